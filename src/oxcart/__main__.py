@@ -1,0 +1,3 @@
+from oxcart.cli.main import main
+
+main()

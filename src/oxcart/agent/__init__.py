@@ -1,0 +1,1 @@
+"""The loop, and the checks that stand around it."""

@@ -1,0 +1,32 @@
+"""What the model may do next."""
+
+from oxcart.context.state import RunState
+from oxcart.core.guidance import Offer
+from oxcart.core.model import Preamble, Request
+from oxcart.core.profile import Profile
+from oxcart.tools.toolbox import Toolbox
+
+
+def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox: Toolbox) -> Request:
+    # Drops belong to the reply that followed them, once that one is kept.
+    drops = [] if state.reply else state.drops
+    if state.last_chance or "repeated_call" in drops:
+        return Request(preamble, state.messages)
+    if not profile.guided:
+        return Request(preamble, state.messages, {tool.name: Offer() for tool in toolbox})
+    offered = offers(state, toolbox)
+    needed = {name: offer for name, offer in offered.items() if offer.needed}
+    return Request(
+        preamble,
+        state.messages,
+        offers=needed or offered,
+        may_answer=not needed and not {"unverified_figure", "failed_call"} & set(drops),
+        # After an unverified figure the grammar differs, so the likeliest reply is a new one.
+        attempt=sum(reason != "unverified_figure" for reason in drops),
+    )
+
+
+def offers(state: RunState, toolbox: Toolbox) -> dict[str, Offer]:
+    situation = state.situation
+    offered = {tool.name: tool.guide.offer(situation) if tool.guide else Offer() for tool in toolbox}
+    return {name: offer for name, offer in offered.items() if offer is not None}

@@ -1,0 +1,62 @@
+"""The commands, and the one place where an error becomes a line and an exit code."""
+
+import io
+import os
+import signal
+import sys
+from types import FrameType
+from typing import Annotated
+
+import typer
+
+from oxcart.cli import ask, model, tool
+from oxcart.core.errors import OxcartError
+
+app = typer.Typer(
+    help="Ask a small local model about the files in a folder.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(ask.ask)
+app.add_typer(model.app, name="model")
+app.add_typer(tool.app, name="tool")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"oxcart {version('oxcart')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _interrupt(_signal: int, _frame: FrameType | None) -> None:
+    raise KeyboardInterrupt
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        app(prog_name="oxcart")
+    except (OxcartError, OSError) as error:
+        if os.environ.get("OXCART_DEBUG"):
+            raise
+        from oxcart.cli.terminal import printable
+
+        print(f"oxcart: {' '.join(printable(str(error)).split())}", file=sys.stderr)
+        sys.exit(1)

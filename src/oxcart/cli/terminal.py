@@ -1,0 +1,138 @@
+"""A run in the terminal. Steps and progress go to standard error, the result to standard output."""
+
+import re
+import time
+from typing import Self
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from oxcart.core import events
+from oxcart.core.events import Event, Progress, RunResult
+from oxcart.core.messages import ToolCall
+from oxcart.core.text import shorten, size_of
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_DROPPED = {
+    "unreadable_reply": "That reply could not be read",
+    "failed_call": "That call failed",
+    "repeated_call": "That call was a repeat",
+    "unverified_figure": "That answer had a figure that nothing backs",
+}
+_PLAIN_PROGRESS_SECONDS = 10
+
+
+def printable(text: str) -> str:
+    """Text from a file or a model must not be able to steer the terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self._steps = Console(stderr=True, highlight=False)
+        self._results = Console(highlight=False)
+        self._spinner = Spinner("dots", style="cyan")
+        self._progress = Progress("Starting")
+        self._draft = ""
+        self._live = Live(
+            console=self._steps, transient=True, get_renderable=self._now, redirect_stdout=False
+        )
+        self._last_plain_progress = time.monotonic()
+
+    def __enter__(self) -> Self:
+        if self._steps.is_interactive:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live.is_started:
+            self._live.stop()
+
+    def show(self, event: Event) -> None:
+        match event:
+            case events.TextDelta(text):
+                self._draft += text
+            case events.Progress():
+                self._progress = event
+                self._report_long_wait(event)
+            case events.Notice(text):
+                self._step(text, "yellow")
+            case events.EvidenceGathered(evidence):
+                if evidence.sources:
+                    self._step(f"• Found {shorten('; '.join(map(str, evidence.sources)), 200)}")
+                self._progress = Progress("Thinking")
+            case events.ModelReplied(reply):
+                if reply.calls and reply.text:
+                    self._step(f"• {reply.text}")
+                self._draft = ""
+            case events.ToolStarted(call):
+                self._step(f"• {_show_call(call)}", "cyan")
+                self._progress = Progress(f"Running {call.name}")
+            case events.ToolFinished(result):
+                self._step(f"  {shorten(result.text, 160)}", "red" if result.error else "dim")
+                self._progress = Progress("Thinking")
+            case events.AttemptDropped(reason):
+                self._step(f"• {_DROPPED[reason]}; trying again")
+            case events.HintGiven(text):
+                self._step(f"• {text}")
+
+    def show_result(self, result: RunResult) -> None:
+        if not result.answer:
+            return
+        if self._results.is_terminal:
+            self._results.print()
+        answer = Text(printable(result.answer), "bold")
+        answer.highlight_words(result.unverified, "yellow underline")
+        self._results.print(answer, soft_wrap=True)
+        sections = {
+            "Not backed by any file or tool": [", ".join(result.unverified)] if result.unverified else [],
+            "Notes": result.notes,
+            "Saved": result.files,
+            "Sources": [str(source) for source in result.sources],
+        }
+        for title, lines in sections.items():
+            if lines:
+                body = "".join(f"\n  {printable(line)}" for line in lines)
+                self._results.print(Text.assemble((f"\n{title}:", "dim"), body), soft_wrap=True)
+
+    def _step(self, text: str, style: str = "dim") -> None:
+        self._steps.print(Text(printable(text), style), soft_wrap=True)
+
+    def _report_long_wait(self, progress: Progress) -> None:
+        """Without a terminal there is no bar, only a line now and then."""
+        if (
+            not self._steps.is_interactive
+            and time.monotonic() - self._last_plain_progress > _PLAIN_PROGRESS_SECONDS
+        ):
+            self._last_plain_progress = time.monotonic()
+            self._step(f"{progress.label} {_amount(progress)}".strip())
+
+    def _now(self) -> RenderableType:
+        if self._draft:
+            lines = Text(printable(self._draft[-8000:]), "bold").wrap(self._steps, self._steps.width)
+            return Group(Text(), *lines[-max(1, self._steps.height - 3) :])
+        progress = self._progress
+        if progress.unit == "tokens" and progress.done == progress.total:
+            progress = Progress("Writing")
+        line = Table.grid(padding=(0, 1))
+        bar = [ProgressBar(progress.total, progress.done, width=24)] if progress.total else []
+        line.add_row(self._spinner, Text(printable(progress.label)), *bar, Text(_amount(progress), "dim"))
+        return line
+
+
+def _amount(progress: Progress) -> str:
+    if not progress.total:
+        return ""
+    if progress.unit == "bytes":
+        return f"{size_of(progress.done)} of {size_of(progress.total)}"
+    return f"{progress.done:,} of {progress.total:,}" + (" tokens" if progress.unit == "tokens" else "")
+
+
+def _show_call(call: ToolCall) -> str:
+    if len(call.args) == 1:
+        return f"{call.name}({shorten(str(*call.args.values()), 300)})"
+    return f"{call.name}({', '.join(f'{key}={shorten(str(value))}' for key, value in call.args.items())})"

@@ -1,0 +1,72 @@
+"""`oxcart tool`: the built-in tools, without a model."""
+
+import json
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oxcart.cli.options import Folder, Output, print_json, typed_text
+from oxcart.core.errors import InputError
+
+if TYPE_CHECKING:
+    from oxcart.wiring.tools import Equipment
+
+app = typer.Typer(help="List, describe and call the built-in tools.", no_args_is_help=True)
+
+
+def _equipment(names: list[str] | None = None, folder: Path = Path(), out: Path | None = None) -> "Equipment":
+    from oxcart.core.limits import Limits
+    from oxcart.system.storage import home_folder
+    from oxcart.wiring.tools import Equipment
+
+    return Equipment(names, folder, out, home_folder(), Limits())
+
+
+@app.command("list")
+def list_tools() -> None:
+    """List the tools."""
+    for tool in _equipment().toolbox:
+        print(f"{tool.name:<20}{tool.spec.summary}")
+
+
+@app.command()
+def schema(
+    name: Annotated[str | None, typer.Argument(help="Leave it out for all the tools.")] = None,
+) -> None:
+    """Print a tool's schema, in OpenAI's form."""
+    schemas = [tool.spec.to_openai() for tool in _equipment([name] if name else None).toolbox]
+    print_json(schemas[0] if name else schemas)
+
+
+@app.command()
+def call(
+    name: str,
+    args: Annotated[str, typer.Option(help="The arguments, as a JSON object.")] = "{}",
+    folder: Folder = Path(),
+    out: Output = None,
+) -> None:
+    """Call a tool and print its result as JSON. A tool's error is a result too, and exits with 0."""
+    from oxcart.core.messages import ToolCall
+
+    example = """as in --args '{"expression": "12*7"}'"""
+    try:
+        arguments = json.loads(typed_text(args))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"--args is not valid JSON ({error}). Give an object, {example}.") from None
+    if not isinstance(arguments, dict):
+        raise InputError(f"--args must be a JSON object, {example}.")
+    with closing(_equipment(None, folder, out)) as equipment:
+        result = equipment.toolbox.execute(ToolCall(name, arguments))
+    print_json(
+        {
+            "skill_name": name,
+            "status": result.status,
+            "input": arguments,
+            "output": result.output,
+            "error": result.error and asdict(result.error),
+            "latency_ms": result.latency_ms,
+        }
+    )

@@ -1,0 +1,1 @@
+"""Frozen types, events, errors and protocols. Nothing here does I/O."""

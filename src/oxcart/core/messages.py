@@ -1,0 +1,114 @@
+"""What is said in a run, by the user, the model and the tools."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from oxcart.core.errors import ErrorCode
+
+
+@dataclass(frozen=True)
+class Source:
+    """A place in the workspace, and the text that was shown from it."""
+
+    path: str
+    line: int | None = None
+    end_line: int | None = None
+    page: int | None = None
+    sheet: str | None = None
+    excerpt: str = ""
+
+    def __str__(self) -> str:
+        parts = [self.path]
+        if self.sheet is not None:
+            parts.append(f"sheet {self.sheet}")
+        if self.page is not None:
+            parts.append(f"page {self.page}")
+        if self.line is not None:
+            one_line = self.end_line in (None, self.line)
+            parts.append(f"line {self.line}" if one_line else f"lines {self.line}-{self.end_line}")
+        return ", ".join(parts)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the workspace holds on a question, looked up before the model is called."""
+
+    text: str = ""
+    sources: tuple[Source, ...] = ()
+    named: tuple[str, ...] = ()
+    """The files that the question names."""
+    missing: tuple[str, ...] = ()
+    """Names in the question that match no readable file."""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    args: dict[str, Any]
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Failure:
+    type: str
+    message: str
+    code: ErrorCode
+
+
+@dataclass(frozen=True)
+class Generated:
+    """A reply exactly as the model wrote it. Replaying its tokens keeps the engine's cache valid."""
+
+    text: str
+    tokens: tuple[int, ...] = ()
+    writer: str = ""
+    """The model and dialect for which the tokens hold."""
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    evidence: str = ""
+
+    @property
+    def with_evidence(self) -> str:
+        # The question comes last, where a small model attends to it best.
+        return f"{self.evidence}\n\nQuestion: {self.text}" if self.evidence else self.text
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    problem: str | None = None
+    """Why the reply can be neither run nor taken for an answer."""
+    cut_off: bool = False
+    generated: Generated | None = None
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call: ToolCall
+    text: str
+    """What the model is shown: much shorter than `output`."""
+    output: Any = None
+    error: Failure | None = None
+    sources: tuple[Source, ...] = ()
+    notes: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    latency_ms: float = 0.0
+
+    @property
+    def status(self) -> Literal["success", "error"]:
+        return "error" if self.error else "success"
+
+
+@dataclass(frozen=True)
+class Hint:
+    """A word from Oxcart to the model, which is not the user's."""
+
+    text: str
+
+
+Message = Question | Reply | ToolResult | Hint

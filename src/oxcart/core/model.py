@@ -1,0 +1,124 @@
+"""The two seams below the loop: a model replies to messages, and an engine continues tokens."""
+
+import re
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from oxcart.core.events import Live, ModelReplied, Usage
+from oxcart.core.guidance import Example, Offer
+from oxcart.core.messages import Message
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    """A JSON schema of type object, without references."""
+
+    @property
+    def summary(self) -> str:
+        """The description's first sentence."""
+        return re.split(r"(?<=\.)\s|(?<=。)", self.description.strip(), maxsplit=1)[0]
+
+    @property
+    def properties(self) -> Mapping[str, Mapping[str, Any]]:
+        properties: Mapping[str, Mapping[str, Any]] = self.parameters.get("properties", {})
+        return properties
+
+    @property
+    def required(self) -> Sequence[str]:
+        return list(self.parameters.get("required", ()))
+
+    def to_openai(self) -> dict[str, Any]:
+        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": function}
+
+
+@dataclass(frozen=True)
+class Preamble:
+    """The start of every prompt. It is constant, so that its KV cache can be kept on disk."""
+
+    instructions: str
+    tools: tuple[ToolSpec, ...] = ()
+    examples: tuple[Example, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    preamble: Preamble
+    messages: tuple[Message, ...]
+    offers: Mapping[str, Offer] = field(default_factory=dict)
+    """The tools that may be called now. This narrows the grammar and never changes the prompt."""
+    may_answer: bool = True
+    attempt: int = 0
+    """How many replies to these same messages were dropped."""
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def reply(self, request: Request) -> Generator[Live, None, ModelReplied]: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 0.0
+    top_p: float = 1.0
+    top_k: int = 0
+    presence_penalty: float = 0.0
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Constraint:
+    gbnf: str
+    trigger: str | None = None
+    """If set, the reply is free until this text appears, and the grammar starts with it."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    """What an engine is asked to continue."""
+
+    prompt: tuple[int, ...]
+    prefix_length: int
+    """How much of the prompt is the same in every run, and so worth keeping on disk."""
+    max_tokens: int
+    sampling: Sampling = Sampling()
+    constraint: Constraint | None = None
+    banned: tuple[int, ...] = ()
+    markers: tuple[str, ...] = ()
+    """Special tokens that must show in the reply's text."""
+
+
+@dataclass(frozen=True)
+class Completed:
+    text: str
+    tokens: tuple[int, ...]
+    """Without the token that ended the reply."""
+    cut_off: bool
+    usage: Usage
+
+
+class Engine(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two engines only if a token means the same to both."""
+
+    @property
+    def context_size(self) -> int: ...
+
+    def tokenize(self, text: str, *, special: bool) -> Sequence[int]:
+        """Control tokens come only out of text that is `special`."""
+
+    def complete(self, completion: Completion) -> Generator[Live, None, Completed]: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,48 @@
+"""Small facts about text that several layers need."""
+
+import re
+
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
+"""Chinese characters, for use inside a regular expression's brackets."""
+
+_TOKEN = re.compile(r"[A-Za-z]{1,8}|\S|\n")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def estimate_tokens(text: str) -> int:
+    """A size that is fair to both languages: a short word, a digit or a Chinese character counts as one."""
+    return len(_TOKEN.findall(text))
+
+
+def clip_to_tokens(text: str, limit: int) -> str:
+    for count, token in enumerate(_TOKEN.finditer(text)):
+        if count == limit:
+            return text[: token.start()]
+    return text
+
+
+def shorten(text: str, width: int = 60) -> str:
+    """The text on one line of at most `width` characters."""
+    line = " ".join(text[: width * 8].split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def well_formed(text: str) -> str:
+    """Without the lone surrogates that undecodable file names leave, which UTF-8 cannot carry."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def size_of(byte_count: int) -> str:
+    return f"{byte_count / 1e9:.1f} GB" if byte_count >= 1e9 else f"{byte_count / 1e6:.0f} MB"
+
+
+def mentions(text: str, phrase: str) -> bool:
+    """Whether the phrase stands in the text as whole words, whatever the case. Chinese needs no spaces."""
+    pattern = rf"(?<![^\W{HAN}]){re.escape(phrase)}(?![^\W{HAN}])"
+    if re.match(f"[{HAN}]", phrase):
+        pattern = re.escape(phrase)
+    return re.search(pattern, text, re.IGNORECASE) is not None

@@ -1,0 +1,1 @@
+"""How a model's prompts and calls are written: rendering, parsing and grammars, all pure."""

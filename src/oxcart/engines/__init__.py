@@ -1,0 +1,1 @@
+"""What turns a request into a reply: llama.cpp, a chat server, or a script."""

@@ -1,0 +1,48 @@
+"""Starting and stopping llama.cpp in a child process, so that neither can take the other down."""
+
+import os
+import re
+import secrets
+from pathlib import Path
+
+from oxcart.core.errors import EngineError
+from oxcart.core.text import shorten
+from oxcart.engines.http import JsonClient
+from oxcart.models.gguf_header import GgufHeader, incomplete
+from oxcart.system.child import Child, ChildExited
+
+
+class LlamaProcess:
+    def __init__(self, model: GgufHeader, context_size: int, cache_folder: Path) -> None:
+        self.model = model
+        self.context_size = min(context_size, model.context_length or context_size)
+        self._child = Child("oxcart.engines.host")
+        key = secrets.token_urlsafe(32)
+        # Through the pipe, because other users can read a command line.
+        self._child.send(
+            {
+                "model": str(model.path),
+                "context_size": self.context_size,
+                "cache_folder": f"{cache_folder}{os.sep}",
+                "key": key,
+            }
+        )
+        try:
+            address = self._child.receive()
+        except ChildExited as exited:
+            if "corrupted or incomplete" in str(exited):
+                raise incomplete(model.path) from None
+            raise EngineError(
+                f"llama.cpp could not load {model.path} ({_first_error(str(exited))})."
+                " Check that it is a chat model that fits in memory, or choose another with --model."
+            ) from None
+        self.client = JsonClient(address, key, read_seconds=None)
+
+    def close(self) -> None:
+        self._child.stop()
+        self.client.close()
+
+
+def _first_error(log: str) -> str:
+    errors = re.findall(r"^[\d.]+ E (?:\S+: +)?(.+)", log, re.MULTILINE)
+    return shorten(errors[0] if errors else log.strip().rpartition("\n")[2] or "it was killed", 160)

@@ -1,0 +1,63 @@
+"""Saved KV caches on disk, so that a new process need not read the prompt's prefix again."""
+
+import secrets
+import time
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from oxcart.system.storage import private_folder
+
+DEFAULT_LIMIT = 2_000_000_000
+_ABANDONED_SECONDS = 3600
+
+
+class PrefixCache:
+    """Entries are named `KEY.CHECKSUM.kv`: llama.cpp would restore a damaged one without a word."""
+
+    def __init__(self, folder: Path, limit: int = DEFAULT_LIMIT) -> None:
+        self.folder = private_folder(folder)
+        self._limit = limit
+
+    def find(self, key: str) -> Path | None:
+        for entry in self.folder.glob(f"{key}.*.kv"):
+            with suppress(OSError):
+                if entry.name == _entry_name(key, entry):
+                    entry.touch()
+                    return entry
+                entry.unlink()
+        return None
+
+    def add(self, key: str, write: Callable[[Path], None]) -> None:
+        """Keep what `write` puts in the file that it is given, and drop the entries least lately used."""
+        if not self._limit:
+            return
+        partial = self.folder / f"{secrets.token_hex(8)}.partial"
+        try:
+            partial.touch(mode=0o600)
+            write(partial)
+            if partial.stat().st_size <= self._limit:
+                partial.replace(self.folder / _entry_name(key, partial))
+        finally:
+            partial.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):  # another process is evicting too
+            self._evict()
+
+    def _evict(self) -> None:
+        for partial in self.folder.glob("*.partial"):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                partial.unlink()
+        total = 0
+        for entry in sorted(self.folder.glob("*.kv"), key=lambda path: -path.stat().st_mtime_ns):
+            total += entry.stat().st_size
+            if total > self._limit:
+                entry.unlink()
+
+
+def _entry_name(key: str, file: Path) -> str:
+    checksum = 0
+    with file.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return f"{key}.{checksum:08x}.kv"

@@ -1,0 +1,1 @@
+"""Data from one format into another, passing through code and never through a model."""

@@ -1,0 +1,110 @@
+"""Data out of a file or a piece of text."""
+
+import csv
+import html
+import io
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from oxcart.core.errors import ErrorCode, ToolError
+from oxcart.core.limits import Limits
+from oxcart.files.conversion import structured
+from oxcart.files.conversion.data import Rows, Tree, rows_of_grid
+from oxcart.files.encoding import decode
+from oxcart.files.tables.grid import grid_of_text, open_grid
+from oxcart.files.tables.kinds import Table
+from oxcart.files.workspace import File
+
+FORMAT_OF_SUFFIX = {
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+    ".toml": "toml",
+    ".md": "markdown",
+    ".markdown": "markdown",
+}
+
+_FENCED = re.compile(r"\s*```\w*\n(.*?)\n?```\s*", re.DOTALL)
+_MARKDOWN_TABLE = re.compile(r"^(.*\|.*)\n(?=.*\|)[ |:]*-[ |:-]*$((?:\n.*\|.*)*)", re.MULTILINE)
+_KEY_AND_VALUE = re.compile(r"(?:[-*] )?([^:：]{1,80}?)\s*[:：](?!//)\s*(.*)")
+
+
+def read_table(table: Table, limits: Limits) -> Rows:
+    rows = rows_of_grid(open_grid(table, limits))
+    return replace(rows, notes=(*table.notes, *rows.notes))
+
+
+def read_structured(file: File, limits: Limits) -> Rows | Tree:
+    file.check_size(limits.text_bytes)
+    decoded = decode(file.read_bytes(), file.name)
+    data = read_text(decoded.text, FORMAT_OF_SUFFIX[file.suffix], file.name)
+    return replace(data, notes=(*decoded.notes, *data.notes))
+
+
+def read_text(text: str, format_name: str | None, name: str = "The text") -> Rows | Tree:
+    """Without a format, whatever the text turns out to be; at the least, a list of its lines."""
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
+    if not text.strip():
+        raise ToolError(f"{name} is empty.", ErrorCode.UNREADABLE_FILE)
+    format_name = format_name or _sniff(text)
+    if format_name == "csv":
+        return rows_of_grid(grid_of_text(text, name))
+    if format_name in ("markdown", "text"):
+        return _markdown_table(text) or _lines(text)
+    notes: list[str] = []
+    value = structured.parse(text, format_name, name, notes)
+    return Tree(value, tuple(notes))
+
+
+def _sniff(text: str) -> str:
+    lines = [line for line in text.strip().split("\n") if line.strip()]
+    if re.match(r'\s*(\{\s*["}]|\[\s*([\[\]{"]|-?[\d.]+\s*[,\]]))', text):
+        return "json"
+    if _MARKDOWN_TABLE.search(text):
+        return "markdown"
+    if re.search(r"^ *[\w-]+: *\n\s*(-|\s\w)|^- [\w-]+: .*\n  \w", text, re.MULTILINE):
+        with suppress(ToolError):
+            structured.parse(text, "yaml", "", [])
+            return "yaml"
+    if len(lines) > 1 and not all(map(_KEY_AND_VALUE.fullmatch, lines)):
+        for separator in "\t;,":
+            with suppress(csv.Error):
+                header, *rows = csv.reader(io.StringIO(text.strip()), delimiter=separator)
+                is_prose = any(len(cell.split()) > 4 or cell.endswith(".") for cell in header)
+                if len(header) > 1 and not is_prose and all(len(row) in (0, len(header)) for row in rows):
+                    return "csv"
+    return "text"
+
+
+def _markdown_table(text: str) -> Rows | None:
+    tables = list(_MARKDOWN_TABLE.finditer(text))
+    if not tables:
+        return None
+    stream = io.StringIO()
+    for line in [tables[0][1], *tables[0][2].split("\n")[1:]]:
+        cells = re.findall(
+            r"((?:\\.|[^|\\])*)\|", re.sub(r"(?<!\\)\|?$", "|", line.strip().removeprefix("|"), count=1)
+        )
+        csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL).writerow(map(_unescaped, cells))
+    rows = rows_of_grid(grid_of_text(stream.getvalue(), "The table"))
+    if text.strip() != tables[0][0].strip():
+        return replace(
+            rows, notes=("Only the first table was converted, not the text around it.", *rows.notes)
+        )
+    return rows
+
+
+def _unescaped(cell: str) -> str:
+    return html.unescape(re.sub(r"\\([\\|\[])", r"\1", cell.strip().replace("<br>", "\n")))
+
+
+def _lines(text: str) -> Tree:
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    pairs = {pair[1]: pair[2] for pair in map(_KEY_AND_VALUE.fullmatch, lines) if pair}
+    if len(pairs) == len(lines):
+        return Tree(pairs)
+    return Tree([re.sub(r"^[-*•] +", "", line) for line in lines])

@@ -1,0 +1,1 @@
+"""One reader a file format, each giving lines that know their place."""

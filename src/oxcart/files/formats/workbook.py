@@ -1,0 +1,103 @@
+"""The cells of xlsx, xls and ods files, as text that reads back to the same values."""
+
+import datetime
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
+
+from oxcart.core.limits import Limits
+from oxcart.files.formats.archive import ZIP, check_container, damaged, encrypted
+from oxcart.files.passages import Line
+from oxcart.files.tables.layout import find_layout
+from oxcart.files.workspace import File
+
+_UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+_ERROR_CELL = re.compile(rb' t="e"')
+
+
+class Workbook:
+    def __init__(self, file: File, limits: Limits) -> None:
+        check_container(file, limits)
+        self._file = file
+        try:
+            # By content, since the extension often says xls of an xlsx file.
+            self._book = CalamineWorkbook.from_filelike(io.BytesIO(file.read_bytes()))
+        except PasswordError as error:
+            raise encrypted(file) from error
+        except CalamineError as error:
+            raise damaged(file, "it is damaged, or not a workbook") from error
+        self.sheet_names = [
+            sheet.name for sheet in self._book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet
+        ]
+
+    def rows(self, sheet_name: str) -> list[list[str]]:
+        """From the sheet's first row, so that a row's position is its number."""
+        sheet = self._sheet(sheet_name)
+        rows = [[_as_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+        _fill_merged(rows, sheet)
+        return rows
+
+    def size(self, sheet_name: str) -> tuple[int, int]:
+        sheet = self._sheet(sheet_name)
+        return sheet.height, sheet.width
+
+    def _sheet(self, name: str) -> CalamineSheet:
+        try:
+            return self._book.get_sheet_by_name(name)
+        except CalamineError as error:
+            raise damaged(self._file, f"its sheet {name} is damaged") from error
+
+    def notes(self) -> list[str]:
+        """On cells that look empty and are not."""
+        if self._file.read_bytes(4) != ZIP:
+            return []
+        found = set()
+        with zipfile.ZipFile(self._file.location) as archive:
+            for name in archive.namelist():
+                if name.startswith("xl/worksheets/"):
+                    xml = archive.read(name)
+                    found |= {pattern for pattern in (_UNCOMPUTED, _ERROR_CELL) if pattern.search(xml)}
+        name = self._file.name
+        messages = {
+            _UNCOMPUTED: f"{name} has formulas without a saved value, which count as empty. Open and save it.",
+            _ERROR_CELL: f"{name} has cells with errors such as #N/A, which count as empty.",
+        }
+        return [message for pattern, message in messages.items() if pattern in found]
+
+
+def read(file: File, limits: Limits) -> tuple[list[Line], list[str]]:
+    workbook = Workbook(file, limits)
+    return [
+        line for name in workbook.sheet_names for line in _lines(name, workbook.rows(name))
+    ], workbook.notes()
+
+
+def _lines(sheet: str, rows: list[list[str]]) -> Iterator[Line]:
+    layout = find_layout(rows)
+    columns = " | ".join(layout.columns)[:300]
+    for index, row in enumerate(rows):
+        if any(row):
+            heading = columns if index >= layout.first_data_row else ""
+            yield Line(" | ".join(row).rstrip(" |"), index + 1, heading, sheet=sheet)
+
+
+def _fill_merged(rows: list[list[str]], sheet: CalamineSheet) -> None:
+    """A label merged down several rows belongs to each. An amount does not: it would be counted again."""
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        if top < len(rows) and left < len(rows[top]) and not re.fullmatch(r"-?[\d.]+", rows[top][left]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        # A spreadsheet shows 15 digits; what lies beyond is the noise of binary fractions.
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e18 else f"{cell:.15g}"
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return str(cell.date())
+    return str(cell).upper() if isinstance(cell, bool) else str(cell)

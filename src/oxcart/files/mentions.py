@@ -1,0 +1,69 @@
+"""The files that a piece of text names."""
+
+import re
+from dataclasses import dataclass, field
+
+from oxcart.core.errors import ToolError
+from oxcart.core.text import HAN
+from oxcart.files.documents import DOCUMENT_SUFFIXES
+from oxcart.files.tables.kinds import TABLE_SUFFIXES
+from oxcart.files.workspace import File, Workspace, fold
+
+_LOOKED_AT_CHARS = 4000
+_MOST_NAMES = 12
+_NAME = re.compile(
+    r"[^\s\"'`,;:!?()\[\]<>，。；：！？、（）《》「」“”‘’]{0,240}(\.[A-Za-z][A-Za-z0-9]{0,7})(?![A-Za-z0-9_]|\.[A-Za-z])"
+)
+# Chinese has no spaces, so a new file's name would start with the words that ask for it.
+_CHINESE_LEAD_IN = re.compile(
+    rf"^[{HAN}].*(?:[存名换转出写][为成到至入]|叫做?|生成|看一?下|根据)(?=[^/]+$|[a-z])"
+)
+
+
+@dataclass
+class Named:
+    found: list[File] = field(default_factory=list)
+    missing: dict[str, str] = field(default_factory=dict)
+    """Each name that leads to no file, with the reason."""
+
+
+def named_files(text: str, workspace: Workspace) -> Named:
+    text = text[:_LOOKED_AT_CHARS]
+    named = Named()
+    candidates = [name for name in _NAME.finditer(text) if not name[0].startswith("//")][:_MOST_NAMES]
+    files = workspace.files() if candidates else []
+    for candidate in candidates:
+        is_document = candidate[1].lower() in (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES)
+        name = _listed_name_ending(text[: candidate.end()], files) or _CHINESE_LEAD_IN.sub("", candidate[0])
+        if name == candidate[1]:
+            continue  # an extension alone
+        try:
+            file = workspace.resolve(name)
+        except ToolError as error:
+            if is_document:  # as opposed to example.com or Node.js
+                named.missing[name] = str(error)
+        else:
+            if file.name not in (known.name for known in named.found):
+                named.found.append(file)
+    return named
+
+
+def _listed_name_ending(text: str, files: list[File]) -> str | None:
+    """The longest file name or path that the text ends with. This finds names with spaces and brackets."""
+    ending = fold(text[-300:]).replace("\\", "/")
+    extension = ending[ending.rfind(".") :]
+    best = ""
+    for file in files:
+        if not file.name.lower().endswith(extension):
+            continue
+        parts = file.name.split("/")
+        for start in range(len(parts)):
+            name = "/".join(parts[start:])
+            before = ending.removesuffix(fold(name))
+            if (
+                before != ending
+                and len(name) > len(best)
+                and not re.search(r"[a-z0-9_/.-]$", before.removesuffix("./"))
+            ):
+                best = name
+    return best or None

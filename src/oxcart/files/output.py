@@ -1,0 +1,69 @@
+"""The one folder that tools may write to. Nothing in it is overwritten unasked."""
+
+import os
+import re
+from itertools import count
+from pathlib import Path, PurePosixPath
+
+from oxcart.core.errors import ErrorCode, StorageError, ToolError
+from oxcart.core.text import shorten
+from oxcart.system.storage import replacing, storing
+
+_NOT_PORTABLE = re.compile(r'[\x00-\x1f<>:"|?*\ud800-\udfff]')
+
+
+class OutputFolder:
+    def __init__(self, root: str | os.PathLike[str]) -> None:
+        self.root = Path(root).expanduser().resolve()
+
+    def locate(self, name: str) -> Path:
+        name = name.strip().replace("\\", "/")
+        outside = ToolError(
+            f"{shorten(name, 120)} is outside the output folder. Give a plain file name.",
+            ErrorCode.OUTSIDE_WORKSPACE,
+        )
+        if re.match(r"~/|[A-Za-z]:/", name):
+            raise outside
+        parts = PurePosixPath(name).parts
+        if not parts or _NOT_PORTABLE.search(name) or any(len(part.encode()) > 240 for part in parts):
+            raise ToolError(f"{shorten(name)!r} cannot be a file name.", ErrorCode.INVALID_ARGUMENTS)
+        path = (self.root / name).resolve()
+        if self.root not in path.parents:
+            raise outside
+        return path
+
+    def write(self, name: str, data: bytes, *, overwrite: bool = False) -> Path:
+        """Write the whole file or nothing. A name that is taken gets `(1)`, `(2)` and so on."""
+        path = self.locate(name)
+        try:
+            with storing(path.parent, "--out"):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                if overwrite:
+                    return _fill(path, data)
+                claimed = _claim(path)
+                try:
+                    return _fill(claimed, data)
+                except BaseException:
+                    claimed.unlink()
+                    raise
+        except StorageError as error:
+            raise ToolError(str(error), ErrorCode.WRITE_FAILED) from error
+
+
+def _fill(path: Path, data: bytes) -> Path:
+    with replacing(path) as temporary:
+        temporary.write_bytes(data)
+    return path
+
+
+def _claim(path: Path) -> Path:
+    """Create the first free name, in one step, so that two processes cannot both take it."""
+    numbers = count(1)
+    candidate = path
+    while True:
+        try:
+            candidate.touch(exist_ok=False)
+        except FileExistsError:
+            candidate = path.with_stem(f"{path.stem}({next(numbers)})")
+        else:
+            return candidate

@@ -1,0 +1,1 @@
+"""Tables as people save them, made ready for SQL."""

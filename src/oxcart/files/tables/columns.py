@@ -1,0 +1,142 @@
+"""What a column holds, judged from all of its values and never from a sample."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from oxcart.core.text import count_of, shorten
+from oxcart.files.tables.dates import Date, parse_date
+from oxcart.files.tables.kinds import ColumnKind
+from oxcart.files.tables.numbers import DecimalMark, Number, parse_number
+
+MISSING_MARKS = frozenset(
+    r"""na n/a n.a. nan null none nil missing unknown tbd - -- --- — —— – . .. ... ? / \n 无 無 暂无 缺失 未知
+    空 #n/a #div/0! #value! #ref! #name? #num! #null!""".split()
+)
+DATE_HEADER = re.compile(r"(?i)(?<![a-z])(?:date|datum)(?![a-z])|日期|(?-i:[a-z]Date\b)")
+_MOST_WORDS = 0.25
+"""The share of a column's cells that may be words, such as "pending", among its numbers or dates."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    kind: ColumnKind
+    values: Mapping[str, Decimal | datetime] = field(default_factory=dict)
+    """By the cell's text. A cell that is not here is empty."""
+    notes: tuple[str, ...] = ()
+
+
+def kind_of(cell: str) -> ColumnKind:
+    return "number" if parse_number(cell) else "date" if parse_date(cell) else "text"
+
+
+def could_be_typed(sample: Iterable[str]) -> bool:
+    """False where a sample already shows a column of text, which spares looking at all its values."""
+    cells = [cell for cell in sample if cell.casefold() not in MISSING_MARKS]
+    return len(cells) < 20 or sum(kind_of(cell) != "text" for cell in cells) * 3 >= len(cells)
+
+
+def proven_decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
+    numbers = [number for cell in cells if (number := parse_number(cell))]
+    point = any(number.with_comma is None for number in numbers)
+    comma = any(number.with_point is None for number in numbers)
+    return None if point == comma else "." if point else ","
+
+
+def interpret(name: str, counts: Mapping[str, int], likely_mark: DecimalMark | None) -> Reading:
+    """`counts` says how often each text occurs. `likely_mark` decides 1.234, which the column may not."""
+    cells = {cell: count for cell, count in counts.items() if cell.casefold() not in MISSING_MARKS}
+    numbers = {cell: number for cell in cells if (number := parse_number(cell))}
+    dates = {cell: date for cell in cells if cell not in numbers and (date := parse_date(cell))}
+    parsed: Mapping[str, object] = numbers if len(numbers) >= len(dates) else dates
+    others = [cell for cell in cells if cell not in parsed]
+    other_share = sum(cells[cell] for cell in others) / (sum(cells.values()) or 1)
+    codes = [cell for cell in others if re.search(r"\d", cell)]
+    if not parsed or other_share > 0.5 or any(cell.lstrip("+").isdigit() for cell in codes):
+        return Reading("text")
+    if codes or other_share > _MOST_WORDS:
+        noun = "number" if parsed is numbers else "date"
+        return _left_as_text(name, f"{shorten((codes or others)[0], 30)!r} is not a {noun}")
+
+    reading = _read_numbers(name, numbers, likely_mark) if parsed is numbers else _read_dates(name, dates)
+    empty = [cell for cell in counts if cell not in parsed]
+    if reading.kind == "text" or not empty:
+        return reading
+    note = f"{name}: {count_of(sum(counts[cell] for cell in empty), 'cell')} with {_listed(empty)} taken as empty."
+    return Reading(reading.kind, reading.values, (*reading.notes, note))
+
+
+def _read_numbers(name: str, numbers: Mapping[str, Number], likely_mark: DecimalMark | None) -> Reading:
+    units = sorted({number.unit for number in numbers.values()} - {""})
+    if len(units) > 1:
+        return _left_as_text(name, f"it mixes {_listed(units)}")
+    if units == ["%"] and any(not number.unit and number.with_point for number in numbers.values()):
+        return _left_as_text(name, "only some of its numbers have a percent sign")
+    needs_point = next((cell for cell, number in numbers.items() if number.with_comma is None), None)
+    needs_comma = next((cell for cell, number in numbers.items() if number.with_point is None), None)
+    if needs_point and needs_comma:
+        return _left_as_text(name, f"it mixes decimal marks, as in {needs_point!r} and {needs_comma!r}")
+    mark: DecimalMark = "," if needs_comma else "." if needs_point else likely_mark or "."
+    values = {cell: value for cell, number in numbers.items() if (value := number.value(mark)) is not None}
+    if as_dates := DATE_HEADER.search(name) and _numbers_as_dates(name, values):
+        return as_dates
+
+    notes = []
+    doubtful = next(
+        (cell for cell, number in numbers.items() if number.with_point != number.with_comma), None
+    )
+    if doubtful and likely_mark and not (needs_point or needs_comma):
+        notes.append(f"{name}: {doubtful} is ambiguous and was read as {values[doubtful]}.")
+    if scaled := next((cell for cell, number in numbers.items() if number.scaled), None):
+        notes.append(f"{name}: {scaled} was read as {values[scaled].normalize():f}, and so on.")
+    if units:
+        notes.append(f"{name} is in percent (12% is 12)." if units == ["%"] else f"{name} is in {units[0]}.")
+    return Reading("number", values, tuple(notes))
+
+
+def _numbers_as_dates(name: str, values: Mapping[str, Decimal]) -> Reading | None:
+    dates: dict[str, datetime] = {}
+    for cell, value in values.items():
+        if 20_000 < value < 70_000:
+            dates[cell] = datetime(1899, 12, 30) + timedelta(seconds=round(value * 86400))
+        elif len(cell) == 8 and (date := parse_date(f"{cell[:4]}-{cell[4:6]}-{cell[6:]}")) and date.day_first:
+            dates[cell] = date.day_first
+        else:
+            return None
+    cell, moment = next(iter(dates.items()))
+    return Reading("date", dates, (f"{name}: numbers were read as dates ({cell} is {moment.date()}).",))
+
+
+def _read_dates(name: str, dates: Mapping[str, Date]) -> Reading:
+    needs_day_first = next((cell for cell, date in dates.items() if date.month_first is None), None)
+    needs_month_first = next((cell for cell, date in dates.items() if date.day_first is None), None)
+    if needs_day_first and needs_month_first:
+        return _left_as_text(
+            name, f"it mixes date orders, as in {needs_day_first!r} and {needs_month_first!r}"
+        )
+    values = {
+        cell: moment
+        for cell, date in dates.items()
+        if (moment := date.month_first if needs_month_first else date.day_first)
+    }
+    notes = []
+    doubtful = next((cell for cell, date in dates.items() if date.day_first != date.month_first), None)
+    if doubtful and not (needs_day_first or needs_month_first):
+        notes.append(
+            f"{name}: day and month are ambiguous; {doubtful} was read day first, as {values[doubtful].date()}."
+        )
+    if any(date.has_zone for date in dates.values()):
+        notes.append(f"{name}: times are as written, without their time zones.")
+    return Reading("date", values, tuple(notes))
+
+
+def _left_as_text(name: str, reason: str) -> Reading:
+    return Reading("text", notes=(f"{name} is kept as text, because {reason}.",))
+
+
+def _listed(cells: list[str]) -> str:
+    return ", ".join(repr(shorten(cell, 20)) for cell in cells[:4]) + (
+        " and others" if len(cells) > 4 else ""
+    )

@@ -1,0 +1,116 @@
+"""CSV and its kin: finding the separator, and splitting the rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from oxcart.core.errors import ErrorCode, ToolError
+from oxcart.files.passages import Line
+from oxcart.files.tables.layout import SAMPLE_ROWS, find_layout
+from oxcart.files.tables.numbers import parse_number
+
+_SEPARATORS = ("\t", ";", "|", ",", "，")
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_FENCE = re.compile(r"\s*```\w*\n")
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+csv.field_size_limit(max(csv.field_size_limit(), 10_000_000))
+
+
+class Delimited:
+    def __init__(self, text: str, name: str) -> None:
+        self._name = name
+        if re.match(r"\s*<(?:\?xml|!doctype|html|table)", text, re.IGNORECASE):
+            message = (
+                f"{name} is a web page or XML, not a table file. Open it in a spreadsheet and save as xlsx."
+            )
+            raise ToolError(message, ErrorCode.UNSUPPORTED_FORMAT)
+        # Lines that are not data are blanked, not removed, so that line numbers hold.
+        if fence := _FENCE.match(text):
+            text = "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix("```")
+        declared = _SEP_LINE.match(text)
+        self._text = "\n" + text[declared.end() :] if declared else text
+        self.separator = declared[1] if declared else max(_SEPARATORS, key=self._evenness)
+        if not declared and not self._evenness(self.separator)[0]:
+            self.separator = ","
+        if self.separator == "," and self._is_one_column_of_numbers():
+            self.separator = ";"
+
+    def head(self) -> list[list[str]]:
+        return self._sample(self.separator)
+
+    def rows(self) -> Iterator[list[str]]:
+        """One row a record. A quote that never closes would swallow the rows after it, so it is an error."""
+        lines = _Lines(self._text)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        ended_on = 0
+        try:
+            for row in reader:
+                if reader.line_num > ended_on + 1 or lines.exhausted:
+                    self._check_quotes(lines.record, ended_on + 1)
+                ended_on, lines.record = reader.line_num, []
+                yield row
+        except csv.Error as error:
+            raise self._open_quote(ended_on + 1) from error
+
+    def _check_quotes(self, record: list[str], line: int) -> None:
+        try:
+            padding_removed = re.sub(rf'" +(?=[\n{re.escape(self.separator)}])', '"', "".join(record))
+            list(csv.reader([padding_removed], delimiter=self.separator, skipinitialspace=True, strict=True))
+        except csv.Error as error:
+            raise self._open_quote(line) from error
+
+    def _open_quote(self, line: int) -> ToolError:
+        message = f'{self._name} has a quote (") on line {line} that is not closed. Close it or remove it.'
+        return ToolError(message, ErrorCode.UNREADABLE_FILE)
+
+    def _sample(self, separator: str) -> list[list[str]]:
+        rows: list[list[str]] = []
+        with suppress(csv.Error):
+            reader = csv.reader(_Lines(self._text[:500_000]), delimiter=separator, skipinitialspace=True)
+            rows.extend(islice(reader, SAMPLE_ROWS))
+        return rows
+
+    def _evenness(self, separator: str) -> tuple[float, float]:
+        """How many rows split into the same number of cells, and then how few quotes are left astray."""
+        rows = [row for row in self._sample(separator) if "".join(row).strip()]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths or (separator != "," and len(rows[0]) == 1 and widths.total() * 2 <= len(rows)):
+            return 0, 0
+        return max(widths.values()) / len(rows), -sum('"' in cell for row in rows for cell in row)
+
+    def _is_one_column_of_numbers(self) -> bool:
+        """With decimal commas, such a column looks like two under a single header."""
+        header, *body = [row for row in self.head() if row] or [[]]
+        split = [row for row in body if len(row) > 1]
+        return len(header) == 1 and bool(split) and all(parse_number(",".join(row)) for row in split)
+
+
+class _Lines:
+    """The lines of a text without a copy of it, remembering those of the current record."""
+
+    def __init__(self, text: str) -> None:
+        self._matches = _LINE.finditer(text)
+        self.record: list[str] = []
+        self.exhausted = False
+
+    def __iter__(self) -> Iterator[str]:
+        for match in self._matches:
+            self.record.append(match[0])
+            yield match[0]
+        self.exhausted = True
+
+
+def lines(text: str) -> Iterator[Line]:
+    """The file's lines as written, each under the column names."""
+    try:
+        table = Delimited(text, "")
+        layout = find_layout(table.head())
+        columns, first = table.separator.join(layout.columns)[:300], layout.first_data_row
+    except ToolError:
+        columns, first = "", 0
+    for index, line in enumerate(text.split("\n")):
+        yield Line(line, index + 1, columns if index >= first else "")

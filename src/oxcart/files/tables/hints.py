@@ -1,0 +1,55 @@
+"""DuckDB's errors as one short hint in terms of the user's own tables and columns."""
+
+import difflib
+import re
+from collections.abc import Mapping
+
+from oxcart.core.errors import ErrorCode, ToolError
+from oxcart.core.text import shorten
+from oxcart.files.tables.kinds import Shape
+
+_MOST_COLUMNS = 25
+
+
+def explain(error: Exception, sql: str, shapes: Mapping[str, Shape]) -> ToolError:
+    message = re.sub(r"^[\w ]+ Error: ", "", str(error).partition("\n")[0])
+    if type(error).__name__ == "PermissionException":
+        hint = "SQL cannot open files or addresses outside the workspace's tables. Name a table after FROM."
+        return ToolError(hint, ErrorCode.OUTSIDE_WORKSPACE)
+    return ToolError(_hint(message, sql, shapes), ErrorCode.INVALID_SQL)
+
+
+def _hint(message: str, sql: str, shapes: Mapping[str, Shape]) -> str:
+    columns = [column for shape in shapes.values() for column in shape.columns]
+    if missing := re.search(
+        r'column "(.+?)" (?:not found|was not found|does not exist)|column named "(.+?)"', message, re.I
+    ):
+        name = missing[1] or missing[2]
+        if any(name in column.categories for column in columns):
+            return f"{name} is a value, so it needs single quotes: '{name}'."
+        near = difflib.get_close_matches(name, [column.sql for column in columns], n=1)
+        guess = f" Did you mean {near[0]}?" if near else ""
+        return f"There is no column {name}.{guess} {' '.join(map(_columns_of, shapes.values()))}".strip()
+    if ungrouped := re.search(r'column "?(.+?)"? must appear in the GROUP BY', message):
+        return f"Add {ungrouped[1]} to GROUP BY, or put it inside an aggregate such as sum()."
+    if re.search("No function matches|Cannot compare|Could not convert|invalid .* format", message):
+        used = [column for column in columns if column.name.casefold() in sql.casefold()]
+        kinds = ", ".join(
+            f"{column.sql} is {'' if column.kind == 'text' else 'a '}{column.kind}" for column in used[:6]
+        )
+        names = tuple(f"{column.name} is kept as text" for column in used)
+        reasons = [note for shape in shapes.values() for note in shape.notes if note.startswith(names)]
+        return " ".join(
+            [
+                f"{shorten(message.partition('. You might')[0], 120).rstrip('.')}.",
+                *(reasons or [kinds and f"Here {kinds}."]),
+            ]
+        ).strip()
+    if "syntax error" in message:
+        return f"{shorten(message, 120)}. Names with spaces or a leading digit need double quotes."
+    return shorten(message, 200)
+
+
+def _columns_of(shape: Shape) -> str:
+    more = ", …" if len(shape.columns) > _MOST_COLUMNS else ""
+    return f"{shape.sql} has: {', '.join(column.sql for column in shape.columns[:_MOST_COLUMNS])}{more}."

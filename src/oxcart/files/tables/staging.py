@@ -1,0 +1,108 @@
+"""Getting a table's cells into DuckDB, as text, in a table called `raw` with columns c0, c1 and so on.
+
+DuckDB's own sniffer misreads silently, so it is only ever told the dialect.
+"""
+
+import csv
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+
+from oxcart.core.errors import ErrorCode, ToolError
+from oxcart.core.limits import Limits
+from oxcart.core.text import count_of
+from oxcart.files.tables.grid import Grid, open_grid
+from oxcart.files.tables.kinds import Table, sql_string
+from oxcart.files.tables.layout import shown
+
+LARGE_BYTES = 1_000_000
+MAX_COLUMNS = 2000
+_OVERFLOW_COLUMNS = 8
+
+
+def stage(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> tuple[Grid, int, list[str]]:
+    """Returns the grid that was read, the number of columns in `raw`, and notes."""
+    if table.sheet is None and table.file.size > LARGE_BYTES:
+        # A large, regular UTF-8 file is read in place. Anything odd in it makes that fail, and start over.
+        with suppress(duckdb.InvalidInputException, duckdb.IOException):
+            grid = open_grid(table, limits, at_most=_whole_lines(table))
+            if _is_regular(grid, table):
+                width = len(grid.layout.columns)
+                _read(database, table.file.location, width, grid.separator or ",", header=True)
+                if not _has_stray_quotes(database, width):
+                    return grid, width, []
+    grid = open_grid(table, limits)
+    if len(grid.layout.columns) > MAX_COLUMNS:
+        raise ToolError(f"{table.file.name} has more than {MAX_COLUMNS:,} columns.", ErrorCode.TOO_LARGE)
+    width = len(grid.layout.columns) + _OVERFLOW_COLUMNS
+    notes: list[str] = []
+    with tempfile.TemporaryDirectory(prefix="oxcart-") as folder:
+        path = Path(folder, "table.csv")
+        with path.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+            csv.writer(stream, lineterminator="\n").writerows(_evened(grid, width, notes))
+        _read(database, str(path), width, ",", header=False)
+    return grid, width, notes
+
+
+def _whole_lines(table: Table) -> int:
+    return table.file.read_bytes(LARGE_BYTES // 4).rfind(b"\n") + 1 or LARGE_BYTES
+
+
+def _is_regular(grid: Grid, table: Table) -> bool:
+    is_pattern = any(char in table.file.location for char in "*?[")  # DuckDB would expand it
+    return grid.layout.first_data_row == 1 and not grid.notes and not is_pattern
+
+
+def _has_stray_quotes(database: duckdb.DuckDBPyConnection, width: int) -> bool:
+    """Also true for NULs and carriage returns, which the full reader removes."""
+    odd = " OR ".join(
+        f"starts_with(c{index}, '\"') OR contains(c{index}, chr(0)) OR contains(c{index}, chr(13))"
+        for index in range(width)
+    )
+    return bool(database.execute(f"SELECT 1 FROM raw WHERE {odd} LIMIT 1").fetchall())
+
+
+def _evened(grid: Grid, width: int, notes: list[str]) -> Iterator[list[str]]:
+    """Rows of one width. Cells beyond the header are kept, and named in a note: they may have slipped."""
+    header = grid.layout.columns
+    named = max((index + 1 for index, name in enumerate(header) if name), default=len(header))
+    first_long: list[str] = []
+    long_rows = 0
+    for row in grid.rows:
+        if len(row) > named and "".join(row[named:]).strip():
+            long_rows += 1
+            first_long = first_long or row
+        if len(row) > width:
+            row = [*row[: width - 1], ", ".join(filter(None, row[width - 1 :]))]
+        yield row + [""] * (width - len(row))
+    if long_rows:
+        notes.append(
+            f"{count_of(long_rows, 'row')} with more cells than the header, such as {shown(first_long)}:"
+            " the extra cells are in numbered columns. If a separator lacks its quotes, cells have slipped."
+        )
+
+
+def _read(
+    database: duckdb.DuckDBPyConnection, path: str, width: int, separator: str, *, header: bool
+) -> None:
+    names = [f"c{index}" for index in range(width)]
+    columns = ", ".join(f"'{name}': 'VARCHAR'" for name in names)
+    cells = ", ".join(f"{_tidied(name)} AS {name}" for name in names)
+    database.execute(
+        f"""CREATE OR REPLACE TABLE raw AS SELECT {cells} FROM read_csv(
+            {sql_string(path)}, columns = {{{columns}}}, delim = {sql_string(separator)}, header = {header},
+            quote = '"', escape = '"', auto_detect = false, strict_mode = true, max_line_size = 16000000,
+            buffer_size = 16000000, compression = 'none', hive_partitioning = false)"""
+    )
+    database.execute(f"DELETE FROM raw WHERE {' AND '.join(f'{name} IS NULL' for name in names)}")
+
+
+def _tidied(column: str) -> str:
+    # Trimming is slow, and few cells need it.
+    plain = f"strlen({column}) = length({column}) AND {column} >= '!' AND NOT suffix({column}, ' ')"
+    spaced = f"replace(replace({column}, chr(160), ' '), chr(8239), ' ')"
+    trimmed = f"trim(nfc_normalize({spaced}), ' ' || chr(9) || chr(10) || chr(12288) || chr(8203))"
+    return f"CASE WHEN {plain} AND NOT suffix({column}, chr(9)) THEN {column} ELSE nullif({trimmed}, '') END"

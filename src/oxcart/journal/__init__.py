@@ -1,0 +1,1 @@
+"""The append-only log of a run, and conversations as lists of runs."""

@@ -1,0 +1,45 @@
+"""What a model's name means."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from oxcart.core.errors import ModelError
+
+DEFAULT = "qwen3.5-4b"
+FALLBACK = "smollm2-1.7b"
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    repository: str
+    file: str | None = None
+    """The GGUF file in the repository, or a part of its name such as `Q8_0`."""
+    convert_to: Literal["Q4_0", "Q8_0"] | None = None
+    """Set where the repository has SmolLM2's safetensors instead."""
+
+
+ALIASES = {
+    spec.name: spec
+    for spec in (
+        ModelSpec(DEFAULT, "unsloth/Qwen3.5-4B-GGUF", file="Qwen3.5-4B-Q4_K_M.gguf"),
+        ModelSpec(FALLBACK, "HuggingFaceTB/SmolLM2-1.7B-Instruct", convert_to="Q4_0"),
+        ModelSpec("smollm2-360m", "HuggingFaceTB/SmolLM2-360M-Instruct", convert_to="Q8_0"),
+        ModelSpec("smollm2-135m", "HuggingFaceTB/SmolLM2-135M-Instruct", convert_to="Q8_0"),
+    )
+}
+
+_REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(\w[\w./-]*))?", re.ASCII)
+
+
+def look_up(name: str) -> ModelSpec:
+    """An alias, `owner/repository`, or `owner/repository:file`."""
+    for spec in ALIASES.values():
+        if name.lower() in (spec.name, spec.repository.lower()):
+            return spec
+    if repository := _REPOSITORY.fullmatch(name):
+        return ModelSpec(name, repository[1], repository[2])
+    raise ModelError(
+        f"Unknown model {name!r}. Use one of {', '.join(ALIASES)}, a .gguf file, or a repository as owner/name."
+    )

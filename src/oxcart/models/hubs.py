@@ -1,0 +1,123 @@
+"""Hugging Face and ModelScope: which files a repository has, their hashes, and where they are."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+from urllib.parse import quote
+
+import httpx2
+
+from oxcart.core.errors import InputError, ModelError
+from oxcart.core.text import shorten
+
+
+class HubRefused(ModelError):
+    """The hub answered, and will not serve the repository."""
+
+
+class HubUnreachable(ModelError):
+    """The hub did not answer, or not to the end. Trying again may help."""
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    path: str
+    size: int
+    url: str
+    digest: str
+    algorithm: Literal["sha256", "git-sha1"]
+
+
+class Hub:
+    title: str
+    _default_endpoint: str
+    _endpoint_variable: str
+    _token_variable: str | None = None
+    _alternative: str
+
+    def __init__(self) -> None:
+        self.endpoint = (os.environ.get(self._endpoint_variable) or self._default_endpoint).rstrip("/")
+
+    def files(self, repository: str) -> list[RemoteFile]:
+        try:
+            return list(self._list(repository))
+        except (ValueError, LookupError, TypeError) as error:
+            message = f"{self.endpoint} did not answer as {self.title} does. {self._alternative}"
+            raise ModelError(message) from error
+
+    def _list(self, repository: str) -> Iterator[RemoteFile]:
+        raise NotImplementedError
+
+    def _json(self, url: str, repository: str) -> Any:
+        with self.get(url, repository) as response:
+            response.read()
+            return response.json()
+
+    @contextmanager
+    def get(self, url: str, subject: str, start: int = 0) -> Iterator[httpx2.Response]:
+        headers = {"Accept-Encoding": "identity"}
+        if start:
+            headers["Range"] = f"bytes={start}-"
+        if token := os.environ.get(self._token_variable or ""):
+            headers["Authorization"] = f"Bearer {token}"
+        timeout = httpx2.Timeout(15.0, read=float(os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT") or 60))
+        try:
+            with httpx2.stream(
+                "GET", url, headers=headers, timeout=timeout, follow_redirects=True
+            ) as response:
+                if response.status_code in (401, 403, 404, 451):
+                    raise HubRefused(
+                        f"{self.endpoint} refused {subject} (HTTP {response.status_code})."
+                        f" Check the name, or choose another model. {self._alternative}"
+                    )
+                yield response.raise_for_status()
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            failed = isinstance(error, httpx2.HTTPStatusError)
+            cause = f"HTTP {response.status_code}" if failed else shorten(str(error) or type(error).__name__)
+            raise HubUnreachable(
+                f"Cannot get {subject} from {self.title} at {self.endpoint} ({cause})."
+                f" Check the network, or give --model a .gguf file. {self._alternative}"
+            ) from error
+
+
+class HuggingFace(Hub):
+    title = "Hugging Face"
+    _default_endpoint = "https://huggingface.co"
+    _endpoint_variable = "HF_ENDPOINT"
+    _token_variable = "HF_TOKEN"
+    _alternative = "To use ModelScope, set OXCART_HUB=modelscope; for a mirror, set HF_ENDPOINT."
+
+    def _list(self, repository: str) -> Iterator[RemoteFile]:
+        for entry in self._json(
+            f"{self.endpoint}/api/models/{repository}/tree/main?recursive=true", repository
+        ):
+            if entry["type"] == "file":
+                url = f"{self.endpoint}/{repository}/resolve/main/{quote(entry['path'])}"
+                if entry.get("lfs"):
+                    yield RemoteFile(entry["path"], entry["size"], url, entry["lfs"]["oid"], "sha256")
+                else:
+                    yield RemoteFile(entry["path"], entry["size"], url, entry["oid"], "git-sha1")
+
+
+class ModelScope(Hub):
+    title = "ModelScope"
+    _default_endpoint = "https://www.modelscope.cn"
+    _endpoint_variable = "MODELSCOPE_ENDPOINT"
+    _alternative = "To use Hugging Face, set OXCART_HUB=huggingface."
+
+    def _list(self, repository: str) -> Iterator[RemoteFile]:
+        base = f"{self.endpoint}/api/v1/models/{repository}/repo"
+        for entry in self._json(f"{base}/files?Revision=master&Recursive=True", repository)["Data"]["Files"]:
+            if entry["Type"] != "tree":
+                url = f"{base}?Revision=master&FilePath={quote(entry['Path'], safe='')}"
+                yield RemoteFile(entry["Path"], entry["Size"], url, entry["Sha256"], "sha256")
+
+
+def choose_hub(name: str | None = None) -> Hub:
+    hubs = {"huggingface": HuggingFace, "modelscope": ModelScope}
+    name = (name or os.environ.get("OXCART_HUB") or "huggingface").lower()
+    if name not in hubs:
+        raise InputError(f"Unknown hub {name!r}. Set OXCART_HUB to {' or '.join(hubs)}.")
+    return hubs[name]()

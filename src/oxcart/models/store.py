@@ -1,0 +1,170 @@
+"""The models on this machine. A hub is asked only for a model that is not here."""
+
+import re
+import shutil
+import time
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from filelock import FileLock, Timeout
+
+from oxcart.core.cancellation import current_cancellation
+from oxcart.core.errors import ModelError, StorageError
+from oxcart.core.events import Live, Notice, Progress
+from oxcart.core.text import size_of
+from oxcart.models.catalog import DEFAULT, FALLBACK, ModelSpec, look_up
+from oxcart.models.download import bytes_on_disk, download
+from oxcart.models.gguf_header import read_header
+from oxcart.models.hubs import Hub, HubRefused, RemoteFile, choose_hub
+from oxcart.system.storage import models_folder, storing
+
+_CHECKPOINT = ("config.json", "tokenizer.json", "tokenizer_config.json", "merges.txt", "model.safetensors")
+_CONVERTED_SHARE = {"Q4_0": 0.31, "Q8_0": 0.55}
+_PREFERRED = ("q4_k_m", "q4_0", "q4", "q5", "q6", "q8_0")
+_SPARE_BYTES = 50_000_000
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    name: str
+    path: Path
+
+
+class ModelStore:
+    def __init__(self, hub: str | None = None) -> None:
+        self.folder = models_folder()
+        self._hub_name = hub
+
+    def installed(self) -> list[LocalModel]:
+        return [LocalModel(unquote(path.stem), path) for path in sorted(self.folder.glob("*.gguf"))]
+
+    def find(self, name: str | None) -> LocalModel | None:
+        """The model if it is on disk. Without a name: the default model, or else its stand-in."""
+        if name is None:
+            return self.find(DEFAULT) or self.find(FALLBACK)
+        path = Path(name).expanduser()
+        if path.is_file():
+            return LocalModel(path.stem, path.absolute())
+        if path.is_absolute() or (path.suffix.lower() == ".gguf" and ":" not in name):
+            raise ModelError(f"There is no model file at {path}. Check the path.")
+        model = self._place_of(look_up(name))
+        return model if model.path.is_file() else None
+
+    def ensure(self, name: str | None) -> Generator[Live, None, LocalModel]:
+        """The model, fetched first if need be. Only the default is ever exchanged for another."""
+        if name is not None:
+            return self.find(name) or (yield from self._fetch(look_up(name)))
+        how_to_change = f"To change that, run `oxcart model pull {DEFAULT}`, or choose with --model."
+        if model := self.find(None):
+            if model.name != DEFAULT:
+                yield Notice(f"Using {FALLBACK}, since {DEFAULT} is not on this machine. {how_to_change}")
+            return model
+        try:
+            return (yield from self._fetch(look_up(DEFAULT)))
+        except HubRefused:
+            yield Notice(
+                f"{choose_hub(self._hub_name).endpoint} refused the default model, {DEFAULT}, so Oxcart uses"
+                f" {FALLBACK}. For another source, set HF_ENDPOINT or OXCART_HUB=modelscope. {how_to_change}"
+            )
+            return (yield from self._fetch(look_up(FALLBACK)))
+
+    def remove(self, name: str) -> None:
+        """Delete a fetched model, or what there is of it. Files outside the store are never touched."""
+        model = self._place_of(look_up(name))
+        unfinished = _work_folder(model)
+        if not model.path.exists() and not unfinished.exists():
+            raise ModelError(f"{name} is not in {self.folder}. See `oxcart model list`.")
+        with storing(self.folder, "OXCART_MODELS"):
+            model.path.unlink(missing_ok=True)
+            shutil.rmtree(unfinished, ignore_errors=True)
+
+    def _place_of(self, spec: ModelSpec) -> LocalModel:
+        return LocalModel(spec.name, self.folder / f"{quote(spec.name, safe='')}.gguf")
+
+    def _fetch(self, spec: ModelSpec) -> Generator[Live, None, LocalModel]:
+        hub = choose_hub(self._hub_name)
+        yield Progress(f"Looking up {spec.name} on {hub.title}")
+        files = _choose_files(spec, hub.files(spec.repository))
+        model = self._place_of(spec)
+        lock = FileLock(model.path.with_suffix(".lock"), timeout=0, thread_local=False)
+        with storing(self.folder, "OXCART_MODELS"):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            yield from _wait_for(lock, spec.name)
+            try:
+                if not model.path.exists():
+                    yield from self._install(hub, spec, files, model)
+            finally:
+                lock.release()
+        return model
+
+    def _install(
+        self, hub: Hub, spec: ModelSpec, files: list[RemoteFile], model: LocalModel
+    ) -> Iterator[Live]:
+        work = _work_folder(model)
+        result = work / "model.gguf"
+        targets = {file: work / file.path if spec.convert_to else result for file in files}
+        total = sum(file.size for file in files)
+        needed = total - sum(bytes_on_disk(file, target) for file, target in targets.items())
+        self._check_space(spec, needed + int(total * _CONVERTED_SHARE.get(spec.convert_to or "", 0)))
+        yield Notice(f"Fetching {spec.name} ({size_of(total)}) from {hub.title} into {self.folder}.")
+        work.mkdir(exist_ok=True)
+        for file, target in targets.items():
+            yield from download(hub, file, target)
+        try:
+            if spec.convert_to:
+                from oxcart.models.convert import convert
+
+                yield from convert(work, result, spec.convert_to)
+            read_header(result)
+            result.replace(model.path)
+        finally:
+            result.unlink(missing_ok=True)
+        shutil.rmtree(work, ignore_errors=True)
+
+    def _check_space(self, spec: ModelSpec, needed: int) -> None:
+        free = shutil.disk_usage(self.folder).free
+        if free < needed + _SPARE_BYTES:
+            raise StorageError(
+                f"Not enough disk space for {spec.name}: it needs {size_of(needed + _SPARE_BYTES)} in"
+                f" {self.folder}, where {size_of(free)} is free. Free some, or point OXCART_MODELS elsewhere."
+            )
+
+
+def _work_folder(model: LocalModel) -> Path:
+    return model.path.with_suffix(".download")
+
+
+def _wait_for(lock: FileLock, name: str) -> Iterator[Progress]:
+    while True:
+        with suppress(Timeout):
+            lock.acquire()
+            return
+        yield Progress(f"Waiting for another process that is fetching {name}")
+        current_cancellation().check()
+        time.sleep(0.2)
+
+
+def _choose_files(spec: ModelSpec, files: list[RemoteFile]) -> list[RemoteFile]:
+    if spec.convert_to:
+        by_path = {file.path: file for file in files}
+        if missing := [name for name in _CHECKPOINT if name not in by_path]:
+            raise ModelError(
+                f"{spec.repository} has no {missing[0]} on this hub. Try another with OXCART_HUB."
+            )
+        return [by_path[name] for name in _CHECKPOINT]
+    # Neither a vision projector nor one part of a split model can be loaded alone.
+    usable = [
+        file
+        for file in sorted(files, key=lambda file: len(file.path))
+        if file.path.lower().endswith(".gguf") and not re.search(r"mmproj|-\d{5}-of-\d{5}", file.path)
+    ]
+    for wanted in [spec.file.lower()] if spec.file else [*_PREFERRED, ""]:
+        if matches := [file for file in usable if wanted in file.path.lower()]:
+            return matches[:1]
+    if usable:
+        names = ", ".join(file.path for file in usable[:6])
+        raise ModelError(f"{spec.repository} has no file like {spec.file}. Choose among {names}.")
+    raise ModelError(f"{spec.repository} has no single-file GGUF model. Choose a repository that has one.")

@@ -1,0 +1,1 @@
+"""Keyword search in Chinese and English."""

@@ -1,0 +1,51 @@
+"""BM25 over the passages of one document, which needs no index."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from oxcart.core.cancellation import current_cancellation
+from oxcart.files.passages import Passage
+from oxcart.search.terms import folded, query_terms, terms
+
+_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
+
+
+@dataclass(frozen=True)
+class Hit:
+    passage: Passage
+    score: float
+    matched: frozenset[str]
+    """The query's terms that the passage holds."""
+
+
+def rank(passages: Iterable[Passage], query: str) -> list[Hit]:
+    """The passages that share a term with the query, best first."""
+    wanted = query_terms(query)
+    if not wanted:
+        return []
+    # A cheap look first. A stem starts its word, but for the i that stands for a y.
+    likely = re.compile("|".join(re.escape(term.removesuffix("i") or term) for term in wanted))
+    candidates = []
+    total = total_length = 0
+    for total, passage in enumerate(passages, start=1):
+        if total % 1000 == 0:
+            current_cancellation().check()
+        text = passage.with_heading
+        total_length += len(text)
+        if likely.search(folded(text)) and (
+            counts := Counter(term for term in terms(text) if term in wanted)
+        ):
+            candidates.append((passage, counts, len(text)))
+    spread = Counter(term for _, counts, _ in candidates for term in counts)
+    rarity = {term: math.log(1 + (total - found + 0.5) / (found + 0.5)) for term, found in spread.items()}
+    hits = []
+    for passage, counts, length in candidates:
+        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * length * total / total_length)
+        score = sum(
+            rarity[term] * count * (_SATURATION + 1) / (count + damping) for term, count in counts.items()
+        )
+        hits.append(Hit(passage, score, frozenset(counts)))
+    return sorted(hits, key=lambda hit: -hit.score)

@@ -1,0 +1,63 @@
+"""The words of a text, as the index and the query both see them."""
+
+import re
+import threading
+import unicodedata
+
+import Stemmer
+
+from oxcart.core.text import HAN
+
+MAX_QUERY_TERMS = 32
+
+_WORD = re.compile(rf"([{HAN}]+)|[^\W_{HAN}]+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_STOP_WORDS = frozenset(
+    """a about after all also am an and any are as at be been before being but by can could d did do does
+    doing for from give had has have he her here him his how i if in into is it its just know let like ll m
+    many me much my need no not of on one or our out please re s say says she should show so some t tell than
+    that the their them then there these they this those to up us ve want was we were what when where which
+    who whom whose why will with would you your
+    的 了 是 在 和 与 及 或 我 你 他 她 它 我们 你们 他们 这 那 这个 那个 这些 哪 哪个 哪些 哪里 哪儿
+    什么 怎么 怎样 如何 为什么 多少 几 吗 呢 吧 啊 请 请问 帮 帮我 一下 有 没有 里 中 里面 把 被 给 对
+    从 到 就 都 也 还 要 该 应该 可以 能 会 过 个 为 告诉""".split()
+)
+_stemmers = threading.local()
+
+
+def terms(text: str) -> list[str]:
+    """Stems of English words, and Chinese words with the shorter words inside them."""
+    return _stemmed(_words(text))
+
+
+def query_terms(query: str) -> list[str]:
+    """Without stop words, which make a search slow and its ranking worse, unless there is nothing else."""
+    words = _words(query[:4000])
+    telling = [word for word in words if word not in _STOP_WORDS] or words
+    return list(dict.fromkeys(_stemmed(telling)))[:MAX_QUERY_TERMS]
+
+
+def folded(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    return text.casefold()
+
+
+def _words(text: str) -> list[str]:
+    words = []
+    for word in _WORD.finditer(folded(_CAMEL_HUMP.sub(" ", text))):
+        if word[1]:
+            import rjieba  # loads its dictionary, which English text should not wait for
+
+            words += rjieba.cut_for_search(word[1])
+        else:
+            words.append(word[0])
+    return words
+
+
+def _stemmed(words: list[str]) -> list[str]:
+    if not hasattr(_stemmers, "english"):
+        _stemmers.english = Stemmer.Stemmer("english")
+    stems: list[str] = _stemmers.english.stemWords(words)
+    return stems

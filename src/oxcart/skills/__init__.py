@@ -1,0 +1,1 @@
+"""The built-in tools, and the evidence that is gathered before the first model call."""

@@ -1,0 +1,45 @@
+"""The built-in tools, by name."""
+
+from collections.abc import Callable
+from typing import Any
+
+from oxcart.core.errors import InputError
+from oxcart.skills.calculator import Calculator
+from oxcart.skills.code import CodeExecutor
+from oxcart.skills.converters import FileWriter, FormatConverter, ReadAndConvert
+from oxcart.skills.reader import FileReader
+from oxcart.skills.resources import Resources
+from oxcart.skills.search import LocalFileSearch, SearchAndAnalyze
+from oxcart.skills.tables import TableAnalyzer, TableQuery
+from oxcart.tools.tool import Tool
+
+_Factory = Callable[[Resources], Callable[..., Any]]
+
+_STANDALONE: dict[str, _Factory] = {
+    Calculator.name: lambda _: Calculator(),
+    CodeExecutor.name: CodeExecutor,
+    FormatConverter.name: FormatConverter,
+    FileWriter.name: FileWriter,
+}
+_READING: dict[str, _Factory] = {
+    FileReader.name: FileReader,
+    LocalFileSearch.name: LocalFileSearch,
+    TableAnalyzer.name: TableAnalyzer,
+    TableQuery.name: TableQuery,
+    ReadAndConvert.name: ReadAndConvert,
+    SearchAndAnalyze.name: SearchAndAnalyze,
+}
+
+
+def builtin_names(resources: Resources) -> list[str]:
+    """Without a workspace, only the tools that need none."""
+    return [*_STANDALONE, *(_READING if resources.has_workspace else ())]
+
+
+def builtin_tool(name: str, resources: Resources) -> Tool[..., Any]:
+    factories = _STANDALONE | _READING
+    if name not in factories:
+        raise InputError(f"There is no built-in tool {name!r}. Choose among {', '.join(factories)}.")
+    if name not in builtin_names(resources):
+        raise InputError(f"The tool {name} reads a folder. Give the agent one with workspace=.")
+    return Tool(factories[name](resources))

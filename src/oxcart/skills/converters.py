@@ -1,0 +1,224 @@
+"""The `format_converter`, `read_and_convert` and `file_writer` tools."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from oxcart.core.errors import ErrorCode, ToolError
+from oxcart.core.guidance import Example, Offer, Situation
+from oxcart.core.messages import Source, ToolCall
+from oxcart.core.text import mentions, well_formed
+from oxcart.files.conversion.data import Rows, Tree
+from oxcart.files.conversion.exporting import SUFFIXES, Format, csv_for_spreadsheets, export
+from oxcart.files.conversion.importing import FORMAT_OF_SUFFIX, read_structured, read_table, read_text
+from oxcart.files.tables.kinds import TABLE_SUFFIXES, WORKBOOKS
+from oxcart.files.workspace import File
+from oxcart.skills.resources import Resources, is_settled
+from oxcart.tools.tool import ToolOutput
+
+_RETURNED_CHARS = 100_000
+_FORMAT_OF_TARGET = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}
+
+
+def _format_name(written: Any) -> Any:
+    word = str(written).strip().lower().lstrip(".")
+    return _FORMAT_OF_TARGET.get(f".{word}", {"excel": "xlsx", "json lines": "jsonl"}.get(word, word))
+
+
+Target = Annotated[Format, BeforeValidator(_format_name)]
+
+
+def _saved(resources: Resources, path: Path) -> str:
+    return f"Saved as {path.relative_to(resources.output.root).as_posix()}."
+
+
+def _convert(
+    resources: Resources, data: Rows | Tree, target: Format, name: str, columns: Sequence[str] | None
+) -> ToolOutput:
+    resources.output.locate(name)
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix not in (*SUFFIXES[target], ".txt"):
+        name = (name[: -len(suffix)] if suffix in _FORMAT_OF_TARGET else name) + SUFFIXES[target][0]
+    exported = export(data, target, columns)
+    path = resources.output.write(name, exported.content)
+    notes = exported.notes
+    if len(exported.text) > _RETURNED_CHARS:
+        notes = (*notes, f"formatted_text has the first {_RETURNED_CHARS:,} characters; the file has all.")
+    value = {"formatted_text": exported.text[:_RETURNED_CHARS], "generated_file_path": str(path)}
+    return ToolOutput(value, _saved(resources, path), notes=notes, files=(str(path),))
+
+
+def _requested_formats(situation: Situation) -> list[Format]:
+    """The formats of the new files that the question names or, failing those, the formats that it names."""
+    suffixes = [PurePosixPath(name).suffix.lower() for name in situation.evidence.missing]
+    if by_name := [_FORMAT_OF_TARGET[suffix] for suffix in suffixes if suffix in _FORMAT_OF_TARGET]:
+        return by_name
+    question = situation.question.lower()
+    for suffix in _FORMAT_OF_TARGET:
+        question = question.replace(suffix, " ")
+    return [
+        name
+        for name in SUFFIXES
+        if mentions(question, name) or (name == "xlsx" and mentions(question, "excel"))
+    ]
+
+
+class FormatConverter:
+    """Convert text to another format and save it.
+
+    Args:
+        columns: Keep only these
+    """
+
+    name = "format_converter"
+    examples = ()
+
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def __call__(
+        self,
+        text: str,
+        target_format: Target,
+        output_filename: str | None = None,
+        columns: list[str] | None = None,
+        source_format: Literal["json", "jsonl", "yaml", "toml", "csv", "markdown", "text"] | None = None,
+    ) -> ToolOutput:
+        data = read_text(text.replace("\r\n", "\n"), source_format)
+        return _convert(self._resources, data, target_format, output_filename or "converted", columns)
+
+    def offer(self, situation: Situation) -> Offer | None:
+        formats = _requested_formats(situation)
+        if is_settled(situation) or situation.evidence.named or situation.evidence.missing or not formats:
+            return None
+        return Offer(arguments={"text": {"type": "string"}, "target_format": {"enum": formats}})
+
+
+class ReadAndConvert:
+    """Convert a file to another format and save it.
+
+    Args:
+        columns: Keep only these
+    """
+
+    name = "read_and_convert"
+    examples = (
+        Example(
+            evidence="Table birds: ring, species, grams\nlist.yaml does not exist.",
+            question="I need birds.csv as list.yaml, with just species and grams.",
+            call=ToolCall(
+                name,
+                {
+                    "path": "birds.csv",
+                    "target_format": "yaml",
+                    "output_filename": "list.yaml",
+                    "columns": ["species", "grams"],
+                },
+            ),
+            result="Saved as list.yaml.",
+            answer="I saved it as list.yaml.",
+        ),
+    )
+
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def __call__(
+        self,
+        path: str,
+        target_format: Target,
+        output_filename: str | None = None,
+        columns: list[str] | None = None,
+        sheet: str | None = None,
+    ) -> ToolOutput:
+        file = self._resources.workspace.resolve(path)
+        name = output_filename or PurePosixPath(file.name).stem + SUFFIXES[target_format][0]
+        converted = _convert(self._resources, self._read(file, sheet), target_format, name, columns)
+        return replace(converted, sources=(Source(file.name, sheet=sheet),))
+
+    def _read(self, file: File, sheet: str | None) -> Rows | Tree:
+        resources, limits = self._resources, self._resources.limits
+        if file.suffix in TABLE_SUFFIXES:
+            file.check_size(limits.text_bytes)
+            table = resources.catalog.table_of(file, sheet)
+            return resources.worker.call(
+                read_table, table, limits, what=f"Reading {file.name}", seconds=limits.reading_seconds
+            )
+        if file.suffix in FORMAT_OF_SUFFIX:
+            return read_structured(file, limits)
+        document = resources.reader.read(file)
+        data = read_text(document.text(), None, file.name)
+        return replace(data, notes=(*document.notes, *data.notes))
+
+    def offer(self, situation: Situation) -> Offer | None:
+        formats = _requested_formats(situation)
+        if is_settled(situation) or not formats or not situation.evidence.named:
+            return None
+        path = situation.evidence.named[0]
+        arguments: dict[str, dict[str, Any]] = {"path": {"const": path}, "target_format": {"enum": formats}}
+        if new_names := [
+            name for name in situation.evidence.missing if name.lower().endswith(tuple(_FORMAT_OF_TARGET))
+        ]:
+            arguments["output_filename"] = {"enum": new_names}
+        if columns := self._columns_asked_for(path, situation):
+            arguments["columns"] = {"enum": [columns, None]}
+        # Where the question names a table, an answer is ruled out, and this must stay among the choices.
+        return Offer(arguments=arguments, needed=bool(new_names) or path.lower().endswith(TABLE_SUFFIXES))
+
+    def _columns_asked_for(self, path: str, situation: Situation) -> list[str]:
+        question = situation.question
+        for name in (*situation.evidence.named, *situation.evidence.missing):
+            question = question.replace(name.rpartition("/")[2], " ")
+        try:
+            data = self._read(self._resources.workspace.resolve(path), None)
+        except ToolError:
+            return []
+        rows = data.records() if isinstance(data, Tree) else data
+        asked = [name for name in (rows.columns if rows else ()) if mentions(question, name)]
+        return sorted(asked, key=lambda name: question.lower().rfind(name.lower()))
+
+
+class FileWriter:
+    """Save text as a new file in the output folder.
+
+    Args:
+        overwrite: Only if the user asks to replace the file
+    """
+
+    name = "file_writer"
+    examples = ()
+
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def __call__(self, path: str, content: str, overwrite: bool = False) -> ToolOutput:
+        data, notes = file_content(path, content)
+        written = self._resources.output.write(path, data, overwrite=overwrite)
+        value = {"generated_file_path": str(written), "num_chars": len(content)}
+        return ToolOutput(value, _saved(self._resources, written), notes=notes, files=(str(written),))
+
+    def offer(self, situation: Situation) -> Offer | None:
+        names = [name for name in situation.evidence.missing if name.lower().endswith((".txt", ".md"))]
+        if not names or situation.has_run(self.name, ReadAndConvert.name):
+            return None
+        return Offer(arguments={"path": {"enum": names}, "content": {"type": "string"}})
+
+
+def file_content(name: str, text: str) -> tuple[bytes, tuple[str, ...]]:
+    """A model's text as the bytes of a file of that name, with notes on what was changed."""
+    suffix = PurePosixPath(name.strip()).suffix.lower()
+    if suffix in (*WORKBOOKS, ".docx", ".pdf"):
+        advice = "Use format_converter." if suffix in WORKBOOKS else "Write a .md file instead."
+        raise ToolError(f"Text cannot be saved as {suffix}. {advice}", ErrorCode.UNSUPPORTED_FORMAT)
+    if suffix not in TABLE_SUFFIXES:
+        return well_formed(text).encode(), ()
+    first_line = text.partition("\n")[0]
+    separator = max(",;\t", key=first_line.count) if suffix == ".csv" else "\t"
+    rows = list(csv.reader(io.StringIO(text.removeprefix("\ufeff"), newline=""), delimiter=separator))
+    exported = csv_for_spreadsheets(rows, separator=separator)
+    return exported.content, exported.notes

@@ -1,0 +1,149 @@
+"""Evidence first: what the folder holds on a question, found before the model is called.
+
+A question that names files gets their matching passages, or their tables' columns. One that names none gets
+the passages that a search finds, if any are close enough. Many questions then take one model call.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from oxcart.core.errors import ToolError
+from oxcart.core.guidance import Example
+from oxcart.core.messages import Evidence, Source
+from oxcart.core.text import clip_to_tokens, estimate_tokens
+from oxcart.files.mentions import named_files
+from oxcart.files.passages import Passage
+from oxcart.files.tables.kinds import TABLE_SUFFIXES
+from oxcart.files.workspace import File
+from oxcart.search.ranking import Hit, rank
+from oxcart.search.terms import query_terms
+from oxcart.skills.presenting import show_passages, show_shape, source_of
+from oxcart.skills.resources import Resources
+
+_MOST_FILES = 4
+_CLOSE_TO_BEST = 0.6
+_LEAST_COVERAGE = 0.25
+
+EXAMPLES = (
+    Example(
+        evidence="[club/rules.txt]\nGuests pay 9 pounds a visit.\nLockers cost 42 pounds a year. The gate code is GX-5172.",
+        question="What do I type in to open the gate?",
+        answer="The gate code is GX-5172.",
+    ),
+    Example(
+        evidence="[物业.md]\n车位每月 260 元，储物间每月 85 元。",
+        question="储物间每月多少钱？",
+        answer="每月 85 元。",
+    ),
+    Example(
+        evidence="old/seeds.xlsx does not exist.",
+        question="How many packets are listed in old/seeds.xlsx?",
+        answer="The file old/seeds.xlsx does not exist.",
+    ),
+)
+
+
+@dataclass
+class _Findings:
+    blocks: list[str] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add_passages(self, passages: Sequence[Passage]) -> None:
+        if passages:
+            self.blocks.append(show_passages(passages))
+            self.sources += [passage.source for passage in passages]
+
+    def add_notes(self, notes: Sequence[str]) -> None:
+        self.blocks += [f"Note: {note}" for note in notes]
+        self.notes += notes
+
+
+class EvidenceFinder:
+    def __init__(self, resources: Resources, *, can_query: bool) -> None:
+        """Without a tool for SQL, a table's columns would be of no use, and its rows are shown instead."""
+        self._resources = resources
+        self._table_suffixes = TABLE_SUFFIXES if can_query else ()
+
+    def __call__(self, question: str, budget: int) -> Evidence:
+        named = named_files(question, self._resources.workspace)
+        findings = _Findings()
+        files = named.found or ([] if named.missing else self._search(question, budget, findings))
+        if len(files) > _MOST_FILES:
+            findings.add_notes([f"Only the first {_MOST_FILES} of the named files are shown."])
+        self._show_files(files[:_MOST_FILES], question, budget, findings)
+        return Evidence(
+            text="\n".join([*findings.blocks, *named.missing.values()]),
+            sources=tuple(findings.sources),
+            named=tuple(file.name for file in named.found),
+            missing=tuple(named.missing),
+            notes=tuple(findings.notes),
+        )
+
+    def _show_files(self, files: Sequence[File], question: str, budget: int, findings: _Findings) -> None:
+        tables = [file for file in files if file.suffix in self._table_suffixes]
+        documents = [file for file in files if file not in tables]
+        for file in documents:
+            try:
+                self._show_document(file, question, budget // len(documents), findings)
+            except ToolError as error:
+                findings.add_notes([str(error)])
+        try:
+            for shape in self._resources.shapes_of(tables, question):
+                findings.blocks.append(show_shape(shape))
+                findings.sources.append(source_of(shape.table, show_shape(shape)))
+        except ToolError as error:
+            findings.add_notes([str(error)])
+
+    def _show_document(self, file: File, question: str, budget: int, findings: _Findings) -> None:
+        document = self._resources.reader.read(file)
+        start = list(islice(document.passages(), budget))
+        whole = _within(start, budget)
+        if len(whole) == len(start) and whole == start:
+            findings.add_passages(whole or [Passage(file.name, "(The file is empty.)")])
+        elif hits := rank(document.passages(), _without_name(question, file)):
+            chosen = _within([hit.passage for hit in _close_to_best(hits)], budget)
+            findings.add_passages(sorted(chosen, key=lambda passage: (passage.page or 0, passage.line or 0)))
+            findings.blocks.append("(Excerpts only.)")
+        else:
+            findings.add_passages(whole)
+            findings.add_notes([f"Only the start of {file.name} is shown."])
+        findings.add_notes(document.notes)
+
+    def _search(self, question: str, budget: int, findings: _Findings) -> list[File]:
+        """Add the passages that a search finds, and return the files that are better shown as a whole."""
+        words = {term for term in query_terms(question) if not term.isdigit()}
+        found = self._resources.index.search(question, top_k=12)
+        findings.notes += found.notes
+        least = max(min(2, len(words)), len(words) * _LEAST_COVERAGE, 1)
+        hits = _close_to_best([hit for hit in found.hits if len(hit.matched & words) >= least])
+        if not hits:
+            return []
+        best = hits[0].passage
+        if best.path.lower().endswith(self._table_suffixes):
+            return named_files(best.path, self._resources.workspace).found
+        prose = [hit.passage for hit in hits if not hit.passage.path.lower().endswith(self._table_suffixes)]
+        # A note may only say where the data is.
+        lines = rank([replace(best, text=line) for line in best.text.split("\n")], question)
+        pointed_at = named_files(lines[0].passage.text, self._resources.workspace).found if lines else []
+        findings.add_passages([lines[0].passage] if pointed_at else _within(prose, budget))
+        return [file for file in pointed_at if file.name != best.path]
+
+
+def _without_name(question: str, file: File) -> str:
+    return question.replace(file.name, " ").replace(file.name.rpartition("/")[2], " ")
+
+
+def _close_to_best(hits: Sequence[Hit]) -> list[Hit]:
+    return [hit for hit in hits if hit.score >= hits[0].score * _CLOSE_TO_BEST]
+
+
+def _within(passages: Sequence[Passage], budget: int) -> list[Passage]:
+    """The first passages that fit, and always something of the first."""
+    chosen: list[Passage] = []
+    for passage in passages:
+        if estimate_tokens(show_passages([*chosen, passage])) > budget:
+            return chosen or [replace(passage, text=clip_to_tokens(passage.text, max(budget, 200)))]
+        chosen.append(passage)
+    return chosen

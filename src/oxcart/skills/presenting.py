@@ -1,0 +1,61 @@
+"""How passages and tables are shown to a model: in as few tokens as keep them clear."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+from oxcart.core.messages import Source
+from oxcart.core.text import shorten
+from oxcart.files.passages import Passage
+from oxcart.files.tables.kinds import Column, Shape, Table, sql_string
+
+_MOST_COLUMNS = 40
+_MOST_CATEGORIES = 6
+
+
+def show_passages(passages: Iterable[Passage]) -> str:
+    lines = []
+    for path, in_file in groupby(passages, key=lambda passage: passage.path):
+        lines.append(f"[{path}]")
+        for heading, under_heading in groupby(in_file, key=lambda passage: passage.heading):
+            lines += filter(None, [heading, *(passage.text for passage in under_heading)])
+    return "\n".join(lines)
+
+
+def show_shape(shape: Shape) -> str:
+    columns = ", ".join(map(_show_column, shape.columns[:_MOST_COLUMNS]))
+    more = (
+        f" and {len(shape.columns) - _MOST_COLUMNS} more columns"
+        if len(shape.columns) > _MOST_COLUMNS
+        else ""
+    )
+    return f"Table {shape.sql}: {columns}{more}"
+
+
+def _show_column(column: Column) -> str:
+    values = column.mentioned or column.categories
+    if not values:
+        return column.sql
+    listed = [sql_string(shorten(value, 40)) for value in values[:_MOST_CATEGORIES]]
+    has_others = len(listed) != len(column.categories)
+    return f"{column.sql} ({', '.join(listed)}{', …' * has_others})"
+
+
+def show_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    def text(cell: Any) -> str:
+        return "NULL" if cell is None else show_number(cell) if isinstance(cell, float) else str(cell)
+
+    if not rows:
+        return "No rows."
+    if len(rows) == 1 and len(columns) == 1:
+        return text(rows[0][0])
+    return "\n".join(" | ".join(map(text, row)) for row in [columns, *rows])
+
+
+def show_number(value: float) -> str:
+    """Each digit is a token, and a small model copies a long tail badly."""
+    return f"{round(value, 4):.15g}" if abs(value) >= 1 else f"{value:.6g}"
+
+
+def source_of(table: Table, excerpt: str = "") -> Source:
+    return Source(table.file.name, sheet=table.sheet, excerpt=excerpt)

@@ -1,0 +1,84 @@
+"""What the built-in tools of one agent share."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from oxcart.core.errors import ErrorCode, ToolError
+from oxcart.core.guidance import Situation
+from oxcart.core.limits import Limits
+from oxcart.files.documents import Reader
+from oxcart.files.mentions import named_files
+from oxcart.files.output import OutputFolder
+from oxcart.files.tables.catalog import Catalog
+from oxcart.files.tables.kinds import TABLE_SUFFIXES, Shape, Table
+from oxcart.files.workspace import File, Workspace
+from oxcart.search.index import Index
+from oxcart.system.worker import Worker
+
+MOST_TABLES_IN_VIEW = 4
+_FINISHING_TOOLS = (
+    "calculator",
+    "code_executor",
+    "file_writer",
+    "format_converter",
+    "read_and_convert",
+    "table_analyzer",
+    "table_query",
+)
+
+
+class Resources:
+    def __init__(self, workspace: Workspace | None, output: OutputFolder, home: Path, limits: Limits) -> None:
+        self.has_workspace = workspace is not None
+        self.output = output
+        self.limits = limits
+        self.worker = Worker(limits.memory_bytes)
+        self.reader = Reader(limits, self.worker)
+        self._workspace = workspace
+        self._home = home
+
+    @property
+    def workspace(self) -> Workspace:
+        if self._workspace is None:
+            raise ToolError("There is no workspace to read from.", ErrorCode.NOT_FOUND)
+        return self._workspace
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self.workspace, self.limits, self.worker)
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.workspace, self.reader, self.limits, self._home)
+
+    def close(self) -> None:
+        self.worker.close()
+
+    def files_in_view(self, situation: Situation) -> list[File]:
+        """Those that the question names, and those that the model has seen something of."""
+        named = situation.evidence.named or [
+            file.name for file in named_files(situation.question, self.workspace).found
+        ]
+        files = []
+        for name in dict.fromkeys([*named, *(source.path for source in situation.sources)]):
+            with suppress(ToolError):
+                files.append(self.workspace.resolve(name))
+        return files
+
+    def shapes_of(self, files: Sequence[File], question: str) -> list[Shape]:
+        """Of the first few tables in these files. They are loaded together, ready for a join."""
+        tables: list[Table] = []
+        for file in files:
+            if file.suffix in TABLE_SUFFIXES:
+                tables += self.catalog.tables_in(file)
+        # Of many sheets, those that the question names.
+        if len(tables) > MOST_TABLES_IN_VIEW:
+            tables.sort(key=lambda table: (table.sheet or "").lower() not in question.lower())
+        return self.catalog.shapes(tuple(tables[:MOST_TABLES_IN_VIEW]), question) if tables else []
+
+
+def is_settled(situation: Situation) -> bool:
+    """Once a weak model has computed or written something, more calls only lead it astray."""
+    return situation.has_run(*_FINISHING_TOOLS)

@@ -1,0 +1,1 @@
+"""What Oxcart needs from the operating system: safe writes and child processes."""
