@@ -66,9 +66,9 @@ def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: To
     if any(result.error and result.error.code in _BADLY_WRITTEN for result in state.reply_results):
         return "failed_call"
     if not reply.calls and not state.drops and not state.results and profile.figure_check:
-        # With no figure to start from it is general knowledge, which no tool could confirm.
-        computable = figures_in(state.started.prompt) and offers(state, toolbox)
-        if computable and unverified(reply.text, state.messages):
+        # With no figure and no file to start from it is general knowledge, which no tool could confirm.
+        computable = figures_in(state.started.prompt) or state.situation.sources
+        if computable and offers(state, toolbox) and unverified(reply.text, state.messages):
             return "unverified_figure"
     return None
 

@@ -14,6 +14,7 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
         return Request(preamble, state.messages)
     if not profile.guided:
         return Request(preamble, state.messages, {tool.name: Offer() for tool in toolbox})
+    evidence = state.situation.evidence
     offered = offers(state, toolbox)
     needed = {name: offer for name, offer in offered.items() if offer.needed}
     return Request(
@@ -21,6 +22,7 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
         state.messages,
         offers=needed or offered,
         may_answer=not needed and not {"unverified_figure", "failed_call"} & set(drops),
+        only_answer=evidence.text if evidence.missing and not evidence.named and not state.results else None,
         # After an unverified figure the grammar differs, so the likeliest reply is a new one.
         attempt=sum(reason != "unverified_figure" for reason in drops),
     )

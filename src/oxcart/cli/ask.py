@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from oxcart.cli.options import AsJson, Folder, Output, print_json, typed_text
+from oxcart.cli.options import AsJson, Folder, Output, print_json
 from oxcart.core.errors import OxcartError
 
 
@@ -58,7 +58,7 @@ def ask(
     )
     with (
         agent,
-        closing(agent.stream(typed_text(prompt), conversation=conversation)) as events,
+        closing(agent.stream(prompt, conversation=conversation)) as events,
         Terminal() as terminal,
     ):
         for event in events:

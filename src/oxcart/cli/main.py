@@ -47,6 +47,13 @@ def _interrupt(_signal: int, _frame: FrameType | None) -> None:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":
+        # Under the C locale, Chinese arguments and file names work only in Python's UTF-8 mode.
+        os.execve(
+            sys.executable,
+            [sys.executable, "-P", "-m", "oxcart", *sys.argv[1:]],
+            os.environ | {"PYTHONUTF8": "1"},
+        )
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 import json
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,12 +15,3 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=2), flush=True)
-
-
-def typed_text(argument: str) -> str:
-    """Under an ASCII locale, Chinese on the command line arrives as escaped bytes."""
-    try:
-        argument.encode()
-    except UnicodeEncodeError:
-        return os.fsencode(argument).decode(errors="replace")
-    return argument

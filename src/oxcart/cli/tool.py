@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from oxcart.cli.options import Folder, Output, print_json, typed_text
+from oxcart.cli.options import Folder, Output, print_json
 from oxcart.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def call(
 
     example = """as in --args '{"expression": "12*7"}'"""
     try:
-        arguments = json.loads(typed_text(args))
+        arguments = json.loads(args)
     except (ValueError, RecursionError) as error:
         raise InputError(f"--args is not valid JSON ({error}). Give an object, {example}.") from None
     if not isinstance(arguments, dict):

@@ -12,18 +12,22 @@ class Cancellation:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._interrupts: list[Callable[[], object]] = []
-        self.cancelled = False
+        self._cancelled = threading.Event()
 
     def cancel(self) -> None:
         with self._lock:
-            self.cancelled = True
+            self._cancelled.set()
             interrupts = list(self._interrupts)
         for interrupt in interrupts:
             interrupt()
 
     def check(self) -> None:
-        if self.cancelled:
+        if self._cancelled.is_set():
             raise Cancelled
+
+    def sleep(self, seconds: float) -> None:
+        self._cancelled.wait(seconds)
+        self.check()
 
     @contextmanager
     def interrupting(self, interrupt: Callable[[], object]) -> Iterator[None]:

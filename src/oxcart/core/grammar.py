@@ -47,8 +47,9 @@ def one_of(choices: Iterable[Grammar | str]) -> Grammar:
 
 
 def repeat(item: Grammar | str, at_least: int = 0, at_most: int | None = None) -> Grammar:
-    grammar = _as_grammar(item)
-    return Grammar(f"({grammar.expression}){{{at_least},{at_most or ''}}}", grammar.rules)
+    # As a rule of its own, since llama.cpp multiplies nested counts and refuses a large product.
+    grammar = one_of([item])
+    return Grammar(f"{grammar.expression}{{{at_least},{at_most or ''}}}", grammar.rules)
 
 
 def optional(item: Grammar | str) -> Grammar:

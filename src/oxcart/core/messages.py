@@ -39,7 +39,11 @@ class Evidence:
     """The files that the question names."""
     missing: tuple[str, ...] = ()
     """Names in the question that match no readable file."""
+    to_write: tuple[str, ...] = ()
+    """Names that the question gives to new files."""
     notes: tuple[str, ...] = ()
+    looked: bool = False
+    """False if evidence is switched off or there is no workspace."""
 
 
 @dataclass(frozen=True)

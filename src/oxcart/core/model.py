@@ -52,6 +52,8 @@ class Request:
     offers: Mapping[str, Offer] = field(default_factory=dict)
     """The tools that may be called now. This narrows the grammar and never changes the prompt."""
     may_answer: bool = True
+    only_answer: str | None = None
+    """The one answer that can be right, for a model that would sooner make one up."""
     attempt: int = 0
     """How many replies to these same messages were dropped."""
 

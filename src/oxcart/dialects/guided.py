@@ -10,7 +10,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from oxcart.core.grammar import Grammar, one_of
+from oxcart.core.grammar import Grammar, literal, one_of
 from oxcart.core.guidance import Example, Offer
 from oxcart.core.messages import Message, Question, Reply, ToolCall, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request, ToolSpec
@@ -61,7 +61,9 @@ class Guided:
             for tool in request.preamble.tools
             if tool.name in request.offers
         ]
-        if request.may_answer or not choices:
+        if request.only_answer:
+            choices.append(literal(f"{ANSWER} {request.only_answer}"))
+        elif request.may_answer or not choices:
             choices.append(ANSWER + Grammar(r'" " [^ \t\r\n] [^\x00]*'))
         return Constraint(one_of(choices).to_gbnf())
 

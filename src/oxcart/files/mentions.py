@@ -12,11 +12,18 @@ from oxcart.files.workspace import File, Workspace, fold
 _LOOKED_AT_CHARS = 4000
 _MOST_NAMES = 12
 _NAME = re.compile(
-    r"[^\s\"'`,;:!?()\[\]<>，。；：！？、（）《》「」“”‘’]{0,240}(\.[A-Za-z][A-Za-z0-9]{0,7})(?![A-Za-z0-9_]|\.[A-Za-z])"
+    r"[^\s\"'`,;:!?()\[\]<>，。；：！？、（）《》「」“”‘’]{0,240}?"
+    r"(\.[A-Za-z][A-Za-z0-9]{0,7})(?![A-Za-z0-9_/]|\.[A-Za-z])"
 )
-# Chinese has no spaces, so a new file's name would start with the words that ask for it.
+# Chinese has no spaces, so a name would start with the words that lead up to it.
 _CHINESE_LEAD_IN = re.compile(
-    rf"^[{HAN}].*(?:[存名换转出写][为成到至入]|叫做?|生成|看一?下|根据)(?=[^/]+$|[a-z])"
+    rf"^[{HAN}]*(?:[存名换转出写][为成到至入]|叫做?|生成|看一?下|看看|根据|打开|读取|把|[{HAN}](?=[A-Za-z]{{3}}))(?=[^.])"
+)
+_ASKS_TO_WRITE = re.compile(
+    r"(?:\b(?:save|write|export|convert|turn|put|store|make|create|generate|produce)\b(?! (?:up|of)\b)"
+    r"(?:[^?]{0,200}(?<!according)\s(?:as|to|into|called|named))?(?: an?| the)?(?: new)?(?: file)?"
+    r"|\b(?:call|name) it|[存名换转出写][为成到至入]|叫做?|生成)[\s\"'`“‘《「:：]*$",
+    re.IGNORECASE,
 )
 
 
@@ -25,6 +32,7 @@ class Named:
     found: list[File] = field(default_factory=list)
     missing: dict[str, str] = field(default_factory=dict)
     """Each name that leads to no file, with the reason."""
+    to_write: list[str] = field(default_factory=list)
 
 
 def named_files(text: str, workspace: Workspace) -> Named:
@@ -37,13 +45,18 @@ def named_files(text: str, workspace: Workspace) -> Named:
         name = _listed_name_ending(text[: candidate.end()], files) or _CHINESE_LEAD_IN.sub("", candidate[0])
         if name == candidate[1]:
             continue  # an extension alone
+        is_new = _ASKS_TO_WRITE.search(text[: max(0, candidate.end() - len(name))][-260:])
         try:
             file = workspace.resolve(name)
         except ToolError as error:
-            if is_document:  # as opposed to example.com or Node.js
+            if is_document and is_new:
+                named.to_write.append(name)
+            elif is_document:  # as opposed to example.com or Node.js
                 named.missing[name] = str(error)
         else:
-            if file.name not in (known.name for known in named.found):
+            if is_new and named.found:
+                named.to_write.append(name)
+            elif file.name not in (known.name for known in named.found):
                 named.found.append(file)
     return named
 

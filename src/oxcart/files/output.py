@@ -27,10 +27,14 @@ class OutputFolder:
         parts = PurePosixPath(name).parts
         if not parts or _NOT_PORTABLE.search(name) or any(len(part.encode()) > 240 for part in parts):
             raise ToolError(f"{shorten(name)!r} cannot be a file name.", ErrorCode.INVALID_ARGUMENTS)
-        path = (self.root / name).resolve()
-        if self.root not in path.parents:
+        path = Path(os.path.realpath(self.root / name))
+        # A link that is still there after resolving is a loop, and what follows it was not resolved.
+        if self.root not in path.parents or any(part.is_symlink() for part in (path, *path.parents)):
             raise outside
         return path
+
+    def saved_as(self, path: Path) -> str:
+        return f"Saved as {path.relative_to(self.root).as_posix()}."
 
     def write(self, name: str, data: bytes, *, overwrite: bool = False) -> Path:
         """Write the whole file or nothing. A name that is taken gets `(1)`, `(2)` and so on."""

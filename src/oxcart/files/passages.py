@@ -47,6 +47,10 @@ class Passage:
         return Source(self.path, self.line, self.end_line, self.page, self.sheet, self.with_heading)
 
 
+def header_row(text: str) -> Line:
+    return Line(text, starts_passage=True, is_heading=True)
+
+
 class Outline:
     """The headings above the current line."""
 

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -143,8 +142,7 @@ def _wait_for(lock: FileLock, name: str) -> Iterator[Progress]:
             lock.acquire()
             return
         yield Progress(f"Waiting for another process that is fetching {name}")
-        current_cancellation().check()
-        time.sleep(0.2)
+        current_cancellation().sleep(0.2)
 
 
 def _choose_files(spec: ModelSpec, files: list[RemoteFile]) -> list[RemoteFile]:

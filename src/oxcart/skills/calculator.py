@@ -49,7 +49,7 @@ class Calculator:
             question="What would 6 hours on a court and 2 rackets come to?",
             call=ToolCall(name, {"expression": "6*14.5+2*3"}),
             result="93",
-            answer="They come to 93.",
+            answer="The court and rackets come to 93.",
         ),
     )
 

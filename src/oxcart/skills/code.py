@@ -3,8 +3,9 @@
 import re
 import textwrap
 from contextlib import suppress
+from pathlib import Path
 
-from oxcart.core.grammar import Grammar
+from oxcart.core.grammar import Grammar, repeat
 from oxcart.core.guidance import Example, Offer, Situation
 from oxcart.core.messages import Source, ToolCall
 from oxcart.core.text import well_formed
@@ -15,7 +16,7 @@ from oxcart.tools.tool import ToolOutput
 
 _FENCED = re.compile(r"\s*```\w*\n(.*?)```\s*", re.DOTALL)
 # Lines up to the bracket that closes the call, which alone may start a line with ")".
-_PROGRAM = Grammar(r'"\n" ([^\n)] [^\n]{0,200} "\n" "\n"?){1,30}')
+_PROGRAM = "\n" + repeat(Grammar(r'[^\n)] [^\n]{0,200} "\n" "\n"?'), 1, 30)
 
 
 class CodeExecutor:
@@ -31,7 +32,7 @@ class CodeExecutor:
                 name, {"code": 'text = "onomatopoeia"\nprint(2 * sum(c in "aeiou" for c in text))'}
             ),
             result="16",
-            answer="That makes 16.",
+            answer="Twice the vowels is 16.",
         ),
     )
 
@@ -40,34 +41,31 @@ class CodeExecutor:
 
     def __call__(self, code: str) -> ToolOutput:
         from oxcart.skills.sandbox import Program
-        from oxcart.skills.sandbox_files import SandboxFiles
 
         fenced = _FENCED.fullmatch(code)
-        program = Program(self._resources, SandboxFiles(self._resources))
+        program = Program(self._resources)
         program.run(textwrap.dedent(well_formed(fenced[1] if fenced else code).replace("\r\n", "\n")))
         notes = program.files.notes
         paths = [self._save(name, bytes(data), notes) for name, data in program.files.written.items()]
-        names = [path.removeprefix(str(self._resources.output.root))[1:] for path in paths]
-        text = "\n".join(
-            filter(
-                None,
-                [program.stdout.rstrip(), program.stderr.rstrip(), *(f"Saved as {name}." for name in names)],
-            )
-        )
+        lines = [
+            *(text.rstrip() for text in program.printed.values()),
+            *map(self._resources.output.saved_as, paths),
+        ]
+        files = [str(path) for path in paths]
         return ToolOutput(
-            {"stdout": program.stdout, "stderr": program.stderr, "files": paths},
-            text or "The program printed nothing.",
+            {**program.printed, "files": files},
+            "\n".join(filter(None, lines)) or "The program printed nothing.",
             sources=tuple(dict.fromkeys([*map(Source, program.files.files_read), *program.tables_used])),
             notes=tuple(dict.fromkeys(notes)),
-            files=tuple(paths),
+            files=tuple(files),
         )
 
-    def _save(self, name: str, data: bytes, notes: list[str]) -> str:
+    def _save(self, name: str, data: bytes, notes: list[str]) -> Path:
         if name.lower().endswith(DELIMITED):
             with suppress(UnicodeDecodeError):
                 data, changes = file_content(name, data.decode())
                 notes += changes
-        return str(self._resources.output.write(name, data))
+        return self._resources.output.write(name, data)
 
     def offer(self, situation: Situation) -> Offer | None:
-        return None if is_settled(situation) or situation.evidence.missing else Offer(text=_PROGRAM)
+        return None if is_settled(situation) else Offer(text=_PROGRAM)

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
@@ -33,10 +33,6 @@ def _format_name(written: Any) -> Any:
 Target = Annotated[Format, BeforeValidator(_format_name)]
 
 
-def _saved(resources: Resources, path: Path) -> str:
-    return f"Saved as {path.relative_to(resources.output.root).as_posix()}."
-
-
 def _convert(
     resources: Resources, data: Rows | Tree, target: Format, name: str, columns: Sequence[str] | None
 ) -> ToolOutput:
@@ -50,12 +46,12 @@ def _convert(
     if len(exported.text) > _RETURNED_CHARS:
         notes = (*notes, f"formatted_text has the first {_RETURNED_CHARS:,} characters; the file has all.")
     value = {"formatted_text": exported.text[:_RETURNED_CHARS], "generated_file_path": str(path)}
-    return ToolOutput(value, _saved(resources, path), notes=notes, files=(str(path),))
+    return ToolOutput(value, resources.output.saved_as(path), notes=notes, files=(str(path),))
 
 
 def _requested_formats(situation: Situation) -> list[Format]:
     """The formats of the new files that the question names or, failing those, the formats that it names."""
-    suffixes = [PurePosixPath(name).suffix.lower() for name in situation.evidence.missing]
+    suffixes = [PurePosixPath(name).suffix.lower() for name in situation.evidence.to_write]
     if by_name := [_FORMAT_OF_TARGET[suffix] for suffix in suffixes if suffix in _FORMAT_OF_TARGET]:
         return by_name
     question = situation.question.lower()
@@ -94,7 +90,7 @@ class FormatConverter:
 
     def offer(self, situation: Situation) -> Offer | None:
         formats = _requested_formats(situation)
-        if is_settled(situation) or situation.evidence.named or situation.evidence.missing or not formats:
+        if is_settled(situation) or situation.evidence.named or not formats:
             return None
         return Offer(arguments={"text": {"type": "string"}, "target_format": {"enum": formats}})
 
@@ -109,8 +105,8 @@ class ReadAndConvert:
     name = "read_and_convert"
     examples = (
         Example(
-            evidence="Table birds: ring, species, grams\nlist.yaml does not exist.",
-            question="I need birds.csv as list.yaml, with just species and grams.",
+            evidence="Table birds: ring, species, grams",
+            question="Export birds.csv to list.yaml, with just species and grams.",
             call=ToolCall(
                 name,
                 {
@@ -162,7 +158,7 @@ class ReadAndConvert:
         path = situation.evidence.named[0]
         arguments: dict[str, dict[str, Any]] = {"path": {"const": path}, "target_format": {"enum": formats}}
         if new_names := [
-            name for name in situation.evidence.missing if name.lower().endswith(tuple(_FORMAT_OF_TARGET))
+            name for name in situation.evidence.to_write if name.lower().endswith(tuple(_FORMAT_OF_TARGET))
         ]:
             arguments["output_filename"] = {"enum": new_names}
         if columns := self._columns_asked_for(path, situation):
@@ -172,7 +168,7 @@ class ReadAndConvert:
 
     def _columns_asked_for(self, path: str, situation: Situation) -> list[str]:
         question = situation.question
-        for name in (*situation.evidence.named, *situation.evidence.missing):
+        for name in (*situation.evidence.named, *situation.evidence.to_write):
             question = question.replace(name.rpartition("/")[2], " ")
         try:
             data = self._read(self._resources.workspace.resolve(path), None)
@@ -200,10 +196,10 @@ class FileWriter:
         data, notes = file_content(path, content)
         written = self._resources.output.write(path, data, overwrite=overwrite)
         value = {"generated_file_path": str(written), "num_chars": len(content)}
-        return ToolOutput(value, _saved(self._resources, written), notes=notes, files=(str(written),))
+        return ToolOutput(value, self._resources.output.saved_as(written), notes=notes, files=(str(written),))
 
     def offer(self, situation: Situation) -> Offer | None:
-        names = [name for name in situation.evidence.missing if name.lower().endswith((".txt", ".md"))]
+        names = [name for name in situation.evidence.to_write if name.lower().endswith((".txt", ".md"))]
         if not names or situation.has_run(self.name, ReadAndConvert.name):
             return None
         return Offer(arguments={"path": {"enum": names}, "content": {"type": "string"}})

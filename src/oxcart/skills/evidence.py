@@ -36,11 +36,6 @@ EXAMPLES = (
         question="储物间每月多少钱？",
         answer="每月 85 元。",
     ),
-    Example(
-        evidence="old/seeds.xlsx does not exist.",
-        question="How many packets are listed in old/seeds.xlsx?",
-        answer="The file old/seeds.xlsx does not exist.",
-    ),
 )
 
 
@@ -78,7 +73,9 @@ class EvidenceFinder:
             sources=tuple(findings.sources),
             named=tuple(file.name for file in named.found),
             missing=tuple(named.missing),
+            to_write=tuple(named.to_write),
             notes=tuple(findings.notes),
+            looked=True,
         )
 
     def _show_files(self, files: Sequence[File], question: str, budget: int, findings: _Findings) -> None:
@@ -113,10 +110,10 @@ class EvidenceFinder:
 
     def _search(self, question: str, budget: int, findings: _Findings) -> list[File]:
         """Add the passages that a search finds, and return the files that are better shown as a whole."""
-        words = {term for term in query_terms(question) if not term.isdigit()}
+        words = {term for term in query_terms(question) if len(term) > 1 and not term.isdigit()}
         found = self._resources.index.search(question, top_k=12)
         findings.notes += found.notes
-        least = max(min(2, len(words)), len(words) * _LEAST_COVERAGE, 1)
+        least = max(1 if len(words) <= 2 else 2, len(words) * _LEAST_COVERAGE)
         hits = _close_to_best([hit for hit in found.hits if len(hit.matched & words) >= least])
         if not hits:
             return []

@@ -1,7 +1,9 @@
 """How passages and tables are shown to a model: in as few tokens as keep them clear."""
 
+import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
+from operator import eq
 from typing import Any
 
 from oxcart.core.messages import Source
@@ -10,15 +12,22 @@ from oxcart.files.passages import Passage
 from oxcart.files.tables.kinds import Column, Shape, Table, sql_string
 
 _MOST_COLUMNS = 40
-_MOST_CATEGORIES = 6
+_CATEGORY_BYTES = 48
 
 
 def show_passages(passages: Iterable[Passage]) -> str:
+    """Under their files and headings, none of which is repeated."""
     lines = []
     for path, in_file in groupby(passages, key=lambda passage: passage.path):
         lines.append(f"[{path}]")
-        for heading, under_heading in groupby(in_file, key=lambda passage: passage.heading):
-            lines += filter(None, [heading, *(passage.text for passage in under_heading)])
+        above: list[str] = []
+        for passage in in_file:
+            titles = re.split(r" > |\n", passage.heading)
+            shared = sum(takewhile(bool, map(eq, above, titles)))
+            first_line = passage.text.partition("\n")[0].strip("#[]: ")
+            new = [title for title in titles[shared:] if title != first_line]
+            lines += filter(None, [" > ".join(new), passage.text])
+            above = titles
     return "\n".join(lines)
 
 
@@ -36,9 +45,10 @@ def _show_column(column: Column) -> str:
     values = column.mentioned or column.categories
     if not values:
         return column.sql
-    listed = [sql_string(shorten(value, 40)) for value in values[:_MOST_CATEGORIES]]
-    has_others = len(listed) != len(column.categories)
-    return f"{column.sql} ({', '.join(listed)}{', …' * has_others})"
+    listed = [sql_string(shorten(value, 40)) for value in values]
+    while len(listed) > 1 and not column.mentioned and len("".join(listed).encode()) > _CATEGORY_BYTES:
+        listed.pop()
+    return f"{column.sql} ({', '.join(listed)}{', …' * (len(listed) != len(column.categories))})"
 
 
 def show_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:

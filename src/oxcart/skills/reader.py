@@ -62,7 +62,7 @@ class FileReader:
             for file in self._resources.files_in_view(situation)
             if file.name not in seen and file.suffix not in TABLE_SUFFIXES
         ]
-        if not unseen or situation.evidence.named:
+        if not unseen or situation.evidence.looked:
             return None
         return Offer(
             arguments={"path": {"enum": unseen}, "query": {"const": situation.question[:200]}}, needed=True

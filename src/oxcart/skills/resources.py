@@ -80,5 +80,6 @@ class Resources:
 
 
 def is_settled(situation: Situation) -> bool:
-    """Once a weak model has computed or written something, more calls only lead it astray."""
-    return situation.has_run(*_FINISHING_TOOLS)
+    """Calls only lead a weak model astray once it has computed something, or if its files are missing."""
+    evidence = situation.evidence
+    return situation.has_run(*_FINISHING_TOOLS) or bool(evidence.missing and not evidence.named)

@@ -1,14 +1,20 @@
 """Running a model's Python in Monty, an interpreter with no network, processes or files of its own."""
 
 import ast
-import re
 import threading
-from contextlib import suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 import psutil
-from pydantic_monty import CollectStreams, Monty, MontyCrashedError, MontyError, ResourceLimits
+from pydantic_monty import (
+    Monty,
+    MontyCrashedError,
+    MontyError,
+    MontyRuntimeError,
+    MontySyntaxError,
+    ResourceLimits,
+)
 
 from oxcart.core.cancellation import Cancellation, current_cancellation
 from oxcart.core.errors import Cancelled, ErrorCode, ToolError
@@ -18,7 +24,7 @@ from oxcart.skills.presenting import source_of
 from oxcart.skills.resources import Resources
 from oxcart.skills.sandbox_files import WORKSPACE, SandboxFiles
 
-_MOST_PRINTED_BYTES = 5_000_000
+_MOST_PRINTED_CHARS = 1_000_000
 _MOST_SQL_ROWS = 1_000_000
 _MOST_HOST_CALLS = 5_000_000
 _NO_SUCH_MODULE = (
@@ -27,120 +33,120 @@ _NO_SUCH_MODULE = (
 )
 
 
-@dataclass
 class Program:
     """One run of some code, and what came of it."""
 
-    resources: Resources
-    files: SandboxFiles
-    stdout: str = ""
-    stderr: str = ""
-    tables_used: list[Source] = field(default_factory=list)
+    def __init__(self, resources: Resources) -> None:
+        self.files = SandboxFiles(resources)
+        self.printed = {"stdout": "", "stderr": ""}
+        self.tables_used: list[Source] = []
+        self._resources = resources
+        self._limits = resources.limits
+        self._stop = Cancellation()
 
     def run(self, code: str) -> None:
-        limits = self.resources.limits
-        printed = CollectStreams(_MOST_PRINTED_BYTES)
-        # Monty's own clock stops while it sleeps or waits for the host, so a timer covers the whole.
-        outer, deadline = current_cancellation(), Cancellation()
-        timer = threading.Timer(limits.seconds, deadline.cancel)
+        # Monty's own clock stands still while it waits for the host, so a timer covers the whole.
+        timer = threading.Timer(self._limits.seconds, self._stop.cancel)
         timer.daemon = True
+        caller = current_cancellation()
         try:
-            with outer.interrupting(deadline.cancel):
-                deadline.make_current()
+            with caller.interrupting(self._stop.cancel):
+                self._stop.make_current()
                 timer.start()
-                value = self._execute(_without_encodings(code), printed, deadline)
+                value = self._execute(_without_encodings(code))
         except Cancelled:
-            outer.check()
-            raise self._out_of_time() from None
+            caller.check()
+            raise (self._out_of_memory() if self._printed_too_much else self._out_of_time()) from None
         except MontyError as error:
             raise self._explained(error) from None
         finally:
             timer.cancel()
-            outer.make_current()
-        self.stdout, self.stderr = (
-            "".join(text for name, text in printed.output if name == stream)
-            for stream in ("stdout", "stderr")
-        )
-        if not self.stdout and value is not None:
-            self.stdout = f"{value}\n"[:_MOST_PRINTED_BYTES]
+            caller.make_current()
+        if not self.printed["stdout"] and value is not None:
+            self._print("stdout", f"{value}\n")
+        if self._printed_too_much:
+            raise self._out_of_memory()
 
-    def _execute(self, code: str, printed: CollectStreams, deadline: Cancellation) -> Any:
-        limits = self.resources.limits
+    def _execute(self, code: str) -> Any:
         allowed = ResourceLimits(
-            max_feed_duration_secs=limits.seconds,
-            max_total_sleep_secs=min(limits.seconds, 1.0),
-            max_memory=limits.memory_bytes,
+            max_memory=self._limits.memory_bytes,
             max_suspensions=_MOST_HOST_CALLS,
+            # In case this process is killed before it can stop the program.
+            max_feed_duration_secs=self._limits.seconds,
         )
-        try:
-            pool = Monty(max_processes=1, min_processes=0).__enter__()
-        except (OSError, RuntimeError, MontyError) as error:
-            message = f"The sandbox cannot start ({shorten(str(error), 120)}), so nothing was run. Reinstall pydantic-monty."
-            raise ToolError(message) from error
-        try:
-            with pool.checkout(limits=allowed) as session, deadline.interrupting(_killer(session.worker_pid)):
-                return session.feed_run(
-                    code,
-                    external_lookup={"sql": self._sql, "read_text": self._read_text},
-                    print_callback=printed,
-                    cwd=str(WORKSPACE),
-                    os=self.files,
-                )
-        finally:
-            pool.__exit__(None, None, None)
+        with ExitStack() as stack:
+            try:
+                pool = stack.enter_context(Monty(max_processes=1))
+                session = stack.enter_context(pool.checkout(limits=allowed, os_policy={"sleep": "call_host"}))
+            except (OSError, RuntimeError, MontyError) as error:
+                raise ToolError(
+                    f"The sandbox cannot start ({shorten(str(error), 120)}), so nothing was run."
+                    " Reinstall pydantic-monty."
+                ) from error
+            stack.enter_context(self._stop.interrupting(partial(_kill, session.worker_pid)))
+            return session.feed_run(
+                code,
+                external_lookup={"sql": self._sql, "read_text": self._read_text},
+                print_callback=self._print,
+                cwd=str(WORKSPACE),
+                os=self.files,
+            )
+
+    def _print(self, stream: str, text: str) -> None:
+        self.printed[stream] += text
+        if self._printed_too_much:
+            self._stop.cancel()
+
+    @property
+    def _printed_too_much(self) -> bool:
+        return sum(map(len, self.printed.values())) > _MOST_PRINTED_CHARS
 
     def _sql(self, query: str) -> list[dict[str, Any]]:
         with self.files.refusing():
-            result = self.resources.catalog.query(query, _MOST_SQL_ROWS)
+            result = self._resources.catalog.query(query, _MOST_SQL_ROWS)
         self.tables_used += map(source_of, result.tables)
         self.files.notes += result.notes
         return [dict(zip(result.columns, row, strict=True)) for row in result.rows]
 
     def _read_text(self, path: str) -> str:
         with self.files.refusing():
-            document = self.resources.reader.read(self.files.resolve(path))
+            document = self._resources.reader.read(self.files.resolve(path))
         self.files.notes += document.notes
         return document.text()
 
     def _out_of_time(self) -> ToolError:
-        message = f"The program was stopped at the time limit of {self.resources.limits.seconds:g} s."
+        message = f"The program was stopped at the time limit of {self._limits.seconds:g} s."
         return ToolError(message, ErrorCode.TIME_LIMIT)
+
+    def _out_of_memory(self) -> ToolError:
+        return ToolError(
+            f"The program was stopped at the memory limit: {size_of(self._limits.memory_bytes)},"
+            f" or {_MOST_PRINTED_CHARS:,} characters of printed output.",
+            ErrorCode.MEMORY_LIMIT,
+        )
 
     def _explained(self, error: MontyError) -> ToolError:
         if isinstance(error, MontyCrashedError):
             return ToolError("The program crashed the sandbox.", ErrorCode.CODE_FAILED)
         cause = error.exception()
         if isinstance(cause, TimeoutError):
-            sleeping = ToolError(
-                "The program was stopped at the time limit for sleeping.", ErrorCode.TIME_LIMIT
-            )
-            return sleeping if "sleep" in str(cause) else self._out_of_time()
+            return self._out_of_time()
         if isinstance(cause, MemoryError):
-            memory, output = size_of(self.resources.limits.memory_bytes), size_of(_MOST_PRINTED_BYTES)
-            message = (
-                f"The program was stopped at the memory limit ({memory}, or {output} of printed output)."
-            )
-            return ToolError(message, ErrorCode.MEMORY_LIMIT)
+            return self._out_of_memory()
         if self.files.refusal and str(self.files.refusal) in str(cause):
             return self.files.refusal
-        traceback: str = getattr(error, "display")("traceback")  # noqa: B009  (not on the base class)
-        lines = re.findall(r'File "<python-input[^"]*", line (\d+)', traceback)
-        where = f" (line {lines[-1]})" if lines else ""
+        frames = error.traceback() if isinstance(error, MontyRuntimeError | MontySyntaxError) else []
+        where = f" (line {frames[-1].line})" if frames else ""
         advice = f" {_NO_SUCH_MODULE}" if isinstance(cause, ImportError) else ""
         return ToolError(
             f"{type(cause).__name__}: {shorten(str(cause), 300)}{where}.{advice}", ErrorCode.CODE_FAILED
         )
 
 
-def _killer(pid: int | None) -> Any:
-    process = psutil.Process(pid) if pid else None
-
-    def kill() -> None:
+def _kill(pid: int | None) -> None:
+    if pid:
         with suppress(psutil.Error):
-            if process:
-                process.kill()
-
-    return kill
+            psutil.Process(pid).kill()
 
 
 def _without_encodings(code: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic_monty import NOT_HANDLED, MontyFileHandle, StatResult
 
+from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.text import size_of
 from oxcart.files.encoding import decode
@@ -64,6 +65,9 @@ class SandboxFiles:
                     return path
                 case "Path.mkdir", (path,):
                     return self._name(path) and None  # a folder comes into being with its first file
+                case "time.sleep" | "asyncio.sleep", (seconds,):
+                    current_cancellation().sleep(seconds)
+                    return None
                 case "Path.unlink" | "Path.rmdir" | "Path.rename", _:
                     raise ToolError(
                         "The workspace is read-only: nothing can be deleted or moved.", ErrorCode.WRITE_FAILED
@@ -120,7 +124,8 @@ class SandboxFiles:
             message = f"A program may write up to {size_of(limit)} in {_MOST_FILES:,} files."
             raise ToolError(message, ErrorCode.TOO_LARGE)
         if not append or name not in self.written:
-            self.written[name] = bytearray()
+            copies = append and "is_file" in self._facts(path)
+            self.written[name] = bytearray(self._text(path).encode() if copies else b"")
         self.written[name] += data
 
     def _facts(self, path: PurePosixPath) -> set[str]:

@@ -67,7 +67,7 @@ class LocalFileSearch:
         return "" if path == workspace.root else f"{workspace.name_of(path)}/"
 
     def offer(self, situation: Situation) -> Offer | None:
-        has_looked = situation.evidence.text or situation.has_run(self.name)
+        has_looked = situation.evidence.looked or situation.has_run(self.name)
         return None if has_looked or is_settled(situation) else Offer()
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from oxcart.core.grammar import Grammar, one_of, optional, repeat, separated
+from oxcart.core.text import mentions
 from oxcart.files.tables.kinds import Column, Shape, sql_string
 
 _FIGURE = re.compile(r"(?<![\w.-])\d{1,3}(?:,\d{3})+(?:\.\d+)?|(?<![A-Za-z0-9_.-])\d+(?:\.\d+)?", re.ASCII)
@@ -16,6 +17,7 @@ _DAY = Grammar('''"'" [12] [0-9]{3} "-" [01] [0-9] "-" [0-3] [0-9] "'"''')
 _MONTH = re.compile(
     r"(?i)\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*(?:ary|ber)|ch|il|e|y|ust)?\b|月|\bQ[1-4]\b|quarter|季度"
 )
+_ARITHMETIC = re.compile(r"(?i)\b(?:times|multipl|divid|minus|plus|per\b|ratio|difference)|[×*乘除减加差]")
 _COMPARISON = one_of([" > ", " >= ", " < ", " <= ", " = "])
 
 
@@ -58,7 +60,12 @@ def _select(source: str, columns: Sequence[Column], question: str) -> Grammar:
         one_of(["min(", "max("]) + column + ")",
     ]
     if numeric := [each.sql for each in columns if each.kind == "number"]:
-        amount = one_of(numeric) + optional(one_of([" * ", " / ", " - ", " + "]) + one_of(numeric))
+        amount = one_of(numeric)
+        # A question about one column has no use for a product, which a small model is quick to add.
+        if sum(
+            mentions(question, each.name) for each in columns if each.kind == "number"
+        ) != 1 or _ARITHMETIC.search(question):
+            amount += optional(one_of([" * ", " / ", " - ", " + "]) + one_of(numeric))
         value = one_of([column, amount])
         aggregates.append(one_of(["sum(", "avg(", "min(", "max(", "median("]) + amount + ")")
     aggregate = one_of(aggregates)

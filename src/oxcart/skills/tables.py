@@ -28,7 +28,8 @@ def _shapes_in_view(resources: Resources, situation: Situation) -> list[Shape]:
 
 
 def _is_about_a_table(situation: Situation) -> bool:
-    return any(name.lower().endswith(TABLE_SUFFIXES) for name in situation.evidence.named)
+    evidence = situation.evidence
+    return not evidence.to_write and any(name.lower().endswith(TABLE_SUFFIXES) for name in evidence.named)
 
 
 class TableQuery:

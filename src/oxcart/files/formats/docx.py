@@ -13,7 +13,7 @@ from lxml import etree
 
 from oxcart.core.limits import Limits
 from oxcart.files.formats.archive import check_container, damaged
-from oxcart.files.passages import Line, Outline
+from oxcart.files.passages import Line, Outline, header_row
 from oxcart.files.workspace import File
 
 _BODY = re.compile(r"word/document\d*\.xml")
@@ -71,7 +71,7 @@ def _lines(parent: Any, levels: dict[str, int], outline: Outline) -> Iterator[Li
                 if next(row.iterancestors("{*}tbl")) is element
             ]
             for position, row in enumerate(rows):
-                yield outline.place(Line(row, heading=rows[0][:300] if position else ""))
+                yield outline.place(Line(row, heading=rows[0][:300]) if position else header_row(row))
         elif tag != "p":
             yield from _lines(element, levels, outline)
         elif text := _text(element):

@@ -153,7 +153,7 @@ def _notes(session: _Session, table: Table, sql: str, nothing_found: bool, with_
     for name, column_notes in loaded.column_notes.items():
         if takes_all or name.casefold().replace('"', '""') in sql.casefold():
             notes += column_notes
-            if loaded.kinds[name] == "text" and not takes_all:
+            if loaded.kinds[name] == "text" and name.casefold() in sql.casefold():
                 notes += _spelling_notes(session.column(table, name), sql, nothing_found)
     return (f"{table.name}: {note}" if with_name else note for note in notes)
 

@@ -1,0 +1,90 @@
+import pytest
+
+from oxcart import Agent, events
+from oxcart.testing import ScriptedEngine, call
+
+
+def evidence(folder, question, **options):
+    with Agent(ScriptedEngine(["Yes."]), workspace=folder, **options) as agent:
+        return next(
+            event.evidence for event in agent.stream(question) if isinstance(event, events.EvidenceGathered)
+        )
+
+
+def test_evidence_goes_in_the_users_turn_and_is_cited(folder):
+    engine = ScriptedEngine(["415 pounds."])
+    result = Agent(engine, workspace=folder).run("What does the mooring cost?")
+    user_turn = engine.prompts[0].split("<|im_start|>user\n")[-1]
+    assert user_turn.startswith("[notes/boat.md]\nBoat > Mooring\nThe mooring fee is 415 pounds a year.")
+    assert ([str(source) for source in result.sources], result.unverified) == (["notes/boat.md, line 4"], [])
+
+
+def test_there_is_none_without_a_workspace_with_the_switch_off_or_for_general_knowledge(folder):
+    assert evidence(None, "What is in boat.md?").text == ""
+    assert evidence(folder, "What is in boat.md?", evidence_first=False).text == ""
+    assert evidence(folder, "Which planet has the longest year, and why is it so cold?").text == ""
+
+
+def test_a_chinese_question_finds_its_passage(folder):
+    assert "27 号储物柜" in evidence(folder, "备用钥匙在哪里？").text
+
+
+@pytest.mark.parametrize(
+    ("question", "name"),
+    [
+        ("See boat.md.", "notes/boat.md"),
+        ("See `./notes/BOAT.md`, please", "notes/boat.md"),
+        ("What does notes\\boat.md say?", "notes/boat.md"),
+        ("请看一下钥匙.txt里写了什么", "notes/钥匙.txt"),
+        ("Is Tide table (copy 2).txt right?", "Tide table (copy 2).txt"),
+    ],
+)
+def test_a_named_file_is_found_however_it_is_written(folder, question, name):
+    (folder / "Tide table (copy 2).txt").write_text("High at six.")
+    found = evidence(folder, question)
+    assert (found.named, found.missing) == ((name,), ())
+
+
+@pytest.mark.parametrize("name", ["old/boat.md", "old_boat.md", "boat.txt"])
+def test_a_missing_file_is_never_replaced_by_a_near_one(folder, name):
+    found = evidence(folder, f"What is the mooring fee according to {name}?")
+    assert (found.named, found.missing, found.sources) == ((), (name,), ())
+    assert f"{name} does not exist." in found.text
+
+
+def test_a_file_outside_the_folder_is_not_read(folder):
+    (folder.parent / "secret.txt").write_text("swordfish")
+    assert evidence(folder, "What is in ../secret.txt?").text.startswith("../secret.txt is outside")
+
+
+@pytest.mark.parametrize(
+    "question", ["Convert catch.csv and save it as fish.json", "把catch.csv转换成fish.json"]
+)
+def test_a_name_for_a_new_file_is_not_a_missing_file(folder, question):
+    found = evidence(folder, question)
+    assert (found.named, found.to_write, found.missing) == (("catch.csv",), ("fish.json",), ())
+
+
+def test_a_long_file_gives_only_what_matches(folder):
+    days = [f"Day {day}: calm sea, nothing to report, sails aired and decks washed." for day in range(3000)]
+    days[1700] = "Day 1700: the new anchor weighs 38 kg."
+    (folder / "log.txt").write_text("\n".join(days))
+    found = evidence(folder, "In log.txt, how heavy is the anchor?")
+    assert "38 kg" in found.text
+    assert len(found.text) < 500
+    assert found.sources[0].line <= 1701 <= found.sources[0].end_line
+    assert "Only the start" in evidence(folder, "Summarise log.txt").notes[0]
+
+
+def test_a_table_gives_its_columns_and_values_even_when_a_note_points_to_it(folder):
+    assert evidence(folder, "Sum up catch.csv").text == "Table catch: day, fish ('cod', 'hake'), kilos"
+    (folder / "notes/index.txt").write_text("The spring landings are recorded in catch.csv.")
+    assert "Table catch:" in evidence(folder, "How heavy were the spring landings?").text
+    assert "hake,7" in evidence(folder, "Sum up catch.csv", tools=["calculator"]).text
+
+
+def test_only_the_excerpts_behind_the_figures_are_cited(folder):
+    (folder / "fees.md").write_text("# Water\nWater is 3 a day.\n# Power\nPower is 8 a day.\n")
+    engine = ScriptedEngine([call("calculator", expression="8*10"), "It is 80."])
+    result = Agent(engine, workspace=folder).run("By fees.md, what is power for 10 days?")
+    assert [str(source) for source in result.sources] == ["fees.md, line 4"]

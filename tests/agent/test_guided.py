@@ -1,0 +1,114 @@
+import pytest
+
+from oxcart import Agent, Example, Offer, ToolCall, events, tool
+from oxcart.testing import ScriptedEngine
+
+
+def run(replies, prompt, **options):
+    engine = ScriptedEngine(replies)
+    with Agent(engine, profile="guided", **options) as agent:
+        return agent.run(prompt), engine
+
+
+def grammar(engine, index=0):
+    return engine.completions[index].constraint.gbnf
+
+
+def test_a_table_question_must_be_queried_with_its_own_columns_and_values(folder):
+    replies = ["table_query(SELECT sum(kilos) FROM catch WHERE fish = 'cod')", "Answer: 15.5 kilos."]
+    result, engine = run(replies, "How much cod is in catch.csv?", workspace=folder)
+    assert (result.answer, result.unverified) == ("15.5 kilos.", [])
+    assert [str(source) for source in result.sources] == ["catch.csv"]
+    assert all(part in grammar(engine) for part in ("table_query(", '"kilos"', "'cod'"))
+    assert not any(part in grammar(engine) for part in ("Answer:", "calculator(", "'hake'"))
+    assert "table_query(" not in grammar(engine, 1)
+
+
+def test_sql_is_not_on_offer_for_a_document(folder):
+    _, engine = run(["Answer: 415 pounds."], "What is the fee in boat.md?", workspace=folder)
+    assert "Answer:" in grammar(engine)
+    assert "table_query" not in grammar(engine)
+
+
+def test_a_missing_file_leaves_only_one_answer(folder):
+    _, engine = run(["Answer: x"], "Sum up wages_2020.xlsx.", workspace=folder)
+    assert grammar(engine).split("::= ")[-1] == '"Answer: wages_2020.xlsx does not exist."\n'
+
+
+def test_a_badly_written_call_leaves_the_view_but_not_the_journal(home):
+    result, engine = run(["calculator(1/0)", "calculator(6*7)", "Answer: 42"], "What is 6 times 7?")
+    assert (result.answer, result.usage.model_calls) == ("42", 3)
+    assert engine.prompts[1] == engine.prompts[0]
+    assert engine.completions[1].sampling.temperature > engine.completions[0].sampling.temperature == 0
+    assert "1/0" not in engine.prompts[2]
+    assert "divides by zero" in (home / f"runs/{result.run_id}.jsonl").read_text("utf-8")
+
+
+def test_a_failure_that_will_not_go_away_is_shown_in_the_end():
+    result, engine = run(["calculator(1/0)"] * 3 + ["Answer: It cannot be done."], "What is 1 over 0?")
+    assert result.status == "success"
+    assert engine.prompts[-1].count("divides by zero") == 1
+
+
+def test_an_exception_in_a_tool_is_shown_and_the_call_is_not_repeated():
+    calls = []
+
+    def pay(payee: str) -> str:
+        calls.append(payee)
+        raise ConnectionError("bank closed")
+
+    _, engine = run(["pay(Ann)", "pay(Ann)", "Answer: The bank is closed."], "Pay Ann.", tools=[pay])
+    assert calls == ["Ann"]
+    assert "ConnectionError: bank closed" in engine.prompts[1]
+    assert "pay(" not in grammar(engine, 2)
+
+
+def test_a_guessed_figure_sends_the_model_to_a_tool():
+    result, engine = run(["Answer: 400", "calculator(19*23)", "Answer: 437"], "What is 19 times 23?")
+    assert (result.answer, result.unverified) == ("437", [])
+    assert "Answer:" not in grammar(engine, 1)
+
+
+def test_general_knowledge_is_marked_and_not_sent_back():
+    result, _ = run(["Answer: In 1066."], "When was the battle of Hastings?")
+    assert (result.status, result.unverified) == ("success", ["1066"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "args"),
+    [
+        ('tag(labels=["a, b", "c)"], urgent=true)', {"labels": ["a, b", "c)"], "urgent": True}),
+        ('say(x = f(1) + "2")', {"text": 'x = f(1) + "2"'}),
+        ('say("line\\nbreak")', {"text": "line\nbreak"}),
+        ('say(text="hi", times=2)', {"text": "hi", "times": 2}),
+    ],
+)
+def test_both_call_forms_are_read(reply, args):
+    def tag(labels: list[str], urgent: bool) -> None: ...
+
+    def say(text: str, times: int = 1) -> None: ...
+
+    stream = Agent(ScriptedEngine([reply, "Answer: Done."]), profile="guided", tools=[tag, say]).stream("Go.")
+    assert [event.call.args for event in stream if isinstance(event, events.ToolStarted)] == [args]
+
+
+def test_any_tool_can_bring_its_own_guidance():
+    class Ferries:
+        examples = (
+            Example("When to Mull?", "At noon.", call=ToolCall("sailing", {"island": "Mull"}), result="noon"),
+        )
+
+        def offer(self, situation):
+            if situation.has_run("sailing"):
+                return None
+            return Offer(arguments={"island": {"enum": ["Iona", "Coll"]}}, needed=True)
+
+    @tool(guide=Ferries())
+    def sailing(island: str) -> str:
+        return "dawn"
+
+    _, engine = run(['sailing(island="Iona")', "Answer: At dawn."], "When to Iona?", tools=[sailing])
+    assert "sailing(Mull)" in engine.prompts[0]
+    assert "Coll" in grammar(engine)
+    assert "Answer:" not in grammar(engine)
+    assert "sailing" not in grammar(engine, 1)

@@ -1,0 +1,63 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from oxcart.models.store import ModelStore
+from support.bench import Bench
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the user's state or settings, except for the downloaded models."""
+    for name in [name for name in os.environ if name.startswith("OXCART_") and name != "OXCART_MODELS"]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("OXCART_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A small workspace."""
+    root = tmp_path / "folder"
+    (root / "notes").mkdir(parents=True)
+    (root / "notes/boat.md").write_text("# Boat\n\n## Mooring\nThe mooring fee is 415 pounds a year.\n")
+    (root / "notes/钥匙.txt").write_text("备用钥匙放在 27 号储物柜。\n", encoding="utf-8")
+    (root / "catch.csv").write_text(
+        "day,fish,kilos\n2025-05-01,cod,12.5\n2025-05-02,hake,7\n2025-05-03,cod,3\n"
+    )
+    return root
+
+
+@pytest.fixture(scope="session")
+def small_model():
+    """SmolLM2-135M, fetched into the usual place if it is not there."""
+    store = ModelStore()
+    list(store.ensure("smollm2-135m"))
+    return store.find("smollm2-135m").path
+
+
+@pytest.fixture(scope="session")
+def shared_bench(tmp_path_factory):
+    root = tmp_path_factory.mktemp("bench")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OXCART_HOME", str(root / "home"))
+        bench = Bench(root)
+    yield bench
+    bench.agent.close()
+
+
+@pytest.fixture
+def bench(shared_bench):
+    """The built-in tools over an empty workspace. One agent serves all tests, to start its worker once."""
+    for place in (shared_bench.folder, shared_bench.out):
+        shutil.rmtree(place, ignore_errors=True)
+    shared_bench.folder.mkdir()
+    return shared_bench

@@ -1,0 +1,160 @@
+"""Fetching models, against a mock hub."""
+
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from oxcart import Agent, OxcartError
+from oxcart.models.catalog import ALIASES, ModelSpec
+from oxcart.models.store import ModelStore
+from support.command import error_line, oxcart
+from support.servers import MockHub, dead_address, serving
+from support.tiny_model import write_tiny_model
+
+QWEN, QWEN_FILE = "unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf"
+
+
+@pytest.fixture(scope="module")
+def weights(tmp_path_factory):
+    return write_tiny_model(tmp_path_factory.mktemp("tiny") / "tiny.gguf").read_bytes()
+
+
+@pytest.fixture(autouse=True)
+def models(tmp_path, monkeypatch):
+    monkeypatch.setenv("OXCART_MODELS", str(tmp_path / "models"))
+    monkeypatch.delenv("HF_TOKEN", raising=False)
+    return tmp_path / "models"
+
+
+@pytest.fixture(autouse=True)
+def hub(monkeypatch, weights):
+    hub = MockHub()
+    hub.repositories[QWEN] = {
+        "Qwen3.5-4B-Q8_0.gguf": b"other",
+        "mmproj-Q4_K_M.gguf": b"other",
+        QWEN_FILE: weights,
+    }
+    with serving(hub) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        monkeypatch.setenv("MODELSCOPE_ENDPOINT", url)
+        yield hub
+
+
+def pull(name=None):
+    return list(ModelStore().ensure(name))
+
+
+def test_pull_list_path_and_remove(models, weights):
+    path = models / "qwen3.5-4b.gguf"
+    assert "oxcart model pull" in error_line(oxcart("model", "path", "qwen3.5-4b"))
+    assert oxcart("model", "pull").stdout == oxcart("model", "path", "qwen3.5-4b").stdout == f"{path}\n"
+    assert path.read_bytes() == weights
+    assert str(path) in oxcart("model", "list").stdout
+    assert json.loads(oxcart("model", "list", "--json").stdout)[0]["bytes"] == len(weights)
+    assert oxcart("model", "remove", "qwen3.5-4b").returncode == 0
+    assert not path.exists()
+    assert "is not in" in error_line(oxcart("model", "remove", "qwen3.5-4b"))
+
+
+def test_the_default_is_fetched_at_the_first_run_and_then_the_hub_is_left_alone(hub):
+    with Agent(tools=[]) as agent:
+        assert agent.run("Hi").usage.model_calls >= 1
+    asked = hub.requests
+    with Agent(tools=[]) as agent:
+        agent.run("Hi")
+    assert hub.requests == asked == 2
+
+
+def test_modelscope_is_a_setting(hub, monkeypatch, models, weights):
+    monkeypatch.setenv("OXCART_HUB", "modelscope")
+    with dead_address() as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        progress = [event for event in pull() if getattr(event, "unit", "") == "bytes"]
+    assert (models / "qwen3.5-4b.gguf").read_bytes() == weights
+    assert progress[0].total == len(weights)
+
+
+@pytest.mark.parametrize(("name", "file"), [("a/b", "m-Q4_K_M.gguf"), ("a/b:q8_0", "sub/m-Q8_0.gguf")])
+def test_a_repository_gives_its_usual_or_its_named_quantization(hub, weights, name, file):
+    files = ["m-F16.gguf", "sub/m-Q8_0.gguf", "m-Q4_K_M.gguf", "Q4_K_M-00001-of-00002.gguf"]
+    hub.repositories["a/b"] = dict.fromkeys(files, weights)
+    pull(name)
+    assert hub.downloads == [(file, 0)]
+    assert [model.name for model in ModelStore().installed()] == [name]
+
+
+@pytest.mark.parametrize("honours_ranges", [True, False])
+def test_a_broken_download_is_resumed_by_the_next_pull(hub, models, weights, honours_ranges):
+    hub.sends_at_most = 300_000
+    with pytest.raises(OxcartError, match="Cannot get"):
+        pull()
+    assert ModelStore().installed() == []
+    hub.sends_at_most, hub.honours_ranges = None, honours_ranges
+    pull()
+    assert hub.downloads[-1] == (QWEN_FILE, 300_000 if honours_ranges else 0)
+    assert (models / "qwen3.5-4b.gguf").read_bytes() == weights
+
+
+def test_a_file_with_the_wrong_hash_is_not_kept(hub, models):
+    hub.corrupts = True
+    with pytest.raises(OxcartError, match="did not match the hash"):
+        pull()
+    assert not [path for path in models.rglob("*") if path.is_file() and path.stat().st_size]
+
+
+def test_too_little_disk_is_found_before_the_download(hub, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1_000_000))
+    with pytest.raises(OxcartError, match=r"Not enough disk space.*OXCART_MODELS"):
+        pull()
+    assert hub.downloads == []
+
+
+def test_a_refused_default_falls_back_aloud_and_a_named_model_does_not(hub, monkeypatch):
+    hub.repositories["small/model"] = hub.repositories.pop(QWEN)
+    monkeypatch.setitem(ALIASES, "smollm2-1.7b", ModelSpec("smollm2-1.7b", "small/model"))
+    notices = " ".join(getattr(event, "text", "") for event in pull())
+    assert all(
+        part in notices for part in ("refused the default model, qwen3.5-4b", "smollm2-1.7b", "--model")
+    )
+    asked = hub.requests
+    assert "Using smollm2-1.7b" in pull()[0].text
+    assert hub.requests == asked
+    with pytest.raises(OxcartError, match="refused unsloth/Qwen"):
+        pull("qwen3.5-4b")
+
+
+def test_no_network_and_no_model(monkeypatch, models, home):
+    with dead_address() as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        done = oxcart("ask", "Hi")
+    assert done.stderr.count("\n") == 1
+    assert "OXCART_HUB=modelscope" in error_line(done)
+    assert not models.exists()
+    assert not list(home.rglob("*.jsonl"))
+
+
+@pytest.mark.parametrize(
+    ("kept", "message"),
+    [(0, "not a GGUF"), (30, "truncated"), (2000, "truncated"), (400_000, "truncated"), (-100, "truncated")],
+)
+def test_a_truncated_model_is_one_line(tmp_path, weights, kept, message):
+    (tmp_path / "cut.gguf").write_bytes(weights[:kept])
+    done = oxcart("ask", "Hi", "--model", "cut.gguf")
+    assert message in error_line(done)
+    assert done.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["Hi", "--dir", "nowhere"], "The folder nowhere does not exist"),
+        ([" "], "The prompt is empty"),
+        (["Hi", "--model", "gone.gguf"], "no model file at gone.gguf"),
+        (["Hi", "--model", "gpt"], "Unknown model 'gpt'"),
+    ],
+)
+def test_bad_input_is_refused_before_any_download(hub, args, message):
+    assert message in error_line(oxcart("ask", *args))
+    assert hub.requests == 0

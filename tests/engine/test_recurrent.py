@@ -1,0 +1,130 @@
+"""Qwen3.5's path on the real engine, with a tiny model of its architecture."""
+
+import os
+
+import httpx2
+import psutil
+import pytest
+
+from oxcart import Agent, events
+from oxcart.engines.embedded import EmbeddedEngine
+from support.tiny_model import BABBLE, CONTROL, TOKENS, USER_DEFINED, write_tiny_model
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return write_tiny_model(tmp_path_factory.mktemp("tiny") / "tiny.gguf")
+
+
+@pytest.fixture
+def completions(monkeypatch):
+    """What the real engine was asked."""
+    seen = []
+    complete = EmbeddedEngine.complete
+    monkeypatch.setattr(EmbeddedEngine, "complete", lambda self, it: seen.append(it) or complete(self, it))
+    return seen
+
+
+def usages(agent, prompt="Hello.", **options):
+    return [
+        event.usage for event in agent.stream(prompt, **options) if isinstance(event, events.ModelReplied)
+    ]
+
+
+def cached_by_a_new_agent(model, **options):
+    with Agent(model, tools=["calculator"], **options) as agent:
+        return usages(agent)[0].cached_tokens
+
+
+def engine_process():
+    (process,) = (child for child in psutil.Process().children() if "oxcart.engines.host" in child.cmdline())
+    return process
+
+
+def test_the_prefix_is_restored_and_a_second_turn_reads_only_what_is_new(model, completions):
+    assert cached_by_a_new_agent(model) == 0
+    prefix = completions[0].prefix_length
+    with Agent(model, tools=["calculator"]) as agent:
+        first = usages(agent, "One.", conversation="c")
+        second = usages(agent, "Two.", conversation="c")
+        unrelated = usages(agent, "Three.")
+    assert first[0].cached_tokens == prefix > 1000
+    # The token that ended the reply was written, but never read.
+    assert second[0].cached_tokens == first[-1].prompt_tokens + first[-1].completion_tokens - 1
+    assert unrelated[0].cached_tokens == prefix
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-50], lambda data: data[:-50] + bytes(50), lambda _: b""]
+)
+def test_a_damaged_cache_entry_is_ignored_and_replaced(model, home, damage):
+    cached_by_a_new_agent(model)
+    (entry,) = (home / "prefixes").iterdir()
+    if os.name == "posix":
+        assert entry.stat().st_mode & 0o077 == 0
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert cached_by_a_new_agent(model) == 0
+    assert cached_by_a_new_agent(model) > 0
+
+
+def test_the_cache_is_capped_and_keeps_the_latest(model, home, monkeypatch):
+    monkeypatch.setenv("OXCART_CACHE_MB", "3")
+    for instructions in ("One.", "Two.", "Three."):
+        assert cached_by_a_new_agent(model, instructions=instructions) == 0
+    assert 0 < sum(entry.stat().st_size for entry in (home / "prefixes").iterdir()) <= 3_000_000
+    assert cached_by_a_new_agent(model, instructions="Three.") > 0
+    assert cached_by_a_new_agent(model, instructions="One.") == 0
+
+
+def test_no_special_token_comes_out_of_text(model, completions, folder):
+    markers = CONTROL + USER_DEFINED
+    with Agent(model, workspace=folder, tools=[]) as agent:
+        counts = []
+        for text in ("plain", " ".join(markers)):
+            (folder / "note.txt").write_text(text)
+            completions.clear()
+            agent.run(f"Is {text} in note.txt?")
+            counts.append([completions[0].prompt.count(TOKENS.index(marker)) for marker in markers])
+    assert counts[0] == counts[1] == [3, 2, 0, 0, 0, 0, 1, 1]
+
+
+def test_once_a_call_opens_the_grammar_makes_it_valid(tmp_path):
+    rung = []
+
+    def ring() -> str:
+        rung.append(True)
+        return "rung"
+
+    eager = write_tiny_model(tmp_path / "eager.gguf", BABBLE | {"<tool_call>": 60, "<|im_end|>": 30})
+    with Agent(eager, tools=[ring], max_steps=2) as agent:
+        result = agent.run("Ring.")
+    assert (len(rung), result.status) == (2, "max_steps")
+
+
+def test_the_grammar_of_all_the_built_in_tools_is_accepted(model, folder):
+    with Agent(model, workspace=folder) as agent:
+        assert agent.run("Hello.").error is None
+
+
+def test_the_port_is_on_loopback_and_locked(model, capfd):
+    with Agent(model, tools=[]) as agent:
+        agent.run("Hello.")
+        (address,) = (each.laddr for each in engine_process().net_connections() if each.status == "LISTEN")
+        assert address.ip == "127.0.0.1"
+        with httpx2.Client(base_url=f"http://127.0.0.1:{address.port}", trust_env=False) as client:
+            for path in ("/completion", "/tokenize", "/slots/0?action=save", "/v1/chat/completions"):
+                response = client.post(path, json={}, headers={"Origin": "https://example.com"})
+                assert response.status_code == 401
+                assert response.headers.get("Access-Control-Allow-Origin") not in ("*", "https://example.com")
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_killed_engine_ends_one_run_and_the_next_starts_another(model):
+    with Agent(model, tools=[]) as agent:
+        agent.run("Hello.")
+        engine_process().kill()
+        result = agent.run("Hello.")
+        assert (result.status, "stopped unexpectedly" in result.error) == ("engine_error", True)
+        assert agent.resume(result.run_id).usage.model_calls >= 1
+        process = engine_process()
+    assert not process.is_running()
