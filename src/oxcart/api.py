@@ -124,7 +124,7 @@ class Agent:
     def stream(
         self, prompt: str, *, run_id: str | None = None, conversation: str | None = None
     ) -> Generator[Event, None, None]:
-        """The run's events as they happen, ending with `RunFinished`. Closing the generator cancels the run."""
+        """The run's events as they happen, up to `RunFinished`. Closing the generator cancels the run."""
         if not prompt.strip():
             raise InputError("The prompt is empty. Ask a question.")
         run_id = new_run_id() if run_id is None else run_id
@@ -132,7 +132,7 @@ class Agent:
         return self._start(well_formed(prompt.strip()), run_id, conversation)
 
     def resume(self, run_id: str) -> RunResult:
-        """Go on with a run that was cut short. A finished call is not repeated; a finished run is returned."""
+        """Go on with a run that was cut short, repeating no finished call. A finished run is returned."""
         return _result_of(self._resume(run_id))
 
     def close(self) -> None:

@@ -88,7 +88,8 @@ def test_the_command_shows_steps_then_the_answer_and_its_sources(folder):
         done = oxcart("ask", "Sum up catch.csv", "--dir", folder, "--model", "any", "--base-url", url)
     assert done.returncode == 0
     assert done.stdout == (
-        "22.5 [bold]kilos\ufffd[J, not 99.\n\nNot backed by any file or tool:\n  99\n\nSources:\n  catch.csv\n"
+        "22.5 [bold]kilos\ufffd[J, not 99.\n\n"
+        "Not backed by any file or tool:\n  99\n\nSources:\n  catch.csv\n"
     )
     assert "• table_query(SELECT sum(kilos) FROM catch)\n  22.5\n" in done.stderr
 

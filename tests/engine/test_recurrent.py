@@ -54,6 +54,17 @@ def test_the_prefix_is_restored_and_a_second_turn_reads_only_what_is_new(model, 
     assert unrelated[0].cached_tokens == prefix
 
 
+def test_a_reply_with_broken_characters_is_reused_too(tmp_path):
+    first_bytes_of_characters = dict.fromkeys("äåæ", 20)
+    garbled = write_tiny_model(
+        tmp_path / "garbled.gguf", BABBLE | first_bytes_of_characters | {"<|im_end|>": 0}
+    )
+    with Agent(garbled, tools=[], context_size=8192) as agent:
+        (first,) = usages(agent, "One.", conversation="c")
+        (second,) = usages(agent, "Two.", conversation="c")
+    assert second.cached_tokens == first.prompt_tokens + first.completion_tokens - 1
+
+
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-50], lambda data: data[:-50] + bytes(50), lambda _: b""]
 )

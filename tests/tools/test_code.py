@@ -44,7 +44,10 @@ def test_stderr_and_sources_are_reported(bench):
 
 def test_writes_go_to_the_output_folder_and_overwrite_nothing(bench):
     original = bench.write("a.txt", "original")
-    code = "with open('a.txt', 'w') as f:\n    for n in range(3000):\n        f.write(f'{n}\\n')\nlen(open('a.txt').readlines())"
+    code = (
+        "with open('a.txt', 'w') as f:\n    for n in range(3000):\n        f.write(f'{n}\\n')\n"
+        "len(open('a.txt').readlines())"
+    )
     first, second = (bench.output("code_executor", code=code) for _ in range(2))
     assert (first["stdout"], first["files"], second["files"]) == (
         "3000\n",
@@ -96,7 +99,9 @@ def test_a_failure_names_its_cause_and_leaves_nothing(bench, code, error_code, w
         "while True: pass",
         "import time\ntime.sleep(999)",
         "import os\nwhile True: os.listdir('.')",
-        "while True:\n    try: sql('SELECT sum(hash(a.range * b.range)) FROM range(9999999) a, range(9999999) b')\n    except BaseException: pass",
+        "while True:\n"
+        "    try: sql('SELECT sum(hash(a.range * b.range)) FROM range(9999999) a, range(9999999) b')\n"
+        "    except BaseException: pass",
     ],
 )
 def test_a_program_is_stopped_at_the_time_limit(tmp_path, code):

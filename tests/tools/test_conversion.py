@@ -33,7 +33,8 @@ def test_records_survive_any_two_conversions(bench, first, second):
 def test_yaml_keeps_its_structure_and_its_lookalike_strings(bench):
     bench.write(
         "a.yml",
-        "base: &b {zip: 0123, country: no, at: 12:30, day: 2025-01-02}\nmore:\n  <<: *b\n  ok: True\n  n:\u00a07.5\n",
+        "base: &b {zip: 0123, country: no, at: 12:30, day: 2025-01-02}\n"
+        "more:\n  <<: *b\n  ok: True\n  n:\u00a07.5\n",
     )
     base = {"zip": "0123", "country": "no", "at": "12:30", "day": "2025-01-02"}
     expected = {"base": base, "more": base | {"ok": True, "n": 7.5}}

@@ -14,7 +14,8 @@ def shop(bench):
 
 def test_a_join_loads_only_the_tables_that_it_names(shop):
     sql = """WITH paid AS (SELECT * FROM Orders)
-             SELECT city, sum("Amount EUR") AS total FROM paid JOIN "2025 buyers" USING (buyer) GROUP BY 1 ORDER BY 1;"""
+             SELECT city, sum("Amount EUR") AS total FROM paid JOIN "2025 buyers" USING (buyer)
+             GROUP BY 1 ORDER BY 1;"""
     result = shop.result("table_query", sql=sql)
     assert result.output == {
         "columns": ["city", "total"],

@@ -183,7 +183,7 @@ def test_dates_merged_labels_and_uncomputed_formulas_in_a_workbook(bench):
     bench.write("t.xlsx", saved(book))
     output = bench.output("table_query", sql="SELECT sum(n), month(min(day)) FROM t_s WHERE team = 'red'")
     assert output["rows"] == [[3, 3]]
-    assert "formulas without a saved value" in output["notes"][0]
+    assert "formulas with no saved value" in output["notes"][0]
 
 
 def test_an_export_that_is_not_what_its_extension_says(bench):

@@ -9,7 +9,7 @@ from oxcart.core.profile import Profile
 _EXPLANATIONS = {
     Status.MAX_STEPS: "The step limit was reached, so the answer may be incomplete. Raise --max-steps.",
     Status.ANSWER_CUT_OFF: "The answer reached the limit for one reply and is cut off. Ask for less at once.",
-    Status.UNREADABLE_REPLY: "The model's replies could not be read. Reword the question, or try another model.",
+    Status.UNREADABLE_REPLY: "The model's replies could not be read. Reword the question, or change models.",
     Status.CANCELLED: "The run was cancelled.",
 }
 _ANSWERED = (Status.SUCCESS, Status.MAX_STEPS, Status.ANSWER_CUT_OFF)

@@ -3,8 +3,9 @@
 import hashlib
 import threading
 import time
+from array import array
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +19,7 @@ from oxcart.engines.llama_process import LlamaProcess
 from oxcart.engines.prefix_cache import PrefixCache
 
 _WORD_TRIGGER = 1
+_STATE_HEADER_BYTES = 1024
 
 
 class EmbeddedEngine:
@@ -83,15 +85,17 @@ class EmbeddedEngine:
             return False
         return True
 
-    def _save(self, file: Path) -> None:
+    def _save(self, file: Path) -> int:
+        """Returns the number of tokens saved."""
         saved = self._process.client.post("/slots/0?action=save", {"filename": file.name})
         if not 0 < saved["n_written"] == file.stat().st_size:
             raise OSError("the cache was not written whole")
+        return int(saved["n_saved"])
 
     def _generate(self, completion: Completion, label: str) -> Generator[Live, None, Completed]:
         text = ""
         tokens: list[int] = []
-        counted = 0
+        counted, in_doubt = 0, False
         with closing(self._process.client.stream("/completion", _request_body(completion))) as chunks:
             for chunk in chunks:
                 if progress := chunk.get("prompt_progress"):
@@ -101,10 +105,13 @@ class EmbeddedEngine:
                     )
                 elif chunk["stop"]:
                     ended = chunk["stop_type"] == "eos"
+                    if in_doubt and self._process.model.recurrent:
+                        tokens[:-1] = self._tokens_after(completion.prompt) or tokens[:-1]
                     return Completed(text, tuple(tokens[:-1] if ended else tokens), not ended, _usage(chunk))
                 else:
                     tokens += self._tokens_of(chunk, chunk["tokens_predicted"] - counted)
                     counted = chunk["tokens_predicted"]
+                    in_doubt |= len(tokens) != counted or "\ufffd" in chunk["content"]
                     text += chunk["content"]
                     if completion.max_tokens:
                         yield TextDelta(chunk["content"])
@@ -115,6 +122,16 @@ class EmbeddedEngine:
         if len(chunk["tokens"]) == expected or not chunk["content"]:
             return list(chunk["tokens"])
         return self.tokenize(chunk["content"], special=False)
+
+    def _tokens_after(self, prompt: tuple[int, ...]) -> list[int]:
+        """The reply as the engine holds it, which lacks the last token. Only its saved state tells."""
+        with suppress(OSError, EngineError, ValueError), self._cache.scratch() as file:
+            count = self._save(file)
+            with file.open("rb") as state:
+                head = state.read(_STATE_HEADER_BYTES + 4 * count)
+            start = head.index(array("i", prompt).tobytes())
+            return array("i", head[start : start + 4 * count]).tolist()[len(prompt) :]
+        return []
 
     @contextmanager
     def _alive(self) -> Iterator[None]:

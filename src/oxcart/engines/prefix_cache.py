@@ -3,8 +3,8 @@
 import secrets
 import time
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from oxcart.system.storage import private_folder
@@ -29,20 +29,26 @@ class PrefixCache:
                 entry.unlink()
         return None
 
-    def add(self, key: str, write: Callable[[Path], None]) -> None:
+    def add(self, key: str, write: Callable[[Path], object]) -> None:
         """Keep what `write` puts in the file that it is given, and drop the entries least lately used."""
         if not self._limit:
             return
-        partial = self.folder / f"{secrets.token_hex(8)}.partial"
-        try:
-            partial.touch(mode=0o600)
+        with self.scratch() as partial:
             write(partial)
             if partial.stat().st_size <= self._limit:
                 partial.replace(self.folder / _entry_name(key, partial))
-        finally:
-            partial.unlink(missing_ok=True)
         with suppress(FileNotFoundError):  # another process is evicting too
             self._evict()
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A private file in the one folder that the engine may write to."""
+        partial = self.folder / f"{secrets.token_hex(8)}.partial"
+        try:
+            partial.touch(mode=0o600)
+            yield partial
+        finally:
+            partial.unlink(missing_ok=True)
 
     def _evict(self) -> None:
         for partial in self.folder.glob("*.partial"):

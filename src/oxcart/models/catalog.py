@@ -41,5 +41,5 @@ def look_up(name: str) -> ModelSpec:
     if repository := _REPOSITORY.fullmatch(name):
         return ModelSpec(name, repository[1], repository[2])
     raise ModelError(
-        f"Unknown model {name!r}. Use one of {', '.join(ALIASES)}, a .gguf file, or a repository as owner/name."
+        f"Unknown model {name!r}. Use one of {', '.join(ALIASES)}, a .gguf file, or owner/repository."
     )

@@ -1,4 +1,4 @@
-"""A workspace's passages in SQLite FTS5. It is derived from the files, and rebuilt whenever it is in doubt."""
+"""A workspace's passages in SQLite FTS5. It is derived from the files, and rebuilt when in doubt."""
 
 import hashlib
 import json

@@ -27,7 +27,10 @@ _LEAST_COVERAGE = 0.25
 
 EXAMPLES = (
     Example(
-        evidence="[club/rules.txt]\nGuests pay 9 pounds a visit.\nLockers cost 42 pounds a year. The gate code is GX-5172.",
+        evidence=(
+            "[club/rules.txt]\nGuests pay 9 pounds a visit.\n"
+            "Lockers cost 42 pounds a year. The gate code is GX-5172."
+        ),
         question="What do I type in to open the gate?",
         answer="The gate code is GX-5172.",
     ),

@@ -133,7 +133,8 @@ def _in_order(document: Document, span: _Span, max_chars: int) -> tuple[str, tup
     cut = ""
     if content[max_chars:].strip("\n") or size > max_chars + 1:
         on_sheet = f"sheet={shown[-1].sheet}, " if shown[-1].sheet else ""
-        cut = f"Cut at {max_chars:,} characters. Give a query, or go on with {on_sheet}start_line={shown[-1].number}."
+        rest = f"{on_sheet}start_line={shown[-1].number}"
+        cut = f"Cut at {max_chars:,} characters. Give a query, or go on with {rest}."
     return (
         content[:max_chars],
         (_source(document.name, [line for line in shown if line.text], content[:max_chars]),),

@@ -56,7 +56,8 @@ class TableQuery:
             call=ToolCall(
                 name,
                 {
-                    "sql": "SELECT crop, sum(tonnes) FROM harvest GROUP BY crop ORDER BY sum(tonnes) DESC LIMIT 1"
+                    "sql": "SELECT crop, sum(tonnes) FROM harvest"
+                    " GROUP BY crop ORDER BY sum(tonnes) DESC LIMIT 1"
                 },
             ),
             result="crop | sum(tonnes)\nrye | 812",

@@ -62,7 +62,7 @@ class Workbook:
                     found |= {pattern for pattern in (_UNCOMPUTED, _ERROR_CELL) if pattern.search(xml)}
         name = self._file.name
         messages = {
-            _UNCOMPUTED: f"{name} has formulas without a saved value, which count as empty. Open and save it.",
+            _UNCOMPUTED: f"{name} has formulas with no saved value, which count as empty. Open and save it.",
             _ERROR_CELL: f"{name} has cells with errors such as #N/A, which count as empty.",
         }
         return [message for pattern, message in messages.items() if pattern in found]

@@ -64,7 +64,8 @@ def interpret(name: str, counts: Mapping[str, int], likely_mark: DecimalMark | N
     empty = [cell for cell in counts if cell not in parsed]
     if reading.kind == "text" or not empty:
         return reading
-    note = f"{name}: {count_of(sum(counts[cell] for cell in empty), 'cell')} with {_listed(empty)} taken as empty."
+    how_many = count_of(sum(counts[cell] for cell in empty), "cell")
+    note = f"{name}: {how_many} with {_listed(empty)} taken as empty."
     return Reading(reading.kind, reading.values, (*reading.notes, note))
 
 
@@ -124,9 +125,8 @@ def _read_dates(name: str, dates: Mapping[str, Date]) -> Reading:
     notes = []
     doubtful = next((cell for cell, date in dates.items() if date.day_first != date.month_first), None)
     if doubtful and not (needs_day_first or needs_month_first):
-        notes.append(
-            f"{name}: day and month are ambiguous; {doubtful} was read day first, as {values[doubtful].date()}."
-        )
+        day = values[doubtful].date()
+        notes.append(f"{name}: day and month are ambiguous; {doubtful} was read day first, as {day}.")
     if any(date.has_zone for date in dates.values()):
         notes.append(f"{name}: times are as written, without their time zones.")
     return Reading("date", values, tuple(notes))

@@ -1,4 +1,4 @@
-"""DuckDB, locked. This module runs in the worker process, which can be killed; DuckDB's own limits are soft."""
+"""DuckDB, locked. Its own limits are soft, so this module runs in the worker, which can be killed."""
 
 import datetime
 import json
@@ -134,9 +134,9 @@ def shape(table: Table, question: str) -> Shape:
     assert _session is not None
     loaded = _session.tables[table]
     columns = tuple(_session.column(table, name, question) for name in loaded.kinds)
-    num_rows = _session.database.execute(f"SELECT count(*) FROM {_session.stored_name(table)}").fetchall()[0][
-        0
-    ]
+    ((num_rows,),) = _session.database.execute(
+        f"SELECT count(*) FROM {_session.stored_name(table)}"
+    ).fetchall()
     notes = (*loaded.notes, *(note for notes in loaded.column_notes.values() for note in notes))
     return Shape(table, sql_name(table.name), columns, num_rows, notes)
 
@@ -166,7 +166,8 @@ def _spelling_notes(column: Column, sql: str, nothing_found: bool) -> Iterator[s
         if len(alike) > 1:
             yield f"{column.name} has values that differ only in spelling: {', '.join(map(repr, alike))}."
     if nothing_found and column.categories and "'" in sql:
-        yield f"The values of {column.name} are {', '.join(repr(shorten(value, 30)) for value in column.categories)}."
+        values = ", ".join(repr(shorten(value, 30)) for value in column.categories)
+        yield f"The values of {column.name} are {values}."
 
 
 @cache

@@ -12,7 +12,8 @@ _MONTHS = {
     for spelling in (name, name[:3], name[:4])
 }
 _TIME = (
-    r"(?:(?:[ T]|, |(?<=日))(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r"(?:(?:[ T]|, |(?<=日))(?P<hour>\d{1,2}):(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r" ?(?P<half>[AP]M)?(?P<zone> ?(?:Z|UTC|[+-]\d\d:?\d\d))?)?"
 )
 _FORMS = [

@@ -72,8 +72,9 @@ def _type(
     def all_match(pattern: str, also: str = "true") -> bool:
         if not all(re.fullmatch(pattern, cell) for cell in sample):
             return False
-        misfits = f"SELECT 1 FROM raw WHERE {column} NOT NULL AND NOT (regexp_full_match({column}, '{pattern}') AND {also})"
-        return not database.execute(f"{misfits} LIMIT 1").fetchall()
+        fits = f"regexp_full_match({column}, '{pattern}') AND {also}"
+        misfit = f"SELECT 1 FROM raw WHERE {column} NOT NULL AND NOT ({fits}) LIMIT 1"
+        return not database.execute(misfit).fetchall()
 
     def largest(expression: str) -> int:
         return int(database.execute(f"SELECT coalesce(max({expression}), 0) FROM raw").fetchall()[0][0])
@@ -112,7 +113,8 @@ def _rewrite(
     ]
     database.execute(
         """CREATE OR REPLACE TABLE plain AS
-           SELECT unnest(from_json(?, '["VARCHAR"]')) AS cell, unnest(from_json(?, '["VARCHAR"]')) AS value""",
+           SELECT unnest(from_json(?, '["VARCHAR"]')) AS cell,
+                  unnest(from_json(?, '["VARCHAR"]')) AS value""",
         [json.dumps(list(values)), json.dumps(plain)],
     )
     database.execute(

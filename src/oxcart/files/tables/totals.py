@@ -80,7 +80,8 @@ class _Raw:
         blocks = self._database.execute(
             f"""SELECT max(cells.position) FILTER (suspect), {sums}
                 FROM (SELECT *, rowid AS position, rowid IN ({listed}) AS suspect FROM raw) AS cells
-                ASOF LEFT JOIN (SELECT unnest([{listed}]) AS position) AS ends ON cells.position <= ends.position
+                ASOF LEFT JOIN (SELECT unnest([{listed}]) AS position) AS ends
+                    ON cells.position <= ends.position
                 GROUP BY ends.position"""
         ).fetchall()
         overall = [sum(block[1 + 2 * index] or 0 for block in blocks) for index in range(len(readings))]
