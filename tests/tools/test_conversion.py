@@ -127,7 +127,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for
         ("loop.yaml", "&a [*a]", "too_large", "refers to itself"),
         ("code.yaml", "!!python/object/apply:os.getcwd []", "unreadable_file", "line 1"),
         ("tab.yaml", "a:\n\tb: 1", "unreadable_file", "line 2"),
-        ("comma.json", '{"a": 1,\n}', "unreadable_file", "line "),
+        ("comma.json", '{"a": 1 // one\n"b": 2}', "unreadable_file", "line 2"),
         ("deep.json", "[" * 100_000, "too_large", "nested too deeply"),
         ("second.jsonl", '{"a": 1}\n{"a": }', "unreadable_file", "line 2"),
         ("empty.json", "", "unreadable_file", "empty"),
@@ -140,3 +140,16 @@ def test_bad_data_is_refused_and_nothing_is_written(bench, name, text, code, wor
     assert error.code == code
     assert words in error.message
     assert not bench.out.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.json", '// made by hand\n[{"url": "http://x/*,]", /* here */ "n": 1,},]'),
+        ("a.jsonl", '[{"url": "http://x/*,]", "n": 1}]'),
+    ],
+)
+def test_json_as_people_save_it(bench, name, text):
+    bench.write(name, text)
+    output = bench.output("read_and_convert", path=name, target_format="json")
+    assert json.loads(output["formatted_text"]) == [{"url": "http://x/*,]", "n": 1}]

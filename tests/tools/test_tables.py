@@ -262,3 +262,14 @@ def test_a_table_in_any_dialect_and_encoding_reads_back_equal(shared_bench, data
     assert shared_bench.rows("FROM 'any.csv'") == [
         [label, float(amount), str(day), code] for label, amount, day, code in rows
     ]
+
+
+def test_a_number_saved_as_text_in_a_workbook_follows_its_neighbours(bench):
+    rows = [["item", "count", "price", "weight"], ["a", "1.200", "3,50", None], ["b", "7", "12,25", None]]
+    bench.write("t.xlsx", saved(workbook(S=rows)))
+    output = bench.output("table_query", sql='SELECT sum("count") FROM t')
+    assert output["rows"] == [[1207]]
+    assert "1.200 is ambiguous" in output["notes"][0]
+    rows[1][3], rows[2][3] = 1.234, 2.0
+    bench.write("t.xlsx", saved(workbook(S=rows)))
+    assert bench.rows("SELECT sum(weight) FROM t") == [[3.234]]

@@ -38,7 +38,11 @@ def parse(text: str, format_name: str, name: str, notes: list[str]) -> Any:
             return _parse_yaml(text, name, notes)
         if format_name == "toml":
             return tomllib.loads(text)
-        return _parse_json(text, notes, one_a_line=format_name == "jsonl")
+        try:
+            return _parse_json(text, notes, one_a_line=format_name == "jsonl")
+        except json.JSONDecodeError:
+            notes.append("Comments and trailing commas were left out.")
+            return _parse_json(_strict_json(text), notes, one_a_line=format_name == "jsonl")
     except (ValueError, yaml.YAMLError) as error:
         cause = str(error)
         if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
@@ -47,6 +51,17 @@ def parse(text: str, format_name: str, name: str, notes: list[str]) -> Any:
         raise ToolError(message, ErrorCode.UNREADABLE_FILE) from None
     except RecursionError:
         raise ToolError(f"{name} is nested too deeply, or refers to itself.", ErrorCode.TOO_LARGE) from None
+
+
+def _strict_json(text: str) -> str:
+    """Blanked and not removed, so that an error's position holds."""
+    for extra in (r"//[^\n]*|(?<![^\n])#[^\n]*|/\*(?s:.*?)(?:\*/|\Z)", r",(?=\s*[\]}])"):
+        text = re.sub(
+            rf'"(?:[^"\\\n]|\\.)*+"?|({extra})',
+            lambda found: re.sub(".", " ", found[1]) if found[1] else found[0],
+            text,
+        )
+    return text
 
 
 def _note_repeats(keys: Iterable[str], notes: list[str]) -> None:
@@ -77,7 +92,8 @@ def _parse_json(text: str, notes: list[str], *, one_a_line: bool) -> Any:
         raise ValueError("it is empty")
     if len(values) > 1 and not one_a_line and not all(isinstance(value, dict | list) for value in values):
         raise ValueError("it holds more than one value")
-    return values if one_a_line or len(values) > 1 else values[0]
+    is_one_record = one_a_line and not isinstance(values[0], list)
+    return values if is_one_record or len(values) > 1 else values[0]
 
 
 def _parse_yaml(text: str, name: str, notes: list[str]) -> Any:

@@ -15,6 +15,7 @@ from oxcart.files.tables.layout import find_layout
 from oxcart.files.workspace import File
 
 _UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+_DOUBTFUL = re.compile(r"\D{0,4}[1-9][0-9]{0,2}[.,][0-9]{3}\D{0,4}")
 _ERROR_CELL = re.compile(rb' t="e"')
 
 
@@ -22,6 +23,8 @@ class Workbook:
     def __init__(self, file: File, limits: Limits) -> None:
         check_container(file, limits)
         self._file = file
+        self.has_doubtful_text = False
+        """Whether the sheet last read has a number saved as text, such as 1.200, that reads two ways."""
         try:
             # By content, since the extension often says xls of an xlsx file.
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(file.read_bytes()))
@@ -36,7 +39,16 @@ class Workbook:
     def rows(self, sheet_name: str) -> list[list[str]]:
         """From the sheet's first row, so that a row's position is its number."""
         sheet = self._sheet(sheet_name)
-        rows = [[_as_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+        cells = sheet.to_python(skip_empty_area=False)
+        rows = [[_as_text(cell) for cell in row] for row in cells]
+        self.has_doubtful_text = any(_is_doubtful(cell) for row in cells for cell in row)
+        if self.has_doubtful_text:
+            # A real 1.234 becomes 1.2340, so that the guess about the text cannot touch it.
+            for row, typed in zip(rows, cells, strict=True):
+                row[:] = (
+                    text + "0" * (isinstance(cell, float) and _is_doubtful(text))
+                    for text, cell in zip(row, typed, strict=True)
+                )
         _fill_merged(rows, sheet)
         return rows
 
@@ -90,6 +102,10 @@ def _fill_merged(rows: list[list[str]], sheet: CalamineSheet) -> None:
         if top < len(rows) and left < len(rows[top]) and not re.fullmatch(r"-?[\d.]+", rows[top][left]):
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
+
+
+def _is_doubtful(cell: object) -> bool:
+    return isinstance(cell, str) and _DOUBTFUL.fullmatch(cell) is not None
 
 
 def _as_text(cell: object) -> str:

@@ -1,7 +1,7 @@
 """A table's cells as text, from whichever kind of file."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from oxcart.core.errors import ErrorCode, ToolError
@@ -21,7 +21,7 @@ class Grid:
     rows: Iterator[list[str]]
     """The rows under the header, of any width."""
     likely_mark: DecimalMark | None
-    """How to read 1.234. `None` for a workbook, whose numbers leave no doubt."""
+    """How to read 1.234. `None` for a workbook whose numbers leave no doubt."""
     separator: str | None
     notes: tuple[str, ...]
 
@@ -37,7 +37,8 @@ def open_grid(table: Table, limits: Limits, *, at_most: int = -1) -> Grid:
 
     workbook = Workbook(file, limits)
     rows = workbook.rows(table.sheet)
-    return _grid(file.name, rows[:SAMPLE_ROWS], rows, None, workbook.notes())
+    grid = _grid(file.name, rows[:SAMPLE_ROWS], rows, None, workbook.notes())
+    return grid if workbook.has_doubtful_text else replace(grid, likely_mark=None)
 
 
 def grid_of_text(text: str, name: str, notes: Sequence[str] = ()) -> Grid:
@@ -53,9 +54,8 @@ def _grid(
         raise ToolError(f"{name} is empty.", ErrorCode.UNREADABLE_FILE)
     proven = proven_decimal_mark(cell.strip() for row in head[layout.first_data_row :] for cell in row)
     usual: DecimalMark = "," if separator == ";" else "."
-    likely_mark = (proven or usual) if separator else None
     return Grid(
-        layout, islice(rows, layout.first_data_row, None), likely_mark, separator, (*notes, *layout.notes)
+        layout, islice(rows, layout.first_data_row, None), proven or usual, separator, (*notes, *layout.notes)
     )
 
 
