@@ -4,32 +4,54 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from oxcart.agent.delegation import prompt_tool as prompt_tool
+    from oxcart.agent.styles import Style as Style
     from oxcart.api import Agent as Agent
     from oxcart.core import events as events
     from oxcart.core.errors import ErrorCode as ErrorCode
     from oxcart.core.errors import OxcartError as OxcartError
+    from oxcart.core.errors import PassingError as PassingError
     from oxcart.core.errors import ToolError as ToolError
     from oxcart.core.events import RunResult as RunResult
     from oxcart.core.events import Status as Status
-    from oxcart.core.events import Usage as Usage
     from oxcart.core.guidance import Example as Example
     from oxcart.core.guidance import Offer as Offer
     from oxcart.core.guidance import Situation as Situation
     from oxcart.core.limits import Limits as Limits
+    from oxcart.core.messages import Reply as Reply
     from oxcart.core.messages import Source as Source
     from oxcart.core.messages import ToolCall as ToolCall
-    from oxcart.tools.tool import ToolOutput as ToolOutput
+    from oxcart.core.messages import Usage as Usage
+    from oxcart.core.specs import ToolSpec as ToolSpec
+    from oxcart.dialects.base import Dialect as Dialect
+    from oxcart.dialects.custom import CustomDialect as CustomDialect
+    from oxcart.dialects.reading.reader import read_reply as read_reply
+    from oxcart.dialects.templates import ChatTemplate as ChatTemplate
+    from oxcart.tools.loading import load_tools as load_tools
+    from oxcart.tools.results import ToolOutput as ToolOutput
+    from oxcart.tools.tool import Tool as Tool
     from oxcart.tools.tool import tool as tool
+    from oxcart.wiring.settings import ModelProfile as ModelProfile
 
 # Imported on first use: the command's start and every child process pass through this file.
 _MODULES = {
+    "agent.delegation": ["prompt_tool"],
+    "agent.styles": ["Style"],
     "api": ["Agent"],
-    "core.errors": ["ErrorCode", "OxcartError", "ToolError"],
-    "core.events": ["RunResult", "Status", "Usage"],
+    "core.errors": ["ErrorCode", "OxcartError", "PassingError", "ToolError"],
+    "core.events": ["RunResult", "Status"],
     "core.guidance": ["Example", "Offer", "Situation"],
     "core.limits": ["Limits"],
-    "core.messages": ["Source", "ToolCall"],
-    "tools.tool": ["ToolOutput", "tool"],
+    "core.messages": ["Reply", "Source", "ToolCall", "Usage"],
+    "core.specs": ["ToolSpec"],
+    "dialects.base": ["Dialect"],
+    "dialects.custom": ["CustomDialect"],
+    "dialects.reading.reader": ["read_reply"],
+    "dialects.templates": ["ChatTemplate"],
+    "tools.loading": ["load_tools"],
+    "tools.results": ["ToolOutput"],
+    "tools.tool": ["Tool", "tool"],
+    "wiring.settings": ["ModelProfile"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 

@@ -1,31 +1,30 @@
 """`Agent`: the public face of the loop."""
 
 import logging
-import os
-import threading
-from collections.abc import Generator, Iterable, Iterator
+import secrets
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
-from oxcart.agent.loop import Loop
-from oxcart.agent.recording import history_of, recorded
-from oxcart.context.state import RunState
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import InputError
-from oxcart.core.events import Event, Live, Notice, RunFinished, RunResult, RunStarted, Status
+from oxcart.core.events import Event, Notice, RunFinished, RunResult
 from oxcart.core.limits import Limits
-from oxcart.core.model import Engine
-from oxcart.core.profile import PROFILES
 from oxcart.core.text import well_formed
-from oxcart.journal.conversations import Conversation
-from oxcart.journal.store import Runs, new_run_id
-from oxcart.system.storage import home_folder
 
 if TYPE_CHECKING:
-    from oxcart.wiring.tools import StrPath, ToolLike
+    from collections.abc import Callable
 
-_RESUMABLE = (Status.CANCELLED, Status.ENGINE_ERROR, Status.CONTEXT_OVERFLOW)
+    from oxcart.agent.calling import Approver
+    from oxcart.agent.styles import Style
+    from oxcart.dialects.base import Dialect
+    from oxcart.tools.results import ToolOutput
+    from oxcart.tools.tool import Options, Tool
+    from oxcart.tools.toolbox import ToolStats
+    from oxcart.wiring.pool import ModelLike
+    from oxcart.wiring.tools import StrPath
+
 _log = logging.getLogger("oxcart")
 
 
@@ -33,187 +32,183 @@ class Agent:
     """A model with tools. The model is fetched and loaded at the first run, and stays loaded until `close`.
 
     Args:
-        model: An alias, a GGUF file, a repository, or an engine such as `oxcart.testing.ScriptedEngine`.
-            With `base_url`, the server's name for its model.
+        model: An alias, a GGUF file, a repository, a transformers folder, a `ModelProfile` or its name in
+            `oxcart.toml`, or an engine such as `oxcart.testing.ScriptedEngine`. With `base_url`, the
+            server's name for its model.
         base_url: An OpenAI-compatible server, instead of the embedded engine.
-        tools: Typed functions, `@tool` objects, and built-in tools by name. Left out: all the built-in ones.
+        tools: Functions, `@tool` objects, LangChain tools, agents, paths of Python files or of folders,
+            and built-in tools by name ("builtin" is all of them). Left out: all the built-in ones.
         instructions: Added to the system prompt.
         workspace: The folder that may be read. It is never written to.
         output_dir: Where files are written; `oxcart-output` by default.
+        output_type: A pydantic model, or any type that pydantic validates, for `result.output`.
+        style: A `Style` or the name of one, such as "react". By default, the model's own function calls.
+        approve: Decides on calls that need approval. Without it, such a call pauses the run.
         context_budget: The most tokens that a prompt and its reply may take.
         max_steps: The most rounds of tool calls. After them the model gets a last chance to answer.
-        profile: "native" or "guided". By default it follows from the model.
-        thinking: Let Qwen3.5 think before each reply.
-        context_size: The embedded engine's window in tokens, or the model's own if that is smaller.
+        profile: "native", "guided", or a profile in `oxcart.toml`. By default it follows from the model.
+        engine: "transformers" to run the model on PyTorch instead of llama.cpp.
+        dialect: How tools and calls are written. By default it follows from the model.
+        thinking: Whether a model that can think does so first, or for how many tokens at most.
+        context_size: The window in tokens; 16,384, or the model's own if that is smaller.
+        timeout: The seconds for which a server may stay silent; 600.
+        roles: Other models by role, such as "plan" or "summary".
+        config: The path of `oxcart.toml`.
+        name: What the agent is called as another agent's tool.
+        description: What that other agent is told of it.
         evidence_first: Show the model what the workspace holds on the question before its first reply.
-        guards: Give a reply that cannot be used another try.
+        guards: Give a reply that cannot be used another try, and catch repeated calls.
         figure_check: List the answer's figures that nothing backs in `unverified`.
         limits: Time, memory and size limits of the built-in tools.
     """
 
     def __init__(
         self,
-        model: "StrPath | Engine | None" = None,
+        model: "ModelLike | None" = None,
         *,
         base_url: str | None = None,
-        tools: "Iterable[ToolLike] | None" = None,
+        tools: Iterable[object] | None = None,
         instructions: str | None = None,
         workspace: "StrPath | None" = None,
         output_dir: "StrPath | None" = None,
+        output_type: Any = None,
+        style: "str | Style | None" = None,
+        approve: "Approver | None" = None,
         context_budget: int | None = None,
         max_steps: int = 20,
         profile: str | None = None,
-        thinking: bool = False,
-        context_size: int = 16384,
+        engine: Literal["llamacpp", "transformers"] | None = None,
+        dialect: "str | Dialect | None" = None,
+        thinking: bool | int | None = None,
+        context_size: int | None = None,
+        timeout: float | None = None,
+        roles: "Mapping[str, ModelLike] | None" = None,
+        config: "StrPath | None" = None,
+        name: str = "assistant",
+        description: str | None = None,
         evidence_first: bool = True,
         guards: bool = True,
         figure_check: bool = True,
         limits: Limits | None = None,
     ) -> None:
+        tools = list(tools) if isinstance(tools, Iterator) else tools
+        arguments = {key: value for key, value in locals().items() if key != "self"}
         # Here and not above, so that importing Oxcart stays quick.
-        from oxcart.wiring.model import ModelChoice
+        from oxcart.agent.output import OutputType
+        from oxcart.agent.styles import Style, style_named
+        from oxcart.system.storage import home_folder
+        from oxcart.wiring.pool import ModelPool
+        from oxcart.wiring.runner import Conduct, Runner, storable
+        from oxcart.wiring.settings import ModelProfile, read_settings
         from oxcart.wiring.tools import Equipment
 
-        for name, value in {
-            "max_steps": max_steps,
-            "context_size": context_size,
-            "context_budget": context_budget,
-        }.items():
+        for key, value in {"max_steps": max_steps, "context_budget": context_budget}.items():
             if value is not None and value < 1:
-                raise InputError(f"{name} is {value}. It must be at least 1.")
-        if profile is not None and profile not in PROFILES:
-            raise InputError(f"Unknown profile {profile!r}. Use {' or '.join(PROFILES)}.")
-        named = os.fspath(model) if isinstance(model, os.PathLike) else model
-        self._choice = ModelChoice(
-            named, base_url, PROFILES.get(profile or ""), thinking, context_size, context_budget
+                raise InputError(f"{key} is {value}. It must be at least 1.")
+        style = style if isinstance(style, Style) else style_named(style)
+        if style.dialect and dialect:
+            raise InputError(f"The {style.name} style has a dialect of its own. Leave out one of the two.")
+        home = home_folder()
+        models = ModelPool(read_settings(config), roles or {}, style.dialect, context_budget, home)
+        given = ModelProfile(
+            base_url=base_url,
+            engine=engine,
+            dialect=dialect,
+            thinking=thinking,
+            context_size=context_size,
+            timeout=timeout,
         )
-        self._home = home_folder()
-        self._runs = Runs(self._home)
+        models.choose(model, profile, given)
         self._equipment = Equipment(
-            tools, workspace, output_dir, self._home, limits or Limits(), evidence_first=evidence_first
+            tools, workspace, output_dir, home, limits or Limits(), style=style, evidence_first=evidence_first
         )
-        self._instructions = instructions
-        self._max_steps = max_steps
-        self._guards = guards
-        self._figure_check = figure_check
-        self._loop: Loop | None = None
-        self._loading = threading.Lock()
+        typed = None if output_type in (None, str) else OutputType(output_type)
+        conduct = Conduct(instructions, style, typed, approve, max_steps, guards, figure_check)
+        self._runner = Runner(models, self._equipment, conduct, storable(arguments), home)
+        self._conversation = f"chat-{secrets.token_hex(6)}" if style.remembers else None
+        self.name = name
+        self.description = description
 
-    def run(self, prompt: str, *, run_id: str | None = None, conversation: str | None = None) -> RunResult:
-        """Answer one question. Runs that share a `conversation` see the earlier ones, in any process."""
-        return _result_of(self.stream(prompt, run_id=run_id, conversation=conversation))
+    def run(
+        self,
+        prompt: str,
+        *,
+        run_id: str | None = None,
+        conversation: str | None = None,
+        model: "ModelLike | None" = None,
+    ) -> RunResult:
+        """Answer one question, with another `model` or role if one is given.
+
+        Runs that share a `conversation` see the earlier ones, in any process.
+        """
+        return _result_of(self.stream(prompt, run_id=run_id, conversation=conversation, model=model))
 
     async def arun(
-        self, prompt: str, *, run_id: str | None = None, conversation: str | None = None
+        self,
+        prompt: str,
+        *,
+        run_id: str | None = None,
+        conversation: str | None = None,
+        model: "ModelLike | None" = None,
     ) -> RunResult:
-        """`run`, on a thread. Cancelling the task stops the model."""
-        import asyncio
-
-        cancellation = Cancellation()
-
-        def run() -> RunResult:
-            cancellation.make_current()
-            return self.run(prompt, run_id=run_id, conversation=conversation)
-
-        try:
-            return await asyncio.to_thread(run)
-        except asyncio.CancelledError:
-            cancellation.cancel()
-            raise
+        """`run`, on a thread. Async tools run on the caller's loop. Cancelling the task stops the model."""
+        return await _on_a_thread(
+            partial(self.run, prompt, run_id=run_id, conversation=conversation, model=model)
+        )
 
     def stream(
-        self, prompt: str, *, run_id: str | None = None, conversation: str | None = None
+        self,
+        prompt: str,
+        *,
+        run_id: str | None = None,
+        conversation: str | None = None,
+        model: "ModelLike | None" = None,
     ) -> Generator[Event, None, None]:
         """The run's events as they happen, up to `RunFinished`. Closing the generator cancels the run."""
         if not prompt.strip():
             raise InputError("The prompt is empty. Ask a question.")
-        run_id = new_run_id() if run_id is None else run_id
-        self._refuse_if_taken(run_id)
-        return self._start(well_formed(prompt.strip()), run_id, conversation)
+        conversation = self._conversation if conversation is None else conversation
+        return self._runner.start(well_formed(prompt.strip()), run_id, conversation, model)
 
-    def resume(self, run_id: str) -> RunResult:
-        """Go on with a run that was cut short, repeating no finished call. A finished run is returned."""
-        return _result_of(self._resume(run_id))
+    def resume(self, run_id: str, *, approve: bool | str | None = None) -> RunResult:
+        """Go on with a run that was cut short, repeating no finished call. A finished run is returned.
+
+        `approve` answers a call that waits for approval: `True`, `False`, or the reason for a no.
+        """
+        return _result_of(self.stream_resume(run_id, approve=approve))
+
+    async def aresume(self, run_id: str, *, approve: bool | str | None = None) -> RunResult:
+        return await _on_a_thread(partial(self.resume, run_id, approve=approve))
+
+    def stream_resume(
+        self, run_id: str, *, approve: bool | str | None = None
+    ) -> Generator[Event, None, None]:
+        return self._runner.resume(run_id, approve)
+
+    def as_tool(self, **options: "Unpack[Options]") -> "Tool[[str], ToolOutput]":
+        """This agent as another's tool. Each call is a run of its own, and only its answer goes back."""
+        from oxcart.agent.delegation import agent_tool
+
+        def run(task: str) -> RunResult:
+            return _result_of(self._runner.start(task, None, None, None))
+
+        named: Options = {"name": self.name, "description": self.description}
+        return agent_tool(run, named | options)
+
+    @property
+    def tool_stats(self) -> "dict[str, ToolStats]":
+        """Calls, failures and times by tool, over this agent's runs."""
+        return dict(self._equipment.toolbox.stats)
 
     def close(self) -> None:
         """End the engine and the tools' processes. A later run starts them again."""
-        self._unload()
-        self._equipment.close()
+        self._runner.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _start(self, prompt: str, run_id: str, conversation_name: str | None) -> Generator[Event, None, None]:
-        conversation = None if conversation_name is None else Conversation(self._home, conversation_name)
-        earlier_runs = conversation.runs() if conversation else ()
-        history = history_of(self._runs, earlier_runs)
-        with self._runs.writing(run_id) as journal:
-            self._refuse_if_taken(run_id)
-            loop = yield from self._loaded()
-            workspace = self._equipment.workspace
-            started = RunStarted(
-                run_id=run_id,
-                prompt=prompt,
-                model=loop.model.name,
-                profile=loop.profile.name,
-                instructions=loop.preamble.instructions,
-                tools=tuple(tool.name for tool in loop.toolbox),
-                workspace=str(workspace.root) if workspace else None,
-                conversation=conversation_name,
-                earlier_runs=earlier_runs,
-            )
-            journal.append(started)
-            if conversation:
-                conversation.add(run_id)
-            yield started
-            yield from self._drive(recorded(loop, RunState(started, history), journal))
-
-    def _resume(self, run_id: str) -> Generator[Event, None, None]:
-        self._runs.read(run_id)  # a run that is not there must not be created
-        with self._runs.writing(run_id) as journal:
-            state = RunState.replay(self._runs.read(run_id))
-            if state.result and state.result.status not in _RESUMABLE:
-                yield RunFinished(state.result)
-                return
-            state.result = None
-            state.history = history_of(self._runs, state.started.earlier_runs)
-            loop = yield from self._loaded()
-            yield from self._drive(recorded(loop, state, journal))
-
-    def _drive(self, events: Generator[Event, None, None]) -> Iterator[Event]:
-        with closing(events):
-            for event in events:
-                if isinstance(event, RunFinished) and event.result.status == Status.ENGINE_ERROR:
-                    self._unload()  # the next run starts a fresh engine
-                yield event
-
-    def _loaded(self) -> Generator[Live, None, Loop]:
-        from oxcart.wiring.model import open_model
-
-        with self._loading:
-            if self._loop is None:
-                model, profile = yield from open_model(self._choice, self._home)
-                self._loop = Loop(
-                    model=model,
-                    preamble=self._equipment.preamble(profile, self._instructions),
-                    toolbox=self._equipment.toolbox,
-                    profile=replace(profile, guards=self._guards, figure_check=self._figure_check),
-                    gather_evidence=self._equipment.gather_evidence,
-                    max_steps=self._max_steps,
-                )
-            return self._loop
-
-    def _unload(self) -> None:
-        loop, self._loop = self._loop, None
-        if loop is not None:
-            loop.model.close()
-
-    def _refuse_if_taken(self, run_id: str) -> None:
-        if self._runs.exists(run_id):
-            raise InputError(f"There is already a run {run_id!r}. Choose another id, or resume it.")
 
 
 def _result_of(events: Generator[Event, None, None]) -> RunResult:
@@ -223,3 +218,22 @@ def _result_of(events: Generator[Event, None, None]) -> RunResult:
                 _log.warning("%s", event.text)
     assert isinstance(event, RunFinished)
     return event.result
+
+
+async def _on_a_thread(work: "Callable[[], RunResult]") -> RunResult:
+    import asyncio
+
+    from oxcart.tools.running import callers_loop
+
+    cancellation, loop = Cancellation(), asyncio.get_running_loop()
+
+    def run() -> RunResult:
+        cancellation.make_current()
+        callers_loop.set(loop)
+        return work()
+
+    try:
+        return await asyncio.to_thread(run)
+    except asyncio.CancelledError:
+        cancellation.cancel()
+        raise

@@ -1,38 +1,18 @@
 import json
-from contextlib import contextmanager
 
 import pytest
 
 from oxcart import Agent
 from oxcart.testing import call
+from support.chat import chat_server, streamed
 from support.command import error_line, oxcart
-from support.servers import dead_address, serving
-
-
-def streamed(*deltas, finish="stop"):
-    chunks = [{"choices": [{"delta": delta}]} for delta in deltas]
-    chunks += [{"choices": [{"delta": {}, "finish_reason": finish}]}]
-    chunks += [{"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 5}}]
-    return 200, {}, "".join(f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n" for chunk in chunks).encode()
+from support.servers import dead_address
 
 
 def call_part(arguments, **fields):
     return {
         "tool_calls": [{"index": 0, **fields, "function": {"name": "calculator", "arguments": arguments}}]
     }
-
-
-@contextmanager
-def chat_server(*responses):
-    requests = []
-
-    def respond(handler):
-        body = json.loads(handler.rfile.read(int(handler.headers["Content-Length"])))
-        requests.append(body | {"key": handler.headers["Authorization"]})
-        return responses[len(requests) - 1]
-
-    with serving(respond) as url:
-        yield f"{url}/v1", requests
 
 
 def test_streamed_calls_are_run_and_the_message_list_only_grows(monkeypatch, home):

@@ -99,7 +99,8 @@ def test_an_unreadable_reply_gets_a_hint_a_bounded_number_of_times():
     assert "is not closed" in engine.prompts[1]
     assert "The reply was empty" in engine.prompts[2]
     result, engine = run([broken] * 9)
-    assert (result.status, result.answer, len(engine.prompts)) == ("unreadable_reply", "", 3)
+    assert (result.status, result.answer, len(engine.prompts)) == ("unreadable_reply", "", 4)
+    assert run([broken] * 3 + ["At last."])[0].answer == "At last."
     assert run([broken] * 9, guards=False)[0].usage.model_calls == 1
 
 

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import partial
 
 from oxcart.core.messages import Message, Question, ToolResult
 
@@ -34,12 +35,16 @@ def unverified(answer: str, messages: Iterable[Message]) -> list[str]:
     texts = []
     for message in messages:
         if isinstance(message, Question):
-            texts.append(message.with_evidence)
+            texts.append(message.in_full)
         elif isinstance(message, ToolResult):
-            texts.append(message.text)
+            texts.append(_FIGURE.sub(partial(_unless_among, message.unverified), message.text))
     figures = list(dict.fromkeys(figures_in(answer)))
     backed = backed_by(figures, "\n".join(texts))
     return [figure for figure in figures if figure not in backed]
+
+
+def _unless_among(doubted: Sequence[str], figure: re.Match[str]) -> str:
+    return " " if figure[0] in doubted else figure[0]
 
 
 def _is_rounding_of_any(figure: str, known: set[Decimal]) -> bool:

@@ -1,17 +1,20 @@
 """What is done about a reply that cannot stand."""
 
 from dataclasses import replace
+from itertools import count
 
+from oxcart.agent import repeats
 from oxcart.agent.figures import figures_in, unverified
 from oxcart.agent.steering import offers
 from oxcart.context.state import RunState
 from oxcart.core.errors import ErrorCode
-from oxcart.core.events import AttemptDropped, DropReason, HintGiven, ModelReplied
+from oxcart.core.events import AttemptDropped, DropReason, HintGiven, ModelReplied, Status
 from oxcart.core.messages import Reply
 from oxcart.core.profile import Profile
 from oxcart.tools.toolbox import Toolbox
 
 RETRIES = 2
+LAST_CHANCE = "No more tool calls are possible. Answer now from what you have, and say what is still unknown."
 
 _BADLY_WRITTEN = {
     ErrorCode.UNKNOWN_TOOL,
@@ -22,22 +25,26 @@ _BADLY_WRITTEN = {
 }
 
 
-def vetted(replied: ModelReplied, state: RunState) -> ModelReplied:
+def vetted(replied: ModelReplied, state: RunState, *, parallel: bool) -> ModelReplied:
     """The reply with unique call ids, or with the problem that keeps it from being used."""
     reply = replied.reply
-    if reply.cut_off and (reply.calls or not reply.text or reply.problem):
+    if state.awaiting == "format" and reply.generated and (reply.calls or reply.problem):
+        reply = replace(reply, text=reply.generated.text, calls=(), problem=None)
+    elif reply.cut_off and (reply.calls or not reply.text or reply.problem):
         reply = replace(
             reply, calls=(), problem="The reply was cut off, so nothing was run. Keep it shorter."
         )
     elif not (reply.text or reply.calls or reply.problem):
         reply = replace(reply, problem="The reply was empty. Call a tool, or answer.")
+    if len(reply.calls) > 1 and not parallel:
+        reply = replace(reply, calls=reply.calls[:1], overran=True)
     taken = {call.id for message in state.messages if isinstance(message, Reply) for call in message.calls}
+    # Nine letters and digits, which is all that Mistral's servers accept.
+    fresh = (f"call{number:05}" for number in count(state.usage.model_calls + len(taken) + 1))
     calls = []
-    for position, call in enumerate(reply.calls, start=1):
-        if not call.id or call.id in taken:
-            call = replace(
-                call, id=f"call_{len(state.started.earlier_runs)}_{state.usage.model_calls}_{position}"
-            )
+    for call in reply.calls:
+        while not call.id or call.id in taken:
+            call = replace(call, id=next(fresh))
         taken.add(call.id)
         calls.append(call)
     return replace(replied, reply=replace(reply, calls=tuple(calls)))
@@ -46,18 +53,22 @@ def vetted(replied: ModelReplied, state: RunState) -> ModelReplied:
 def correction(state: RunState, profile: Profile, toolbox: Toolbox) -> AttemptDropped | HintGiven | None:
     """A weak model repeats an error as its answer, so it never sees one that a new sample might avoid."""
     reply = state.reply
-    if reply is None or state.last_chance or not profile.guards:
+    if reply is None or state.last_chance or state.awaiting == "format" or not profile.guards:
         return None
-    if profile.guided:
-        reason = _reason_to_drop(reply, state, profile, toolbox)
-        return AttemptDropped(reason) if reason else None
-    if reply.problem and state.unreadable_in_a_row <= RETRIES:
-        return HintGiven(reply.problem)
+    if profile.guided and (reason := _reason_to_drop(reply, state, profile, toolbox)):
+        return AttemptDropped(reason)
+    if reply.problem:
+        if state.unreadable_in_a_row <= RETRIES:
+            return HintGiven(reply.problem)
+        return HintGiven(LAST_CHANCE, last_chance=Status.UNREADABLE_REPLY)
+    if reply.calls and not state.pending_calls and repeats.times_caught(state) > 1:
+        return HintGiven(LAST_CHANCE, last_chance=Status.REPEATED_CALLS)
     return None
 
 
 def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: Toolbox) -> DropReason | None:
-    if _repeats_last_call(reply, state) and "repeated_call" not in state.drops:
+    untouched = not (state.reply_results or state.running)
+    if untouched and "repeated_call" not in state.drops and repeats.is_repeat(state, toolbox):
         return "repeated_call"
     if len(state.drops) >= RETRIES:
         return None
@@ -65,16 +76,15 @@ def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: To
         return "unreadable_reply"
     if any(result.error and result.error.code in _BADLY_WRITTEN for result in state.reply_results):
         return "failed_call"
-    if not reply.calls and not state.drops and not state.results and profile.figure_check:
+    if (
+        not reply.calls
+        and not state.drops
+        and not state.results
+        and profile.figure_check
+        and state.awaiting != "plan"
+    ):
         # With no figure and no file to start from it is general knowledge, which no tool could confirm.
         computable = figures_in(state.started.prompt) or state.situation.sources
         if computable and offers(state, toolbox) and unverified(reply.text, state.messages):
             return "unverified_figure"
     return None
-
-
-def _repeats_last_call(reply: Reply, state: RunState) -> bool:
-    if not reply.calls or state.reply_results or state.running or not state.results:
-        return False
-    earlier, call = state.results[-1].call, reply.calls[0]
-    return (earlier.name, earlier.args) == (call.name, call.args)

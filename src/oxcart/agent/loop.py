@@ -5,39 +5,36 @@ that event and applies it to the state before the next pass, so a replayed journ
 """
 
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from oxcart.agent import guards
+from oxcart.agent import calling, guards, planning
 from oxcart.agent.outcome import outcome
+from oxcart.agent.output import OutputType
 from oxcart.agent.steering import next_request
+from oxcart.agent.styles import Style
 from oxcart.context.state import RunState
 from oxcart.core.cancellation import current_cancellation
-from oxcart.core.errors import ContextOverflow, EngineError, ErrorCode, ToolError
-from oxcart.core.events import (
-    Event,
-    EvidenceGathered,
-    HintGiven,
-    Progress,
-    RunFinished,
-    Status,
-    ToolFinished,
-    ToolStarted,
-)
-from oxcart.core.messages import Evidence, ToolCall
-from oxcart.core.model import Model, Preamble
+from oxcart.core.errors import ContextOverflow, EngineError
+from oxcart.core.events import Event, EvidenceGathered, HintGiven, ModelReplied, Progress, RunFinished, Status
+from oxcart.core.messages import Evidence
+from oxcart.core.model import Model, Preamble, Request
 from oxcart.core.profile import Profile
-from oxcart.tools.toolbox import Toolbox, failed
-
-LAST_CHANCE = "No more tool calls are possible. Answer now from what you have, and say what is still unknown."
+from oxcart.core.scope import Scope
+from oxcart.tools.toolbox import Toolbox
 
 
 @dataclass(frozen=True)
 class Loop:
     model: Model
+    planner: Model
+    ask_aside: Callable[[str, str | None], ModelReplied]
     preamble: Preamble
     toolbox: Toolbox
     profile: Profile
+    style: Style
     gather_evidence: Callable[[str, int], Evidence] | None
+    approve: calling.Approver | None
+    output_type: OutputType | None
     max_steps: int
 
     def run(self, state: RunState) -> Generator[Event, None, None]:
@@ -52,19 +49,20 @@ class Loop:
     def _next_step(self, state: RunState) -> Iterator[Event]:
         if state.evidence is None:
             yield from self._look_first(state.started.prompt)
-        elif correction := guards.correction(state, self.profile, self.toolbox):
-            yield correction
-        elif status := _reason_to_stop(state):
+        elif intervention := self._intervention(state):
+            yield intervention
+        elif status := self._reason_to_stop(state):
             yield RunFinished(outcome(state, self.profile, status))
+        elif self.approve and calling.awaits_verdict(state, self.profile, self.toolbox):
+            yield calling.judged(state.pending_calls[0], self.approve(state.pending_calls[0]))
         elif state.pending_calls:
-            yield from self._call(state.pending_calls[0], interrupted=state.running is not None)
-        elif state.rounds >= self.max_steps and not state.last_chance:
-            yield HintGiven(LAST_CHANCE, last_chance=True)
-        else:
-            replied = yield from self.model.reply(
-                next_request(state, self.preamble, self.profile, self.toolbox)
+            yield from calling.run_next(
+                state, self.profile, self.toolbox, Scope(state.situation, self.ask_aside)
             )
-            yield guards.vetted(replied, state)
+        elif state.rounds >= self.max_steps and not state.last_chance:
+            yield HintGiven(guards.LAST_CHANCE, last_chance=Status.MAX_STEPS)
+        else:
+            yield from self._ask(state)
 
     def _look_first(self, question: str) -> Iterator[Event]:
         if self.gather_evidence is None:
@@ -73,26 +71,35 @@ class Loop:
             yield Progress("Looking through the folder")
             yield EvidenceGathered(self.gather_evidence(question, self.profile.evidence_tokens))
 
-    def _call(self, call: ToolCall, *, interrupted: bool) -> Iterator[Event]:
-        if interrupted:
-            # Running it again could repeat its effect.
-            unknown = ToolError(
-                "This call was interrupted; whether it took effect is unknown.", ErrorCode.INTERRUPTED
-            )
-            yield ToolFinished(failed(call, unknown))
+    def _intervention(self, state: RunState) -> Event | None:
+        if correction := guards.correction(state, self.profile, self.toolbox):
+            return correction
+        if self.style.plans and (step := planning.next_event(state)):
+            return step
+        return self.output_type.next_event(state) if self.output_type else None
+
+    def _ask(self, state: RunState) -> Iterator[Event]:
+        model, request = self.model, Request(self.preamble, state.messages)
+        if state.reply is None and state.awaiting == "plan":
+            model, request = self.planner, replace(request, form=planning.FORM)
+        elif self.output_type and state.awaiting == "format":
+            request = replace(request, form=self.output_type.form)
         else:
-            yield ToolStarted(call)
-            yield ToolFinished(self.toolbox.execute(call, self.profile.result_tokens))
+            request = next_request(state, self.preamble, self.profile, self.toolbox)
+        replied = yield from model.reply(replace(request, parallel=self.style.parallel))
+        yield guards.vetted(replied, state, parallel=self.style.parallel)
 
-
-def _reason_to_stop(state: RunState) -> Status | None:
-    reply = state.reply
-    if reply is None:
-        return None
-    if state.last_chance:
-        return Status.MAX_STEPS
-    if reply.problem:
-        return Status.UNREADABLE_REPLY
-    if reply.calls:
-        return None
-    return Status.ANSWER_CUT_OFF if reply.cut_off else Status.SUCCESS
+    def _reason_to_stop(self, state: RunState) -> Status | None:
+        reply = state.reply
+        if reply is None:
+            return None
+        if state.last_chance and (reply.calls or reply.problem or state.last_chance == Status.MAX_STEPS):
+            return state.last_chance
+        if reply.calls:
+            waits = not self.approve and calling.awaits_verdict(state, self.profile, self.toolbox)
+            return Status.NEEDS_APPROVAL if waits else None
+        if reply.problem:
+            return Status.UNREADABLE_REPLY
+        if self.output_type and self.output_type.problem_with(reply.text) is not None:
+            return Status.INVALID_OUTPUT
+        return Status.ANSWER_CUT_OFF if reply.cut_off else Status.SUCCESS

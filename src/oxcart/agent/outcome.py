@@ -10,9 +10,12 @@ _EXPLANATIONS = {
     Status.MAX_STEPS: "The step limit was reached, so the answer may be incomplete. Raise --max-steps.",
     Status.ANSWER_CUT_OFF: "The answer reached the limit for one reply and is cut off. Ask for less at once.",
     Status.UNREADABLE_REPLY: "The model's replies could not be read. Reword the question, or change models.",
+    Status.REPEATED_CALLS: "The model kept repeating its calls. Reword the question, or change models.",
+    Status.INVALID_OUTPUT: "The answer does not fit the output type. Simplify the type, or change models.",
+    Status.NEEDS_APPROVAL: "A call waits for approval. Resume the run with a yes or a no.",
     Status.CANCELLED: "The run was cancelled.",
 }
-_ANSWERED = (Status.SUCCESS, Status.MAX_STEPS, Status.ANSWER_CUT_OFF)
+_ANSWERED = (Status.SUCCESS, Status.MAX_STEPS, Status.ANSWER_CUT_OFF, Status.INVALID_OUTPUT)
 
 
 def outcome(state: RunState, profile: Profile, status: Status, error: str | None = None) -> RunResult:
@@ -26,9 +29,11 @@ def outcome(state: RunState, profile: Profile, status: Status, error: str | None
         sources=_cited(state, answer),
         unverified=unverified(answer, state.messages) if profile.figure_check else [],
         usage=state.usage,
-        notes=list(dict.fromkeys(notes)),
+        notes=list(dict.fromkeys([*state.notices, *notes])),
         files=list(dict.fromkeys(file for result in situation.results for file in result.files)),
         error=error or _EXPLANATIONS.get(status),
+        plan=state.plan,
+        pending=state.pending_calls[0] if status == Status.NEEDS_APPROVAL else None,
     )
 
 

@@ -1,5 +1,6 @@
 """What the model may do next."""
 
+from oxcart.agent import schema_guide
 from oxcart.context.state import RunState
 from oxcart.core.guidance import Offer
 from oxcart.core.model import Preamble, Request
@@ -30,5 +31,8 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
 
 def offers(state: RunState, toolbox: Toolbox) -> dict[str, Offer]:
     situation = state.situation
-    offered = {tool.name: tool.guide.offer(situation) if tool.guide else Offer() for tool in toolbox}
+    offered = {
+        tool.name: tool.guide.offer(situation) if tool.guide else schema_guide.offer(tool.spec, situation)
+        for tool in toolbox
+    }
     return {name: offer for name, offer in offered.items() if offer is not None}

@@ -1,14 +1,24 @@
-"""`oxcart ask`."""
+"""`oxcart ask` and `oxcart resume`."""
 
+import sys
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from oxcart.cli.options import AsJson, Folder, Output, print_json
-from oxcart.core.errors import OxcartError
+from oxcart.cli.options import AsJson, Folder, Output, Tools, listed, print_json
+from oxcart.core.errors import InputError, OxcartError
+
+if TYPE_CHECKING:
+    from oxcart.api import Agent
+    from oxcart.core.events import Event
+
+
+def _text(help_text: str, variable: str | None = None) -> Any:
+    return typer.Option(help=help_text, envvar=variable)
 
 
 def ask(
@@ -17,57 +27,105 @@ def ask(
     out: Output = None,
     model: Annotated[
         str | None,
-        typer.Option(
-            envvar="OXCART_MODEL", help="An alias, a GGUF file or a repository.  [default: qwen3.5-4b]"
-        ),
+        _text("An alias, a GGUF file, a repository or a profile.  [default: qwen3.5-4b]", "OXCART_MODEL"),
     ] = None,
     base_url: Annotated[
-        str | None, typer.Option(envvar="OXCART_BASE_URL", help="An OpenAI-compatible server to use instead.")
+        str | None, _text("An OpenAI-compatible server to use instead.", "OXCART_BASE_URL")
     ] = None,
-    conversation: Annotated[
-        str | None, typer.Option(help="Start or continue the conversation of this name.")
-    ] = None,
+    conversation: Annotated[str | None, _text("Start or continue the conversation of this name.")] = None,
     as_json: AsJson = False,
+    tools: Tools = None,
+    style: Annotated[str | None, _text("A way of working, such as react or plan_and_execute.")] = None,
     max_steps: Annotated[int, typer.Option(min=1, help="The most rounds of tool calls.")] = 20,
     profile: Annotated[
-        str | None, typer.Option(help="native or guided; by default it follows from the model.")
+        str | None, _text("native, guided, or a profile in oxcart.toml.", "OXCART_PROFILE")
+    ] = None,
+    engine: Annotated[str | None, _text("llamacpp or transformers.")] = None,
+    dialect: Annotated[
+        str | None, _text("How calls are written; by default it follows from the model.")
     ] = None,
     thinking: Annotated[
-        bool, typer.Option("--thinking", envvar="OXCART_THINKING", help="Let Qwen3.5 think first.")
-    ] = False,
+        bool | None, typer.Option("--thinking/--no-thinking", envvar="OXCART_THINKING", help="Think first.")
+    ] = None,
+    thinking_budget: Annotated[
+        int | None, typer.Option(min=1, help="Think, for so many tokens at most.")
+    ] = None,
     context_size: Annotated[
-        int, typer.Option(min=256, envvar="OXCART_CONTEXT_SIZE", help="The engine's window, in tokens.")
-    ] = 16384,
+        int | None,
+        typer.Option(min=256, envvar="OXCART_CONTEXT_SIZE", help="The window, in tokens.  [default: 16384]"),
+    ] = None,
+    timeout: Annotated[
+        float | None, _text("Seconds for which a server may stay silent.  [default: 600]")
+    ] = None,
     evidence: Annotated[bool, typer.Option(help="Look in the folder before the first model call.")] = True,
 ) -> None:
     """Answer a question about the files in a folder."""
     from oxcart.api import Agent
+
+    with Agent(
+        model,
+        base_url=base_url,
+        tools=listed(tools),
+        workspace=folder,
+        output_dir=out,
+        style=style,
+        max_steps=max_steps,
+        profile=profile,
+        engine=engine,  # type: ignore[arg-type]  # checked there
+        dialect=dialect,
+        thinking=thinking_budget or thinking,
+        context_size=context_size,
+        timeout=timeout,
+        evidence_first=evidence,
+    ) as agent:
+        _follow(agent, agent.stream(prompt, conversation=conversation), as_json=as_json)
+
+
+def resume(
+    run: Annotated[str | None, typer.Argument(help="A run's id.  [default: the latest]")] = None,
+    approve: Annotated[
+        bool | None, typer.Option("--approve/--deny", help="Answer the call that waits for approval.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Go on with a run that was interrupted, or that waits for approval."""
+    from oxcart.api import Agent
+    from oxcart.core.events import RunStarted
+    from oxcart.journal.store import Runs
+    from oxcart.system.storage import home_folder
+
+    runs = Runs(home_folder())
+    run = run or runs.latest()
+    if run is None:
+        raise InputError("There is no run to resume. Start one with `oxcart ask`.")
+    started = runs.read(run)[0]
+    assert isinstance(started, RunStarted)
+    with Agent(**started.options) as agent:
+        _follow(agent, agent.stream_resume(run, approve=approve), as_json=as_json)
+
+
+def _follow(agent: "Agent", events: "Generator[Event, None, None]", *, as_json: bool) -> None:
     from oxcart.cli.terminal import Terminal
     from oxcart.core.events import RunFinished, Status
 
-    agent = Agent(
-        model,
-        base_url=base_url,
-        workspace=folder,
-        output_dir=out,
-        max_steps=max_steps,
-        profile=profile,
-        thinking=thinking,
-        context_size=context_size,
-        evidence_first=evidence,
-    )
-    with (
-        agent,
-        closing(agent.stream(prompt, conversation=conversation)) as events,
-        Terminal() as terminal,
-    ):
-        for event in events:
-            terminal.show(event)
-    assert isinstance(event, RunFinished)
-    result = event.result
+    while True:
+        with closing(events), Terminal() as terminal:
+            for event in events:
+                terminal.show(event)
+        assert isinstance(event, RunFinished)
+        result = event.result
+        if result.pending is None or not (sys.stdin.isatty() and sys.stderr.isatty()):
+            break
+        terminal.show_pending(result.pending)
+        events = agent.stream_resume(result.run_id, approve=typer.confirm("Run it?", err=True))
     if as_json:
         print_json(asdict(result))
     else:
         terminal.show_result(result)
+    if result.pending:
+        terminal.show_pending(result.pending)
+        raise OxcartError(
+            f"A call waits for approval. Run `oxcart resume {result.run_id} --approve`, or --deny."
+        )
     if result.status != Status.SUCCESS:
         raise OxcartError(result.error)

@@ -21,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(ask.ask)
+app.command()(ask.resume)
 app.add_typer(model.app, name="model")
 app.add_typer(tool.app, name="tool")
 

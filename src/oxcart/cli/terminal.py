@@ -1,5 +1,6 @@
 """A run in the terminal. Steps and progress go to standard error, the result to standard output."""
 
+import json
 import re
 import time
 from typing import Self
@@ -60,6 +61,7 @@ class Terminal:
                 self._progress = event
                 self._report_long_wait(event)
             case events.Notice(text):
+                self._draft = ""
                 self._step(text, "yellow")
             case events.EvidenceGathered(evidence):
                 if evidence.sources:
@@ -77,8 +79,15 @@ class Terminal:
                 self._progress = Progress("Thinking")
             case events.AttemptDropped(reason):
                 self._step(f"• {_DROPPED[reason]}; trying again")
-            case events.HintGiven(text):
+            case events.HintGiven(text, asks_for=None):
                 self._step(f"• {text}")
+            case events.PlanMade(steps, revised):
+                lines = "".join(f"\n  {number}. {step}" for number, step in enumerate(steps, start=1))
+                self._step(f"• {'New plan' if revised else 'Plan'}:{lines}", "none")
+
+    def show_pending(self, call: ToolCall) -> None:
+        """In full, since what is left out cannot be judged."""
+        self._step(f"• {call.name} needs approval: {json.dumps(call.args, ensure_ascii=False)}", "yellow")
 
     def show_result(self, result: RunResult) -> None:
         if not result.answer:

@@ -1,4 +1,4 @@
-"""`oxcart tool`: the built-in tools, without a model."""
+"""`oxcart tool`: tools without a model."""
 
 import json
 from contextlib import closing
@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from oxcart.cli.options import Folder, Output, print_json
+from oxcart.cli.options import Folder, Output, Tools, listed, print_json
 from oxcart.core.errors import InputError
 
 if TYPE_CHECKING:
     from oxcart.wiring.tools import Equipment
 
-app = typer.Typer(help="List, describe and call the built-in tools.", no_args_is_help=True)
+app = typer.Typer(help="List, describe and call tools.", no_args_is_help=True)
 
 
 def _equipment(names: list[str] | None = None, folder: Path = Path(), out: Path | None = None) -> "Equipment":
@@ -26,19 +26,23 @@ def _equipment(names: list[str] | None = None, folder: Path = Path(), out: Path 
 
 
 @app.command("list")
-def list_tools() -> None:
+def list_tools(tools: Tools = None) -> None:
     """List the tools."""
-    for tool in _equipment().toolbox:
-        print(f"{tool.name:<20}{tool.spec.summary}")
+    for tool in _equipment(listed(tools)).toolbox:
+        print(f"{tool.name:<19} {tool.spec.summary}")
 
 
 @app.command()
 def schema(
     name: Annotated[str | None, typer.Argument(help="Leave it out for all the tools.")] = None,
+    tools: Tools = None,
 ) -> None:
     """Print a tool's schema, in OpenAI's form."""
-    schemas = [tool.spec.to_openai() for tool in _equipment([name] if name else None).toolbox]
-    print_json(schemas[0] if name else schemas)
+    toolbox = _equipment(listed(tools) or ([name] if name else None)).toolbox
+    schemas = {tool.name: tool.spec.to_openai() for tool in toolbox}
+    if name and name not in schemas:
+        raise InputError(f"There is no tool {name!r}. Choose among {', '.join(schemas)}.")
+    print_json(schemas[name] if name else list(schemas.values()))
 
 
 @app.command()
@@ -47,6 +51,7 @@ def call(
     args: Annotated[str, typer.Option(help="The arguments, as a JSON object.")] = "{}",
     folder: Folder = Path(),
     out: Output = None,
+    tools: Tools = None,
 ) -> None:
     """Call a tool and print its result as JSON. A tool's error is a result too, and exits with 0."""
     from oxcart.core.messages import ToolCall
@@ -58,7 +63,7 @@ def call(
         raise InputError(f"--args is not valid JSON ({error}). Give an object, {example}.") from None
     if not isinstance(arguments, dict):
         raise InputError(f"--args must be a JSON object, {example}.")
-    with closing(_equipment(None, folder, out)) as equipment:
+    with closing(_equipment(listed(tools), folder, out)) as equipment:
         result = equipment.toolbox.execute(ToolCall(name, arguments))
     print_json(
         {

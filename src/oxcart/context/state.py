@@ -5,20 +5,24 @@ from dataclasses import dataclass, field, replace
 
 from oxcart.core.events import (
     AttemptDropped,
+    CallJudged,
     DropReason,
     EvidenceGathered,
     HintGiven,
     ModelReplied,
+    Notice,
+    PlanMade,
     Record,
     RunFinished,
     RunResult,
     RunStarted,
+    Status,
     ToolFinished,
     ToolStarted,
-    Usage,
+    Wanted,
 )
 from oxcart.core.guidance import Situation
-from oxcart.core.messages import Evidence, Hint, Message, Question, Reply, ToolCall, ToolResult
+from oxcart.core.messages import Evidence, Hint, Message, Question, Reply, ToolCall, ToolResult, Usage
 
 
 @dataclass
@@ -32,13 +36,20 @@ class RunState:
     reply: Reply | None = None
     """The latest reply, until it is dropped or a hint answers it."""
     reply_results: list[ToolResult] = field(default_factory=list)
-    running: ToolCall | None = None
-    """A call that started and has no result."""
+    running: set[str] = field(default_factory=set)
+    """The ids of calls that started and have no result."""
+    verdicts: dict[str, CallJudged] = field(default_factory=dict)
     drops: list[DropReason] = field(default_factory=list)
     """Why replies were dropped since the last one that was kept."""
     unreadable_in_a_row: int = 0
     rounds: int = 0
-    last_chance: bool = False
+    last_chance: Status | None = None
+    requests: list[Wanted] = field(default_factory=list)
+    """What hints have asked for, in order."""
+    awaiting: Wanted | None = None
+    """What the latest hint asked for, until a reply to it has been dealt with."""
+    plan: tuple[str, ...] = ()
+    notices: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     result: RunResult | None = None
 
@@ -59,16 +70,17 @@ class RunState:
                 self.turn.append(Question(self.started.prompt, evidence.text))
             case ModelReplied(reply, usage):
                 if self.reply is not None:
-                    self.drops = []
+                    self.drops, self.awaiting = [], None
                 self.reply, self.reply_results = reply, []
                 self.turn.append(reply)
                 self.rounds += bool(reply.calls)
                 self.unreadable_in_a_row = self.unreadable_in_a_row + 1 if reply.problem else 0
                 self.usage += usage
             case ToolStarted(call):
-                self.running = call
+                self.running.add(call.id)
             case ToolFinished(result):
-                self.running = None
+                self.running.discard(result.call.id)
+                self.usage += result.usage
                 self.reply_results.append(result)
                 self.turn.append(result)
             case AttemptDropped(reason):
@@ -77,10 +89,18 @@ class RunState:
                 self.rounds -= bool(self.reply.calls)
                 self.reply, self.reply_results = None, []
                 self.drops.append(reason)
-            case HintGiven(text, last_chance):
-                self.turn.append(Hint(text))
+            case HintGiven(text, asks_for, last_chance):
+                self.turn.append(Hint(text, asks=asks_for is not None))
                 self.reply, self.reply_results, self.drops = None, [], []
-                self.last_chance |= last_chance
+                self.last_chance = self.last_chance or last_chance
+                self.awaiting = asks_for
+                self.requests += [asks_for] if asks_for else []
+            case PlanMade(steps):
+                self.plan, self.reply = steps, None
+            case CallJudged(call):
+                self.verdicts[call.id] = record
+            case Notice(text, passing=False):
+                self.notices.append(text)
 
     @property
     def pending_calls(self) -> tuple[ToolCall, ...]:
@@ -102,5 +122,5 @@ class RunState:
         """This turn as later ones see it: no call is left without its result."""
         if self.reply is None or not self.pending_calls:
             return tuple(self.turn)
-        finished = replace(self.reply, calls=self.reply.calls[: len(self.reply_results)], generated=None)
+        finished = replace(self.reply, calls=self.reply.calls[: len(self.reply_results)], overran=True)
         return (*self.turn[: -1 - len(self.reply_results)], finished, *self.reply_results)

@@ -51,6 +51,8 @@ class ErrorCode(StrEnum):
     MEMORY_LIMIT = "memory_limit"
     WRITE_FAILED = "write_failed"
     INTERRUPTED = "interrupted"
+    DENIED = "denied"
+    REPEATED_CALL = "repeated_call"
     TOOL_FAILED = "tool_failed"
 
 
@@ -63,3 +65,7 @@ class ToolError(OxcartError):
 
     def __reduce__(self) -> tuple[type["ToolError"], tuple[str, ErrorCode]]:
         return type(self), (str(self), self.code)
+
+
+class PassingError(ToolError):
+    """Raise this from a tool when trying again may help. The call is retried a few times."""

@@ -1,10 +1,10 @@
 """Everything that happens in a run. The journal, the terminal and `Agent.stream` carry these."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
-from oxcart.core.messages import Evidence, Reply, Source, ToolCall, ToolResult
+from oxcart.core.messages import Evidence, Reply, Source, ToolCall, ToolResult, Usage
 
 
 class Status(StrEnum):
@@ -14,22 +14,12 @@ class Status(StrEnum):
     MAX_STEPS = "max_steps"
     ANSWER_CUT_OFF = "answer_cut_off"
     UNREADABLE_REPLY = "unreadable_reply"
+    REPEATED_CALLS = "repeated_calls"
+    INVALID_OUTPUT = "invalid_output"
+    NEEDS_APPROVAL = "needs_approval"
     CONTEXT_OVERFLOW = "context_overflow"
     ENGINE_ERROR = "engine_error"
     CANCELLED = "cancelled"
-
-
-@dataclass(frozen=True)
-class Usage:
-    model_calls: int = 0
-    prompt_tokens: int = 0
-    cached_tokens: int = 0
-    """The part of `prompt_tokens` that the engine did not have to read."""
-    completion_tokens: int = 0
-    engine_seconds: float = 0.0
-
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -46,6 +36,12 @@ class RunResult:
     files: list[str]
     """The files that were written."""
     error: str | None = None
+    plan: tuple[str, ...] = ()
+    """The latest plan, in a style that makes one."""
+    pending: ToolCall | None = None
+    """The call that waits for approval."""
+    output: Any = None
+    """The answer as the agent's `output_type`. The journal keeps only `answer`, which is its JSON."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +55,10 @@ class RunStarted:
     workspace: str | None = None
     conversation: str | None = None
     earlier_runs: tuple[str, ...] = ()
+    options: dict[str, Any] = field(default_factory=dict)
+    """Those of the agent's arguments that JSON can hold, so that another process can make it again."""
+    chosen_model: str | None = None
+    """The model that was named for this run alone."""
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,30 @@ class AttemptDropped:
     reason: DropReason
 
 
+Wanted = Literal["plan", "action", "format"]
+
+
 @dataclass(frozen=True)
 class HintGiven:
     text: str
-    last_chance: bool = False
+    asks_for: Wanted | None = None
+    last_chance: Status | None = None
+    """No call is run after this hint. If no answer comes, the run ends with this status."""
+
+
+@dataclass(frozen=True)
+class PlanMade:
+    steps: tuple[str, ...]
+    revised: bool = False
+
+
+@dataclass(frozen=True)
+class CallJudged:
+    """A yes or a no to a call that needs approval."""
+
+    call: ToolCall
+    approved: bool
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -103,6 +123,8 @@ class Notice:
     """Something that the user should know, such as a change of model."""
 
     text: str
+    passing: bool = False
+    """It is of a fault that is being tried again, and so is left out of the result's notes."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +155,8 @@ Record = (
     | ToolFinished
     | AttemptDropped
     | HintGiven
+    | PlanMade
+    | CallJudged
     | Notice
     | RunFinished
 )

@@ -6,6 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from oxcart.core.grammar import Grammar
 from oxcart.core.messages import Evidence, Source, ToolCall, ToolResult
+from oxcart.core.specs import ToolSpec
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,14 @@ class Example:
     evidence: str = ""
     call: ToolCall | None = None
     result: str = ""
+    then: tuple[tuple[ToolCall, str], ...] = ()
+    """Further calls, each with its result."""
+    tools: tuple[ToolSpec, ...] = ()
+    """The example's own tools, if it is not about the agent's."""
+
+    @property
+    def steps(self) -> tuple[tuple[ToolCall, str], ...]:
+        return ((self.call, self.result), *self.then) if self.call else ()
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,22 @@
 """What is said in a run, by the user, the model and the tools."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any, Literal
 
 from oxcart.core.errors import ErrorCode
+
+
+@dataclass(frozen=True)
+class Usage:
+    model_calls: int = 0
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    """The part of `prompt_tokens` that the engine did not have to read."""
+    completion_tokens: int = 0
+    engine_seconds: float = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -76,9 +89,13 @@ class Question:
     evidence: str = ""
 
     @property
-    def with_evidence(self) -> str:
+    def labelled(self) -> str:
         # The question comes last, where a small model attends to it best.
-        return f"{self.evidence}\n\nQuestion: {self.text}" if self.evidence else self.text
+        return f"{self.evidence}\n\nQuestion: {self.text}".lstrip()
+
+    @property
+    def in_full(self) -> str:
+        return self.labelled if self.evidence else self.text
 
 
 @dataclass(frozen=True)
@@ -89,6 +106,8 @@ class Reply:
     """Why the reply can be neither run nor taken for an answer."""
     cut_off: bool = False
     generated: Generated | None = None
+    overran: bool = False
+    """The model went on past its calls, inventing a result, say. It is not shown that part again."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +121,11 @@ class ToolResult:
     notes: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     latency_ms: float = 0.0
+    cached: bool = False
+    usage: Usage = Usage()
+    """Of a tool that asks a model itself."""
+    unverified: tuple[str, ...] = ()
+    """Figures in the text that are only such a model's word."""
 
     @property
     def status(self) -> Literal["success", "error"]:
@@ -113,6 +137,8 @@ class Hint:
     """A word from Oxcart to the model, which is not the user's."""
 
     text: str
+    asks: bool = False
+    """It asks for something, as a user would. Any other hint is feedback, shown like a result."""
 
 
 Message = Question | Reply | ToolResult | Hint

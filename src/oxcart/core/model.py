@@ -1,39 +1,14 @@
 """The two seams below the loop: a model replies to messages, and an engine continues tokens."""
 
-import re
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from oxcart.core.events import Live, ModelReplied, Usage
+from oxcart.core.events import Live, ModelReplied
+from oxcart.core.grammar import Grammar
 from oxcart.core.guidance import Example, Offer
-from oxcart.core.messages import Message
-
-
-@dataclass(frozen=True)
-class ToolSpec:
-    name: str
-    description: str
-    parameters: Mapping[str, Any]
-    """A JSON schema of type object, without references."""
-
-    @property
-    def summary(self) -> str:
-        """The description's first sentence."""
-        return re.split(r"(?<=\.)\s|(?<=。)", self.description.strip(), maxsplit=1)[0]
-
-    @property
-    def properties(self) -> Mapping[str, Mapping[str, Any]]:
-        properties: Mapping[str, Mapping[str, Any]] = self.parameters.get("properties", {})
-        return properties
-
-    @property
-    def required(self) -> Sequence[str]:
-        return list(self.parameters.get("required", ()))
-
-    def to_openai(self) -> dict[str, Any]:
-        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
-        return {"type": "function", "function": function}
+from oxcart.core.messages import Message, Usage
+from oxcart.core.specs import ToolSpec
 
 
 @dataclass(frozen=True)
@@ -43,6 +18,15 @@ class Preamble:
     instructions: str
     tools: tuple[ToolSpec, ...] = ()
     examples: tuple[Example, ...] = ()
+
+
+@dataclass(frozen=True)
+class Form:
+    """A reply that is neither a call nor an answer in the dialect: a plan, or a typed result."""
+
+    schema: Mapping[str, Any] | None = None
+    grammar: Grammar | None = None
+    """Only a guided model is held to it."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +40,10 @@ class Request:
     """The one answer that can be right, for a model that would sooner make one up."""
     attempt: int = 0
     """How many replies to these same messages were dropped."""
+    parallel: bool = True
+    guided: bool = False
+    """The whole reply is to be bound by a grammar."""
+    form: Form | None = None
 
 
 class Model(Protocol):
@@ -96,6 +84,8 @@ class Completion:
     banned: tuple[int, ...] = ()
     markers: tuple[str, ...] = ()
     """Special tokens that must show in the reply's text."""
+    stop: tuple[str, ...] = ()
+    """Texts that end the reply, and are its last part."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """How much guidance a model gets. It is data, so that a strong model is not caged by a weak one's rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oxcart.core.model import Sampling
 
@@ -19,6 +19,19 @@ class Profile:
     guards: bool = True
     """Whether a reply that cannot be used gets another try."""
     figure_check: bool = True
+    thinking: bool | int = False
+    """A number is a budget, in tokens."""
+    context_budget: int | None = None
+
+    @property
+    def thinking_budget(self) -> int | None:
+        return None if isinstance(self.thinking, bool) else self.thinking
+
+    def sampling_for(self, attempt: int) -> Sampling:
+        if attempt and not self.sampling.temperature:
+            # The same prompt would give the same failed reply.
+            return replace(self.sampling, temperature=0.7, top_k=40, seed=attempt)
+        return self.sampling
 
 
 NATIVE = Profile(

@@ -1,74 +1,122 @@
-"""What every dialect provides, and the pieces that a prompt is made of."""
+"""A dialect: how tools, calls and results are written for one kind of model, or in one style."""
 
+import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
 
-from oxcart.core.messages import Message, Reply
-from oxcart.core.model import Constraint, Preamble, Request, ToolSpec
+from oxcart.core.grammar import Grammar, one_of
+from oxcart.core.guidance import Example
+from oxcart.core.messages import Hint, Message, Question, Reply, ToolCall, ToolResult
+from oxcart.core.model import Constraint, Preamble, Request
+from oxcart.core.specs import ToolSpec
+from oxcart.dialects.reading.reader import read_reply
+from oxcart.dialects.templates import Piece, Turn
 
-
-@dataclass(frozen=True)
-class Marker:
-    """Markup, which may become a special token. A plain string in a prompt never does."""
-
-    text: str
-
-
-Piece = str | Marker
-
-TURN_START = Marker("<|im_start|>")
-TURN_END = Marker("<|im_end|>")
+TEXT = Grammar(r"[^ \t\r\n] [^\x00]*")
+_MAY_BE_A_CALL = re.compile(r"<tool_call|<function|<think|<\||\[TOOL_|[\[{]|```|(?<![^\n])(?:Thought|Action)")
+_UNDECIDED = re.compile(r"(?:<[\w/|]*|`+|(?<![^\n])[\w.-]*\s*)\Z")
 
 
-class Dialect(Protocol):
-    @property
-    def name(self) -> str: ...
+class Dialect:
+    """Subclasses write `system` and `write`. Replies are read in every known dialect, whichever was asked."""
 
-    @property
-    def markers(self) -> Sequence[str]:
-        """The markers that a reply may contain."""
+    name = "custom"
+    markers: Sequence[str] = ()
+    """Special tokens that a reply may contain. The first opens a call."""
+    stop: Sequence[str] = ()
+    """Text with which the model would start to invent a result."""
+    result_role = "user"
+    parallel = True
+    """Whether a reply may hold several calls."""
 
-    def prefix(self, preamble: Preamble) -> list[Piece]: ...
+    def system(self, preamble: Preamble) -> Sequence[Piece]:
+        """The instructions, the tools, and how to call them."""
+        raise NotImplementedError
 
-    def turn(self, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> list[Piece]:
-        """What stands between two replies: a question, results, hints."""
+    def write(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[Piece]:
+        """A reply that this model did not write just so: an example, or another model's."""
+        raise NotImplementedError
 
-    def reply_start(self) -> list[Piece]: ...
+    def question(self, question: Question) -> str:
+        return question.in_full.strip()
 
-    def reply_end(self) -> list[Piece]: ...
+    def result(self, message: ToolResult | Hint) -> Sequence[Piece]:
+        return [message.text]
 
-    def reply_body(self, reply: Reply, tools: Sequence[ToolSpec]) -> list[Piece]:
-        """A reply for which no tokens are on record, such as another model's."""
+    def parse(self, text: str, tools: Sequence[ToolSpec], *, thinking: bool = False) -> Reply:
+        return read_reply(text, tools, thinking=thinking)
 
-    def constraint(self, request: Request) -> Constraint | None: ...
-
-    def forbidden(self, request: Request) -> Sequence[str]:
-        """Markers that the model must not write."""
-
-    def parse(self, text: str, tools: Sequence[ToolSpec]) -> Reply: ...
+    def constraint(self, request: Request) -> Constraint | None:
+        return None
 
     def visible(self, text: str) -> str:
-        """The part of an unfinished reply that the user may see. It only grows as the reply grows."""
+        """The start of an unfinished reply that is surely meant for the user."""
+        text = _MAY_BE_A_CALL.split(text, maxsplit=1)[0]
+        undecided = _UNDECIDED.search(text, max(0, len(text) - 80))
+        return text[: undecided.start() if undecided else None].strip()
+
+    def prefix(self, preamble: Preamble) -> list[Turn]:
+        """An example with tools of its own comes first, under a system turn that lists them."""
+        turns = []
+        for example in preamble.examples:
+            if example.tools:
+                turns.append(Turn("system", self.system(Preamble(preamble.instructions, example.tools))))
+                turns += self._worked(example, example.tools)
+        turns.append(Turn("system", self.system(preamble)))
+        for example in preamble.examples:
+            if not example.tools:
+                turns += self._worked(example, preamble.tools)
+        return turns
+
+    def between_replies(self, messages: Sequence[Message]) -> Iterator[Reply | list[Turn]]:
+        """The replies as they are, and everything else as turns."""
+        for is_reply, group in groupby(messages, key=lambda message: isinstance(message, Reply)):
+            if is_reply:
+                yield from (message for message in group if isinstance(message, Reply))
+            else:
+                yield self.turns(list(group))
+
+    def turns(self, messages: Sequence[Message]) -> list[Turn]:
+        """What stands between two replies. Neighbours of one role share a turn, as some models require."""
+        parts = []
+        for message in messages:
+            if isinstance(message, Question):
+                parts.append(Turn("user", [self.question(message)]))
+            elif isinstance(message, Hint) and (message.asks or self.result_role != "user"):
+                parts.append(Turn("user", [message.text]))
+            elif not isinstance(message, Reply):
+                parts.append(Turn(self.result_role, self.result(message)))
+        return [
+            Turn(role, joined([part.content for part in group], "\n"))
+            for role, group in groupby(parts, key=lambda part: part.role)
+        ]
+
+    def _worked(self, example: Example, tools: Sequence[ToolSpec]) -> list[Turn]:
+        turns = self.turns([Question(example.question, example.evidence)])
+        for call, result in example.steps:
+            turns.append(Turn("assistant", self.write(Reply(calls=(call,)), tools)))
+            turns += self.turns([ToolResult(call, result)])
+        return [*turns, Turn("assistant", self.write(Reply(example.answer), tools))]
 
 
-def chatml(role: str, *content: Piece) -> list[Piece]:
-    return [TURN_START, f"{role}\n", *content, TURN_END, "\n"]
+def joined(groups: Sequence[Sequence[Piece]], separator: str) -> list[Piece]:
+    return [piece for group in groups if any(group) for piece in (separator, *group)][1:]
 
 
-_MARKER_START = re.compile(r"(?<=<)(?=[|｜/]?[^\s<>]{1,40}>)|(?<=\[)(?=/?[A-Z_]{3,20}\])")
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
-def split_markers(text: str) -> list[str]:
-    """Cut inside everything that looks like a marker, so that no part can be tokenized as one.
-
-    Asking for no special tokens is not enough: llama.cpp still matches "user-defined" ones, which is
-    what `<tool_call>`, `</tool_response>` and `<think>` are in Qwen's vocabulary.
-    """
-    return _MARKER_START.split(text)
+def named_arguments(call: ToolCall, key: str = "arguments") -> str:
+    return to_json({"name": call.name, key: call.args})
 
 
-def defuse_markers(text: str) -> str:
-    """The same protection where a server does the tokenizing: a zero-width space in each cut."""
-    return "\u200b".join(split_markers(text))
+def offered(request: Request) -> list[ToolSpec]:
+    return [tool for tool in request.preamble.tools if tool.name in request.offers]
+
+
+def whole_reply(request: Request, calls: Sequence[Grammar], answer: Grammar) -> Constraint:
+    """One of the calls or, where the request allows it, the answer."""
+    return Constraint(one_of([*calls, *([answer] if request.may_answer or not calls else [])]).to_gbnf())

@@ -5,96 +5,70 @@ A reply is either `Answer: …` or one call. A tool that needs only one string t
 pairs with JSON values.
 """
 
-import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from oxcart.core.grammar import Grammar, literal, one_of
-from oxcart.core.guidance import Example, Offer
-from oxcart.core.messages import Message, Question, Reply, ToolCall, ToolResult
-from oxcart.core.model import Constraint, Preamble, Request, ToolSpec
-from oxcart.dialects.base import TURN_END, TURN_START, Piece, chatml
+from oxcart.core.guidance import Offer
+from oxcart.core.literals import Malformed, Scanner, read_literal
+from oxcart.core.messages import Hint, Question, Reply, ToolCall, ToolResult
+from oxcart.core.model import Constraint, Preamble, Request
+from oxcart.core.specs import ToolSpec
+from oxcart.dialects.base import TEXT, Dialect, offered, to_json, whole_reply
 from oxcart.dialects.json_grammar import comma_list, json_value
+from oxcart.dialects.templates import Piece
 
 ANSWER = "Answer:"
 _CALL = re.compile(r"([\w.-]+)\((.*)\)", re.DOTALL)
-_KEY = re.compile(r"\s*(\w+)=")
 
 
-class Guided:
+class Guided(Dialect):
     name = "guided"
-    markers = ()
+    parallel = False
 
-    def prefix(self, preamble: Preamble) -> list[Piece]:
-        system = preamble.instructions.strip()
-        if preamble.tools:
-            listing = "".join(f"\n{_signature(tool)}" for tool in preamble.tools)
-            system += f"\nReply with a call of one of these tools, or with {ANSWER}{listing}"
-        pieces = chatml("system", system)
-        for example in preamble.examples:
-            pieces += self._worked(example, preamble.tools)
-        return pieces
+    def system(self, preamble: Preamble) -> Sequence[Piece]:
+        listing = "".join(f"\n{_signature(tool)}" for tool in preamble.tools)
+        how = listing and f"\nReply with a call of one of these tools, or with {ANSWER}{listing}"
+        return [preamble.instructions.strip() + how]
 
-    def _worked(self, example: Example, tools: Sequence[ToolSpec]) -> list[Piece]:
-        pieces = self.turn([Question(example.question, example.evidence)], tools)
-        if example.call:
-            pieces += chatml("assistant", *self.reply_body(Reply(calls=(example.call,)), tools))
-            pieces += self.turn([ToolResult(example.call, example.result)], tools)
-        return pieces + chatml("assistant", *self.reply_body(Reply(example.answer), tools))
+    def question(self, question: Question) -> str:
+        return question.labelled
 
-    def turn(self, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> list[Piece]:
-        return chatml("user", "\n".join(map(_line, messages)))
+    def result(self, message: ToolResult | Hint) -> Sequence[Piece]:
+        succeeded = isinstance(message, ToolResult) and not message.error
+        return [f"Result: {message.text}" if succeeded else message.text]
 
-    def reply_start(self) -> list[Piece]:
-        return [TURN_START, "assistant\n"]
-
-    def reply_end(self) -> list[Piece]:
-        return [TURN_END, "\n"]
-
-    def reply_body(self, reply: Reply, tools: Sequence[ToolSpec]) -> list[Piece]:
+    def write(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[Piece]:
         return ["\n".join(_write_call(call, tools) for call in reply.calls) or f"{ANSWER} {reply.text}"]
 
     def constraint(self, request: Request) -> Constraint:
-        choices = [
+        calls = [
             f"{tool.name}(" + _arguments_grammar(tool, request.offers[tool.name]) + ")"
-            for tool in request.preamble.tools
-            if tool.name in request.offers
+            for tool in offered(request)
         ]
-        if request.only_answer:
-            choices.append(literal(f"{ANSWER} {request.only_answer}"))
-        elif request.may_answer or not choices:
-            choices.append(ANSWER + Grammar(r'" " [^ \t\r\n] [^\x00]*'))
-        return Constraint(one_of(choices).to_gbnf())
+        answer = literal(f"{ANSWER} {request.only_answer}") if request.only_answer else f"{ANSWER} " + TEXT
+        return whole_reply(request, calls, answer)
 
-    def forbidden(self, request: Request) -> Sequence[str]:
-        return [TURN_START.text]
-
-    def parse(self, text: str, tools: Sequence[ToolSpec]) -> Reply:
-        text = text.strip()
+    def parse(self, text: str, tools: Sequence[ToolSpec], *, thinking: bool = False) -> Reply:
+        text = (text.partition("</think>")[2] if thinking else text).strip()
         if text.startswith(ANSWER):
             return Reply(text.removeprefix(ANSWER).strip())
-        call = _CALL.fullmatch(text)
+        written, invented, _ = text.partition(")\nResult:")
+        call = _CALL.fullmatch(written + invented[:1])
         tool = next((tool for tool in tools if call and tool.name == call[1]), None)
         if call is None or tool is None:
-            return Reply(problem=f"Reply with a call of one of the tools, or with {ANSWER}")
+            return super().parse(text, tools)  # a server without grammars lets the model stray
         args = _read_pairs(call[2], tool)
         if args is None and (parameter := _bare_parameter(tool)):
             args = {parameter: _unquoted(call[2].strip())}
         if args is None:
             return Reply(problem=f"Write the call as {_signature(tool)}")
-        return Reply(calls=(ToolCall(tool.name, args),))
+        return Reply(calls=(ToolCall(tool.name, args),), overran=bool(invented))
 
     def visible(self, text: str) -> str:
         return text.removeprefix(ANSWER).strip() if text.startswith(ANSWER) else ""
-
-
-def _line(message: Message) -> str:
-    if isinstance(message, Question):
-        return message.with_evidence if message.evidence else f"Question: {message.text}"
-    if isinstance(message, ToolResult) and not message.error:
-        return f"Result: {message.text}"
-    return message.text
 
 
 def _bare_parameter(tool: ToolSpec) -> str | None:
@@ -110,11 +84,15 @@ def _signature(tool: ToolSpec) -> str:
 
 def _write_call(call: ToolCall, tools: Sequence[ToolSpec]) -> str:
     bare = next((_bare_parameter(tool) for tool in tools if tool.name == call.name), None)
-    if list(call.args) == [bare]:
-        text = str(*call.args.values())
+    text = str(next(iter(call.args.values()), ""))
+    if list(call.args) == [bare] and _can_stand_bare(text, bare):
         return f"{call.name}(\n{text}\n)" if "\n" in text else f"{call.name}({text})"
-    pairs = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in call.args.items())
+    pairs = (f"{key}={to_json(value)}" for key, value in call.args.items())
     return f"{call.name}({', '.join(pairs)})"
+
+
+def _can_stand_bare(text: str, parameter: str | None) -> bool:
+    return text == text.strip() and not re.match(rf'{parameter}\s*=|"|$', text)
 
 
 def _arguments_grammar(tool: ToolSpec, offer: Offer) -> Grammar:
@@ -134,22 +112,14 @@ def _pairs_grammar(schemas: Mapping[str, Mapping[str, Any]], required: Sequence[
 
 
 def _read_pairs(text: str, tool: ToolSpec) -> dict[str, Any] | None:
-    args = {}
-    rest = text.strip()
-    while rest:
-        key = _KEY.match(rest)
-        if key is None or key[1] not in tool.properties:
-            return None
-        try:
-            args[key[1]], end = json.JSONDecoder().raw_decode(rest, key.end())
-        except (ValueError, RecursionError):
-            return None
-        rest = rest[end:].strip().removeprefix(",")
-    return args
+    with suppress(Malformed):
+        positional, named = Scanner(text).arguments(closer=None)
+        if not positional and named.keys() <= tool.properties.keys():
+            return named
+    return None
 
 
 def _unquoted(text: str) -> str:
-    try:
-        return str(json.loads(text)) if text.startswith('"') else text
-    except ValueError:
-        return text
+    with suppress(Malformed):
+        return str(read_literal(text)) if text.startswith('"') else text
+    return text

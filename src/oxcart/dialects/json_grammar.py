@@ -4,7 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from oxcart.core.grammar import Grammar, one_of, optional, separated
+from oxcart.core.grammar import Grammar, literal, one_of, optional, separated
+from oxcart.core.guidance import Offer
+from oxcart.core.specs import ToolSpec
 
 _RULES = {
     "json-string": r'"\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""',
@@ -50,3 +52,17 @@ def comma_list(members: Mapping[str, Grammar], required: Any) -> Grammar:
     for member in mays:
         grammar += optional(", " + member)
     return grammar
+
+
+def json_arguments(tool: ToolSpec, offer: Offer) -> Grammar:
+    """The tool's arguments as one object, narrowed to the offer."""
+    if offer.arguments:
+        return json_value(
+            {"type": "object", "properties": offer.arguments, "required": list(offer.arguments)}
+        )
+    return json_value(tool.parameters) if tool.properties else literal("{}")
+
+
+def json_call(tool: ToolSpec) -> Grammar:
+    """The shape and the name are bound, and the arguments stay free: the model knows its dialect."""
+    return f'{{"name": "{tool.name}", "arguments": ' + json_value({"type": "object"}) + "}"

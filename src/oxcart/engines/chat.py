@@ -1,133 +1,182 @@
 """A model behind a chat-completions API: the reduced case, in which the server renders the prompt."""
 
-import json
+import re
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from oxcart.core.errors import ContextOverflow, EngineError
-from oxcart.core.events import Live, ModelReplied, TextDelta, Usage
-from oxcart.core.messages import Generated, Message, Question, Reply, ToolCall, ToolResult
+from oxcart.core.errors import ContextOverflow
+from oxcart.core.events import Live, ModelReplied, Notice
+from oxcart.core.messages import Generated, Usage
 from oxcart.core.model import Request
 from oxcart.core.profile import Profile
 from oxcart.core.text import estimate_tokens
-from oxcart.dialects.base import defuse_markers
-from oxcart.dialects.qwen35 import Qwen35
-from oxcart.engines.http import JsonClient
+from oxcart.dialects.base import Dialect, to_json
+from oxcart.dialects.tagged import Hermes
+from oxcart.engines.chat_messages import in_dialect, with_native_calls
+from oxcart.engines.chat_stream import ChatStream
+from oxcart.engines.http import Refused, Unreachable
+from oxcart.engines.replies import Shown, reader_for
+from oxcart.engines.servers import Server
+
+_OPTIONAL = (
+    "chat_template_kwargs reasoning_effort parallel_tool_calls stream_options response_format temperature"
+    " top_p max_tokens tool_choice stop"
+).split()
+"""What a request can do without, if a server refuses it by name."""
+_NO_NATIVE_TOOLS = re.compile(r"(?i)not support tools|enable-auto-tool-choice|tools param requires")
+_USUAL_WINDOWS = [2**power for power in range(11, 18)]
 
 
-@dataclass
-class _StreamedCall:
-    id: str | None
-    index: int | None
-    name: str = ""
-    arguments: str = ""
-
-
-@dataclass(frozen=True)
 class ChatModel:
-    name: str
-    client: JsonClient
-    profile: Profile
-    close: Callable[[], None]
-    budget: int | None = None
-    path: str = "/chat/completions"
+    def __init__(
+        self, name: str, server: Server, dialect: Dialect | None, profile: Profile, close: Callable[[], None]
+    ) -> None:
+        """Without a dialect, the server is given the tools and parses the calls."""
+        self.name = name
+        self.close = close
+        self._server = server
+        self._dialect = dialect
+        self._profile = profile
+        self._refused: set[str] = set()
 
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]:
         started = time.perf_counter()
-        text, finish_reason = "", None
-        calls: list[_StreamedCall] = []
-        counts: dict[str, Any] = {}
-        with closing(self.client.stream(self.path, self._request_body(request))) as chunks:
-            for chunk in chunks:
-                counts = chunk.get("usage") or counts
-                for choice in chunk.get("choices") or ():
-                    finish_reason = choice.get("finish_reason") or finish_reason
-                    delta = choice.get("delta") or {}
-                    for part in delta.get("tool_calls") or ():
-                        _add_to_calls(calls, part)
-                    if delta.get("content"):
-                        text += delta["content"]
-                        yield TextDelta(delta["content"])
-        if finish_reason is None:
-            raise EngineError("The server's reply broke off before its end. Try again.")
+        think, abandoned = bool(self._profile.thinking), Usage()
+        while True:
+            body = self._body(request, think=think)
+            try:
+                stream = yield from self._receive(body, request, think=think)
+            except Refused as refusal:
+                yield from self._adapt_to(refusal, body)
+                continue
+            if stream.finish_reason:
+                break
+            # No two servers take a budget in the same way, so it is kept here.
+            yield Notice("The thinking went over its budget, so this reply was asked for again without it.")
+            think, abandoned = (
+                False,
+                Usage(1, completion_tokens=estimate_tokens(stream.thought + stream.text)),
+            )
+        usage = stream.usage(time.perf_counter() - started)
+        if self._was_cut(body, usage.prompt_tokens):
+            yield Notice(
+                f"The server read only {usage.prompt_tokens:,} tokens of a longer prompt, so the rest was"
+                " probably cut and the answer may be wrong. For Ollama, raise OLLAMA_CONTEXT_LENGTH."
+            )
+        tools = request.preamble.tools
+        reader = reader_for(request, self._dialect)
         # A server that does not parse its model's calls leaves them in the text.
-        reply = _with_calls(text, calls) if calls else Qwen35().parse(text, request.preamble.tools)
-        usage = Usage(
-            model_calls=1,
-            prompt_tokens=counts.get("prompt_tokens") or 0,
-            cached_tokens=(counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
-            completion_tokens=counts.get("completion_tokens") or 0,
-            engine_seconds=round(time.perf_counter() - started, 3),
-        )
-        raw = text + "".join(f"\n{call.name}({call.arguments})" for call in calls)
-        return ModelReplied(
-            replace(reply, cut_off=finish_reason == "length", generated=Generated(raw)), usage
-        )
+        reply = stream.with_calls(tools) if stream.calls else reader.parse(stream.text, tools)
+        generated = Generated(stream.raw, writer="" if stream.calls else self._writer)
+        reply = replace(reply, cut_off=stream.finish_reason == "length", generated=generated)
+        return ModelReplied(reply, usage + abandoned)
 
-    def _request_body(self, request: Request) -> dict[str, Any]:
-        system = {"role": "system", "content": request.preamble.instructions}
+    @property
+    def _writer(self) -> str:
+        return f"chat/{self._dialect.name}" if self._dialect else ""
+
+    def _receive(
+        self, body: dict[str, Any], request: Request, *, think: bool
+    ) -> Generator[Live, None, ChatStream]:
+        """A stream without a finish reason was given up for thinking too long."""
+        stream, shown = ChatStream(), Shown(request, self._dialect, thinking=False)
+        budget = self._profile.thinking_budget if think else None
+        path = f"{self._server.prefixes[0]}/chat/completions"
+        with closing(self._server.client.stream(path, body)) as chunks:
+            for chunk in chunks:
+                stream.add(chunk)
+                yield from shown.up_to(stream.text)
+                if budget and not stream.finish_reason and estimate_tokens(_thought_in(stream)) > budget:
+                    return stream
+        if stream.finish_reason is None:
+            raise Unreachable(f"The reply of {self._server.client.where} broke off before its end.")
+        if not stream.calls:
+            yield from shown.rest_of(
+                reader_for(request, self._dialect).parse(stream.text, request.preamble.tools)
+            )
+        return stream
+
+    def _adapt_to(self, refusal: Refused, body: dict[str, Any]) -> Generator[Live, None, None]:
+        """Change what the refusal asks for. Each change is made once, so this ends."""
+        is_about_route = "Unexpected endpoint" in refusal.body or (
+            refusal.status in (404, 405) and "model" not in refusal.body
+        )
+        named = next(
+            (name for name in _OPTIONAL if name in body and re.search(rf"\b{name}\b", refusal.body)), None
+        )
+        if is_about_route and len(self._server.prefixes) > 1:
+            del self._server.prefixes[0]
+        elif "tools" in body and _NO_NATIVE_TOOLS.search(refusal.body):
+            self._dialect = Hermes()
+            yield Notice(f"The server takes no tools for {self.name}, so they are described in the prompt.")
+        elif named and refusal.status in (400, 422):
+            self._refused.add(named)
+        elif "does not support thinking" in refusal.body and "reasoning_effort" in body:
+            self._refused.add("reasoning_effort")
+        else:
+            raise refusal
+
+    def _body(self, request: Request, *, think: bool) -> dict[str, Any]:
+        dialect, profile = self._dialect, self._profile
         body: dict[str, Any] = {
             "model": self.name,
-            "messages": [system, *map(_chat_message, request.messages)],
-            "temperature": self.profile.sampling.temperature,
-            "top_p": self.profile.sampling.top_p,
+            "messages": in_dialect(request, dialect, self._writer) if dialect else with_native_calls(request),
+            "temperature": profile.sampling_for(request.attempt).temperature,
+            "top_p": profile.sampling.top_p,
             "stream": True,
             "stream_options": {"include_usage": True},
+            **self._thinking_switch(think=think),
         }
-        if request.preamble.tools:
+        if self._server.kind != "openai" and (self._server.kind != "vllm" or profile.guided):
+            body["max_tokens"] = profile.reply_tokens  # vLLM counts it against the window
+        if dialect and dialect.stop:
+            body["stop"] = list(dialect.stop)
+        if request.preamble.tools and not dialect:
             body["tools"] = [tool.to_openai() for tool in request.preamble.tools]
+            body["parallel_tool_calls"] = request.parallel
             body["tool_choice"] = "auto" if request.offers else "none"
-        if self.budget and (size := estimate_tokens(json.dumps(body, ensure_ascii=False))) > self.budget:
+        if request.form and request.form.schema:
+            schema = {"name": "answer", "schema": request.form.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if profile.context_budget and (size := _size_of(body)) > profile.context_budget:
             raise ContextOverflow(
-                f"The prompt (about {size:,} tokens) is over the context budget ({self.budget:,})."
+                f"The prompt (about {size:,} tokens) is over the context budget ({profile.context_budget:,})."
                 " Shorten it, or raise the budget."
             )
-        return body
+        return {name: value for name, value in body.items() if name not in self._refused}
+
+    def _thinking_switch(self, *, think: bool) -> dict[str, Any]:
+        """It is sent even when off, since some models think unless told not to."""
+        kind = self._server.kind
+        if kind in ("llama-server", "vllm") or (kind != "ollama" and re.search("(?i)qwen|glm", self.name)):
+            return {"chat_template_kwargs": {"enable_thinking": think}}
+        if think or kind == "ollama":
+            return {"reasoning_effort": "medium" if think else "none"}
+        return {}
+
+    def _was_cut(self, body: dict[str, Any], read: int) -> bool:
+        """Ollama cuts a prompt to its window without a word. Only the count that it reports shows it."""
+        if not read or (self._server.kind != "ollama" and (self._server.kind != "other" or read < 1000)):
+            return False
+        fills_a_window = any(0 <= window - read <= 8 for window in _USUAL_WINDOWS)
+        # The estimate runs high for Chinese, digits and JSON, though not by half.
+        return _size_of(body) * (1 if fills_a_window else 0.45) > read
 
 
-def _chat_message(message: Message) -> dict[str, Any]:
-    content = defuse_markers(message.with_evidence if isinstance(message, Question) else message.text)
-    if isinstance(message, ToolResult):
-        return {"role": "tool", "tool_call_id": message.call.id, "content": content}
-    if not isinstance(message, Reply):
-        return {"role": "user", "content": content}
-    calls = [
-        {
-            "id": call.id,
-            "type": "function",
-            "function": {
-                "name": call.name,
-                "arguments": defuse_markers(json.dumps(call.args, ensure_ascii=False)),
-            },
-        }
-        for call in message.calls
-    ]
-    return {"role": "assistant", "content": content} | ({"tool_calls": calls} if calls else {})
+def _size_of(body: dict[str, Any]) -> int:
+    calls = [message["tool_calls"] for message in body["messages"] if "tool_calls" in message]
+    texts = [message["content"] for message in body["messages"]]
+    structure = to_json([body.get("tools"), calls]).replace('"', "")
+    return estimate_tokens(" ".join([*texts, structure]))
 
 
-def _add_to_calls(calls: list[_StreamedCall], part: dict[str, Any]) -> None:
-    # Some servers leave out the index, or give every call the index 0; there a new id starts a new call.
-    call_id, index = part.get("id"), part.get("index")
-    known = (call for call in reversed(calls) if (call.id == call_id if call_id else call.index == index))
-    call = next(known, None)
-    if call is None:
-        calls.append(call := _StreamedCall(call_id, index))
-    function = part.get("function") or {}
-    call.name = call.name or function.get("name") or ""
-    call.arguments += function.get("arguments") or ""
-
-
-def _with_calls(text: str, streamed: list[_StreamedCall]) -> Reply:
-    calls = []
-    for call in streamed:
-        try:
-            args = json.loads(call.arguments or "{}")
-        except ValueError:
-            args = None
-        if not isinstance(args, dict):
-            return Reply(text.strip(), problem=f"The arguments of {call.name} must be one JSON object.")
-        calls.append(ToolCall(call.name, args, call.id or ""))
-    return Reply(text.strip(), tuple(calls))
+def _thought_in(stream: ChatStream) -> str:
+    """The thinking so far, if it is still going on."""
+    if stream.calls or "</think>" in stream.text:
+        return ""
+    return (
+        stream.text if stream.text.lstrip().startswith("<think>") else "" if stream.text else stream.thought
+    )

@@ -9,22 +9,30 @@ from itertools import groupby
 from oxcart.core.errors import ContextOverflow
 from oxcart.core.events import Live, ModelReplied, TextDelta
 from oxcart.core.messages import Generated, Reply
-from oxcart.core.model import Completed, Completion, Engine, Request, Sampling, ToolSpec
+from oxcart.core.model import Completed, Completion, Constraint, Engine, Request
 from oxcart.core.profile import Profile
-from oxcart.dialects.base import Dialect, Marker, Piece, split_markers
+from oxcart.core.specs import ToolSpec
+from oxcart.dialects.base import Dialect
+from oxcart.dialects.json_grammar import json_value
+from oxcart.dialects.templates import ChatTemplate, Marker, Piece, markup, plain, split_markers
+from oxcart.engines.replies import Shown, reader_for
 
 _SHORTEST_REPLY = 32
 _LONGEST_TOKEN = 64
 """In characters: text longer than the window times this is refused without being tokenized."""
+_THOUGHT_END = "</think>"
+_NEVER_WRITTEN = ("<|im_start|>", "<tool_response>", "</tool_response>")
 
 
 class PromptedModel:
-    def __init__(self, engine: Engine, dialect: Dialect, profile: Profile, budget: int | None = None) -> None:
+    def __init__(self, engine: Engine, dialect: Dialect, template: ChatTemplate, profile: Profile) -> None:
         self._engine = engine
         self._dialect = dialect
+        self._template = template
         self._profile = profile
-        self._window = min(engine.context_size, budget or engine.context_size)
-        self._writer = f"{engine.fingerprint}/{dialect.name}"
+        self._thinks = bool(profile.thinking and template.thinking)
+        self._window = min(engine.context_size, profile.context_budget or engine.context_size)
+        self._writer = f"{engine.fingerprint}/{dialect.name}{'/thinking' * self._thinks}"
         self._tokenize = lru_cache(maxsize=4096)(engine.tokenize)
 
     @property
@@ -35,49 +43,71 @@ class PromptedModel:
         self._engine.close()
 
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]:
-        prefix = self._encode(self._dialect.prefix(request.preamble))
-        prompt = (*prefix, *self._history(request), *self._encode(self._dialect.reply_start()))
+        completion = self._completion(replace(request, guided=self._profile.guided))
+        shown = Shown(request, self._dialect, thinking=self._thinks)
+        if self._thinks and (self._profile.thinking_budget or _binds_from_start(completion)):
+            completed = yield from self._think_then_reply(completion, shown)
+        else:
+            completed = yield from self._stream(completion, shown)
+        text = min((completed.text.removesuffix(stop) for stop in ("", *completion.stop)), key=len)
+        tokens = completed.tokens if text == completed.text else self._tokens_of(text, completion.markers)
+        reply = reader_for(request, self._dialect).parse(text, request.preamble.tools, thinking=self._thinks)
+        reply = replace(
+            reply,
+            cut_off=completed.cut_off,
+            generated=Generated(text, tokens, self._writer),
+        )
+        yield from shown.rest_of(reply)
+        return ModelReplied(reply, completed.usage)
+
+    def _tokens_of(self, text: str, markers: Sequence[str]) -> tuple[int, ...]:
+        pieces = markup(text)
+        return tuple(self._encode(piece if plain([piece]) in markers else plain([piece]) for piece in pieces))
+
+    def _completion(self, request: Request) -> Completion:
+        dialect, template = self._dialect, self._template
+        prefix = self._encode([*markup(template.start), *template.frame(dialect.prefix(request.preamble))])
+        prompt = (*prefix, *self._history(request), *self._encode(template.reply_start(think=self._thinks)))
         room = self._window - len(prompt)
         if room < _SHORTEST_REPLY:
             raise self._overflow(f"{len(prompt):,} tokens")
-        forbidden = [self._tokenize(marker, special=True) for marker in self._dialect.forbidden(request)]
-        completed = yield from self._stream(
-            Completion(
-                prompt=prompt,
-                prefix_length=len(prefix),
-                max_tokens=min(room, self._profile.reply_tokens),
-                sampling=self._sampling(request.attempt),
-                constraint=self._dialect.constraint(request),
-                banned=tuple(tokens[0] for tokens in forbidden if len(tokens) == 1),
-                markers=tuple(self._dialect.markers),
-            )
+        forbidden = [*_NEVER_WRITTEN, *(() if request.offers else dialect.markers[:1])]
+        banned = [self._tokenize(marker, special=True) for marker in forbidden]
+        return Completion(
+            prompt=prompt,
+            prefix_length=len(prefix),
+            max_tokens=min(room, self._profile.reply_tokens),
+            sampling=self._profile.sampling_for(request.attempt),
+            constraint=self._constraint(request),
+            banned=tuple(tokens[0] for tokens in banned if len(tokens) == 1),
+            markers=(*dialect.markers, *([_THOUGHT_END] if template.thinking else [])),
+            stop=tuple(dialect.stop),
         )
-        reply = replace(
-            self._dialect.parse(completed.text, request.preamble.tools),
-            cut_off=completed.cut_off,
-            generated=Generated(completed.text, completed.tokens, self._writer),
-        )
-        return ModelReplied(reply, completed.usage)
+
+    def _constraint(self, request: Request) -> Constraint | None:
+        form = request.form
+        if form is None:
+            return self._dialect.constraint(request)
+        grammar = json_value(form.schema) if form.schema else form.grammar if request.guided else None
+        return Constraint(grammar.to_gbnf()) if grammar else None
 
     def _history(self, request: Request) -> list[int]:
-        tools = request.preamble.tools
         tokens: list[int] = []
-        for is_reply, group in groupby(request.messages, key=lambda message: isinstance(message, Reply)):
-            messages = list(group)
-            if not is_reply:
-                tokens += self._encode(self._dialect.turn(messages, tools))
-            for message in messages:
-                if isinstance(message, Reply):
-                    tokens += self._encode(self._dialect.reply_start())
-                    tokens += self._reply_tokens(message, tools)
-                    tokens += self._encode(self._dialect.reply_end())
+        for part in self._dialect.between_replies(request.messages):
+            if isinstance(part, Reply):
+                tokens += self._encode(self._template.reply_start(think=self._thinks))
+                tokens += self._reply_tokens(part, request.preamble.tools)
+                tokens += self._encode(self._template.reply_end())
+            else:
+                tokens += self._encode(self._template.frame(part))
         return tokens
 
     def _reply_tokens(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[int]:
         # Rendering a reply again would change its tokens, and the engine would read on from the change.
-        if reply.generated and reply.generated.writer == self._writer:
+        if reply.generated and reply.generated.writer == self._writer and not reply.overran:
             return reply.generated.tokens
-        return self._encode(self._dialect.reply_body(reply, tools))
+        no_thought = markup(f"\n{_THOUGHT_END}\n\n") if self._thinks else []
+        return self._encode([*no_thought, *self._dialect.write(reply, tools)])
 
     def _encode(self, pieces: Iterable[Piece]) -> list[int]:
         tokens: list[int] = []
@@ -89,15 +119,24 @@ class PromptedModel:
                 tokens += self._tokenize(part, special=is_marker)
         return tokens
 
-    def _sampling(self, attempt: int) -> Sampling:
-        sampling = self._profile.sampling
-        if attempt and not sampling.temperature:
-            # The same prompt would give the same failed reply.
-            return replace(sampling, temperature=0.7, top_k=40, seed=attempt)
-        return sampling
+    def _think_then_reply(self, completion: Completion, shown: Shown) -> Generator[Live, None, Completed]:
+        """The thinking is free but bounded. At its budget Oxcart closes it, and the reply follows."""
+        budget = min(self._profile.thinking_budget or completion.max_tokens, completion.max_tokens * 3 // 4)
+        thinking = replace(completion, max_tokens=budget, constraint=None, stop=(_THOUGHT_END,))
+        thought = yield from self._stream(thinking, shown)
+        closing_text = "\n\n" if thought.text.endswith(_THOUGHT_END) else f"\n{_THOUGHT_END}\n\n"
+        if not thought.cut_off and _THOUGHT_END not in thought.text:
+            return thought
+        text, tokens = thought.text + closing_text, (*thought.tokens, *self._encode(markup(closing_text)))
+        rest = replace(
+            completion, prompt=completion.prompt + tokens, max_tokens=completion.max_tokens - len(tokens)
+        )
+        said = yield from self._stream(rest, shown, text)
+        return Completed(text + said.text, tokens + said.tokens, said.cut_off, thought.usage + said.usage)
 
-    def _stream(self, completion: Completion) -> Generator[Live, None, Completed]:
-        written = shown = ""
+    def _stream(
+        self, completion: Completion, shown: Shown, written: str = ""
+    ) -> Generator[Live, None, Completed]:
         with closing(self._engine.complete(completion)) as events:
             while True:
                 try:
@@ -105,14 +144,11 @@ class PromptedModel:
                 except StopIteration as end:
                     completed: Completed = end.value
                     return completed
-                if not isinstance(event, TextDelta):
+                if isinstance(event, TextDelta):
+                    written += event.text
+                    yield from shown.up_to(written)
+                else:
                     yield event
-                    continue
-                written += event.text
-                visible = self._dialect.visible(written)
-                if len(visible) > len(shown):
-                    yield TextDelta(visible[len(shown) :])
-                    shown = visible
 
     def _overflow(self, size: str) -> ContextOverflow:
         if self._window < self._engine.context_size:
@@ -123,3 +159,7 @@ class PromptedModel:
             f"The prompt ({size}) leaves no room for a reply in {limit} ({self._window:,} tokens)."
             f" Put long text in a file and name it, start a new conversation, or {remedy}."
         )
+
+
+def _binds_from_start(completion: Completion) -> bool:
+    return completion.constraint is not None and completion.constraint.trigger is None

@@ -6,11 +6,12 @@ from itertools import takewhile
 from operator import eq
 
 from oxcart.core.errors import EngineError
-from oxcart.core.events import Live, TextDelta, Usage
+from oxcart.core.events import Live, TextDelta
+from oxcart.core.messages import Usage
 from oxcart.core.model import Completed, Completion
 
 _WORD = re.compile(r" ?[A-Za-z]{1,8}|.", re.DOTALL)
-_MARKER = re.compile(r"<[^<>]+>")
+_MARKER = re.compile(r"<[^<>]+>|\[[^\[\]]+\]|[^<\[]+")
 
 
 class ScriptedEngine:
@@ -43,6 +44,8 @@ class ScriptedEngine:
         reply = next(self._replies, EngineError("The scripted engine has no reply left."))
         if isinstance(reply, BaseException):
             raise reply
+        for stop in completion.stop:
+            reply = "".join(reply.partition(stop)[:2])
         whole = self.tokenize(reply, special=False)
         tokens = tuple(whole[: completion.max_tokens])
         cached = sum(takewhile(bool, map(eq, self._cached, completion.prompt)))

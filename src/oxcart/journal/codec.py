@@ -21,6 +21,8 @@ _TYPES: dict[str, type[Record]] = {
     "tool_finished": events.ToolFinished,
     "attempt_dropped": events.AttemptDropped,
     "hint_given": events.HintGiven,
+    "plan_made": events.PlanMade,
+    "call_judged": events.CallJudged,
     "notice": events.Notice,
     "run_finished": events.RunFinished,
 }

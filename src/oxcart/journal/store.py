@@ -58,6 +58,10 @@ class Runs:
         path = self.path(run_id)
         return path.is_file() and path.stat().st_size > 0
 
+    def latest(self) -> str | None:
+        path = max(self._folder.glob("*.jsonl"), key=lambda path: path.stat().st_mtime_ns, default=None)
+        return path.stem if path else None
+
     def read(self, run_id: str) -> list[Record]:
         path = self.path(run_id)
         try:

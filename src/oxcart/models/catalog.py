@@ -18,12 +18,16 @@ class ModelSpec:
     """The GGUF file in the repository, or a part of its name such as `Q8_0`."""
     convert_to: Literal["Q4_0", "Q8_0"] | None = None
     """Set where the repository has SmolLM2's safetensors instead."""
+    weights: str | None = None
+    """The repository for transformers, where that is another."""
 
 
 ALIASES = {
     spec.name: spec
     for spec in (
-        ModelSpec(DEFAULT, "unsloth/Qwen3.5-4B-GGUF", file="Qwen3.5-4B-Q4_K_M.gguf"),
+        ModelSpec(
+            DEFAULT, "unsloth/Qwen3.5-4B-GGUF", file="Qwen3.5-4B-Q4_K_M.gguf", weights="Qwen/Qwen3.5-4B"
+        ),
         ModelSpec(FALLBACK, "HuggingFaceTB/SmolLM2-1.7B-Instruct", convert_to="Q4_0"),
         ModelSpec("smollm2-360m", "HuggingFaceTB/SmolLM2-360M-Instruct", convert_to="Q8_0"),
         ModelSpec("smollm2-135m", "HuggingFaceTB/SmolLM2-135M-Instruct", convert_to="Q8_0"),

@@ -21,6 +21,7 @@ class GgufHeader:
     path: Path
     architecture: str
     tokenizer: str
+    chat_template: str
     context_length: int | None
     recurrent: bool
     fingerprint: str
@@ -49,6 +50,7 @@ def read_header(path: Path) -> GgufHeader:
         path=path,
         architecture=architecture,
         tokenizer=str(metadata.get("tokenizer.ggml.pre", "")),
+        chat_template=str(metadata.get("tokenizer.chat_template", "")),
         context_length=metadata.get(f"{architecture}.context_length"),
         recurrent=any(key.startswith(f"{architecture}.ssm.") for key in metadata),
         fingerprint=hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16],

@@ -7,6 +7,7 @@ from oxcart.core.errors import InputError
 from oxcart.skills.calculator import Calculator
 from oxcart.skills.code import CodeExecutor
 from oxcart.skills.converters import FileWriter, FormatConverter, ReadAndConvert
+from oxcart.skills.docstore import Lookup, QuickSearch, Search
 from oxcart.skills.reader import FileReader
 from oxcart.skills.resources import Resources
 from oxcart.skills.search import LocalFileSearch, SearchAndAnalyze
@@ -29,6 +30,9 @@ _READING: dict[str, _Factory] = {
     ReadAndConvert.name: ReadAndConvert,
     SearchAndAnalyze.name: SearchAndAnalyze,
 }
+_FOR_STYLES: dict[str, _Factory] = {QuickSearch.name: QuickSearch, Search.name: Search, Lookup.name: Lookup}
+NAMES = (*_STANDALONE, *_READING, *_FOR_STYLES)
+_WRITING = {CodeExecutor.name, FormatConverter.name, FileWriter.name, ReadAndConvert.name}
 
 
 def builtin_names(resources: Resources) -> list[str]:
@@ -37,9 +41,15 @@ def builtin_names(resources: Resources) -> list[str]:
 
 
 def builtin_tool(name: str, resources: Resources) -> Tool[..., Any]:
-    factories = _STANDALONE | _READING
+    factories = _STANDALONE | _READING | _FOR_STYLES
     if name not in factories:
         raise InputError(f"There is no built-in tool {name!r}. Choose among {', '.join(factories)}.")
-    if name not in builtin_names(resources):
+    if name not in _STANDALONE and not resources.has_workspace:
         raise InputError(f"The tool {name} reads a folder. Give the agent one with workspace=.")
-    return Tool(factories[name](resources))
+    # They keep their own time limits. Those that write nothing can run side by side.
+    return Tool(
+        factories[name](resources),
+        timeout=None,
+        concurrent=name not in _WRITING,
+        repeatable=name == Lookup.name,
+    )

@@ -11,7 +11,7 @@ from oxcart.core.messages import ToolCall
 from oxcart.skills.arithmetic import evaluate
 from oxcart.skills.presenting import show_number
 from oxcart.skills.resources import is_settled
-from oxcart.tools.tool import ToolOutput
+from oxcart.tools.results import ToolOutput
 
 _LONGEST_EXACT = Context(prec=60)
 

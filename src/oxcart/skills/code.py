@@ -12,7 +12,7 @@ from oxcart.core.text import well_formed
 from oxcart.files.tables.kinds import DELIMITED
 from oxcart.skills.converters import file_content
 from oxcart.skills.resources import Resources, is_settled
-from oxcart.tools.tool import ToolOutput
+from oxcart.tools.results import ToolOutput
 
 _FENCED = re.compile(r"\s*```\w*\n(.*?)```\s*", re.DOTALL)
 # Lines up to the bracket that closes the call, which alone may start a line with ")".

@@ -19,7 +19,7 @@ from oxcart.files.conversion.importing import FORMAT_OF_SUFFIX, read_structured,
 from oxcart.files.tables.kinds import TABLE_SUFFIXES, WORKBOOKS
 from oxcart.files.workspace import File
 from oxcart.skills.resources import Resources, is_settled
-from oxcart.tools.tool import ToolOutput
+from oxcart.tools.results import ToolOutput
 
 _RETURNED_CHARS = 100_000
 _FORMAT_OF_TARGET = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}

@@ -13,7 +13,7 @@ from oxcart.files.passages import Line, Passage
 from oxcart.files.tables.kinds import TABLE_SUFFIXES
 from oxcart.search.ranking import rank
 from oxcart.skills.resources import Resources, is_settled
-from oxcart.tools.tool import ToolOutput
+from oxcart.tools.results import ToolOutput
 
 Positive = Annotated[int, Field(ge=1)]
 _CLOSE_TO_BEST = 0.5

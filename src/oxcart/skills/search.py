@@ -13,7 +13,7 @@ from oxcart.files.workspace import File
 from oxcart.skills.presenting import show_passages
 from oxcart.skills.resources import Resources, is_settled
 from oxcart.skills.tables import TableAnalyzer
-from oxcart.tools.tool import ToolOutput
+from oxcart.tools.results import ToolOutput
 
 
 class LocalFileSearch:

@@ -12,7 +12,7 @@ from oxcart.files.tables.kinds import TABLE_SUFFIXES, Shape, quoted
 from oxcart.skills.presenting import show_number, show_rows, show_shape, source_of
 from oxcart.skills.resources import Resources, is_settled
 from oxcart.skills.sql_grammar import select_grammar
-from oxcart.tools.tool import ToolOutput
+from oxcart.tools.results import ToolOutput
 
 _ROWS_SHOWN = 30
 _STATISTICS = {"count": "count", "min": "min", "max": "max", "mean": "avg"}

@@ -1,15 +1,15 @@
 """A function that a model may call."""
 
-import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, ParamSpec, TypeVar, overload
+from functools import partial
+from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from oxcart.core.errors import InputError
 from oxcart.core.guidance import Guide
-from oxcart.core.messages import Source
-from oxcart.core.model import ToolSpec
+from oxcart.core.specs import ToolSpec
+from oxcart.tools.declared import DeclaredSchema, unwrapped
 from oxcart.tools.schema import Signature
 
 P = ParamSpec("P")
@@ -17,68 +17,86 @@ R = TypeVar("R")
 
 
 @dataclass(frozen=True)
-class ToolOutput:
-    """Return this from a tool to show the model less than the whole value, or to name sources."""
+class Policy:
+    """How a tool may be run."""
 
-    value: Any
-    text: str
-    sources: tuple[Source, ...] = ()
-    notes: tuple[str, ...] = ()
-    """Guesses and cuts, told to the model and to the user. A value that is a dict gains them as `notes`."""
-    files: tuple[str, ...] = ()
+    timeout: float | None = 300.0
+    """Seconds for one call, its retries included."""
+    retry_on: type[Exception] | tuple[type[Exception], ...] = ()
+    """Errors that pass, beside `PassingError`."""
+    retries: int = 2
+    pure: bool = False
+    """It changes nothing, and its result depends only on its arguments and on files. Results are cached."""
+    concurrent: bool = False
+    """It may run beside other calls of the same reply. A pure tool may, unless this says otherwise."""
+    repeatable: bool = False
+    """The same call again is meant, as with a die or a clock."""
+    needs_approval: bool | Callable[..., bool] = False
+    """A function here is given the call's arguments."""
+
+
+class Options(TypedDict, total=False):
+    name: str | None
+    description: str | None
+    schema: Mapping[str, Any] | None
+    guide: Guide | None
+    timeout: float | None
+    retry_on: type[Exception] | tuple[type[Exception], ...]
+    retries: int
+    pure: bool
+    concurrent: bool
+    repeatable: bool
+    needs_approval: bool | Callable[..., bool]
 
 
 class Tool(Generic[P, R]):
     """A callable with its schema. It can still be called as it was."""
 
-    def __init__(
-        self,
-        function: Callable[P, R],
-        *,
-        name: str | None = None,
-        description: str | None = None,
-        guide: Guide | None = None,
-    ) -> None:
-        name = name or getattr(function, "name", None) or getattr(function, "__name__", None)
+    def __init__(self, function: Callable[P, R], /, **options: Unpack[Options]) -> None:
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise InputError(
+                f"A tool has no option {min(unknown)}. Its options are {', '.join(Options.__annotations__)}."
+            )
+        declared = None if options.get("schema") is None else unwrapped(options["schema"] or {})
+        name = options.get("name") or (declared or {}).get("name") or _own_name(function)
         if not callable(function) or not isinstance(name, str) or not re.fullmatch(r"[\w.-]{1,64}", name):
             raise InputError(
                 f"{function!r} cannot be a tool. Give a function with a name, or tool(f, name=…)."
             )
-        self._function = function
-        self._signature = Signature(function, name)
+        self._function: Callable[..., R] = function
+        self._signature = (
+            Signature(function, name) if declared is None else DeclaredSchema(function, name, declared)
+        )
         self.name = name
-        self.spec = ToolSpec(name, description or self._signature.description, self._signature.schema)
-        self.guide = guide or (function if isinstance(function, Guide) else None)
+        description = options.get("description") or self._signature.description
+        self.spec = ToolSpec(name, description, self._signature.schema)
+        self.guide = options.get("guide") or (function if isinstance(function, Guide) else None)
+        chosen: dict[str, Any] = {key: value for key, value in options.items() if key in vars(Policy())}
+        chosen.setdefault("concurrent", options.get("pure", False))
+        self.policy = Policy(**chosen)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self._function(*args, **kwargs)
 
-    def invoke(self, args: Mapping[str, Any]) -> Any:
-        """Validate a model's arguments and call the function, waiting for it if it is a coroutine."""
-        bound = self._signature.bind(args)
-        value = self._function(*bound.args, **bound.kwargs)
-        if inspect.iscoroutine(value):
-            import asyncio
+    def bound(self, args: Mapping[str, Any]) -> "partial[R]":
+        """The function with a model's arguments, validated and coerced."""
+        positional, named = self._signature.bind(args)
+        return partial(self._function, *positional, **named)
 
-            return asyncio.run(value)
-        return value
+
+def _own_name(function: object) -> Any:
+    inner = function.func if isinstance(function, partial) else function
+    return getattr(inner, "name", None) or getattr(inner, "__name__", None)
 
 
 @overload
-def tool(
-    function: Callable[P, R],
-    /,
-    *,
-    name: str | None = None,
-    description: str | None = None,
-    guide: Guide | None = None,
-) -> Tool[P, R]: ...
+def tool(function: Callable[P, R], /, **options: Unpack[Options]) -> Tool[P, R]: ...
 @overload
-def tool(
-    *, name: str | None = None, description: str | None = None, guide: Guide | None = None
-) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
-def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Make a tool of a typed function: as `@tool`, or as `@tool(name=…, description=…, guide=…)`."""
-    if function is None:
-        return lambda function: Tool(function, **options)
-    return Tool(function, **options)
+def tool(**options: Unpack[Options]) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
+def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[Options]) -> Any:
+    """Make a tool of a function: as `@tool`, as `@tool(pure=True)`, or as `tool(f, schema={…})`.
+
+    `name`, `description` and `schema` replace what the signature and docstring say. `guide` is a `Guide`.
+    The other options are those of `Policy`.
+    """
+    return partial(Tool, **options) if function is None else Tool(function, **options)

@@ -1,109 +1,125 @@
-"""An agent's tools, and the running of one call. Whatever a tool does, the outcome is a result."""
+"""An agent's tools, and the running of calls. Whatever a tool does, the outcome is a result."""
 
-import contextvars
-import json
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, wait
-from dataclasses import replace
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_json
-
-from oxcart.core.cancellation import Cancellation, current_cancellation
 from oxcart.core.errors import ErrorCode, InputError, ToolError
-from oxcart.core.messages import Failure, ToolCall, ToolResult
-from oxcart.core.text import clip_to_tokens, well_formed
-from oxcart.tools.tool import Tool, ToolOutput
+from oxcart.core.messages import ToolCall, ToolResult
+from oxcart.core.scope import Scope
+from oxcart.tools.cache import ResultCache
+from oxcart.tools.results import failed, for_model, succeeded
+from oxcart.tools.running import AsyncRunner, Job, usable_callers_loop, with_retries
+from oxcart.tools.tool import Policy, Tool
 
-_NOTES_SHOWN = 6
+
+@dataclass(frozen=True)
+class ToolStats:
+    calls: int = 0
+    failures: int = 0
+    cache_hits: int = 0
+    seconds: float = 0.0
+
+    @property
+    def failure_rate(self) -> float:
+        return self.failures / (self.calls or 1)
+
+    @property
+    def mean_seconds(self) -> float:
+        return self.seconds / (self.calls or 1)
+
+    def including(self, result: ToolResult) -> "ToolStats":
+        failures, hits = self.failures + bool(result.error), self.cache_hits + result.cached
+        return ToolStats(self.calls + 1, failures, hits, self.seconds + result.latency_ms / 1000)
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool[..., Any]]) -> None:
+    def __init__(self, tools: Iterable[Tool[..., Any]], workspace: Path | None = None) -> None:
         self._tools: dict[str, Tool[..., Any]] = {}
         for tool in tools:
             if tool.name in self._tools:
                 raise InputError(f"Two tools are called {tool.name}. Rename one with tool(f, name=…).")
             self._tools[tool.name] = tool
+        self.stats = dict.fromkeys(self._tools, ToolStats())
+        self._counting = threading.Lock()
+        self._cache = ResultCache(workspace)
+        self._async = AsyncRunner()
 
     def __iter__(self) -> Iterator[Tool[..., Any]]:
         return iter(self._tools.values())
 
-    def execute(self, call: ToolCall, max_tokens: int | None = None) -> ToolResult:
-        started = time.perf_counter()
+    def close(self) -> None:
+        self._async.close()
+
+    def policy(self, call: ToolCall) -> Policy:
+        return self._tools[call.name].policy if call.name in self._tools else Policy()
+
+    def needs_approval(self, call: ToolCall) -> bool:
+        rule = self.policy(call).needs_approval
+        if not rule:
+            return False
         try:
-            result = _succeeded(call, _interruptibly(lambda: self._named(call.name).invoke(call.args)))
+            bound = self._tools[call.name].bound(call.args)
+        except ToolError:
+            return False  # it will be refused, so there is nothing to approve
+        try:
+            return rule is True or bool(rule(*bound.args, **bound.keywords))
+        except Exception:
+            return True
+
+    def execute(self, call: ToolCall) -> ToolResult:
+        (result,) = self.execute_all([call])
+        return result
+
+    def execute_all(
+        self, calls: Sequence[ToolCall], max_tokens: int | None = None, scope: Scope | None = None
+    ) -> Generator[ToolResult, None, None]:
+        """Start all the calls at once, and yield their results in order."""
+        jobs = [self._start(call, scope) for call in calls]
+        try:
+            for call, job in zip(calls, jobs, strict=True):
+                result = for_model(self._result_of(call, job), max_tokens)
+                yield self._counted(replace(result, latency_ms=round(job.seconds * 1000, 1)))
+        finally:
+            for job in jobs:
+                job.stop()
+
+    def _start(self, call: ToolCall, scope: Scope | None) -> Job:
+        policy = self.policy(call)
+        finish = partial(self._async.finish, loop=usable_callers_loop())
+
+        def compute() -> ToolResult:
+            return succeeded(call, with_retries(self._named(call.name).bound(call.args), policy, finish))
+
+        def work() -> ToolResult:
+            if scope:
+                scope.make_current()
+            return self._cache.through(call, compute) if policy.pure else compute()
+
+        return Job(work, policy.timeout)
+
+    def _result_of(self, call: ToolCall, job: Job) -> ToolResult:
+        if not job.wait():
+            message = (
+                f"{call.name} gave no result in {self.policy(call).timeout:g} s. It may have taken effect."
+            )
+            return failed(call, ToolError(message, ErrorCode.TIME_LIMIT))
+        try:
+            return job.outcome.result()
         except (Exception, SystemExit) as error:
-            result = failed(call, error)
-        return replace(
-            _for_model(result, max_tokens), latency_ms=round((time.perf_counter() - started) * 1000, 1)
-        )
+            return failed(call, error)
+
+    def _counted(self, result: ToolResult) -> ToolResult:
+        if result.call.name in self.stats:
+            with self._counting:
+                self.stats[result.call.name] = self.stats[result.call.name].including(result)
+        return result
 
     def _named(self, name: str) -> Tool[..., Any]:
         if name not in self._tools:
             message = f"There is no tool {name}. The tools are: {', '.join(self._tools) or 'none'}."
             raise ToolError(message, ErrorCode.UNKNOWN_TOOL)
         return self._tools[name]
-
-
-def failed(call: ToolCall, error: BaseException) -> ToolResult:
-    kind, message = type(error).__name__, well_formed(str(error))
-    if isinstance(error, ToolError):
-        return ToolResult(call, f"Error: {message}", error=Failure(kind, message, error.code))
-    return ToolResult(call, f"Error: {kind}: {message}", error=Failure(kind, message, ErrorCode.TOOL_FAILED))
-
-
-def _succeeded(call: ToolCall, returned: Any) -> ToolResult:
-    if isinstance(returned, ToolOutput):
-        text, value = well_formed(returned.text), _plain(returned.value)
-        if isinstance(value, dict):
-            value.setdefault("notes", list(returned.notes))
-        return ToolResult(call, text, value, None, returned.sources, returned.notes, returned.files)
-    value = _plain(returned)
-    return ToolResult(call, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), value)
-
-
-def _plain(value: Any) -> Any:
-    """The value as JSON would give it back, which is how the journal keeps it."""
-    if isinstance(value, str):
-        return well_formed(value)
-    return json.loads(to_json(value, inf_nan_mode="strings", bytes_mode="base64", fallback=str))
-
-
-def _for_model(result: ToolResult, max_tokens: int | None) -> ToolResult:
-    text = result.text if max_tokens is None else clip_to_tokens(result.text, max_tokens)
-    notes = result.notes
-    if len(text) < len(result.text):
-        cut = (
-            f"The result of {result.call.name} is cut after {len(text):,} of {len(result.text):,} characters."
-        )
-        notes = (cut, *notes)
-    lines = [text or "(empty)", *(f"Note: {note}" for note in notes[:_NOTES_SHOWN])]
-    if len(notes) > _NOTES_SHOWN:
-        lines.append(f"Note: {len(notes) - _NOTES_SHOWN} more notes are left out here.")
-    return replace(result, text="\n".join(lines), notes=notes)
-
-
-def _interruptibly(work: Callable[[], Any]) -> Any:
-    """Run on another thread, so that Ctrl-C is heard even while a tool is busy outside Python."""
-    outcome: Future[Any] = Future()
-    own_cancellation = Cancellation()
-
-    def run() -> None:
-        own_cancellation.make_current()
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
-    try:
-        while not wait([outcome], timeout=0.05).done:
-            current_cancellation().check()
-    except BaseException:
-        own_cancellation.cancel()
-        wait([outcome], timeout=0.3)  # time for a built-in tool to end its child process
-        raise
-    return outcome.result()

@@ -1,86 +1,183 @@
-"""From a model's name to something that replies."""
+"""From a model's settings to something that replies."""
 
+import hashlib
 import os
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from oxcart.core.errors import InputError
+from oxcart.core.errors import EngineError, InputError, ModelError
 from oxcart.core.events import Live, Progress
 from oxcart.core.model import Engine, Model
-from oxcart.core.profile import GUIDED, NATIVE, Profile
+from oxcart.core.profile import GUIDED, NATIVE, PROFILES, Profile
+from oxcart.dialects.base import Dialect
+from oxcart.dialects.families import QWEN35, Family, dialect_named, family_speaking, recognise
 from oxcart.dialects.guided import Guided
-from oxcart.dialects.qwen35 import Qwen35
+from oxcart.dialects.tagged import Hermes
+from oxcart.dialects.templates import CHATML, ChatTemplate, Renderer, derived_template
 from oxcart.engines.chat import ChatModel
 from oxcart.engines.embedded import EmbeddedEngine
-from oxcart.engines.http import JsonClient
+from oxcart.engines.llama import LlamaEngine
 from oxcart.engines.llama_process import LlamaProcess
 from oxcart.engines.prefix_cache import DEFAULT_LIMIT, PrefixCache
 from oxcart.engines.prompted import PromptedModel
+from oxcart.engines.retrying import Retrying
+from oxcart.engines.servers import Server, examine
+from oxcart.models.catalog import ALIASES, DEFAULT
 from oxcart.models.gguf_header import read_header
 from oxcart.models.store import ModelStore
+from oxcart.wiring.settings import ModelProfile
 
-_SERVER_SILENCE_SECONDS = 600
+_CONTEXT_SIZE = 16384
+_SILENCE_SECONDS = 600
 _THINKING_TOKENS = 8192
 
 
 @dataclass(frozen=True)
-class ModelChoice:
-    model: str | Engine | None
-    base_url: str | None
-    profile: Profile | None
-    thinking: bool
-    context_size: int
+class Opened:
+    model: Model
+    profile: Profile
+
+
+@dataclass(frozen=True)
+class Opener:
+    settings: ModelProfile
+    style_dialect: Dialect | None
     context_budget: int | None
+    home: Path
 
+    def open(self) -> Generator[Live, None, Opened]:
+        model = self.settings.model
+        if model is not None and not isinstance(model, str):
+            return self._on_engine(model)
+        if self.settings.base_url is not None:
+            return (yield from self._on_server(self.settings.base_url, model))
+        is_checkpoint = model is not None and Path(model, "config.json").expanduser().is_file()
+        if self.settings.engine == "transformers" or (is_checkpoint and self.settings.engine is None):
+            return (yield from self._on_transformers(model or DEFAULT))
+        return (yield from self._embedded(model))
 
-def open_model(choice: ModelChoice, home: Path) -> Generator[Live, None, tuple[Model, Profile]]:
-    if choice.base_url is not None:
-        return _on_server(choice, choice.base_url)
-    if choice.model is None or isinstance(choice.model, str):
-        return (yield from _embedded(choice, choice.model, home))
-    return _prompted(choice, choice.model, choice.profile or NATIVE)
+    def _on_engine(self, engine: Engine) -> Opened:
+        """An engine object tells nothing of its model, so that is taken to suit the dialect."""
+        profile = self._profile(None)
+        dialect = self._dialect(profile)
+        family = (dialect and family_speaking(dialect)) or QWEN35
+        return self._prompted(engine, profile, family, CHATML if profile.guided else family.template)
 
+    def _on_server(self, url: str, name: str | None) -> Generator[Live, None, Opened]:
+        server = yield from examine(url, self.settings.api_key_env, self.settings.timeout or _SILENCE_SECONDS)
+        if name is None and len(server.models) != 1:
+            server.client.close()
+            choices = f" It has: {', '.join(server.models[:12])}." if server.models else ""
+            raise InputError(f"Name one of the models of {server.client.where} with --model.{choices}")
+        name = name or server.models[0]
+        properties = server.properties
+        window = properties.get("default_generation_settings", {}).get("n_ctx")
+        opened = None
+        if window and properties.get("chat_template"):
+            identity = repr([properties.get("model_path"), properties["chat_template"]])
+            engine = LlamaEngine(
+                name, server.client, hashlib.sha256(identity.encode()).hexdigest()[:16], window
+            )
+            family = recognise(Path(properties.get("model_path") or "").name, properties["chat_template"])
+            with suppress(EngineError):  # a proxy may pass on only the chat route
+                engine.tokenize("", special=False)
+                opened = self._on_llama(engine, server, family)
+        opened = opened or self._on_chat(name, server)
+        return replace(opened, model=Retrying(opened.model))
 
-def _on_server(choice: ModelChoice, url: str) -> tuple[Model, Profile]:
-    if not url.startswith(("http://", "https://")):
-        raise InputError("The base URL must start with http:// or https://, as in http://localhost:8080/v1.")
-    if not isinstance(choice.model, str):
-        raise InputError("A server needs the name of a model too. Give it with --model.")
-    profile = choice.profile or NATIVE
-    if profile.guided:
-        raise InputError(
-            "The guided profile needs the embedded engine. Leave out the profile or the base URL."
+    def _embedded(self, name: str | None) -> Generator[Live, None, Opened]:
+        cache = PrefixCache(self.home / "prefixes", _cache_limit())
+        local = yield from ModelStore().ensure(name)
+        header = read_header(local.path)
+        yield Progress(f"Loading {local.name}")
+        process = LlamaProcess(header, self.settings.context_size or _CONTEXT_SIZE, cache.folder)
+        is_smollm2 = (header.architecture, header.tokenizer) == ("llama", "smollm")
+        family = recognise("smollm2" if is_smollm2 else header.architecture, header.chat_template)
+        server = Server(process.client, ["/v1"], "llama-server")
+        return self._on_llama(EmbeddedEngine(local.name, process, cache), server, family)
+
+    def _on_llama(self, engine: LlamaEngine, server: Server, family: Family | None) -> Opened:
+        family = None if family is None or family.varies else family
+        profile = self._profile(family)
+        if family is None and self._dialect(profile) is None:
+            # No dialect of Oxcart's is known to fit, and llama.cpp knows many more.
+            return Opened(ChatModel(engine.name, server, None, profile, engine.close), profile)
+        return self._prompted(engine, profile, family, self._frame(family, engine.render))
+
+    def _on_chat(self, name: str, server: Server) -> Opened:
+        profile = self._profile(None)
+        return Opened(ChatModel(name, server, self._dialect(profile), profile, server.client.close), profile)
+
+    def _on_transformers(self, name: str) -> Generator[Live, None, Opened]:
+        yield Progress(f"Loading {name}")
+        try:
+            from oxcart.engines.torch.engine import TransformersEngine
+            from oxcart.engines.torch.weights import load
+        except ImportError as error:
+            raise InputError(
+                f"The transformers engine needs {error.name}. Install Oxcart with its extra: .[transformers]"
+            ) from error
+        settings, alias = self.settings, ALIASES.get(name.lower())
+        place = (
+            (alias.weights or alias.repository)
+            if alias
+            else str(Path(name).expanduser())
+            if name[0] == "~"
+            else name
         )
-    client = JsonClient(url, os.environ.get("OXCART_API_KEY"), read_seconds=_SERVER_SILENCE_SECONDS)
-    return ChatModel(choice.model, client, profile, client.close, choice.context_budget), profile
+        weights = load(
+            place, settings.device, settings.dtype, trust_remote_code=bool(settings.trust_remote_code)
+        )
+        source = str(weights.tokenizer.chat_template or "")
+        if not source and not settings.chat_template:
+            raise ModelError(
+                f"{name} has no chat template, so it is not a chat model. Choose an instruct model."
+            )
+        engine = TransformersEngine(name, weights, settings.context_size or _CONTEXT_SIZE)
+        family = recognise(weights.architecture, source)
+        return self._prompted(engine, self._profile(family), family, self._frame(family, engine.render))
 
+    def _frame(self, family: Family | None, render: Renderer) -> ChatTemplate:
+        if given := self.settings.chat_template or (family and family.template):
+            return given
+        try:
+            return derived_template(render)
+        except ValueError:
+            raise ModelError("The model's chat template cannot be followed. Give a chat_template.") from None
 
-def _embedded(
-    choice: ModelChoice, name: str | None, home: Path
-) -> Generator[Live, None, tuple[Model, Profile]]:
-    cache = PrefixCache(home / "prefixes", _cache_limit())
-    local = yield from ModelStore().ensure(name)
-    header = read_header(local.path)
-    yield Progress(f"Loading {local.name}")
-    process = LlamaProcess(header, choice.context_size, cache.folder)
-    is_qwen35 = header.architecture.startswith("qwen35")
-    is_smollm = header.architecture == "llama" and header.tokenizer == "smollm"
-    profile = choice.profile or (GUIDED if is_smollm else NATIVE)
-    if is_qwen35 or is_smollm or profile.guided:
-        return _prompted(choice, EmbeddedEngine(local.name, process, cache), profile)
-    # No dialect of Oxcart's fits, so llama.cpp renders the chat template that came with the model.
-    path = "/v1/chat/completions"
-    return ChatModel(local.name, process.client, profile, process.close, choice.context_budget, path), profile
+    def _prompted(
+        self, engine: Engine, profile: Profile, family: Family | None, frame: ChatTemplate
+    ) -> Opened:
+        dialect = self._dialect(profile) or (family.dialect if family else Hermes())
+        return Opened(PromptedModel(engine, dialect, self.settings.chat_template or frame, profile), profile)
 
+    def _dialect(self, profile: Profile) -> Dialect | None:
+        """`None` leaves it to the model."""
+        named = self.settings.dialect
+        chosen = self.style_dialect or (dialect_named(named) if isinstance(named, str) else named)
+        return chosen or (Guided() if profile.guided else None)
 
-def _prompted(choice: ModelChoice, engine: Engine, profile: Profile) -> tuple[Model, Profile]:
-    if profile.guided:
-        return PromptedModel(engine, Guided(), profile, choice.context_budget), profile
-    if choice.thinking:
-        sampling = replace(profile.sampling, temperature=1.0, top_p=0.95)
-        profile = replace(profile, sampling=sampling, reply_tokens=profile.reply_tokens + _THINKING_TOKENS)
-    return PromptedModel(engine, Qwen35(choice.thinking), profile, choice.context_budget), profile
+    def _profile(self, family: Family | None) -> Profile:
+        settings = self.settings
+        # A model that is asked for a trained dialect is asked to work unaided.
+        named = dialect_named(settings.dialect) if isinstance(settings.dialect, str) else settings.dialect
+        guided = family and family.needs_guidance and not (named and family_speaking(named))
+        profile = PROFILES.get(settings.guidance or "") or (GUIDED if guided else NATIVE)
+        sampling, reply_tokens = profile.sampling, settings.max_tokens or profile.reply_tokens
+        if thinking := settings.thinking or False:
+            sampling = sampling if profile.guided else replace(sampling, temperature=1.0, top_p=0.95)
+            reply_tokens += _THINKING_TOKENS if thinking is True else thinking
+        if settings.temperature is not None:
+            sampling = replace(sampling, temperature=settings.temperature)
+        return replace(
+            profile,
+            sampling=replace(sampling, top_p=settings.top_p or sampling.top_p),
+            reply_tokens=reply_tokens,
+            thinking=thinking,
+            context_budget=self.context_budget,
+        )
 
 
 def _cache_limit() -> int:

@@ -1,11 +1,13 @@
 """From an agent's `tools` and `workspace` to a toolbox, its evidence and its prefix."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from oxcart.agent.schema_guide import examples_for
+from oxcart.agent.styles import Style, style_named
 from oxcart.core.errors import InputError
 from oxcart.core.guidance import Example
 from oxcart.core.limits import Limits
@@ -14,55 +16,84 @@ from oxcart.core.profile import Profile
 from oxcart.files.output import OutputFolder
 from oxcart.files.workspace import Workspace
 from oxcart.skills import evidence
-from oxcart.skills.builtin import builtin_names, builtin_tool
+from oxcart.skills.builtin import NAMES, builtin_names, builtin_tool
 from oxcart.skills.resources import Resources
+from oxcart.tools.foreign import as_tool
+from oxcart.tools.loading import load_tools
 from oxcart.tools.tool import Tool
 from oxcart.tools.toolbox import Toolbox
 
 StrPath = str | os.PathLike[str]
-ToolLike = str | Callable[..., Any]
 
 DEFAULT_OUTPUT = "oxcart-output"
+ALL_BUILT_IN = "builtin"
 _PLAIN_ANSWER = Example(question="Who wrote Middlemarch?", answer="George Eliot wrote Middlemarch.")
 
 
 class Equipment:
     def __init__(
         self,
-        tools: Iterable[ToolLike] | None,
+        tools: Iterable[object] | None,
         workspace: StrPath | None,
         output_dir: StrPath | None,
         home: Path,
         limits: Limits,
         *,
+        style: Style | None = None,
         evidence_first: bool = True,
     ) -> None:
-        if isinstance(tools, str):
-            raise InputError(f"tools takes a list. Write tools=[{tools!r}].")
+        if tools is not None and (isinstance(tools, str) or not isinstance(tools, Iterable)):
+            raise InputError(f"tools takes a list. Write tools=[{getattr(tools, '__name__', repr(tools))}].")
+        self._style = style or style_named(None)
         self.workspace = None if workspace is None else Workspace(workspace)
         output = OutputFolder(DEFAULT_OUTPUT if output_dir is None else output_dir)
         self._resources = Resources(self.workspace, output, home, limits)
-        self.toolbox = Toolbox(map(self._as_tool, builtin_names(self._resources) if tools is None else tools))
+        wanted = (self._style.tools or [ALL_BUILT_IN]) if tools is None else tools
+        made = [tool for each in wanted for tool in self._tools_of(each)]
+        self._check_fit(made)
+        self.toolbox = Toolbox(made, self.workspace.root if self.workspace else None)
         self.gather_evidence = None
-        if self.workspace and evidence_first:
+        # A style with tools of its own does its own looking.
+        if self.workspace and evidence_first and not self._style.tools:
             can_query = any(tool.name == "table_query" for tool in self.toolbox)
             self.gather_evidence = evidence.EvidenceFinder(self._resources, can_query=can_query)
 
-    def preamble(self, profile: Profile, instructions: str | None) -> Preamble:
-        text = "\n".join(filter(None, [profile.instructions, instructions]))
+    def preamble(self, profile: Profile, *instructions: str | None) -> Preamble:
+        text = "\n".join(filter(None, [profile.instructions, self._style.instructions, *instructions]))
         specs = tuple(tool.spec for tool in self.toolbox)
         if not profile.guided:
             return Preamble(text, specs)
+        if self._style.tools:
+            return Preamble(text, specs, self._style.examples)
         groups = [tool.guide.examples for tool in self.toolbox if tool.guide]
-        groups += [[_PLAIN_ANSWER], evidence.EXAMPLES if self.gather_evidence else ()]
+        groups += [[_PLAIN_ANSWER], self._style.examples, evidence.EXAMPLES if self.gather_evidence else ()]
         # Mixed, since a small model leans toward whatever kind of example it saw last.
         mixed = [example for one_of_each in zip_longest(*groups) for example in one_of_each if example]
-        return Preamble(text, specs, tuple(reversed(mixed)))
+        return Preamble(text, specs, (*examples_for(self.toolbox), *reversed(mixed)))
 
     def close(self) -> None:
         self._resources.close()
+        self.toolbox.close()
 
-    def _as_tool(self, tool: ToolLike) -> Tool[..., Any]:
-        if isinstance(tool, str):
-            return builtin_tool(tool, self._resources)
-        return tool if isinstance(tool, Tool) else Tool(tool)
+    def _tools_of(self, given: Any) -> Iterator[Tool[..., Any]]:
+        if isinstance(given, str) and not is_path(given):
+            names = builtin_names(self._resources) if given == ALL_BUILT_IN else [given]
+            yield from (builtin_tool(name, self._resources) for name in names)
+        elif isinstance(given, str | os.PathLike):
+            yield from load_tools(given)
+        else:
+            yield given.as_tool() if hasattr(given, "tool_stats") else as_tool(given)
+
+    def _check_fit(self, tools: list[Tool[..., Any]]) -> None:
+        places = self._style.tools
+        if places and (
+            len(tools) > len(places) or not all(tool.spec.main_parameter for tool in tools) or not tools
+        ):
+            raise InputError(
+                f"The {self._style.name} style takes no free tools, only {' and '.join(places)}."
+                " Leave out tools, or give as many of your own, each taking one phrase."
+            )
+
+
+def is_path(name: str) -> bool:
+    return name not in (*NAMES, ALL_BUILT_IN) and (not name.isidentifier() or Path(name).is_dir())

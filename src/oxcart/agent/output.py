@@ -1,0 +1,76 @@
+"""An answer of a declared type. The schema binds only the final reply, so tools stay free until then."""
+
+import json
+import re
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+
+from oxcart.context.state import RunState
+from oxcart.core.errors import InputError
+from oxcart.core.events import HintGiven
+from oxcart.core.literals import Malformed, Scanner, read_literal
+from oxcart.core.model import Form
+from oxcart.core.text import shorten
+from oxcart.tools.schema import problems_of, simplified
+
+_MOST_REQUESTS = 3
+
+
+class OutputType:
+    def __init__(self, annotation: Any) -> None:
+        try:
+            self._adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+            self.form = Form(schema=simplified(self._adapter.json_schema()))
+        except PydanticUserError as error:
+            raise InputError(f"output_type must be a pydantic model ({shorten(str(error), 100)}).") from error
+        self._schema = json.dumps(self.form.schema, ensure_ascii=False)
+        self.instructions = f"Give your final answer as JSON that fits this schema: {self._schema}"
+
+    def read(self, answer: str) -> Any:
+        """The first JSON in the answer that fits. Raises `ValueError`, which says why none does."""
+        problems = []
+        for value in _values_in(answer):
+            try:
+                return self._adapter.validate_json(json.dumps(value))
+            except ValidationError as error:
+                problems.append(problems_of(error))
+        raise ValueError(problems[0] if problems else "")
+
+    def as_json(self, value: Any) -> str:
+        return self._adapter.dump_json(value, by_alias=True).decode()
+
+    def problem_with(self, answer: str) -> str | None:
+        try:
+            self.read(answer)
+        except ValueError as error:
+            return str(error)
+        return None
+
+    def next_event(self, state: RunState) -> HintGiven | None:
+        reply = state.reply
+        is_answer = reply is not None and (state.awaiting == "format" or not (reply.calls or reply.problem))
+        if not (reply and is_answer) or state.requests.count("format") >= _MOST_REQUESTS:
+            return None
+        problem = self.problem_with(reply.text)
+        if problem is None:
+            return None
+        request = f"Reply with the answer alone, as JSON that fits this schema: {self._schema}"
+        return HintGiven(
+            f"That does not fit ({problem}). {request}" if problem else request, asks_for="format"
+        )
+
+
+def _values_in(text: str) -> list[Any]:
+    with suppress(Malformed):
+        return [read_literal(text)]
+    values, position = [], 0
+    for start in islice(re.finditer(r"[{\[]", text), 2000):
+        if start.start() >= position:
+            scanner = Scanner(text, start.start())
+            with suppress(Malformed):
+                values.append(scanner.value())
+            position = scanner.position
+    return values

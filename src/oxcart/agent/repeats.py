@@ -1,0 +1,63 @@
+"""Noticing a model that goes in circles: the same call again, or A-B-A-B."""
+
+from dataclasses import dataclass, field
+
+from oxcart.context.state import RunState
+from oxcart.core.errors import ErrorCode
+from oxcart.core.messages import Reply, ToolResult
+from oxcart.tools.toolbox import Toolbox
+
+_LONGEST_CYCLE = 3
+
+
+@dataclass
+class _Round:
+    reply: Reply
+    results: list[ToolResult] = field(default_factory=list)
+
+    def asks_as(self, other: "_Round") -> bool:
+        mine, theirs = ([(call.name, call.args) for call in each.reply.calls] for each in (self, other))
+        return len(mine) == len(theirs) and all(call in theirs for call in mine)
+
+    def learns_as(self, other: "_Round") -> bool:
+        caught = self.was_caught or other.was_caught
+        return caught or {each.text for each in self.results} == {each.text for each in other.results}
+
+    @property
+    def was_caught(self) -> bool:
+        return any(result.error and result.error.code == ErrorCode.REPEATED_CALL for result in self.results)
+
+
+def is_repeat(state: RunState, toolbox: Toolbox) -> bool:
+    """Whether the latest calls complete a cycle for the second time, with nothing new learnt in it."""
+    if not state.pending_calls or any(toolbox.policy(call).repeatable for call in state.pending_calls):
+        return False
+    latest, *earlier = _rounds(state)
+    if earlier and any(
+        each.error and each.error.code == ErrorCode.INTERRUPTED for each in earlier[0].results
+    ):
+        return False
+    for length in range(1, min(_LONGEST_CYCLE, (len(earlier) + 1) // 2) + 1):
+        pairs = zip(earlier[: length - 1], earlier[length:], strict=False)
+        if latest.asks_as(earlier[length - 1]) and all(a.asks_as(b) and a.learns_as(b) for a, b in pairs):
+            return True
+    return False
+
+
+def times_caught(state: RunState) -> int:
+    return sum(each.was_caught for each in _rounds(state))
+
+
+def _rounds(state: RunState) -> list[_Round]:
+    """The last few, latest first."""
+    rounds: list[_Round] = []
+    results: list[ToolResult] = []
+    for message in reversed(state.turn):
+        if isinstance(message, ToolResult):
+            results.append(message)
+        elif isinstance(message, Reply) and message.calls:
+            rounds.append(_Round(message, results))
+            results = []
+            if len(rounds) == 2 * _LONGEST_CYCLE:
+                break
+    return rounds

@@ -1,0 +1,29 @@
+"""What a running tool may know of the run that called it."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from oxcart.core.errors import InputError
+from oxcart.core.events import ModelReplied
+from oxcart.core.guidance import Situation
+
+
+@dataclass(frozen=True)
+class Scope:
+    situation: Situation
+    ask: Callable[[str, str | None], ModelReplied]
+    """Put a prompt, without tools or history, to the named model or role, or else to the run's model."""
+
+    def make_current(self) -> None:
+        _current.set(self)
+
+
+_current: ContextVar[Scope] = ContextVar("scope")
+
+
+def current_scope() -> Scope:
+    try:
+        return _current.get()
+    except LookupError:
+        raise InputError("This tool works only inside an agent's run. Give it to an Agent.") from None

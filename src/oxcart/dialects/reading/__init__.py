@@ -1,0 +1,1 @@
+"""One reader for every way in which models write calls."""

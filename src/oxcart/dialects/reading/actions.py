@@ -1,0 +1,95 @@
+"""ReAct's lines: `Action:` with its `Action Input:`, or `Action: Search[…]`."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from oxcart.core.literals import Malformed, Scanner, read_literal
+from oxcart.core.messages import ToolCall
+from oxcart.dialects.reading.found import Found, Tools
+
+
+def label(*words: str) -> str:
+    """A pattern for `Word:`, which may be bold or numbered, and may have a Chinese colon."""
+    return rf"(?:\*\*)?(?:{'|'.join(words)})(?: \d{{1,2}})?(?:\*\*)? ?[:：](?:\*\*)?"
+
+
+THOUGHT = label("Thought", "思考")
+ACTION = label("Action", "行动")
+OBSERVATION = label("Observation", "观察")
+FINAL = label("Final [Aa]nswer", "最终答案")
+
+_NAME = re.compile(r"[ \t]*[`\"'\[*]{0,2}([\w.-]{1,64}(?: [\w.-]{1,30}){0,2})[`\"'\]*]{0,2}")
+_INPUT = re.compile(rf"(?:\(\))?[\s,]*{label('Action[ _][Ii]nput', '行动输入')}[ \t]*")
+_NEXT_LABEL = re.compile(rf"\n[ \t]{{0,3}}(?:{THOUGHT}|{ACTION}|{OBSERVATION}|{FINAL})")
+_FENCED = re.compile(r"\s*```\w*\n(.*?)\n?```[ \t]*(?=\n|\Z)", re.DOTALL)
+_LINE_END = re.compile(r"[ \t.]*(?:\n|\Z)")
+
+
+def action(text: str, start: re.Match[str], tools: Tools) -> Found | None:
+    if re.compile(r"\s*(?:```\w*\s*)?(?:\[\s*)?\{").match(text, start.end()):
+        return Found(start.end())  # structured chat, whose JSON is read next
+    named = _NAME.match(text, start.end())
+    if named is None:
+        return None
+    name = named[1].rstrip(".")
+    if given := _INPUT.match(text, named.end()):
+        if name.casefold() == "final answer":
+            return Found(len(text), says=text[given.end() :], is_final=True)
+        return _with_input(text, given.end(), name, tools)
+    if text.startswith(("[", "("), named.end()) and (tools.get(name) or name == "Finish"):
+        return _bracketed(text, named.end(), name, tools)
+    if tools.get(name) and _LINE_END.match(text, named.end()):
+        tool = tools.get(name)
+        if tool and tool.properties:
+            raise Malformed(f"{name} needs an Action Input")
+        return Found(named.end(), (tools.call(name, {}),))
+    return None
+
+
+def _stretch_end(text: str, position: int) -> int:
+    following = _NEXT_LABEL.search(text, position)
+    return following.start() if following else len(text)
+
+
+def _with_input(text: str, position: int, name: str, tools: Tools) -> Found:
+    scanner = Scanner(text, position)
+    if scanner.sees("{", "｛"):
+        call = tools.call(name, scanner.value())
+        while scanner.take("}"):
+            pass
+        return Found(scanner.position, (call,))
+    if fenced := _FENCED.match(text, position):
+        return Found(fenced.end(), (_call(name, fenced[1], tools),))
+    if scanner.sees("```"):
+        raise Malformed("its code block is not closed")
+    end = _stretch_end(text, position)
+    written = text[position:end].strip()
+    if not written and (tool := tools.get(name)) and tool.required:
+        raise Malformed("its Action Input is empty")
+    if re.fullmatch(r'"[^"]*', written):
+        raise Malformed("a string is not closed")
+    return Found(end, (_call(name, written, tools),))
+
+
+def _bracketed(text: str, position: int, name: str, tools: Tools) -> Found:
+    end = text.rfind("]" if text[position] == "[" else ")", position, _stretch_end(text, position))
+    if end < 0:
+        raise Malformed("it is not closed")
+    if tools.get(name):
+        return Found(end + 1, (_call(name, text[position + 1 : end].strip(), tools),))
+    return Found(end + 1, says=text[position + 1 : end], is_final=True)
+
+
+def _call(name: str, written: str, tools: Tools) -> ToolCall:
+    parameters = tools.parameters_of(name)
+    value: Any = None
+    with suppress(Malformed):
+        value = read_literal(written)
+    if isinstance(value, str) or (isinstance(value, dict) and value.keys() <= parameters.keys()):
+        return tools.call_with_input(name, value)
+    with suppress(Malformed):
+        positional, named = Scanner(written).arguments(closer=None)
+        if named and not positional and named.keys() <= parameters.keys():
+            return tools.call(name, named)
+    return tools.call_with_input(name, written, is_bare_text=True)

@@ -1,0 +1,118 @@
+"""llama.cpp's server at token level, whether Oxcart started it or the user did."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import Any
+
+from oxcart.core.events import Live, Progress, TextDelta
+from oxcart.core.messages import Usage
+from oxcart.core.model import Completed, Completion
+from oxcart.engines.http import DONE, JsonClient, Unreachable
+
+_WORD_TRIGGER = 1
+
+
+class LlamaEngine:
+    def __init__(self, name: str, client: JsonClient, fingerprint: str, context_size: int) -> None:
+        self.name = name
+        self.fingerprint = fingerprint
+        self.context_size = context_size
+        self._client = client
+
+    def close(self) -> None:
+        self._client.close()
+
+    def tokenize(self, text: str, *, special: bool) -> Sequence[int]:
+        return tuple(self._client.post("/tokenize", {"content": text, "parse_special": special})["tokens"])
+
+    def render(self, messages: list[dict[str, str]], reply: bool) -> str:
+        """The messages in the model's own chat template."""
+        body = {
+            "messages": messages,
+            "add_generation_prompt": reply,
+            "chat_template_kwargs": {"enable_thinking": False},
+        }
+        # The server leaves out the first token, which it would add when tokenizing.
+        first = self._client.post("/tokenize", {"content": "", "add_special": True, "with_pieces": True})[
+            "tokens"
+        ]
+        return "".join(token["piece"] for token in first[:1]) + str(
+            self._client.post("/apply-template", body)["prompt"]
+        )
+
+    def complete(self, completion: Completion) -> Generator[Live, None, Completed]:
+        return self._generate(completion, "Reading")
+
+    def _generate(self, completion: Completion, label: str) -> Generator[Live, None, Completed]:
+        text = ""
+        tokens: list[int] = []
+        counted, in_doubt = 0, False
+        with closing(self._client.stream("/completion", _request_body(completion))) as chunks:
+            for chunk in filter(lambda chunk: chunk is not DONE, chunks):
+                if progress := chunk.get("prompt_progress"):
+                    cached = progress["cache"]
+                    yield Progress(
+                        label, progress["processed"] - cached, progress["total"] - cached, "tokens"
+                    )
+                elif chunk["stop"]:
+                    if in_doubt:
+                        tokens[:-1] = self._tokens_after(completion.prompt) or tokens[:-1]
+                    written = tuple(tokens[:-1] if chunk["stop_type"] == "eos" else tokens)
+                    cut_off = chunk["stop_type"] not in ("eos", "word")
+                    return Completed(text + chunk["stopping_word"], written, cut_off, _usage(chunk))
+                else:
+                    tokens += self._tokens_of(chunk, chunk["tokens_predicted"] - counted)
+                    counted = chunk["tokens_predicted"]
+                    in_doubt |= len(tokens) != counted or "\ufffd" in chunk["content"]
+                    text += chunk["content"]
+                    if completion.max_tokens:
+                        yield TextDelta(chunk["content"])
+        raise Unreachable(f"The reply of {self._client.where} broke off before its end.")
+
+    def _tokens_of(self, chunk: dict[str, Any], expected: int) -> Sequence[int]:
+        """A stream leaves out the tokens that end inside a character, which Chinese is full of."""
+        if len(chunk["tokens"]) == expected or not chunk["content"]:
+            return list(chunk["tokens"])
+        return self.tokenize(chunk["content"], special=False)
+
+    def _tokens_after(self, prompt: tuple[int, ...]) -> list[int]:
+        """The reply as the engine holds it, without its last token, if that can be found out."""
+        return []
+
+
+def _request_body(completion: Completion) -> dict[str, Any]:
+    sampling = completion.sampling
+    body: dict[str, Any] = {
+        "prompt": completion.prompt,
+        "n_predict": completion.max_tokens,
+        "temperature": sampling.temperature,
+        "top_p": sampling.top_p,
+        "top_k": sampling.top_k,
+        "min_p": 0.0,
+        "presence_penalty": sampling.presence_penalty,
+        "seed": -1 if sampling.seed is None else sampling.seed,
+        "logit_bias": [[token, False] for token in completion.banned],
+        "preserved_tokens": completion.markers,
+        "stop": completion.stop,
+        "cache_prompt": True,
+        "stream": True,
+        "return_tokens": True,
+        "return_progress": True,
+    }
+    if constraint := completion.constraint:
+        body["grammar"] = constraint.gbnf
+        if constraint.trigger:
+            body["grammar_lazy"] = True
+            body["grammar_triggers"] = [{"type": _WORD_TRIGGER, "value": constraint.trigger}]
+    return body
+
+
+def _usage(last_chunk: dict[str, Any]) -> Usage:
+    timings = last_chunk["timings"]
+    return Usage(
+        model_calls=1,
+        prompt_tokens=timings["cache_n"] + timings["prompt_n"],
+        cached_tokens=timings["cache_n"],
+        completion_tokens=timings["predicted_n"],
+        engine_seconds=round((timings["prompt_ms"] + timings["predicted_ms"]) / 1000, 3),
+    )

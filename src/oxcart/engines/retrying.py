@@ -1,0 +1,53 @@
+"""Trying a server again after a failure that passes, a bounded number of times."""
+
+import random
+from collections.abc import Generator
+from dataclasses import dataclass
+from itertools import count
+
+from oxcart.core.cancellation import current_cancellation
+from oxcart.core.errors import EngineError
+from oxcart.core.events import Live, ModelReplied, Notice
+from oxcart.core.model import Model, Request
+from oxcart.engines.http import Refused, Unreachable
+
+RETRIES = 3
+FIRST_PAUSE_SECONDS = 0.3
+_LONGEST_PAUSE_SECONDS = 60
+
+
+def pause_after(error: EngineError, tried: int) -> float | None:
+    """`None` if trying again would not help, or the server asks for a longer wait than anyone would sit."""
+    refused = error if isinstance(error, Refused) else None
+    if refused and "insufficient_quota" in refused.body:
+        return None
+    status = (refused and refused.status) or 0
+    if tried >= RETRIES or not (isinstance(error, Unreachable) or status in (408, 409, 429) or status >= 500):
+        return None
+    if refused and refused.retry_after is not None:
+        return refused.retry_after if refused.retry_after <= _LONGEST_PAUSE_SECONDS else None
+    return float(FIRST_PAUSE_SECONDS * 2**tried * random.uniform(1, 1.3))
+
+
+@dataclass(frozen=True)
+class Retrying:
+    model: Model
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    def reply(self, request: Request) -> Generator[Live, None, ModelReplied]:
+        tries = count()
+        while True:
+            try:
+                return (yield from self.model.reply(request))
+            except EngineError as error:
+                pause = pause_after(error, next(tries))
+                if pause is None:
+                    raise
+                yield Notice(f"{error} Trying again in {pause:.1f} s.", passing=True)
+                current_cancellation().sleep(pause)
+
+    def close(self) -> None:
+        self.model.close()

@@ -1,0 +1,1 @@
+"""Hugging Face transformers as an engine. It needs the `transformers` extra."""

@@ -1,0 +1,117 @@
+"""A tool whose parameters are declared in a JSON schema, and not by its signature."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from oxcart.core.coercion import coerced
+from oxcart.core.errors import InputError
+from oxcart.core.text import shorten
+from oxcart.tools.schema import Arguments, refusal, simplified
+
+_TYPE_NAMES = {
+    "str": "string",
+    "int": "integer",
+    "float": "number",
+    "bool": "boolean",
+    "list": "array",
+    "tuple": "array",
+    "dict": "object",
+}
+
+
+class DeclaredSchema:
+    def __init__(self, function: Callable[..., Any], name: str, declaration: Mapping[str, Any]) -> None:
+        from jsonschema import Draft202012Validator, SchemaError
+
+        self._name = name
+        self.description = " ".join(
+            str(declaration.get("description") or inspect.getdoc(function) or "").split()
+        )
+        try:
+            self.schema = _parameters_in(declaration)
+            Draft202012Validator.check_schema(self.schema)
+        except (SchemaError, AttributeError, TypeError, KeyError) as error:
+            cause = shorten(getattr(error, "message", "its parameters are not a mapping of names"), 140)
+            raise InputError(f"The schema of {name} is not valid: {cause}.") from None
+        self._validator = Draft202012Validator(self.schema)
+        self._lone_name = _lone_parameter(function) if len(self.schema["properties"]) == 1 else None
+        self._takes_others = self.schema.get("additionalProperties") or not self.schema["properties"]
+
+    def bind(self, args: Mapping[str, Any]) -> Arguments:
+        properties = self.schema["properties"]
+        if len(properties) == len(args) == 1:
+            args = dict(zip(properties, args.values(), strict=True))  # whatever the model called it
+        # A model says null for what it means to leave out.
+        given = {key: value for key, value in args.items() if value is not None or key in self._required}
+        given = coerced(given, self.schema)
+        problems = [
+            f"{key} is not a parameter" for key in given if key not in properties and not self._takes_others
+        ]
+        for error in self._validator.iter_errors(given):
+            problems.append(
+                f"{'.'.join(map(str, error.path))}: {shorten(error.message, 120)}".removeprefix(": ")
+            )
+        if problems:
+            raise refusal("; ".join(problems[:4]), self._name, properties)
+        given = {key: each["default"] for key, each in properties.items() if "default" in each} | given
+        return [], ({self._lone_name: next(iter(given.values()))} if self._lone_name and given else given)
+
+    @property
+    def _required(self) -> list[str]:
+        return list(self.schema.get("required", ()))
+
+
+def unwrapped(declaration: Mapping[str, Any]) -> Mapping[str, Any]:
+    """OpenAI's `{"type": "function", "function": …}` as its inner part."""
+    inner = declaration.get("function")
+    return inner if isinstance(inner, Mapping) else declaration
+
+
+def _parameters_in(declaration: Mapping[str, Any]) -> dict[str, Any]:
+    """From a bare schema or a whole declaration, with its parameters as a schema, a flat map or a list."""
+    if "properties" in declaration:
+        given = declaration
+    else:
+        given = declaration.get("parameters") or declaration.get("input_schema") or {}
+    if isinstance(given, list):
+        given = {each["name"]: {key: each[key] for key in each if key != "name"} for each in given}
+    if not isinstance(given.get("type", given.get("properties")), str) and "properties" not in given:
+        given = {"properties": given, "required": declaration.get("required") or []}
+    schema = _standard(simplified({"properties": {}, **given, "type": "object"}))
+    return {key: value for key, value in schema.items() if key != "description"}
+
+
+def _standard(schema: Any) -> Any:
+    """With Python's names for types, and `required: true` on a parameter, put as JSON Schema has them."""
+    if isinstance(schema, str):
+        schema = {"type": schema}
+    if not isinstance(schema, dict):
+        return schema
+    result = {key: value for key, value in schema.items() if key != "required" or isinstance(value, list)}
+    if isinstance(kind := result.pop("type", "any"), list):
+        result["type"] = [_TYPE_NAMES.get(each, each) for each in kind]
+    elif kind.lower() != "any":
+        result["type"] = _TYPE_NAMES.get(kind.lower(), kind.lower())
+    if "items" in result:
+        result["items"] = _standard(result["items"])
+    if "properties" in result:
+        members = result["properties"]
+        flagged = [
+            name for name, each in members.items() if isinstance(each, dict) and each.get("required") is True
+        ]
+        result["properties"] = {name: _standard(each or {}) for name, each in members.items()}
+        if flagged:
+            result["required"] = list(dict.fromkeys([*result.get("required", ()), *flagged]))
+    return result
+
+
+def _lone_parameter(function: Callable[..., Any]) -> str | None:
+    """The name of the one argument that the function needs, which may differ from the declared one."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:
+        return None
+    named = [each for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+    needed = [each for each in named if each.default is each.empty] or named
+    return needed[0].name if len(needed) == 1 else None

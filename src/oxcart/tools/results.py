@@ -1,0 +1,68 @@
+"""From what a tool returned or raised to a result that the model can read and the journal can keep."""
+
+import json
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic_core import to_json
+
+from oxcart.core.errors import ErrorCode, ToolError
+from oxcart.core.messages import Failure, Source, ToolCall, ToolResult, Usage
+from oxcart.core.text import clip_to_tokens, well_formed
+
+_NOTES_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    """Return this from a tool to show the model less than the whole value, or to name sources."""
+
+    value: Any
+    text: str
+    sources: tuple[Source, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Guesses and cuts, told to the model and to the user. A value that is a dict gains them as `notes`."""
+    files: tuple[str, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    """If the tool asked a model."""
+    unverified: tuple[str, ...] = ()
+    """Figures in the text that are only that model's word, and so back no answer."""
+
+
+def failed(call: ToolCall, error: BaseException) -> ToolResult:
+    kind, message = type(error).__name__, well_formed(str(error))
+    if isinstance(error, ToolError):
+        return ToolResult(call, f"Error: {message}", error=Failure(kind, message, error.code))
+    return ToolResult(call, f"Error: {kind}: {message}", error=Failure(kind, message, ErrorCode.TOOL_FAILED))
+
+
+def succeeded(call: ToolCall, returned: Any) -> ToolResult:
+    if isinstance(returned, ToolOutput):
+        text, value = well_formed(returned.text), _plain(returned.value)
+        if isinstance(value, dict):
+            value.setdefault("notes", list(returned.notes))
+        details: dict[str, Any] = vars(returned) | {"text": text, "output": value}
+        return ToolResult(call, **{name: detail for name, detail in details.items() if name != "value"})
+    value = _plain(returned)
+    return ToolResult(call, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), value)
+
+
+def _plain(value: Any) -> Any:
+    """The value as JSON would give it back, which is how the journal keeps it."""
+    if isinstance(value, str):
+        return well_formed(value)
+    return json.loads(to_json(value, inf_nan_mode="strings", bytes_mode="base64", fallback=str))
+
+
+def for_model(result: ToolResult, max_tokens: int | None) -> ToolResult:
+    text = result.text if max_tokens is None else clip_to_tokens(result.text, max_tokens)
+    notes = result.notes
+    if len(text) < len(result.text):
+        cut = (
+            f"The result of {result.call.name} is cut after {len(text):,} of {len(result.text):,} characters."
+        )
+        notes = (cut, *notes)
+    lines = [text or "(empty)", *(f"Note: {note}" for note in notes[:_NOTES_SHOWN])]
+    if len(notes) > _NOTES_SHOWN:
+        lines.append(f"Note: {len(notes) - _NOTES_SHOWN} more notes are left out here.")
+    return replace(result, text="\n".join(lines), notes=notes)

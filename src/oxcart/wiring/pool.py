@@ -1,0 +1,112 @@
+"""An agent's models: its own, and those for a task or a role. Each is opened when first needed."""
+
+import os
+import threading
+from collections.abc import Generator, Hashable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from oxcart.core.errors import EngineError
+from oxcart.core.events import Live, ModelReplied, Notice
+from oxcart.core.messages import Question
+from oxcart.core.model import Engine, Form, Model, Preamble, Request
+from oxcart.dialects.base import Dialect
+from oxcart.wiring.model import Opened, Opener
+from oxcart.wiring.settings import ModelProfile, Settings
+
+ModelLike = str | os.PathLike[str] | Engine | ModelProfile
+
+_ASIDE = Preamble("Do what is asked, briefly, and reply with the result alone.")
+_USUAL_ROLES = ("default", "plan", "summary")
+
+
+class ModelPool:
+    def __init__(
+        self,
+        settings: Settings,
+        roles: Mapping[str, ModelLike],
+        style_dialect: Dialect | None,
+        context_budget: int | None,
+        home: Path,
+    ) -> None:
+        self._settings = settings
+        self._roles = roles
+        self._opener = Opener(ModelProfile(), style_dialect, context_budget, home)
+        self._own = ModelProfile()
+        self._notice: Notice | None = None
+        self._open: dict[tuple[object, ...], Opened] = {}
+        self._lock = threading.Lock()
+
+    def choose(self, model: ModelLike | None, profile: str | None, given: ModelProfile) -> None:
+        """The agent's own model: what is given wins over a named profile, and that over the default."""
+        named = self._settings.profile(profile) if profile else ModelProfile()
+        own = named if model is None else named.overridden_by(self._settings_of(model))
+        if own.model is None and not (own.base_url or given.base_url) and "default" in self._settings.roles:
+            own = self._settings.named("default").overridden_by(own)
+            if own.base_url:  # the file may have come with the folder, and it decides where text is sent
+                host = own.base_url.partition("://")[2].partition("/")[0].rpartition("@")[2]
+                self._notice = Notice(f"Using the server at {host}, as {self._settings.path} says.")
+        self._own = own.overridden_by(given)
+
+    def opened(self, model: ModelLike | None = None) -> Generator[Live, None, Opened]:
+        settings = self._own if model is None else self._for_task(model)
+        key = tuple(
+            value if isinstance(value, Hashable) else repr(value) for value in vars(settings).values()
+        )
+        with self._lock:
+            if key not in self._open:
+                yield from filter(None, [self._notice])
+                self._open[key] = yield from replace(self._opener, settings=settings).open()
+            return self._open[key]
+
+    def is_unfilled_role(self, model: ModelLike | None) -> bool:
+        named = {*self._roles, *self._settings.roles, *self._settings.profiles}
+        return model is None or (model in _USUAL_ROLES and model not in named)
+
+    def ask_aside(self, own: ModelLike | None, prompt: str, model: str | None) -> ModelReplied:
+        def steps() -> Generator[Live, None, ModelReplied]:
+            opened = yield from self.opened(own if self.is_unfilled_role(model) else model)
+            return (yield from opened.model.reply(Request(_ASIDE, (Question(prompt),), form=Form())))
+
+        events = steps()
+        while True:
+            try:
+                next(events)
+            except StopIteration as end:
+                replied: ModelReplied = end.value
+                if replied.reply.problem or not replied.reply.text:
+                    raise EngineError("The model gave no text.") from None
+                return replied
+
+    def discard(self, *models: Model) -> None:
+        with self._lock:
+            for key in [key for key, opened in self._open.items() if opened.model in models]:
+                self._open.pop(key).model.close()
+
+    def close(self) -> None:
+        opened, self._open = self._open, {}
+        for each in opened.values():
+            each.model.close()
+
+    def _for_task(self, model: ModelLike) -> ModelProfile:
+        if self.is_unfilled_role(model):
+            return self._own
+        model = self._roles.get(model, model) if isinstance(model, str) else model
+        settings = self._settings_of(model)
+        is_bare_name = isinstance(settings.model, str) and settings not in (
+            model,
+            *self._settings.profiles.values(),
+        )
+        # A bare name is another model in the same place: on the same server, with the same engine.
+        return (
+            replace(self._own, model=settings.model, guidance=None, dialect=None)
+            if is_bare_name
+            else settings
+        )
+
+    def _settings_of(self, model: ModelLike) -> ModelProfile:
+        if isinstance(model, str):
+            return self._settings.named(model)
+        if isinstance(model, ModelProfile):
+            return model
+        return ModelProfile(os.fspath(model) if isinstance(model, os.PathLike) else model)
