@@ -19,6 +19,8 @@ def home(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("OXCART_") and name != "OXCART_MODELS"]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("OXCART_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
 

@@ -88,3 +88,11 @@ def test_only_the_excerpts_behind_the_figures_are_cited(folder):
     engine = ScriptedEngine([call("calculator", expression="8*10"), "It is 80."])
     result = Agent(engine, workspace=folder).run("By fees.md, what is power for 10 days?")
     assert [str(source) for source in result.sources] == ["fees.md, line 4"]
+
+
+def test_an_earlier_answer_is_no_evidence_when_the_state_lies_in_the_folder(home):
+    with Agent(
+        ScriptedEngine(["The quince tree is 9 years old.", "No idea."]), workspace=home.parent
+    ) as agent:
+        agent.run("How old is the quince tree?")
+        assert agent.run("How old is the quince tree?").sources == []

@@ -112,3 +112,46 @@ def test_any_tool_can_bring_its_own_guidance():
     assert "Coll" in grammar(engine)
     assert "Answer:" not in grammar(engine)
     assert "sailing" not in grammar(engine, 1)
+
+
+class TestToolsWithOnlyASchema:
+    @staticmethod
+    def square(number: int) -> int:
+        """Multiply a number by itself."""
+        return number**2
+
+    @staticmethod
+    def count_syllables(text: str) -> int:
+        """Count the syllables in a text."""
+        return 3
+
+    def offered(self, engine):
+        names = ("count_syllables(", "square(", "Answer:")
+        return [[name for name in names if name in each.constraint.gbnf] for each in engine.completions]
+
+    def test_what_the_question_asks_for_is_called_and_a_number_is_waited_for(self):
+        replies = ["count_syllables(banana)", "square(number=3)", "Answer: 9"]
+        question = 'Square the syllable count of "banana".'
+        _, engine = run(replies, question, tools=[self.square, self.count_syllables])
+        assert self.offered(engine) == [["count_syllables("], ["square("], ["count_syllables(", "Answer:"]]
+        assert '"banana"' in grammar(engine)
+        assert "json-integer" not in grammar(engine, 1)
+
+    def test_a_chinese_question_is_matched_through_its_translation_which_stays_out_of_view(self):
+        replies = [
+            'In English, the question is: "What is the square of 12?"',
+            "square(number=12)",
+            "Answer: 144",
+        ]
+        result, engine = run(replies, "12 的平方是多少？", tools=[self.square, self.count_syllables])
+        assert (result.answer, result.usage.model_calls) == ("144", 3)
+        assert self.offered(engine)[1] == ["square("]
+        assert engine.prompts[1] == engine.prompts[0]
+
+    def test_a_tool_that_may_have_an_effect_is_never_forced(self):
+        def send_invoice(customer: str) -> None:
+            """Send an invoice."""
+
+        result, engine = run(["Answer: Within 30 days."], "When do I send invoice 7?", tools=[send_invoice])
+        assert "Answer:" in grammar(engine)
+        assert result.unverified == ["30"]

@@ -43,7 +43,7 @@ RECURRENT = {
 BABBLE = dict.fromkeys(string.ascii_lowercase, 20) | {"<|im_end|>": 20.2}
 
 
-def write_tiny_model(path, likes=BABBLE):
+def write_tiny_model(path, likes=BABBLE, chat_template=None):
     """`likes` gives tokens their logits, whatever the prompt; the others have 0."""
     writer = gguf.GGUFWriter(path, "qwen35")
     writer.add_context_length(32768)
@@ -63,6 +63,8 @@ def write_tiny_model(path, likes=BABBLE):
     writer.add_ssm_time_step_rank(HEADS)
     writer.add_ssm_group_count(HEADS)
     _add_tokenizer(writer)
+    if chat_template:
+        writer.add_chat_template(chat_template)
     for name, weight in _weights(likes).items():
         writer.add_tensor(name, weight.astype(np.float32))
     writer.write_header_to_file()

@@ -5,7 +5,8 @@ from itertools import count
 
 from oxcart.agent import repeats
 from oxcart.agent.figures import figures_in, unverified
-from oxcart.agent.steering import offers
+from oxcart.agent.schema_guide import touches_a_tool
+from oxcart.agent.steering import harmless_offers
 from oxcart.context.state import RunState
 from oxcart.core.errors import ErrorCode
 from oxcart.core.events import AttemptDropped, DropReason, HintGiven, ModelReplied, Status
@@ -83,8 +84,9 @@ def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: To
         and profile.figure_check
         and state.awaiting != "plan"
     ):
-        # With no figure and no file to start from it is general knowledge, which no tool could confirm.
-        computable = figures_in(state.started.prompt) or state.situation.sources
-        if computable and offers(state, toolbox) and unverified(reply.text, state.messages):
+        # With no figure, file or tool to start from it is general knowledge, which no tool could confirm.
+        situation = state.situation
+        computable = figures_in(situation.question) or situation.sources or touches_a_tool(toolbox, situation)
+        if computable and harmless_offers(state, toolbox) and unverified(reply.text, state.messages):
             return "unverified_figure"
     return None

@@ -10,12 +10,22 @@ from dataclasses import dataclass, replace
 from oxcart.agent import calling, guards, planning
 from oxcart.agent.outcome import outcome
 from oxcart.agent.output import OutputType
-from oxcart.agent.steering import next_request
+from oxcart.agent.schema_guide import needs_english
+from oxcart.agent.steering import IN_ENGLISH, TRANSLATION, next_request
 from oxcart.agent.styles import Style
 from oxcart.context.state import RunState
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import ContextOverflow, EngineError
-from oxcart.core.events import Event, EvidenceGathered, HintGiven, ModelReplied, Progress, RunFinished, Status
+from oxcart.core.events import (
+    Event,
+    EvidenceGathered,
+    HintGiven,
+    ModelReplied,
+    Progress,
+    QuestionTranslated,
+    RunFinished,
+    Status,
+)
 from oxcart.core.messages import Evidence
 from oxcart.core.model import Model, Preamble, Request
 from oxcart.core.profile import Profile
@@ -49,6 +59,8 @@ class Loop:
     def _next_step(self, state: RunState) -> Iterator[Event]:
         if state.evidence is None:
             yield from self._look_first(state.started.prompt)
+        elif self._lacks_translation(state):
+            yield from self._translate(state)
         elif intervention := self._intervention(state):
             yield intervention
         elif status := self._reason_to_stop(state):
@@ -70,6 +82,16 @@ class Loop:
         else:
             yield Progress("Looking through the folder")
             yield EvidenceGathered(self.gather_evidence(question, self.profile.evidence_tokens))
+
+    def _lacks_translation(self, state: RunState) -> bool:
+        can_be_steered = self.profile.guided and not self.style.tools
+        return (
+            can_be_steered and state.in_english is None and needs_english(state.started.prompt, self.toolbox)
+        )
+
+    def _translate(self, state: RunState) -> Iterator[Event]:
+        replied = yield from self.model.reply(Request(self.preamble, state.messages, form=TRANSLATION))
+        yield QuestionTranslated(replied.reply.text.removeprefix(IN_ENGLISH).removesuffix('"'), replied.usage)
 
     def _intervention(self, state: RunState) -> Event | None:
         if correction := guards.correction(state, self.profile, self.toolbox):

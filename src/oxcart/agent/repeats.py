@@ -38,8 +38,9 @@ def is_repeat(state: RunState, toolbox: Toolbox) -> bool:
     ):
         return False
     for length in range(1, min(_LONGEST_CYCLE, (len(earlier) + 1) // 2) + 1):
-        pairs = zip(earlier[: length - 1], earlier[length:], strict=False)
-        if latest.asks_as(earlier[length - 1]) and all(a.asks_as(b) and a.learns_as(b) for a, b in pairs):
+        pairs = list(zip(earlier[:length], earlier[length:], strict=False))
+        same_calls = latest.asks_as(earlier[length - 1]) and all(a.asks_as(b) for a, b in pairs[: length - 1])
+        if same_calls and all(a.learns_as(b) for a, b in pairs if a.asks_as(b)):
             return True
     return False
 

@@ -2,10 +2,14 @@
 
 from oxcart.agent import schema_guide
 from oxcart.context.state import RunState
+from oxcart.core.grammar import Grammar
 from oxcart.core.guidance import Offer
-from oxcart.core.model import Preamble, Request
+from oxcart.core.model import Form, Preamble, Request
 from oxcart.core.profile import Profile
 from oxcart.tools.toolbox import Toolbox
+
+IN_ENGLISH = 'In English, the question is: "'
+TRANSLATION = Form(grammar=IN_ENGLISH + Grammar(r'[^\n"]{1,300}') + '"')
 
 
 def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox: Toolbox) -> Request:
@@ -16,7 +20,7 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
     if not profile.guided:
         return Request(preamble, state.messages, {tool.name: Offer() for tool in toolbox})
     evidence = state.situation.evidence
-    offered = offers(state, toolbox)
+    offered = harmless_offers(state, toolbox) if "unverified_figure" in drops else offers(state, toolbox)
     needed = {name: offer for name, offer in offered.items() if offer.needed}
     return Request(
         preamble,
@@ -31,8 +35,12 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
 
 def offers(state: RunState, toolbox: Toolbox) -> dict[str, Offer]:
     situation = state.situation
-    offered = {
-        tool.name: tool.guide.offer(situation) if tool.guide else schema_guide.offer(tool.spec, situation)
-        for tool in toolbox
-    }
+    guided = {tool.name: tool.guide.offer(situation) for tool in toolbox if tool.guide}
+    offered = guided | schema_guide.offers(toolbox, situation)
     return {name: offer for name, offer in offered.items() if offer is not None}
+
+
+def harmless_offers(state: RunState, toolbox: Toolbox) -> dict[str, Offer]:
+    """Those that a model may be pressed into."""
+    risky = {tool.name for tool in toolbox if tool.guide is None and schema_guide.may_act(tool)}
+    return {name: offer for name, offer in offers(state, toolbox).items() if name not in risky}

@@ -12,6 +12,7 @@ from oxcart.core.events import (
     ModelReplied,
     Notice,
     PlanMade,
+    QuestionTranslated,
     Record,
     RunFinished,
     RunResult,
@@ -31,6 +32,7 @@ class RunState:
     history: tuple[Message, ...] = ()
     """The conversation before this run."""
     evidence: Evidence | None = None
+    in_english: str | None = None
     turn: list[Message] = field(default_factory=list)
     """This run's messages that are in the model's view."""
     reply: Reply | None = None
@@ -68,6 +70,9 @@ class RunState:
             case EvidenceGathered(evidence):
                 self.evidence = evidence
                 self.turn.append(Question(self.started.prompt, evidence.text))
+            case QuestionTranslated(text, usage):
+                self.in_english = text
+                self.usage += usage
             case ModelReplied(reply, usage):
                 if self.reply is not None:
                     self.drops, self.awaiting = [], None
@@ -116,7 +121,9 @@ class RunState:
 
     @property
     def situation(self) -> Situation:
-        return Situation(self.started.prompt, self.evidence or Evidence(), self.results)
+        return Situation(
+            self.started.prompt, self.evidence or Evidence(), self.results, self.in_english or ""
+        )
 
     def as_history(self) -> tuple[Message, ...]:
         """This turn as later ones see it: no call is left without its result."""

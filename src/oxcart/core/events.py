@@ -67,6 +67,14 @@ class EvidenceGathered:
 
 
 @dataclass(frozen=True)
+class QuestionTranslated:
+    """Only for matching the question to tools. The model goes on from the user's own words."""
+
+    text: str
+    usage: Usage
+
+
+@dataclass(frozen=True)
 class ModelReplied:
     reply: Reply
     usage: Usage
@@ -150,6 +158,7 @@ class Progress:
 Record = (
     RunStarted
     | EvidenceGathered
+    | QuestionTranslated
     | ModelReplied
     | ToolStarted
     | ToolFinished

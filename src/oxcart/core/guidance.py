@@ -35,6 +35,8 @@ class Situation:
     question: str
     evidence: Evidence = field(default_factory=Evidence)
     results: tuple[ToolResult, ...] = ()
+    in_english: str = ""
+    """The model's translation of a Chinese question, where tools are described in English."""
 
     @property
     def sources(self) -> list[Source]:

@@ -16,7 +16,7 @@ from oxcart.dialects.templates import Piece, Turn
 
 TEXT = Grammar(r"[^ \t\r\n] [^\x00]*")
 _MAY_BE_A_CALL = re.compile(r"<tool_call|<function|<think|<\||\[TOOL_|[\[{]|```|(?<![^\n])(?:Thought|Action)")
-_UNDECIDED = re.compile(r"(?:<[\w/|]*|`+|(?<![^\n])[\w.-]*\s*)\Z")
+_UNDECIDED = re.compile(r"(?:<[\w/|]*|`+|(?<![^\n])[\w.-]*\s*`*)\Z")
 
 
 class Dialect:
@@ -60,10 +60,10 @@ class Dialect:
     def prefix(self, preamble: Preamble) -> list[Turn]:
         """An example with tools of its own comes first, under a system turn that lists them."""
         turns = []
-        for example in preamble.examples:
-            if example.tools:
-                turns.append(Turn("system", self.system(Preamble(preamble.instructions, example.tools))))
-                turns += self._worked(example, example.tools)
+        for tools, examples in groupby(preamble.examples, key=lambda example: example.tools):
+            if tools:
+                turns.append(Turn("system", self.system(Preamble(preamble.instructions, tools))))
+                turns += [turn for example in examples for turn in self._worked(example, tools)]
         turns.append(Turn("system", self.system(preamble)))
         for example in preamble.examples:
             if not example.tools:

@@ -92,12 +92,16 @@ def _write_call(call: ToolCall, tools: Sequence[ToolSpec]) -> str:
 
 
 def _can_stand_bare(text: str, parameter: str | None) -> bool:
-    return text == text.strip() and not re.match(rf'{parameter}\s*=|"|$', text)
+    return text == text.strip() and not re.match(rf'{parameter}\s*=|["\']|$', text)
 
 
 def _arguments_grammar(tool: ToolSpec, offer: Offer) -> Grammar:
     if offer.text:
         return offer.text
+    if list(offer.arguments) == [_bare_parameter(tool)]:
+        (schema,) = offer.arguments.values()
+        bare = [text for text in schema.get("enum", ()) if _can_stand_bare(text, _bare_parameter(tool))]
+        return one_of([*bare, json_value(schema), _pairs_grammar(offer.arguments, list(offer.arguments))])
     if offer.arguments:
         return _pairs_grammar(offer.arguments, list(offer.arguments))
     pairs = _pairs_grammar(tool.properties, tool.required)
@@ -121,5 +125,5 @@ def _read_pairs(text: str, tool: ToolSpec) -> dict[str, Any] | None:
 
 def _unquoted(text: str) -> str:
     with suppress(Malformed):
-        return str(read_literal(text)) if text.startswith('"') else text
+        return str(read_literal(text)) if text.startswith(('"', "'")) else text
     return text

@@ -16,6 +16,7 @@ HEADER = json.dumps({"format": "oxcart-journal", "version": VERSION}).encode() +
 _TYPES: dict[str, type[Record]] = {
     "run_started": events.RunStarted,
     "evidence_gathered": events.EvidenceGathered,
+    "question_translated": events.QuestionTranslated,
     "model_replied": events.ModelReplied,
     "tool_started": events.ToolStarted,
     "tool_finished": events.ToolFinished,

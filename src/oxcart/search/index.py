@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -56,12 +57,13 @@ class Index:
         self._limits = limits
         key = hashlib.sha256(bytes(workspace.root)).hexdigest()[:24]
         self._path = home / "indexes" / f"{key}.v{VERSION}.sqlite"
+        # Oxcart's own state may lie inside the workspace, and an old answer must not pass for a source.
+        own = ("indexes", "runs", "conversations", "prefixes")
+        self._own_folders = tuple(f"{home.resolve() / name}{os.sep}" for name in own)
 
     def search(self, query: str, top_k: int, within: Callable[[File], bool] | None = None) -> Findings:
         listed = self._workspace.files()
-        files = [
-            file for file in listed if not file.ignored and self._path.parent != Path(file.location).parent
-        ]
+        files = [file for file in listed if not (file.ignored or file.location.startswith(self._own_folders))]
         notes = [f"Only the first {MAX_FILES:,} files were searched."] * (len(listed) == MAX_FILES)
         for _ in range(2):
             try:

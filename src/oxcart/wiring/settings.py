@@ -46,6 +46,8 @@ class ModelProfile:
     max_tokens: int | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.model, os.PathLike):
+            object.__setattr__(self, "model", os.fspath(self.model))
         for name, kind in _PLAIN_TYPES.items():
             try:
                 kind.validate_python(getattr(self, name), strict=True)

@@ -66,10 +66,15 @@ class Equipment:
         if self._style.tools:
             return Preamble(text, specs, self._style.examples)
         groups = [tool.guide.examples for tool in self.toolbox if tool.guide]
-        groups += [[_PLAIN_ANSWER], self._style.examples, evidence.EXAMPLES if self.gather_evidence else ()]
+        borrowed = examples_for(self.toolbox)
+        groups += [
+            [] if borrowed else [_PLAIN_ANSWER],
+            self._style.examples,
+            evidence.EXAMPLES if self.gather_evidence else (),
+        ]
         # Mixed, since a small model leans toward whatever kind of example it saw last.
         mixed = [example for one_of_each in zip_longest(*groups) for example in one_of_each if example]
-        return Preamble(text, specs, (*examples_for(self.toolbox), *reversed(mixed)))
+        return Preamble(text, specs, (*borrowed, *reversed(mixed)))
 
     def close(self) -> None:
         self._resources.close()

@@ -1,0 +1,102 @@
+"""A real llama-server that the user runs: the one on the PATH if there is one, else xllamacpp's build."""
+
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from itertools import pairwise
+
+import httpx2
+import pytest
+from pydantic import BaseModel
+
+from oxcart import Agent, ModelProfile, events
+from support.tiny_model import BABBLE, write_tiny_model
+
+pytestmark = pytest.mark.engine
+
+BUNDLED = """
+import sys, threading, xllamacpp
+parameters = xllamacpp.CommonParams()
+parameters.model.path, parameters.port, parameters.n_ctx = sys.argv[1], int(sys.argv[2]), 4096
+parameters.hostnames, parameters.api_keys, parameters.n_parallel = ["127.0.0.1"], ["hush"], 1
+server = xllamacpp.Server(parameters)
+threading.Event().wait()
+"""
+
+
+@pytest.fixture(scope="module")
+def url(small_model):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    command = [sys.executable, "-c", BUNDLED, small_model, port]
+    if program := shutil.which("llama-server"):
+        command = [program, "-m", small_model, "--port", port, "-c", "4096", "-np", "1", "--api-key", "hush"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        while server.poll() is None:
+            try:
+                httpx2.get(f"http://127.0.0.1:{port}/health", trust_env=False)
+                break  # it may still be loading, which Oxcart waits out
+            except httpx2.TransportError:
+                time.sleep(0.1)
+        yield f"http://127.0.0.1:{port}"
+        server.kill()
+
+
+@pytest.fixture(autouse=True)
+def key(home, monkeypatch):
+    monkeypatch.setenv("OXCART_API_KEY", "hush")
+
+
+def test_it_is_detected_and_its_grammar_counts_and_cache_are_used(url, folder):
+    with Agent(base_url=url, workspace=folder, tools=["table_query"]) as agent:
+        seen = list(agent.stream("How many kilos of cod are in catch.csv?"))
+    assert next(each for each in seen if isinstance(each, events.RunStarted)).profile == "guided"
+    result = next(each.result for each in seen if isinstance(each, events.ToolFinished))
+    assert (result.error, "fish" in result.call.args["sql"]) == (None, True)
+    first, second, *_ = (each.usage for each in seen if isinstance(each, events.ModelReplied))
+    assert second.cached_tokens >= first.prompt_tokens > 200
+
+
+@pytest.mark.parametrize("style", ["react", "structured_chat", "plan_and_execute"])
+def test_each_styles_grammar_gives_a_valid_call(url, style):
+    def cube(number: int) -> int:
+        """Raise a number to the third power."""
+        return number**3
+
+    with Agent(ModelProfile(base_url=url, max_tokens=250), tools=[cube], style=style, max_steps=1) as agent:
+        agent.run("What is the cube of 12?")
+        assert (agent.tool_stats["cube"].calls, agent.tool_stats["cube"].failures) == (1, 0)
+
+
+def test_typed_output_is_bound_by_its_grammar(url):
+    class Verdict(BaseModel):
+        is_hot: bool
+
+    with Agent(ModelProfile(base_url=url, max_tokens=30), tools=[], output_type=Verdict) as agent:
+        assert isinstance(agent.run("Is fire hot?").output, Verdict)
+
+
+def test_a_wrong_key_and_an_overflow_are_named(url, monkeypatch):
+    assert Agent("any", base_url=f"{url}/v1", tools=[]).run("word " * 5000).status == "context_overflow"
+    monkeypatch.setenv("OXCART_API_KEY", "wrong")
+    assert "OXCART_API_KEY" in Agent("any", base_url=url, tools=[]).run("Hi.").error
+
+
+UNKNOWN_TEMPLATE = (
+    "{% for m in messages %}<|im_start|>{{ m.role }} says {{ m.content }}<|im_end|>{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant says {% endif %}"
+)
+
+
+@pytest.mark.parametrize("style", [None, "react"])
+def test_an_unknown_gguf_runs_on_its_own_template(tmp_path, style, monkeypatch):
+    monkeypatch.setattr("oxcart.wiring.model.recognise", lambda *_: None)
+    model = write_tiny_model(tmp_path / "other.gguf", BABBLE | {"<|im_end|>": 0}, UNKNOWN_TEMPLATE)
+    with Agent(ModelProfile(str(model), max_tokens=20), tools=[], style=style) as agent:
+        usages = [agent.run(prompt, conversation="c").usage for prompt in ("One.", "Two.")]
+        overflow = agent.run("word " * 20_000)
+    for earlier, later in pairwise(usages):
+        assert later.cached_tokens >= earlier.prompt_tokens > 100
+    assert overflow.status == "context_overflow"
