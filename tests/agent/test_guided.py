@@ -133,7 +133,7 @@ class TestToolsWithOnlyASchema:
         replies = ["count_syllables(banana)", "square(number=3)", "Answer: 9"]
         question = 'Square the syllable count of "banana".'
         _, engine = run(replies, question, tools=[self.square, self.count_syllables])
-        assert self.offered(engine) == [["count_syllables("], ["square("], ["count_syllables(", "Answer:"]]
+        assert self.offered(engine) == [["count_syllables("], ["square("], ["Answer:"]]
         assert '"banana"' in grammar(engine)
         assert "json-integer" not in grammar(engine, 1)
 

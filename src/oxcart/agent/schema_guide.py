@@ -104,7 +104,7 @@ def offers(toolbox: Toolbox, situation: Situation) -> dict[str, Offer]:
     return {
         tool.name: Offer(arguments=_narrowed(tool.spec, situation), needed=tool.spec in due)
         for tool in tools
-        if not _feeds_on_itself(tool.spec, tried, situation)
+        if not _is_spent(tool.spec, situation)
     }
 
 
@@ -147,11 +147,20 @@ def _takes_only_numbers(tool: ToolSpec) -> bool:
     return _needs_a_number(tool) and all(_required_types(tool))
 
 
-def _feeds_on_itself(tool: ToolSpec, tried: list[str], situation: Situation) -> bool:
-    """Once it has had every number in the question, it could only be given its own result."""
-    calls_allowed = max(1, len(_numbers_known(Situation(situation.question))) // (len(tool.required) or 1))
-    just_worked = tried[-1:] == [tool.name] and not situation.results[-1].error
-    return _takes_only_numbers(tool) and just_worked and tried.count(tool.name) >= calls_allowed
+def _quoted_in(question: str) -> list[str]:
+    return [double or single for double, single in _QUOTED.findall(question)]
+
+
+def _is_spent(tool: ToolSpec, situation: Situation) -> bool:
+    """Once it has had all that the question gives it, it would only be fed the results."""
+    worked = [result.call.name for result in situation.results if not result.error]
+    if _takes_only_numbers(tool):
+        given = len(_numbers_known(Situation(situation.question))) // len(tool.required)
+    else:
+        given = len(_quoted_in(situation.question))
+        if not given and worked[-1:] == [tool.name]:
+            return False  # it may be asked about one thing after another
+    return worked.count(tool.name) >= max(1, given, len(_quoted_in(situation.question)))
 
 
 def _narrowed(tool: ToolSpec, situation: Situation) -> dict[str, dict[str, Any]]:
@@ -167,7 +176,7 @@ def _narrowed(tool: ToolSpec, situation: Situation) -> dict[str, dict[str, Any]]
         values = whole if schema["type"] == "integer" else numbers
         values += [-value for value in values]
     elif schema.get("type") == "string" and not situation.results:
-        values = [double or single for double, single in _QUOTED.findall(situation.question)]
+        values = _quoted_in(situation.question)
         if not values and re.search(r"\b(?:the|this) (?:word|string|text) [A-Za-z]", situation.question):
             words = situation.question.rstrip(".?").split()[:40]
             values = [
