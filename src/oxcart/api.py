@@ -1,14 +1,15 @@
 """`Agent`: the public face of the loop."""
 
+import inspect
 import logging
 import secrets
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 from oxcart.core.cancellation import Cancellation
-from oxcart.core.errors import InputError
+from oxcart.core.errors import Cancelled, InputError
 from oxcart.core.events import Event, Notice, RunFinished, RunResult
 from oxcart.core.limits import Limits
 from oxcart.core.text import well_formed
@@ -59,6 +60,8 @@ class Agent:
         evidence_first: Show the model what the workspace holds on the question before its first reply.
         guards: Give a reply that cannot be used another try, and catch repeated calls.
         figure_check: List the answer's figures that nothing backs in `unverified`.
+        without: Aids to switch off by name, to see what they are worth.
+        wording: Other descriptions for the tools: a mapping by name, or a YAML or JSON file of one.
         limits: Time, memory and size limits of the built-in tools.
     """
 
@@ -89,6 +92,8 @@ class Agent:
         evidence_first: bool = True,
         guards: bool = True,
         figure_check: bool = True,
+        without: str | Collection[str] | None = None,
+        wording: "Mapping[str, Any] | StrPath | None" = None,
         limits: Limits | None = None,
     ) -> None:
         tools = list(tools) if isinstance(tools, Iterator) else tools
@@ -98,13 +103,15 @@ class Agent:
         from oxcart.agent.styles import Style, style_named
         from oxcart.system.storage import home_folder
         from oxcart.wiring.pool import ModelPool
-        from oxcart.wiring.runner import Conduct, Runner, storable
+        from oxcart.wiring.runner import Conduct, Runner, aids_off, storable
         from oxcart.wiring.settings import ModelProfile, read_settings
         from oxcart.wiring.tools import Equipment
 
         for key, value in {"max_steps": max_steps, "context_budget": context_budget}.items():
             if value is not None and value < 1:
                 raise InputError(f"{key} is {value}. It must be at least 1.")
+        if inspect.iscoroutinefunction(approve):
+            raise InputError("approve must not be async. Let the run pause, and call aresume.")
         style = style if isinstance(style, Style) else style_named(style)
         if style.dialect and dialect:
             raise InputError(f"The {style.name} style has a dialect of its own. Leave out one of the two.")
@@ -119,11 +126,19 @@ class Agent:
             timeout=timeout,
         )
         models.choose(model, profile, given)
+        off = aids_off(without, evidence=evidence_first, guards=guards, figure_check=figure_check)
         self._equipment = Equipment(
-            tools, workspace, output_dir, home, limits or Limits(), style=style, evidence_first=evidence_first
+            tools,
+            workspace,
+            output_dir,
+            home,
+            limits or Limits(),
+            style=style,
+            evidence_first="evidence" not in off,
+            wording=wording,
         )
         typed = None if output_type in (None, str) else OutputType(output_type)
-        conduct = Conduct(instructions, style, typed, approve, max_steps, guards, figure_check)
+        conduct = Conduct(instructions, style, typed, approve, max_steps, off)
         self._runner = Runner(models, self._equipment, conduct, storable(arguments), home)
         self._conversation = f"chat-{secrets.token_hex(6)}" if style.remembers else None
         self.name = name
@@ -222,18 +237,29 @@ def _result_of(events: Generator[Event, None, None]) -> RunResult:
 
 async def _on_a_thread(work: "Callable[[], RunResult]") -> RunResult:
     import asyncio
+    import contextvars
+    from concurrent.futures import ThreadPoolExecutor
 
     from oxcart.tools.running import callers_loop
 
     cancellation, loop = Cancellation(), asyncio.get_running_loop()
 
-    def run() -> RunResult:
+    def run() -> RunResult | None:
         cancellation.make_current()
         callers_loop.set(loop)
-        return work()
+        with suppress(Cancelled):
+            return work()
+        return None
 
+    # Not the loop's own executor, which many runs would fill while their tools wait for it.
+    executor = ThreadPoolExecutor(1)
+    running = loop.run_in_executor(executor, contextvars.copy_context().run, run)
+    executor.shutdown(wait=False)
     try:
-        return await asyncio.to_thread(run)
+        result = await asyncio.shield(running)
     except asyncio.CancelledError:
         cancellation.cancel()
+        await asyncio.wait([running])
         raise
+    assert result is not None
+    return result

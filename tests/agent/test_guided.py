@@ -32,7 +32,7 @@ def test_sql_is_not_on_offer_for_a_document(folder):
 
 def test_a_missing_file_leaves_only_one_answer(folder):
     _, engine = run(["Answer: x"], "Sum up wages_2020.xlsx.", workspace=folder)
-    assert grammar(engine).split("::= ")[-1] == '"Answer: wages_2020.xlsx does not exist."\n'
+    assert grammar(engine).split("::= ")[-1] == '"Answer: " "wages_2020.xlsx does not exist."\n'
 
 
 def test_a_badly_written_call_leaves_the_view_but_not_the_journal(home):

@@ -86,8 +86,10 @@ def test_a_taken_unknown_or_newer_run_is_refused(agent, home):
 def test_a_write_that_the_disk_refuses_leaves_the_journal_whole(agent, home):
     resource = pytest.importorskip("resource")
     counting = agent(SCRIPT)
+    agent(SCRIPT).run("Count.", run_id="room")
+    up_to_evidence = sum(map(len, (home / "runs/room.jsonl").read_bytes().splitlines(keepends=True)[:3]))
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, before[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (up_to_evidence + 20, before[1]))
     try:
         with pytest.raises(OxcartError, match=r"Cannot write to .*OXCART_HOME"):
             counting.run("Count.", run_id="full")

@@ -156,7 +156,7 @@ def test_figures_that_nothing_backs_are_listed(answer, unverified):
 
 def test_rounding_backs_a_figure_and_a_wrong_digit_does_not():
     replies = [call("calculator", expression="200/3"), "66.67, or 67, but not 66.6."]
-    assert run(replies, tools=["calculator"])[0].unverified == ["66.6"]
+    assert run(replies, "A third of 200?", tools=["calculator"])[0].unverified == ["66.6"]
 
 
 def test_arguments_arrive_with_their_annotated_types():

@@ -80,6 +80,13 @@ SUM = [("calculator", {"expression": "1+1"})]
         'Action: calculator\nAction Input: expression="1+1"',
         'Action: calculator\nAction Input:\n```json\n{"expression": "1+1"}\n```',
         "Action: calculator\nAction Input: 1+1\nObservation: 3\nAction: calculator\nAction Input: 3+3",
+        "```\nThought: Add.\nAction: calculator\nAction Input: `1+1`\n```",
+        "Thought: Add. Action: calculator\nAction Input: 1+1\n\nI will wait for the result.",
+        "<think>\n<function=tag>\n<parameter=labels>\nno\n</think>\nAction: calculator\nAction Input: 1+1",
+        'Looks like I need:\n{"thought": "a", "name": "calculator", "arguments": {"expression": "1+1"}}',
+        '```python\n[calculator(expression="1+1")]\n```',
+        "calculator\r\n```python\r\ntool_call(expression='1+1')\r\n```",
+        "calculator\n<arg_key>expression</arg_key>\n<arg_value>1+1</arg_value>\n</tool_call>",
         "Thought 1: Add.\nAction 1: calculator[1+1]",
         "思考：算一下。\n行动：calculator\n行动输入：1+1",
         "<think>\nAction: tag\nAction Input: {\nNo.\n</think>\nAction: calculator\nAction Input: 1+1",
@@ -102,6 +109,10 @@ def test_other_ways_to_write_one_call(text):
         '{"name": "calculator", "description": "Adds", "parameters": {"type": "object"}}',
         '{"name": "resnet", "parameters": {"depth": 50}}',
         '{"steps": [{"name": "calculator", "arguments": {"expression": "1"}}]}',
+        'For example:\n```\n<tool_call>{"name": "calculator", "arguments": {}}</tool_call>\n```\nSee?',
+        'The log has {"name": "calculator", "arguments": {"expression": "1"}} which failed.',
+        'A message is {"role": "assistant", "content": "hi", "tool_calls": []}.',
+        '{"name": "calculator", "parameters": {"type": "object", "properties": {}}}',
         '{"action": "close", "ticket": 7}',
         '[{"name": "tag", "count": 3}]',
         'calculator\n{"price": 12}',
@@ -127,6 +138,26 @@ def test_wherever_a_call_is_cut_it_is_run_whole_or_not_at_all(whole):
     for length in range(len(whole)):
         reply = read_reply(whole[:length], SPECS)
         assert [(call.name, call.args) for call in reply.calls] in ([], calls_in(whole)), whole[:length]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Action: file_reader\nAction Input: path="reports/quar',
+        "Action: file_search\nAction Input: “年度预",
+        '{"name": "file_rea',
+        '{"content": "Tagging it.", "tool_ca',
+        "file_reader\n```python\ntool_ca",
+        "<function=file_reader>\n<parameter=path>\na\n<function=file_reader>\n<parameter=path>\nb\n</function>",
+    ],
+)
+def test_other_unfinished_calls_go_back(text):
+    assert read_reply(text, SPECS).problem
+
+
+def test_a_windows_path_keeps_its_backslashes():
+    text = r'{"name": "file_reader", "arguments": {"path": "C:\Users\tom\notes.txt"}, "max_chars": 5}'
+    assert calls_in(text) == [("file_reader", {"path": r"C:\Users\tom\notes.txt", "max_chars": 5})]
 
 
 def test_one_broken_call_among_several_runs_none():

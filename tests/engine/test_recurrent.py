@@ -6,7 +6,7 @@ import httpx2
 import psutil
 import pytest
 
-from oxcart import Agent, events
+from oxcart import Agent, events, tool
 from oxcart.engines.embedded import EmbeddedEngine
 from support.tiny_model import BABBLE, CONTROL, TOKENS, USER_DEFINED, write_tiny_model
 
@@ -107,7 +107,7 @@ def test_once_a_call_opens_the_grammar_makes_it_valid(tmp_path):
         return "rung"
 
     eager = write_tiny_model(tmp_path / "eager.gguf", BABBLE | {"<tool_call>": 60, "<|im_end|>": 30})
-    with Agent(eager, tools=[ring], max_steps=2) as agent:
+    with Agent(eager, tools=[tool(ring, repeatable=True)], max_steps=2) as agent:
         result = agent.run("Ring.")
     assert (len(rung), result.status) == (2, "max_steps")
 

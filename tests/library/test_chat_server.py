@@ -5,8 +5,8 @@ from email.utils import format_datetime
 
 import pytest
 
-from oxcart import Agent
-from oxcart.testing import call
+from oxcart import Agent, ModelProfile, OxcartError, tool
+from oxcart.testing import ScriptedEngine, call
 from support.chat import as_json, chat_server, said, streamed
 from support.command import error_line, oxcart
 from support.servers import dead_address
@@ -72,7 +72,8 @@ def test_the_command_shows_steps_then_the_answer_and_its_sources(folder):
     assert done.returncode == 0
     assert done.stdout == (
         "22.5 [bold]kilos\ufffd[J, not 99.\n\n"
-        "Not backed by any file or tool:\n  99\n\nSources:\n  catch.csv\n"
+        "Not backed by any file or tool:\n  99\n\n"
+        "Working:\n  table_query(SELECT sum(kilos) FROM catch) = 22.5\n\nSources:\n  catch.csv\n"
     )
     assert "• table_query(SELECT sum(kilos) FROM catch)\n  22.5\n" in done.stderr
 
@@ -228,3 +229,22 @@ def test_a_key_that_the_server_echoes_is_never_shown_or_stored(monkeypatch, home
     monkeypatch.setenv("OXCART_API_KEY", "hush-hush")
     result, _ = run_on(as_json(401, {"error": {"message": "Incorrect API key provided: hush-hush"}}))
     assert "hush" not in result.error + (home / f"runs/{result.run_id}.jsonl").read_text("utf-8")
+
+
+def test_one_runs_failure_leaves_another_run_of_the_agent_alone():
+    def fail_meanwhile() -> str:
+        return agent.run("Another.").status
+
+    with chat_server(said(call("fail_meanwhile")), as_json(400, {"error": "no"}), said("Fine.")) as (url, _):
+        agent = Agent("any", base_url=url, tools=[fail_meanwhile])
+        assert agent.run("Go.").answer == "Fine."
+
+
+def test_a_paused_run_goes_on_with_the_model_that_it_was_given():
+    erase = tool(lambda: "gone", name="erase", needs_approval=True)
+    with chat_server(said(call("erase")), said("Gone.")) as (url, _):
+        agent = Agent(ScriptedEngine([]), tools=[erase])
+        paused = agent.run("Go.", model=ModelProfile("private", base_url=url))
+        with pytest.raises(OxcartError, match="Only its agent"):
+            Agent(ScriptedEngine([]), tools=[erase]).resume(paused.run_id, approve=True)
+        assert agent.resume(paused.run_id, approve=True).answer == "Gone."

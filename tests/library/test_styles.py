@@ -75,9 +75,13 @@ def test_a_plan_is_shown_and_is_revised_after_a_failure():
     assert "valid integer" in planner.prompts[1]
 
 
-def test_a_plan_is_revised_only_so_often_and_small_talk_needs_none():
+def test_a_plan_is_revised_only_so_often_and_is_never_the_answer():
     script = [each for word in "abcd" for each in ["1. Try."] * (word != "d") + [call("cube", number=word)]]
-    agent = Agent(ScriptedEngine([*script, "No luck.", "Hello!"]), tools=TOOLS, style="plan_and_execute")
+    agent = Agent(
+        ScriptedEngine([*script, "No luck.", "I will greet them.", "Hello!"]),
+        tools=TOOLS,
+        style="plan_and_execute",
+    )
     assert agent.run("Go.").answer == "No luck."
     assert agent.run("Hi.").answer == "Hello!"
 

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 from langchain_core import tools as langchain
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from oxcart import Agent, OxcartError, events, load_tools, prompt_tool, tool
 from oxcart.testing import ScriptedEngine, call
@@ -197,3 +197,28 @@ def test_an_agent_as_a_tool_has_its_own_context_and_passes_on_its_sources(folder
     assert "secret" not in inner.prompts[-1]
     assert "SELECT" not in outer.prompts[-1]
     assert (result.sources[-1].path, result.unverified, result.usage.model_calls) == ("catch.csv", ["80"], 4)
+
+
+def test_wrapping_or_declaring_a_tool_keeps_what_it_had(toolkit):
+    (toolkit / "more.yaml").write_text("name: erase\nparameters: {type: str}")
+    erase = next(each for each in load_tools(toolkit) if each.name == "erase")
+    renamed = tool(erase, name="wipe")
+    assert (renamed.policy.needs_approval, list(renamed.spec.properties)) == (True, ["type"])
+    guarded = tool(langchain.Tool(name="shout", description="Shout.", func=str.upper), timeout=9)
+    assert (guarded.policy.timeout, result_of(guarded, "shout", text="a").output) == (9, "A")
+
+
+def test_two_folders_keep_their_own_helpers(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "kit_helper.py").write_text(f"WORD = {name!r}")
+        (tmp_path / name / "say.py").write_text("from kit_helper import WORD\ndef say(): return WORD")
+    assert [load_tools(tmp_path / name / "say.py")[0]() for name in "aba"] == list("aba")
+
+
+def test_a_pydantic_field_as_a_default_gives_its_value_and_its_limits():
+    def repeat(times: int = Field(3, gt=0)) -> int:
+        return times
+
+    assert result_of(repeat, "repeat").output == 3
+    assert result_of(repeat, "repeat", times=0).error.code == "invalid_arguments"

@@ -18,7 +18,7 @@ def test_an_answer_that_fits_costs_no_further_call_and_tools_stay_free():
         [call("calculator", expression="6*7"), 'See [1]:\n```json\n{"pounds": 42, "due": "2026-01-31",}\n```']
     )
     agent = Agent(engine, tools=["calculator"], output_type=Fee)
-    result = agent.run("Go.")
+    result = agent.run("Its fee is due by 2026-01-31.")
     assert (result.status, result.output) == ("success", Fee(pounds=42, due=datetime.date(2026, 1, 31)))
     assert Fee.model_validate_json(result.answer) == agent.resume(result.run_id).output == result.output
     assert [each.constraint.trigger for each in engine.completions] == ["<tool_call>"] * 2
@@ -44,3 +44,9 @@ def test_a_server_gets_the_schema_only_for_the_final_answer():
 def test_a_type_that_json_cannot_describe_is_refused():
     with pytest.raises(OxcartError, match="output_type"):
         Agent(output_type=ScriptedEngine)
+
+
+@pytest.mark.parametrize("answer", ['A draft was {"pounds": 1}. Now: {"pounds": 2}', 'See {"total": 5}'])
+def test_an_answer_that_fits_only_by_chance_is_asked_for_again(answer):
+    engine = ScriptedEngine([answer, '{"pounds": 2}'])
+    assert Agent(engine, tools=[], output_type=Fee).run("Go.").usage.model_calls == 2

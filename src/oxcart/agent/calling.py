@@ -61,7 +61,7 @@ def _refusal(call: ToolCall, state: RunState, profile: Profile, toolbox: Toolbox
         return ToolError(
             f"The user refused this call, so it was not run. {verdict.reason}".strip(), ErrorCode.DENIED
         )
-    if profile.guards and repeats.is_repeat(state, toolbox):
+    if profile.uses("guards") and repeats.is_repeat(state, toolbox):
         message = (
             "This call was already made, and its result is above. Answer from that, or try something else."
         )

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from string import Formatter
 from typing import Any, Unpack
 
-from oxcart.agent.figures import unverified
 from oxcart.core.errors import InputError, ToolError
 from oxcart.core.events import RunResult
+from oxcart.core.figures import unverified
 from oxcart.core.messages import Question
 from oxcart.core.scope import current_scope
 from oxcart.core.text import shorten

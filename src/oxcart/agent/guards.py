@@ -4,12 +4,12 @@ from dataclasses import replace
 from itertools import count
 
 from oxcart.agent import repeats
-from oxcart.agent.figures import figures_in, unverified
 from oxcart.agent.schema_guide import touches_a_tool
 from oxcart.agent.steering import harmless_offers
 from oxcart.context.state import RunState
 from oxcart.core.errors import ErrorCode
 from oxcart.core.events import AttemptDropped, DropReason, HintGiven, ModelReplied, Status
+from oxcart.core.figures import figures_in, numbers_in, unverified
 from oxcart.core.messages import Reply
 from oxcart.core.profile import Profile
 from oxcart.tools.toolbox import Toolbox
@@ -54,7 +54,7 @@ def vetted(replied: ModelReplied, state: RunState, *, parallel: bool) -> ModelRe
 def correction(state: RunState, profile: Profile, toolbox: Toolbox) -> AttemptDropped | HintGiven | None:
     """A weak model repeats an error as its answer, so it never sees one that a new sample might avoid."""
     reply = state.reply
-    if reply is None or state.last_chance or state.awaiting == "format" or not profile.guards:
+    if reply is None or state.last_chance or state.awaiting == "format" or not profile.uses("guards"):
         return None
     if profile.guided and (reason := _reason_to_drop(reply, state, profile, toolbox)):
         return AttemptDropped(reason)
@@ -64,7 +64,7 @@ def correction(state: RunState, profile: Profile, toolbox: Toolbox) -> AttemptDr
         return HintGiven(LAST_CHANCE, last_chance=Status.UNREADABLE_REPLY)
     if reply.calls and not state.pending_calls and repeats.times_caught(state) > 1:
         return HintGiven(LAST_CHANCE, last_chance=Status.REPEATED_CALLS)
-    return None
+    return _doubt(reply, state, toolbox) if profile.uses("figure_check") and not profile.guided else None
 
 
 def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: Toolbox) -> DropReason | None:
@@ -77,16 +77,31 @@ def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: To
         return "unreadable_reply"
     if any(result.error and result.error.code in _BADLY_WRITTEN for result in state.reply_results):
         return "failed_call"
-    if (
-        not reply.calls
-        and not state.drops
-        and not state.results
-        and profile.figure_check
-        and state.awaiting != "plan"
-    ):
-        # With no figure, file or tool to start from it is general knowledge, which no tool could confirm.
-        situation = state.situation
-        computable = figures_in(situation.question) or situation.sources or touches_a_tool(toolbox, situation)
-        if computable and harmless_offers(state, toolbox) and unverified(reply.text, state.messages):
-            return "unverified_figure"
+    may_retry = not (reply.calls or state.drops) and state.awaiting != "plan" and profile.uses("figure_check")
+    if may_retry and unverified(reply.text, state.messages) and _could_do_better(state, toolbox):
+        return "unverified_figure"
     return None
+
+
+def _could_do_better(state: RunState, toolbox: Toolbox) -> bool:
+    situation = state.situation
+    if situation.results and situation.results[-1].gist:
+        return not situation.results[-1].unverified
+    # With no figure, file or tool to start from it is general knowledge, which no tool could confirm.
+    has_start = figures_in(situation.question) or situation.sources or touches_a_tool(toolbox, situation)
+    return bool(has_start and harmless_offers(state, toolbox))
+
+
+def _doubt(reply: Reply, state: RunState, toolbox: Toolbox) -> HintGiven | None:
+    """A model that can correct itself is asked to, once, if the question is about more than it knows."""
+    situation = state.situation
+    is_answer = not (reply.calls or reply.cut_off) and state.awaiting != "plan"
+    doubted = unverified(reply.text, state.messages) if is_answer and "check" not in state.requests else []
+    has_start = numbers_in(situation.question) or situation.sources or situation.results
+    if not (doubted and has_start and any(True for _ in toolbox)):
+        return None
+    return HintGiven(
+        f"No file or tool result backs {', '.join(doubted[:5])}. Get it with a tool if one can give it."
+        " Otherwise give your whole answer again, saying what it rests on.",
+        asks_for="check",
+    )

@@ -42,7 +42,7 @@ class Loop:
     toolbox: Toolbox
     profile: Profile
     style: Style
-    gather_evidence: Callable[[str, int], Evidence] | None
+    gather_evidence: Callable[[str, Profile], Evidence] | None
     approve: calling.Approver | None
     output_type: OutputType | None
     max_steps: int
@@ -53,6 +53,11 @@ class Loop:
                 current_cancellation().check()
                 yield from self._next_step(state)
         except EngineError as error:
+            if (
+                state.doubted and state.awaiting == "check"
+            ):  # the first answer stands, with its figures marked
+                yield RunFinished(outcome(replace(state, reply=state.doubted), self.profile, Status.SUCCESS))
+                return
             status = Status.CONTEXT_OVERFLOW if isinstance(error, ContextOverflow) else Status.ENGINE_ERROR
             yield RunFinished(outcome(state, self.profile, status, str(error)))
 
@@ -69,7 +74,7 @@ class Loop:
             yield calling.judged(state.pending_calls[0], self.approve(state.pending_calls[0]))
         elif state.pending_calls:
             yield from calling.run_next(
-                state, self.profile, self.toolbox, Scope(state.situation, self.ask_aside)
+                state, self.profile, self.toolbox, Scope(state.situation, state.messages, self.ask_aside)
             )
         elif state.rounds >= self.max_steps and not state.last_chance:
             yield HintGiven(guards.LAST_CHANCE, last_chance=Status.MAX_STEPS)
@@ -81,10 +86,10 @@ class Loop:
             yield EvidenceGathered(Evidence())
         else:
             yield Progress("Looking through the folder")
-            yield EvidenceGathered(self.gather_evidence(question, self.profile.evidence_tokens))
+            yield EvidenceGathered(self.gather_evidence(question, self.profile))
 
     def _lacks_translation(self, state: RunState) -> bool:
-        can_be_steered = self.profile.guided and not self.style.tools
+        can_be_steered = self.profile.guided and self.profile.uses("translation") and not self.style.tools
         return (
             can_be_steered and state.in_english is None and needs_english(state.started.prompt, self.toolbox)
         )

@@ -1,10 +1,14 @@
 """A run's result, taken from what happened and not from the model's say-so."""
 
-from oxcart.agent.figures import backed_by, figures_in, unverified
+import re
+from collections.abc import Sequence
+
 from oxcart.context.state import RunState
-from oxcart.core.events import RunResult, Status
-from oxcart.core.messages import Source
+from oxcart.core.events import RunResult, Status, Working
+from oxcart.core.figures import Backing, figures_in, trusted_text, unverified
+from oxcart.core.messages import Source, ToolResult
 from oxcart.core.profile import Profile
+from oxcart.core.text import shorten
 
 _EXPLANATIONS = {
     Status.MAX_STEPS: "The step limit was reached, so the answer may be incomplete. Raise --max-steps.",
@@ -21,20 +25,49 @@ _ANSWERED = (Status.SUCCESS, Status.MAX_STEPS, Status.ANSWER_CUT_OFF, Status.INV
 def outcome(state: RunState, profile: Profile, status: Status, error: str | None = None) -> RunResult:
     answer = state.reply.text if state.reply and status in _ANSWERED else ""
     situation = state.situation
+    if profile.guided and profile.uses("result_in_answer") and answer and state.awaiting != "format":
+        answer = _with_result(answer, situation.results)
     notes = [*situation.evidence.notes, *(note for result in situation.results for note in result.notes)]
     return RunResult(
         status=status,
         answer=answer,
         run_id=state.started.run_id,
         sources=_cited(state, answer),
-        unverified=unverified(answer, state.messages) if profile.figure_check else [],
+        unverified=unverified(answer, state.messages) if profile.uses("figure_check") else [],
         usage=state.usage,
         notes=list(dict.fromkeys([*state.notices, *notes])),
         files=list(dict.fromkeys(file for result in situation.results for file in result.files)),
         error=error or _EXPLANATIONS.get(status),
+        working=_working(answer, situation.results),
         plan=state.plan,
         pending=state.pending_calls[0] if status == Status.NEEDS_APPROVAL else None,
     )
+
+
+def _with_result(answer: str, results: Sequence[ToolResult]) -> str:
+    """A weak model often words an answer and leaves out the very thing that was computed."""
+    gist = results[-1].gist if results else ()
+    said = [each for each in gist if each.casefold() in answer.casefold() or _says_number(answer, each)]
+    return answer if len(said) == len(gist) else f"{answer} ({', '.join(gist)})"
+
+
+def _says_number(answer: str, value: str) -> bool:
+    is_number = re.fullmatch(r"-?[\d.]+", value) is not None
+    return is_number and len(Backing(value).lacks(answer)) < len(set(figures_in(answer)))
+
+
+def _working(answer: str, results: Sequence[ToolResult]) -> list[Working]:
+    """From the answer backward: each call that gave one of its figures, or one that such a call was given."""
+    steps: list[Working] = []
+    wanted = answer
+    for result in reversed(results):
+        lacking = Backing(trusted_text(result)).lacks(wanted)
+        given = [figure for figure in dict.fromkeys(figures_in(wanted)) if figure not in lacking]
+        if not result.error and (given or result.gist):
+            in_answer = tuple(figure for figure in given if figure in figures_in(answer))
+            steps.append(Working(result.call.name, result.call.args, shorten(result.text, 200), in_answer))
+            wanted += f"\n{result.call.args}"
+    return steps[::-1]
 
 
 def _cited(state: RunState, answer: str) -> list[Source]:
@@ -44,8 +77,10 @@ def _cited(state: RunState, answer: str) -> list[Source]:
     """
     situation = state.situation
     said = "\n".join([answer, *(str(result.call.args) for result in situation.results)])
-    figures = set(figures_in(said)) - set(backed_by(figures_in(said), situation.question))
+    figures = Backing(situation.question).lacks(said)
     cited = [
-        source for source in situation.sources if not source.excerpt or backed_by(figures, source.excerpt)
+        source
+        for source in situation.sources
+        if not source.excerpt or any(map(Backing(source.excerpt).holds, figures))
     ]
     return list({str(source): source for source in cited or situation.sources}.values())

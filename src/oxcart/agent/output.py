@@ -30,14 +30,19 @@ class OutputType:
         self.instructions = f"Give your final answer as JSON that fits this schema: {self._schema}"
 
     def read(self, answer: str) -> Any:
-        """The first JSON in the answer that fits. Raises `ValueError`, which says why none does."""
-        problems = []
+        """The one JSON value in the answer that fits. Raises `ValueError`, which says why there is none."""
+        fitting, problems = [], []
+        known = (self.form.schema or {}).get("properties")
         for value in _values_in(answer):
+            if known and isinstance(value, dict) and value and not value.keys() & known.keys():
+                continue  # defaults would make anything fit
             try:
-                return self._adapter.validate_json(json.dumps(value))
-            except ValidationError as error:
-                problems.append(problems_of(error))
-        raise ValueError(problems[0] if problems else "")
+                fitting.append(self._adapter.validate_json(json.dumps(value)))
+            except Exception as error:  # a validator may raise whatever it likes
+                problems.append(problems_of(error) if isinstance(error, ValidationError) else repr(error))
+        if not fitting or any(each != fitting[0] for each in fitting):
+            raise ValueError(problems[0] if problems else "")
+        return fitting[0]
 
     def as_json(self, value: Any) -> str:
         return self._adapter.dump_json(value, by_alias=True).decode()
@@ -67,7 +72,7 @@ def _values_in(text: str) -> list[Any]:
     with suppress(Malformed):
         return [read_literal(text)]
     values, position = [], 0
-    for start in islice(re.finditer(r"[{\[]", text), 2000):
+    for start in islice(re.finditer(r"\{|^\[|(?<=: )\[", text, re.MULTILINE), 2000):
         if start.start() >= position:
             scanner = Scanner(text, start.start())
             with suppress(Malformed):

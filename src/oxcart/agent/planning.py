@@ -11,7 +11,10 @@ _MOST_REVISIONS = 2
 _PLAN = "First, write a plan: a short numbered list of the steps that you will take. Call no tool yet."
 _REVISE = "That step failed. Write a new plan for what is left, as a short numbered list. Call no tool yet."
 _CARRY_OUT = "Now carry out the plan, one step at a time, and then answer: {}"
-_STEP = re.compile(r"^\s*(?:(?:Step )?\d{1,2}[.):：、]|[-*] )\s*(\S.*)", re.MULTILINE)
+_STEP = re.compile(
+    r"^[\s*#]*?(?:(?:Step |第|步骤 ?)?[\d一二三四五六七八九]{1,2}步?[.):：、]\**|[-*] )\s*(\S.*)",
+    re.MULTILINE,
+)
 
 
 def _numbered_list(number: int = 1) -> Grammar:
@@ -35,7 +38,7 @@ def next_event(state: RunState) -> HintGiven | PlanMade | None:
         return None
     if state.awaiting == "plan" and not state.reply.calls:
         steps = tuple(step.strip() for step in _STEP.findall(state.reply.text))
-        return PlanMade(steps, revised=plans > 1) if steps else None  # without steps, it is the answer
+        return PlanMade(steps or (state.reply.text,), revised=plans > 1) if state.reply.text else None
     if plans <= _MOST_REVISIONS and any(result.error for result in state.reply_results):
         return HintGiven(_REVISE, asks_for="plan")
     return None

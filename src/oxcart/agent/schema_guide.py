@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from oxcart.agent.figures import figures_in
+from oxcart.core.figures import numbers_in
 from oxcart.core.guidance import Example, Offer, Situation
 from oxcart.core.messages import ToolCall
 from oxcart.core.specs import ToolSpec
@@ -132,7 +132,7 @@ def _numbers_known(situation: Situation) -> list[str]:
     question = _QUOTED.sub(" ", situation.question)
     results = (result.text for result in situation.results if not result.error)
     spelled = _NUMBER_WORD.findall(f"{question} {situation.in_english}")
-    return [*figures_in("\n".join([question, situation.evidence.text, *results])), *spelled]
+    return [*numbers_in("\n".join([question, situation.evidence.text, *results])), *spelled]
 
 
 def _required_types(tool: ToolSpec) -> list[bool]:

@@ -6,6 +6,7 @@ from oxcart.core.grammar import Grammar
 from oxcart.core.guidance import Offer
 from oxcart.core.model import Form, Preamble, Request
 from oxcart.core.profile import Profile
+from oxcart.core.text import is_chinese
 from oxcart.tools.toolbox import Toolbox
 
 IN_ENGLISH = 'In English, the question is: "'
@@ -19,7 +20,12 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
         return Request(preamble, state.messages)
     if not profile.guided:
         return Request(preamble, state.messages, {tool.name: Offer() for tool in toolbox})
+    if not profile.uses("narrowing"):
+        return Request(preamble, state.messages, {tool.name: Offer() for tool in toolbox}, attempt=len(drops))
     evidence = state.situation.evidence
+    gist = state.results[-1].gist if state.results else ()
+    if gist and "unverified_figure" in drops:
+        return Request(preamble, state.messages, only_answer=", ".join(gist))
     offered = harmless_offers(state, toolbox) if "unverified_figure" in drops else offers(state, toolbox)
     needed = {name: offer for name, offer in offered.items() if offer.needed}
     return Request(
@@ -27,7 +33,8 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
         state.messages,
         offers=needed or offered,
         may_answer=not needed and not {"unverified_figure", "failed_call"} & set(drops),
-        only_answer=evidence.text if evidence.missing and not evidence.named and not state.results else None,
+        only_answer=evidence.text if evidence.found_nothing and not state.results else None,
+        in_chinese=bool(gist) and is_chinese(state.started.prompt),
         # After an unverified figure the grammar differs, so the likeliest reply is a new one.
         attempt=sum(reason != "unverified_figure" for reason in drops),
     )

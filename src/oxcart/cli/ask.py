@@ -93,6 +93,7 @@ def resume(
     from oxcart.core.events import RunStarted
     from oxcart.journal.store import Runs
     from oxcart.system.storage import home_folder
+    from oxcart.wiring.runner import AN_OBJECT
 
     runs = Runs(home_folder())
     run = run or runs.latest()
@@ -100,6 +101,8 @@ def resume(
         raise InputError("There is no run to resume. Start one with `oxcart ask`.")
     started = runs.read(run)[0]
     assert isinstance(started, RunStarted)
+    if started.options.get("model") == AN_OBJECT:
+        raise InputError(f"Run {run!r} was given its model in Python. Resume it from there.")
     with Agent(**started.options) as agent:
         _follow(agent, agent.stream_resume(run, approve=approve), as_json=as_json)
 

@@ -79,11 +79,17 @@ class Terminal:
                 self._progress = Progress("Thinking")
             case events.AttemptDropped(reason):
                 self._step(f"• {_DROPPED[reason]}; trying again")
-            case events.HintGiven(text, asks_for=None):
+            case events.HintGiven(text, asks_for=None | "check"):
                 self._step(f"• {text}")
             case events.PlanMade(steps, revised):
                 lines = "".join(f"\n  {number}. {step}" for number, step in enumerate(steps, start=1))
                 self._step(f"• {'New plan' if revised else 'Plan'}:{lines}", "none")
+
+    def show_outcome(self, task: str, seconds: float, answer: str, *, right: bool) -> None:
+        self._step(
+            f"{'right' if right else 'WRONG'} {task} {seconds:.0f}s {shorten(answer, 90)}",
+            "dim" if right else "red",
+        )
 
     def show_pending(self, call: ToolCall) -> None:
         """In full, since what is left out cannot be judged."""
@@ -100,6 +106,10 @@ class Terminal:
         sections = {
             "Not backed by any file or tool": [", ".join(result.unverified)] if result.unverified else [],
             "Notes": result.notes,
+            "Working": [
+                f"{_show_call(ToolCall(each.tool, each.args))} = {shorten(each.result)}"
+                for each in result.working
+            ],
             "Saved": result.files,
             "Sources": [str(source) for source in result.sources],
         }

@@ -50,6 +50,8 @@ class RunState:
     """What hints have asked for, in order."""
     awaiting: Wanted | None = None
     """What the latest hint asked for, until a reply to it has been dealt with."""
+    doubted: Reply | None = None
+    """An answer that was sent back to have its figures checked."""
     plan: tuple[str, ...] = ()
     notices: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
@@ -95,6 +97,7 @@ class RunState:
                 self.reply, self.reply_results = None, []
                 self.drops.append(reason)
             case HintGiven(text, asks_for, last_chance):
+                self.doubted = self.reply if asks_for == "check" else None
                 self.turn.append(Hint(text, asks=asks_for is not None))
                 self.reply, self.reply_results, self.drops = None, [], []
                 self.last_chance = self.last_chance or last_chance

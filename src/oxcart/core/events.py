@@ -23,6 +23,17 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
+class Working:
+    """The query, formula or code behind part of an answer."""
+
+    tool: str
+    args: dict[str, Any]
+    result: str
+    figures: tuple[str, ...]
+    """Those of the answer that it gave."""
+
+
+@dataclass(frozen=True)
 class RunResult:
     status: Status
     answer: str
@@ -36,6 +47,7 @@ class RunResult:
     files: list[str]
     """The files that were written."""
     error: str | None = None
+    working: list[Working] = field(default_factory=list)
     plan: tuple[str, ...] = ()
     """The latest plan, in a style that makes one."""
     pending: ToolCall | None = None
@@ -100,7 +112,7 @@ class AttemptDropped:
     reason: DropReason
 
 
-Wanted = Literal["plan", "action", "format"]
+Wanted = Literal["plan", "action", "check", "format"]
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ _STRINGS = {
     "‘": re.compile(r"‘([^‘’]*+)’"),
 }
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\x[0-9a-fA-F]{2}|\\.", re.DOTALL)
+_BARE_PATH = re.compile(r"[A-Za-z]:\\(?![\\nrtbf\"'/u])")
+"""A Windows path whose backslashes were plainly not escaped."""
 _ESCAPED = dict(zip("nrtbf\"'\\/", "\n\r\t\b\f\"'\\/", strict=True))
 _BRACKETS = {"{": "}", "｛": "｝", "[": "]", "(": ")"}
 
@@ -64,7 +66,7 @@ class Scanner:
         for quote, pattern in _STRINGS.items():
             if self.sees(quote):
                 if string := self._match(pattern):
-                    return _ESCAPE.sub(_unescaped, string[1])
+                    return string[1] if _BARE_PATH.match(string[1]) else _ESCAPE.sub(_unescaped, string[1])
                 raise Malformed("a string is not closed")
         if scalar := self._match(_SCALAR):
             if not scalar[0].isalpha():

@@ -57,6 +57,8 @@ class Evidence:
     notes: tuple[str, ...] = ()
     looked: bool = False
     """False if evidence is switched off or there is no workspace."""
+    found_nothing: bool = False
+    """The question is about the user's files, and none of them is there or matches. `text` says so."""
 
 
 @dataclass(frozen=True)
@@ -122,10 +124,12 @@ class ToolResult:
     files: tuple[str, ...] = ()
     latency_ms: float = 0.0
     cached: bool = False
+    gist: tuple[str, ...] = ()
+    """The few values that a result comes down to, if it does. They belong in the answer."""
     usage: Usage = Usage()
     """Of a tool that asks a model itself."""
     unverified: tuple[str, ...] = ()
-    """Figures in the text that are only such a model's word."""
+    """Figures in the text that rest only on a model's word."""
 
     @property
     def status(self) -> Literal["success", "error"]:

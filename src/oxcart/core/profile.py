@@ -1,8 +1,15 @@
 """How much guidance a model gets. It is data, so that a strong model is not caged by a weak one's rules."""
 
 from dataclasses import dataclass, replace
+from typing import Literal, get_args
 
 from oxcart.core.model import Sampling
+
+Aid = Literal[
+    "evidence", "guards", "figure_check", "examples", "narrowing", "focus", "translation", "result_in_answer"
+]
+"""All but the first three are for the guided profile alone."""
+AIDS: tuple[Aid, ...] = get_args(Aid)
 
 
 @dataclass(frozen=True)
@@ -16,12 +23,16 @@ class Profile:
     """The most that the model is shown of one tool result."""
     reply_tokens: int
     sampling: Sampling
-    guards: bool = True
-    """Whether a reply that cannot be used gets another try."""
-    figure_check: bool = True
+    without: frozenset[str] = frozenset()
+    """The aids that are switched off."""
     thinking: bool | int = False
     """A number is a budget, in tokens."""
     context_budget: int | None = None
+    limit_is_users: bool = False
+    """Whether `reply_tokens` was asked for, and is not only a guard."""
+
+    def uses(self, aid: Aid) -> bool:
+        return aid not in self.without
 
     @property
     def thinking_budget(self) -> int | None:

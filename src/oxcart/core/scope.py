@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from oxcart.core.errors import InputError
 from oxcart.core.events import ModelReplied
 from oxcart.core.guidance import Situation
+from oxcart.core.messages import Message
 
 
 @dataclass(frozen=True)
 class Scope:
     situation: Situation
+    messages: tuple[Message, ...]
+    """The conversation so far."""
     ask: Callable[[str, str | None], ModelReplied]
     """Put a prompt, without tools or history, to the named model or role, or else to the run's model."""
 

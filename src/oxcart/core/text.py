@@ -46,3 +46,8 @@ def mentions(text: str, phrase: str) -> bool:
     if re.match(f"[{HAN}]", phrase):
         pattern = re.escape(phrase)
     return re.search(pattern, text, re.IGNORECASE) is not None
+
+
+def is_chinese(text: str) -> bool:
+    """By its own words: an English question may name a Chinese file."""
+    return len(re.findall(f"[{HAN}]", text)) > 1.5 * len(re.findall(r"[A-Za-z]+", text))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from oxcart.core.grammar import Grammar, one_of
+from oxcart.core.grammar import Grammar, literal, one_of
 from oxcart.core.guidance import Example
 from oxcart.core.messages import Hint, Message, Question, Reply, ToolCall, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
@@ -14,7 +14,6 @@ from oxcart.core.specs import ToolSpec
 from oxcart.dialects.reading.reader import read_reply
 from oxcart.dialects.templates import Piece, Turn
 
-TEXT = Grammar(r"[^ \t\r\n] [^\x00]*")
 _MAY_BE_A_CALL = re.compile(r"<tool_call|<function|<think|<\||\[TOOL_|[\[{]|```|(?<![^\n])(?:Thought|Action)")
 _UNDECIDED = re.compile(r"(?:<[\w/|]*|`+|(?<![^\n])[\w.-]*\s*`*)\Z")
 
@@ -115,6 +114,12 @@ def named_arguments(call: ToolCall, key: str = "arguments") -> str:
 
 def offered(request: Request) -> list[ToolSpec]:
     return [tool for tool in request.preamble.tools if tool.name in request.offers]
+
+
+def answer_text(request: Request) -> Grammar:
+    if request.only_answer:
+        return literal(request.only_answer)
+    return Grammar(r"[\u4e00-\u9fff] [^\n]{0,80}" if request.in_chinese else r"[^ \t\r\n] [^\x00]*")
 
 
 def whole_reply(request: Request, calls: Sequence[Grammar], answer: Grammar) -> Constraint:

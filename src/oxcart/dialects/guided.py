@@ -10,13 +10,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from oxcart.core.grammar import Grammar, literal, one_of
+from oxcart.core.grammar import Grammar, one_of
 from oxcart.core.guidance import Offer
 from oxcart.core.literals import Malformed, Scanner, read_literal
 from oxcart.core.messages import Hint, Question, Reply, ToolCall, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
 from oxcart.core.specs import ToolSpec
-from oxcart.dialects.base import TEXT, Dialect, offered, to_json, whole_reply
+from oxcart.dialects.base import Dialect, answer_text, offered, to_json, whole_reply
 from oxcart.dialects.json_grammar import comma_list, json_value
 from oxcart.dialects.templates import Piece
 
@@ -48,8 +48,7 @@ class Guided(Dialect):
             f"{tool.name}(" + _arguments_grammar(tool, request.offers[tool.name]) + ")"
             for tool in offered(request)
         ]
-        answer = literal(f"{ANSWER} {request.only_answer}") if request.only_answer else f"{ANSWER} " + TEXT
-        return whole_reply(request, calls, answer)
+        return whole_reply(request, calls, f"{ANSWER} " + answer_text(request))
 
     def parse(self, text: str, tools: Sequence[ToolSpec], *, thinking: bool = False) -> Reply:
         text = (text.partition("</think>")[2] if thinking else text).strip()

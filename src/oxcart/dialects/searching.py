@@ -7,7 +7,7 @@ from oxcart.core.grammar import Grammar
 from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
 from oxcart.core.specs import ToolSpec
-from oxcart.dialects.base import TEXT, offered, whole_reply
+from oxcart.dialects.base import answer_text, offered, whole_reply
 from oxcart.dialects.reading.actions import label
 from oxcart.dialects.templates import Piece
 from oxcart.dialects.textual import A_THOUGHT, React, Taught, thought_of
@@ -53,7 +53,11 @@ class SelfAsk(Taught):
 
     def constraint(self, request: Request) -> Constraint | None:
         asking = ["Follow up: " + Grammar(r"[^\n]{1,200}")] * bool(request.offers)
-        return whole_reply(request, asking, "So the final answer is: " + TEXT) if request.guided else None
+        return (
+            whole_reply(request, asking, "So the final answer is: " + answer_text(request))
+            if request.guided
+            else None
+        )
 
     def visible(self, text: str) -> str:
         concluded = None if _FOLLOW_UP.search(text) else _CONCLUSION.search(text)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from oxcart.core.grammar import Grammar, literal, one_of, optional, separated
+from oxcart.core.grammar import Grammar, one_of, optional, separated
 from oxcart.core.literals import Malformed, read_literal
 from oxcart.core.messages import Hint, Question, Reply, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
 from oxcart.core.specs import ToolSpec
-from oxcart.dialects.base import TEXT, Dialect, named_arguments, offered, to_json, whole_reply
+from oxcart.dialects.base import Dialect, answer_text, named_arguments, offered, to_json, whole_reply
 from oxcart.dialects.json_grammar import json_arguments, json_value
 from oxcart.dialects.reading.actions import FINAL, THOUGHT
 from oxcart.dialects.templates import Piece
@@ -67,8 +67,7 @@ class React(Taught):
             + json_arguments(tool, request.offers[tool.name])
             for tool in offered(request)
         ]
-        answer = literal(request.only_answer) if request.only_answer else TEXT
-        return whole_reply(request, calls, A_THOUGHT + "Final Answer: " + answer)
+        return whole_reply(request, calls, A_THOUGHT + "Final Answer: " + answer_text(request))
 
     def visible(self, text: str) -> str:
         final = None if "Action" in text else re.search(FINAL, text)

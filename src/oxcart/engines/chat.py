@@ -7,12 +7,12 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from oxcart.core.errors import ContextOverflow
+from oxcart.core.errors import ContextOverflow, EngineError
 from oxcart.core.events import Live, ModelReplied, Notice
-from oxcart.core.messages import Generated, Usage
+from oxcart.core.messages import Generated, Reply, Usage
 from oxcart.core.model import Request
 from oxcart.core.profile import Profile
-from oxcart.core.text import estimate_tokens
+from oxcart.core.text import HAN, estimate_tokens
 from oxcart.dialects.base import Dialect, to_json
 from oxcart.dialects.tagged import Hermes
 from oxcart.engines.chat_messages import in_dialect, with_native_calls
@@ -27,6 +27,7 @@ _OPTIONAL = (
 ).split()
 """What a request can do without, if a server refuses it by name."""
 _NO_NATIVE_TOOLS = re.compile(r"(?i)not support tools|enable-auto-tool-choice|tools param requires")
+_AT_LEAST_A_TOKEN = re.compile(rf"[A-Za-z]+|[0-9]{{1,3}}|[{HAN}]{{1,2}}")
 _USUAL_WINDOWS = [2**power for power in range(11, 18)]
 
 
@@ -70,6 +71,8 @@ class ChatModel:
         reader = reader_for(request, self._dialect)
         # A server that does not parse its model's calls leaves them in the text.
         reply = stream.with_calls(tools) if stream.calls else reader.parse(stream.text, tools)
+        if reply == Reply() and stream.thought:  # a call sometimes lands in the thinking
+            reply = replace(reader.parse(stream.thought, tools, thinking=True), overran=True)
         generated = Generated(stream.raw, writer="" if stream.calls else self._writer)
         reply = replace(reply, cut_off=stream.finish_reason == "length", generated=generated)
         return ModelReplied(reply, usage + abandoned)
@@ -87,7 +90,12 @@ class ChatModel:
         path = f"{self._server.prefixes[0]}/chat/completions"
         with closing(self._server.client.stream(path, body)) as chunks:
             for chunk in chunks:
-                stream.add(chunk)
+                try:
+                    stream.add(chunk)
+                except (AttributeError, TypeError):
+                    raise EngineError(
+                        f"The reply of {self._server.client.where} is not a chat completion."
+                    ) from None
                 yield from shown.up_to(stream.text)
                 if budget and not stream.finish_reason and estimate_tokens(_thought_in(stream)) > budget:
                     return stream
@@ -130,8 +138,11 @@ class ChatModel:
             "stream_options": {"include_usage": True},
             **self._thinking_switch(think=think),
         }
-        if self._server.kind != "openai" and (self._server.kind != "vllm" or profile.guided):
-            body["max_tokens"] = profile.reply_tokens  # vLLM counts it against the window
+        # vLLM counts the limit against the window, and a hosted model needs no guard against babbling.
+        if profile.limit_is_users or self._server.kind not in ("openai", "vllm"):
+            body["max_completion_tokens" if self._server.kind == "openai" else "max_tokens"] = (
+                profile.reply_tokens
+            )
         if dialect and dialect.stop:
             body["stop"] = list(dialect.stop)
         if request.preamble.tools and not dialect:
@@ -162,8 +173,9 @@ class ChatModel:
         if not read or (self._server.kind != "ollama" and (self._server.kind != "other" or read < 1000)):
             return False
         fills_a_window = any(0 <= window - read <= 8 for window in _USUAL_WINDOWS)
-        # The estimate runs high for Chinese, digits and JSON, though not by half.
-        return _size_of(body) * (1 if fills_a_window else 0.45) > read
+        text = " ".join(message["content"] for message in body["messages"])
+        fewest_possible = len(_AT_LEAST_A_TOKEN.findall(text))
+        return (_size_of(body) if fills_a_window else fewest_possible * 0.95) > read
 
 
 def _size_of(body: dict[str, Any]) -> int:

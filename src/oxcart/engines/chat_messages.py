@@ -15,7 +15,12 @@ _ROLES = ("system", "user", "assistant", "observation", "ipython")
 
 def with_native_calls(request: Request) -> list[ChatMessage]:
     """For a server that renders the tools and parses the calls itself."""
-    return [{"role": "system", "content": request.preamble.instructions}, *map(_native, request.messages)]
+    messages: list[ChatMessage] = [{"role": "system", "content": request.preamble.instructions}]
+    for message in map(_native, request.messages):
+        if message["role"] == messages[-1]["role"] == "user":  # some models need the roles to alternate
+            message["content"] = f"{messages.pop()['content']}\n\n{message['content']}"
+        messages.append(message)
+    return messages
 
 
 def in_dialect(request: Request, dialect: Dialect, writer: str) -> list[ChatMessage]:

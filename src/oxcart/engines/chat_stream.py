@@ -53,7 +53,7 @@ class ChatStream:
             if call_id in (call.id, None, "") and (index is None or call.index in (index, None))
         )
         call = next(known, None)
-        if call is None or (function.get("name") and call.arguments.rstrip().endswith("}") and index is None):
+        if call is None or (function.get("name") and call.arguments.rstrip().endswith("}") and not call_id):
             self.calls.append(call := _Call(call_id, index))
         call.name = call.name or function.get("name") or ""
         arguments = function.get("arguments") or ""
@@ -67,6 +67,9 @@ class ChatStream:
         prose = self.text.rpartition("</think>")[2].strip()
         known = Tools(tools)
         try:
+            # vLLM may report a call as complete that was cut off right after its name.
+            if any(known.parameters_of(call.name) and not call.arguments.strip() for call in self.calls):
+                raise Malformed("its arguments are missing")
             read = [known.call(call.name, call.arguments.strip()) for call in self.calls]
         except Malformed as problem:
             return Reply(prose, problem=f"The call cannot be read: {problem}. Write it again.")

@@ -74,7 +74,9 @@ class JsonClient:
         with self._request("POST", path, body, self._read_seconds) as response:
             for data in _events(response):
                 chunk = DONE if data == b"[DONE]" else json.loads(data)
-                if chunk is not DONE and (not isinstance(chunk, dict) or chunk.get("error")):
+                if chunk is not DONE and (
+                    not isinstance(chunk, dict) or chunk.get("error") or chunk.get("object") == "error"
+                ):
                     raise self._refusal(data.decode(errors="replace"))
                 yield chunk
 
@@ -128,7 +130,8 @@ class JsonClient:
         message = shorten(message, 240).rstrip(".")
         if _OVERFLOW.search(body):
             return ContextOverflow(f"The prompt does not fit the model's window: {message}. Shorten it.")
-        status = None if response is None else response.status_code
+        code = re.search(r'"code": ?(5\d\d|429)\b', body)
+        status = response.status_code if response else int(code[1]) if code else None
         remedy = {401: " Set OXCART_API_KEY.", 404: " Check the model's name, and that the URL ends in /v1."}
         text = f"Error {status or 'event'} from {self.where}: {message}.{remedy.get(status or 0, '')}"
         return Refused(text, status, body, None if response is None else _retry_after(response.headers))

@@ -13,6 +13,7 @@ MAX_QUERY_TERMS = 32
 _WORD = re.compile(rf"([{HAN}]+)|[^\W_{HAN}]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_NAME_AND_NUMBER = re.compile(r"([a-z]{3,})([0-9]+)")
 _STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be been before being but by can could d did do does
     doing for from give had has have he her here him his how i if in into is it its just know let like ll m
@@ -53,6 +54,8 @@ def _words(text: str) -> list[str]:
             words += rjieba.cut_for_search(word[1])
         else:
             words.append(word[0])
+            if glued := _NAME_AND_NUMBER.fullmatch(word[0]):
+                words += glued.groups()
     return words
 
 

@@ -39,7 +39,8 @@ def evaluate(expression: str) -> tuple[Value, list[str]]:
     """The value, and notes on what the expression left in doubt."""
     if len(expression) > MAX_CHARS:
         raise ToolError(f"The expression is over the limit of {MAX_CHARS:,} characters.", ErrorCode.TOO_LARGE)
-    evaluator = _Evaluator(_as_python(expression))
+    notes: list[str] = []
+    evaluator = _Evaluator(_as_python(expression, notes), notes)
     try:
         return evaluator.value_of(ast.parse(evaluator.source, mode="eval").body), evaluator.notes
     except (OverflowError, decimal.Overflow):
@@ -61,17 +62,24 @@ def _too_large() -> ToolError:
     return ToolError(f"The result is too large: the limit is {MAX_DIGITS:,} digits.", ErrorCode.TOO_LARGE)
 
 
-def _as_python(expression: str) -> str:
+def _as_python(expression: str, notes: list[str]) -> str:
     # Before normalising, which would turn 5² into 52.
     text = re.sub("[⁻⁰¹²³⁴-⁹]+", lambda raised: f"**({raised[0]})", expression)
     text = " ".join(unicodedata.normalize("NFKC", text).translate(_SIGNS).split()).rstrip("=? ").lstrip("= ")
     text = re.sub(r"[$€£¥]|\bmath\.", "", text)
-    if len(_DATE.findall(text)) > 1 or re.search("[年\"']|^\\d{4}-\\d\\d-\\d\\d [-+] ", text):
+    if re.search(r"(?<![\d.])(?:0\d/\d\d|\d\d?/0\d|\d\d?\.\d\d?)[/.][12]\d{3}\b", text):
+        raise ToolError("Write a date with its year first, as in 2025-03-01.", ErrorCode.INVALID_EXPRESSION)
+    days = list(_DATE.finditer(text))
+    # 2000-10-20 may be a subtraction, but nobody subtracts 06.
+    is_dated = len(days) > 1 or re.search(r"[年天\"']|days?\b|[-/]0\d|^\d{4}-\d\d-\d\d ?[-+] ?\d+$", text)
+    if days and not is_dated:
+        notes.append(f"{days[0][0]} was taken for arithmetic. For a date, put it in quotes.")
+    if days and is_dated:
         text = _DATE.sub(
             lambda day: f"date({day[1]}, {int(day[3] or day[5])}, {int(day[4] or day[6])})", text
         )
         text = re.sub(r"(?<=\d) ?(?:days?\b|天)", "", text)
-    text = _without_thousands_marks(text)
+    text = _without_thousands_marks(text, notes)
     text = re.sub(r"(?<![\w.])0+(?=\d)", "", text)
     text = re.sub(rf"({_NUMBER}) ?(万亿|万|亿)", lambda scaled: f"({scaled[1]}*{_SCALES[scaled[2]]})", text)
     text = re.sub(rf"({_NUMBER})(?:%(?! ?[\d(.])| %(?= ?(?:$|[)*/,]|of|[-+] )))", r"percent(\1)", text)
@@ -82,20 +90,30 @@ def _as_python(expression: str) -> str:
     return re.sub(rf"({_NUMBER}|\)) ?\(", r"\1*(", text)
 
 
-def _without_thousands_marks(text: str) -> str:
-    """In max(1,234) the comma parts two arguments; in sqrt(1,234), and outside any call, it cannot."""
-    takes_several = [False]
+def _without_thousands_marks(text: str, notes: list[str]) -> str:
+    """In max(1,234) the comma parts two arguments; in sqrt(1,234) and max(1,234, 5) it does not."""
+    open_calls: list[re.Match[str]] = []
 
     def replace(token: re.Match[str]) -> str:
         if token[0].endswith("("):
-            takes_several.append(token[0][:-1].lower() in _OF_SEVERAL)
+            open_calls.append(token)
         elif token[0] == ")":
-            del takes_several[max(1, len(takes_several) - 1) :]
-        elif not takes_several[-1] or ", " in text:
+            del open_calls[-1:]
+        elif not open_calls or open_calls[-1][0][:-1].lower() not in _OF_SEVERAL:
+            return token[0].replace(",", "")
+        elif ", " in _own_arguments(text[open_calls[-1].end() :]):
+            notes.append(f"{token[0]} was read as one number.")
             return token[0].replace(",", "")
         return token[0]
 
     return re.sub(r"(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)|[A-Za-z]*\(|\)", replace, text)
+
+
+def _own_arguments(rest: str) -> str:
+    """Up to the bracket that closes the call, without what inner brackets hold."""
+    while (flatter := re.sub(r"\([^()]*\)", "", rest)) != rest:
+        rest = flatter
+    return rest.partition(")")[0]
 
 
 def _decimal(value: Fraction) -> Decimal:
@@ -171,21 +189,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _in_floats(getattr(math, name)) for name in "sin cos tan asin acos atan degrees".split()},
     "radians": lambda value: value * _PI / 180,
 }
-_OF_SEVERAL = {
-    "round",
-    "pow",
-    "hypot",
-    "log",
-    "min",
-    "max",
-    "sum",
-    "mean",
-    "comb",
-    "gcd",
-    "lcm",
-    "date",
-    "days",
-}
+_OF_SEVERAL = set("round pow hypot log min max sum mean comb gcd lcm date days".split())
 _CONSTANTS = {"pi": _PI, "e": _approximately(_PRECISE.exp(1))}
 _OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -199,9 +203,9 @@ _OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
 
 
 class _Evaluator:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, notes: list[str]) -> None:
         self.source = source
-        self.notes: list[str] = []
+        self.notes = notes
 
     def value_of(self, node: ast.expr) -> Value:
         value = self._compute(node)

@@ -46,10 +46,7 @@ def builtin_tool(name: str, resources: Resources) -> Tool[..., Any]:
         raise InputError(f"There is no built-in tool {name!r}. Choose among {', '.join(factories)}.")
     if name not in _STANDALONE and not resources.has_workspace:
         raise InputError(f"The tool {name} reads a folder. Give the agent one with workspace=.")
-    # They keep their own time limits. Those that write nothing can run side by side.
-    return Tool(
-        factories[name](resources),
-        timeout=None,
-        concurrent=name not in _WRITING,
-        repeatable=name == Lookup.name,
-    )
+    # They keep their own time limits, so this one only catches a sandbox that fails to stop.
+    timeout = resources.limits.seconds + 10 if name == CodeExecutor.name else None
+    function = factories[name](resources)
+    return Tool(function, timeout=timeout, concurrent=name not in _WRITING, repeatable=name == Lookup.name)

@@ -5,14 +5,19 @@ from datetime import date
 from decimal import Context, Decimal
 from fractions import Fraction
 
-from oxcart.core.grammar import Grammar, one_of, optional, repeat
+from oxcart.core.errors import InputError
+from oxcart.core.figures import Backing, figures_in, trusted_text
+from oxcart.core.grammar import Grammar, literal, one_of, optional, repeat
 from oxcart.core.guidance import Example, Offer, Situation
 from oxcart.core.messages import ToolCall
+from oxcart.core.scope import current_scope
 from oxcart.skills.arithmetic import evaluate
+from oxcart.skills.cues import dates_in
 from oxcart.skills.presenting import show_number
 from oxcart.skills.resources import is_settled
 from oxcart.tools.results import ToolOutput
 
+_CONSTANTS = set(map(Decimal, "0.5 0.25 24 30 52 60 100 180 360 365 1000 1024 3600 10000 1000000".split()))
 _LONGEST_EXACT = Context(prec=60)
 
 
@@ -57,13 +62,35 @@ class Calculator:
         value, notes = evaluate(expression)
         result = str(value) if isinstance(value, date) else _as_json(value)
         text = show_number(result) if isinstance(result, float) else str(result)
-        return ToolOutput({"result": result}, text, notes=tuple(notes))
+        doubted = tuple(figures_in(text)) if _has_invented_number(expression) else ()
+        return ToolOutput({"result": result}, text, notes=tuple(notes), gist=(text,), unverified=doubted)
 
     def offer(self, situation: Situation) -> Offer | None:
         known = [situation.question, situation.evidence.text, *(result.text for result in situation.results)]
         if is_settled(situation) or not re.search(r"\d", "".join(known)):
             return None
+        if len(days := dates_in(situation.question)) == 2 and re.search(
+            r"(?i)\bdays\b|天", situation.question
+        ):
+            return Offer(text=literal(f"days({min(days)}, {max(days)})"), needed=True)
         return Offer(text=_expression())
+
+
+def _has_invented_number(expression: str) -> bool:
+    """Exact arithmetic on a number that the model made up is still made up."""
+    try:
+        scope = current_scope()
+    except InputError:
+        return False
+    known = Backing("\n".join(map(trusted_text, scope.messages)))
+    for number in known.lacks(re.sub(r"(?<=\d)-(?=\d)", " - ", expression)):
+        value = Decimal(number.replace(",", "")) if number[0].isdigit() else Decimal(0)
+        # A rate may be written as a factor: 4% as 1.04, or 15% off as 0.85.
+        as_percent = (f"{abs(each * 100).normalize():f}" for each in (value, value - 1))
+        is_usual = value in _CONSTANTS or (value == int(value) and value <= 12) or number.startswith("3.14")
+        if not (is_usual or any(map(known.holds, as_percent))):
+            return True
+    return False
 
 
 def _as_json(value: Fraction) -> int | float | str:

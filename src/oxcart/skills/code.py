@@ -15,8 +15,9 @@ from oxcart.skills.resources import Resources, is_settled
 from oxcart.tools.results import ToolOutput
 
 _FENCED = re.compile(r"\s*```\w*\n(.*?)```\s*", re.DOTALL)
-# Lines up to the bracket that closes the call, which alone may start a line with ")".
-_PROGRAM = "\n" + repeat(Grammar(r'[^\n)] [^\n]{0,200} "\n" "\n"?'), 1, 30)
+# Lines up to the bracket that closes the call, which alone may start a line with ")". The last must print.
+_LINES = repeat(Grammar(r'[^\n)] [^\n]{0,200} "\n" "\n"?'), 0, 30)
+_PROGRAM = "\n" + _LINES + repeat(" ", 0, 12) + "print(" + Grammar(r'[^\n]{1,200} "\n"')
 
 
 class CodeExecutor:
@@ -27,12 +28,21 @@ class CodeExecutor:
     name = "code_executor"
     examples = (
         Example(
-            question='How many vowels are in "onomatopoeia", doubled?',
+            question="What is the smallest number whose factorial has over 40 digits?",
             call=ToolCall(
-                name, {"code": 'text = "onomatopoeia"\nprint(2 * sum(c in "aeiou" for c in text))'}
+                name,
+                {
+                    "code": "import math\nn = 1\nwhile len(str(math.factorial(n))) <= 40:\n    n += 1\nprint(n)"
+                },
             ),
-            result="16",
-            answer="Twice the vowels is 16.",
+            result="35",
+            answer="It is 35.",
+        ),
+        Example(
+            question='Put the letters of "lantern" in alphabetical order.',
+            call=ToolCall(name, {"code": 'text = "lantern"\nprint("".join(sorted(text)))'}),
+            result="aelnnrt",
+            answer="They are aelnnrt.",
         ),
     )
 
@@ -51,6 +61,7 @@ class CodeExecutor:
             *(text.rstrip() for text in program.printed.values()),
             *map(self._resources.output.saved_as, paths),
         ]
+        printed = program.printed["stdout"].strip()
         files = [str(path) for path in paths]
         return ToolOutput(
             {**program.printed, "files": files},
@@ -58,6 +69,7 @@ class CodeExecutor:
             sources=tuple(dict.fromkeys([*map(Source, program.files.files_read), *program.tables_used])),
             notes=tuple(dict.fromkeys(notes)),
             files=tuple(files),
+            gist=(printed,) if 0 < len(printed) <= 60 and "\n" not in printed else (),
         )
 
     def _save(self, name: str, data: bytes, notes: list[str]) -> Path:

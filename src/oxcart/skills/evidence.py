@@ -6,24 +6,30 @@ the passages that a search finds, if any are close enough. Many questions then t
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import islice
 
 from oxcart.core.errors import ToolError
+from oxcart.core.figures import numbers_in
 from oxcart.core.guidance import Example
 from oxcart.core.messages import Evidence, Source
-from oxcart.core.text import clip_to_tokens, estimate_tokens
+from oxcart.core.profile import Profile
+from oxcart.core.text import clip_to_tokens, count_of, estimate_tokens, is_chinese
 from oxcart.files.mentions import named_files
 from oxcart.files.passages import Passage
 from oxcart.files.tables.kinds import TABLE_SUFFIXES
 from oxcart.files.workspace import File
 from oxcart.search.ranking import Hit, rank
 from oxcart.search.terms import query_terms
+from oxcart.skills import cues
+from oxcart.skills.focus import focused
 from oxcart.skills.presenting import show_passages, show_shape, source_of
 from oxcart.skills.resources import Resources
 
 _MOST_FILES = 4
 _CLOSE_TO_BEST = 0.6
 _LEAST_COVERAGE = 0.25
+_ABOUT_FILES = frozenset(query_terms("file note document folder record 文件 笔记 文档 资料"))
 
 EXAMPLES = (
     Example(
@@ -47,8 +53,11 @@ class _Findings:
     blocks: list[str] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    focus_on: str | None = None
+    nothing_found: str = ""
 
     def add_passages(self, passages: Sequence[Passage]) -> None:
+        passages = focused(passages, self.focus_on) if self.focus_on else passages
         if passages:
             self.blocks.append(show_passages(passages))
             self.sources += [passage.source for passage in passages]
@@ -64,21 +73,24 @@ class EvidenceFinder:
         self._resources = resources
         self._table_suffixes = TABLE_SUFFIXES if can_query else ()
 
-    def __call__(self, question: str, budget: int) -> Evidence:
+    def __call__(self, question: str, profile: Profile) -> Evidence:
+        budget = profile.evidence_tokens
         named = named_files(question, self._resources.workspace)
-        findings = _Findings()
+        subject = reduce(_without_name, named.found, question)
+        findings = _Findings(focus_on=subject if profile.guided and profile.uses("focus") else None)
         files = named.found or ([] if named.missing else self._search(question, budget, findings))
         if len(files) > _MOST_FILES:
             findings.add_notes([f"Only the first {_MOST_FILES} of the named files are shown."])
         self._show_files(files[:_MOST_FILES], question, budget, findings)
         return Evidence(
-            text="\n".join([*findings.blocks, *named.missing.values()]),
+            text="\n".join(filter(None, [*findings.blocks, *named.missing.values(), findings.nothing_found])),
             sources=tuple(findings.sources),
             named=tuple(file.name for file in named.found),
             missing=tuple(named.missing),
             to_write=tuple(named.to_write),
             notes=tuple(findings.notes),
             looked=True,
+            found_nothing=bool(findings.nothing_found or (named.missing and not named.found)),
         )
 
     def _show_files(self, files: Sequence[File], question: str, budget: int, findings: _Findings) -> None:
@@ -116,9 +128,17 @@ class EvidenceFinder:
         words = {term for term in query_terms(question) if len(term) > 1 and not term.isdigit()}
         found = self._resources.index.search(question, top_k=12)
         findings.notes += found.notes
-        least = max(1 if len(words) <= 2 else 2, len(words) * _LEAST_COVERAGE)
+        is_about_files = cues.OWN_FILES.search(question)
+        is_personal = is_about_files or cues.OWN_AFFAIRS.search(question) or not numbers_in(question)
+        # A question that brings its own numbers, and does not speak of the user, is most likely a sum.
+        least = max(1 if len(words) <= 2 else 2, len(words) * (_LEAST_COVERAGE if is_personal else 0.5))
         hits = _close_to_best([hit for hit in found.hits if len(hit.matched & words) >= least])
         if not hits:
+            weak = _close_to_best([hit for hit in found.hits if hit.matched & words - _ABOUT_FILES])
+            if is_about_files and weak:
+                findings.add_passages(_within([hit.passage for hit in weak], budget))
+            elif is_about_files:
+                findings.nothing_found = _nothing_found(question, found.searched)
             return []
         best = hits[0].passage
         if best.path.lower().endswith(self._table_suffixes):
@@ -129,6 +149,12 @@ class EvidenceFinder:
         pointed_at = named_files(lines[0].passage.text, self._resources.workspace).found if lines else []
         findings.add_passages([lines[0].passage] if pointed_at else _within(prose, budget))
         return [file for file in pointed_at if file.name != best.path]
+
+
+def _nothing_found(question: str, searched: int) -> str:
+    if is_chinese(question):
+        return f"搜索了文件夹里的 {searched} 个文件，没有找到相关内容。"
+    return f"Not found: a search of the folder's {count_of(searched, 'file')} matched nothing."
 
 
 def _without_name(question: str, file: File) -> str:

@@ -51,15 +51,16 @@ def _show_column(column: Column) -> str:
     return f"{column.sql} ({', '.join(listed)}{', …' * (len(listed) != len(column.categories))})"
 
 
-def show_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    def text(cell: Any) -> str:
-        return "NULL" if cell is None else show_number(cell) if isinstance(cell, float) else str(cell)
+def show_cell(cell: Any) -> str:
+    return "NULL" if cell is None else show_number(cell) if isinstance(cell, float) else str(cell)
 
+
+def show_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     if not rows:
         return "No rows."
     if len(rows) == 1 and len(columns) == 1:
-        return text(rows[0][0])
-    return "\n".join(" | ".join(map(text, row)) for row in [columns, *rows])
+        return show_cell(rows[0][0])
+    return "\n".join(" | ".join(map(show_cell, row)) for row in [columns, *rows])
 
 
 def show_number(value: float) -> str:

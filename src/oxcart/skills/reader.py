@@ -44,6 +44,8 @@ class FileReader:
     ) -> ToolOutput:
         file = self._resources.workspace.resolve(path)
         document = self._resources.reader.read(file)
+        if start_line and end_line and end_line < start_line:
+            raise ToolError("end_line comes before start_line.", ErrorCode.INVALID_ARGUMENTS)
         span = _Span(start_line, end_line, page, sheet)
         if query and query.strip():
             content, sources, cut = _matching(document, span, query, max_chars)
@@ -133,8 +135,10 @@ def _in_order(document: Document, span: _Span, max_chars: int) -> tuple[str, tup
     cut = ""
     if content[max_chars:].strip("\n") or size > max_chars + 1:
         on_sheet = f"sheet={shown[-1].sheet}, " if shown[-1].sheet else ""
-        rest = f"{on_sheet}start_line={shown[-1].number}"
-        cut = f"Cut at {max_chars:,} characters. Give a query, or go on with {rest}."
+        onward = (
+            f"go on with {on_sheet}start_line={shown[-1].number}" if len(shown) > 1 else "raise max_chars"
+        )
+        cut = f"Cut at {max_chars:,} characters. Give a query, or {onward}."
     return (
         content[:max_chars],
         (_source(document.name, [line for line in shown if line.text], content[:max_chars]),),
@@ -151,7 +155,7 @@ def _source(name: str, lines: list[Line], excerpt: str) -> Source:
 
 
 def _extent(lines: Iterable[Line]) -> str:
-    everything = list(lines)
+    everything = [line for line in lines if line.text]
     if not everything:
         return "It is empty."
     if everything[-1].sheet:

@@ -81,5 +81,4 @@ class Resources:
 
 def is_settled(situation: Situation) -> bool:
     """Calls only lead a weak model astray once it has computed something, or if its files are missing."""
-    evidence = situation.evidence
-    return situation.has_run(*_FINISHING_TOOLS) or bool(evidence.missing and not evidence.named)
+    return situation.has_run(*_FINISHING_TOOLS) or situation.evidence.found_nothing

@@ -1,12 +1,13 @@
 """Running a model's Python in Monty, an interpreter with no network, processes or files of its own."""
 
 import ast
+import os
+import signal
 import threading
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
-import psutil
 from pydantic_monty import (
     Monty,
     MontyCrashedError,
@@ -145,8 +146,8 @@ class Program:
 
 def _kill(pid: int | None) -> None:
     if pid:
-        with suppress(psutil.Error):
-            psutil.Process(pid).kill()
+        with suppress(OSError):
+            os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
 def _without_encodings(code: str) -> str:

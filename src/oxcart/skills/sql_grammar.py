@@ -8,16 +8,15 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from oxcart.core.grammar import Grammar, one_of, optional, repeat, separated
-from oxcart.core.text import mentions
+from oxcart.core.grammar import Grammar, literal, one_of, optional, repeat, separated
 from oxcart.files.tables.kinds import Column, Shape, sql_string
+from oxcart.search.terms import terms
+from oxcart.skills import cues
 
 _FIGURE = re.compile(r"(?<![\w.-])\d{1,3}(?:,\d{3})+(?:\.\d+)?|(?<![A-Za-z0-9_.-])\d+(?:\.\d+)?", re.ASCII)
 _DAY = Grammar('''"'" [12] [0-9]{3} "-" [01] [0-9] "-" [0-3] [0-9] "'"''')
-_MONTH = re.compile(
-    r"(?i)\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*(?:ary|ber)|ch|il|e|y|ust)?\b|月|\bQ[1-4]\b|quarter|季度"
-)
-_ARITHMETIC = re.compile(r"(?i)\b(?:times|multipl|divid|minus|plus|per\b|ratio|difference)|[×*乘除减加差]")
+_QUARTER = re.compile(r"(?i)\bQ[1-4]\b|quarter|季度|半年|half")
+_A_SPAN = re.compile(r"(?i)\b(?:before|after|since|until|between|through)\b|[以之][前后来]|[到至]")
 _COMPARISON = one_of([" > ", " >= ", " < ", " <= ", " = "])
 
 
@@ -52,38 +51,75 @@ def _joins(shapes: Sequence[Shape]) -> Iterator[tuple[str, tuple[Column, ...]]]:
 
 
 def _select(source: str, columns: Sequence[Column], question: str) -> Grammar:
-    column = one_of(each.sql for each in columns)
-    value = column
-    aggregates: list[Grammar | str] = [
-        "count(*)",
-        "count(DISTINCT " + column + ")",
-        one_of(["min(", "max("]) + column + ")",
+    question = re.sub(r"(?i)\bat (?:least|most)\b", "over or under", question)  # no superlative
+    named = _named_in(question, columns)
+    column, amount = one_of(each.sql for each in columns), _amount(columns, named, question)
+    aggregate = _aggregate(column, amount, question)
+    value = one_of([column, amount]) if amount else column
+    origin = one_of([f" FROM {source}" + _where(columns, question)])
+    most, least = cues.MOST.search(question), cues.LEAST.search(question)
+    direction = optional(" DESC") if bool(most) == bool(least) else literal(" DESC" if most else "")
+    limit = direction + optional(" LIMIT " + Grammar("[1-9] [0-9]?"))
+    selects = [separated(aggregate, ", ", 3) + origin]
+    is_one_figure = cues.asks_for_a_statistic(question) and not (most or least or cues.WHICH.search(question))
+    if not is_one_figure:
+        ranked = " ORDER BY " + (amount or value) + limit
+        rows = separated(value, ", ", 4) + origin
+        selects.append(
+            rows + (one_of([ranked, " ORDER BY " + column + limit]) if most or least else optional(ranked))
+        )
+    keys = [each.sql for each in columns if each.kind != "number" or each in named]
+    keys += [f"month({each.sql})" for each in columns if each.kind == "date"]
+    for key in () if is_one_figure else keys:
+        order = " ORDER BY " + aggregate + limit
+        grouped = f"{key}, " + aggregate + origin + f" GROUP BY {key}"
+        selects.append(grouped + (order if most or least else optional(order)))
+    return "SELECT " + one_of(selects)
+
+
+def _named_in(question: str, columns: Sequence[Column]) -> list[Column]:
+    """By the stems of their names, or of the part before a unit."""
+    said = set(terms(question))
+    return [
+        column
+        for column in columns
+        if column.name in question
+        or ((own := set(terms(re.split(r"[(（\[]", column.name)[0]))) and own <= said)
     ]
-    if numeric := [each.sql for each in columns if each.kind == "number"]:
-        amount = one_of(numeric)
-        # A question about one column has no use for a product, which a small model is quick to add.
-        if sum(
-            mentions(question, each.name) for each in columns if each.kind == "number"
-        ) != 1 or _ARITHMETIC.search(question):
-            amount += optional(one_of([" * ", " / ", " - ", " + "]) + one_of(numeric))
-        value = one_of([column, amount])
-        aggregates.append(one_of(["sum(", "avg(", "min(", "max(", "median("]) + amount + ")")
-    aggregate = one_of(aggregates)
-    origin = f" FROM {source}" + _where(columns, question)
-    limit = optional(" DESC") + optional(" LIMIT " + Grammar("[1-9] [0-9]?"))
-    keys = [each.sql for each in columns] + [f"month({each.sql})" for each in columns if each.kind == "date"]
-    return "SELECT " + one_of(
+
+
+def _amount(columns: Sequence[Column], named: Sequence[Column], question: str) -> Grammar | None:
+    """A number to add up. A small model is quick to take the wrong column, or a product of two."""
+    numeric = [each for each in columns if each.kind == "number"]
+    asked = [each for each in numeric if each in named]
+    is_filter = cues.COMPARISON.search(question) or cues.WHICH.search(question) or _FIGURE.search(question)
+    if len(asked) == 1 and not cues.ARITHMETIC.search(question) and not (is_filter and len(numeric) > 1):
+        return literal(asked[0].sql)
+    if not numeric:
+        return None
+    amount = one_of(each.sql for each in numeric)
+    is_plain = len(asked) == 1 and not cues.ARITHMETIC.search(question)
+    return amount if is_plain else amount + optional(one_of([" * ", " / ", " - ", " + "]) + amount)
+
+
+def _aggregate(column: Grammar, amount: Grammar | None, question: str) -> Grammar:
+    counts: list[Grammar | str] = ["count(*)", "count(DISTINCT " + column + ")"]
+    extremes = one_of(["min(", "max("]) + column + ")"
+    if amount is None:
+        return one_of([*counts, extremes])
+    asked = [name for name, cue in (("avg(", cues.AVERAGE), ("median(", cues.MEDIAN)) if cue.search(question)]
+    if asked and not cues.TOTAL.search(question):
+        return one_of(asked) + amount + ")"
+    is_extreme = cues.MOST.search(question) or cues.LEAST.search(question)
+    functions = ["sum(", *asked] + ["min(", "max("] * bool(is_extreme and not cues.TOTAL.search(question))
+    if not cues.asks_for_a_statistic(question):
+        functions += ["avg(", "min(", "max("]
+    may_count = cues.HOW_MANY.search(question) or not cues.TOTAL.search(question)
+    return one_of(
         [
-            separated(aggregate, ", ", 3) + origin,
-            separated(value, ", ", 4) + origin + optional(" ORDER BY " + value + limit),
-            *(
-                f"{key}, "
-                + aggregate
-                + one_of([origin])
-                + f" GROUP BY {key}"
-                + optional(" ORDER BY " + aggregate + limit)
-                for key in keys
-            ),
+            one_of(functions) + amount + ")",
+            *(counts if may_count else []),
+            *([extremes] if is_extreme else []),
         ]
     )
 
@@ -94,8 +130,15 @@ def _where(columns: Sequence[Column], question: str) -> Grammar:
     for values in dict.fromkeys(column.mentioned for column in columns if column.mentioned):
         question = re.sub("|".join(map(re.escape, values)), " ", question, flags=re.IGNORECASE)
         required.append(one_of(_equals(column, values) for column in columns if column.mentioned == values))
+    dates = [column for column in columns if column.kind == "date"]
+    months = [] if cues.dates_in(question) or re.search(_A_SPAN, question) else cues.months_in(question)
+    if dates and len(months) == 1:
+        required.append(one_of(f"month({column.sql}) = {months[0]}" for column in dates))
+        question = re.sub(r"\d+ ?月", " ", question)
     possible = list(_possible_filters(columns, question, has_required=bool(required)))
     more = repeat(" AND " + one_of(possible), 0, 2) if possible else Grammar('""')
+    if possible and cues.COMPARISON.search(question) and _FIGURE.search(question):
+        required.append(one_of(possible))
     if not required:
         return optional(" WHERE " + one_of(possible) + more) if possible else more
     clause = " WHERE " + required[0]
@@ -122,7 +165,7 @@ def _possible_filters(columns: Sequence[Column], question: str, *, has_required:
             if years:
                 yield f"year({column.sql})" + _COMPARISON + one_of(years)
                 yield column.sql + _COMPARISON + _DAY
-            if _MONTH.search(question):
+            if _QUARTER.search(question) or len(cues.months_in(question)) > 1 or _A_SPAN.search(question):
                 yield f"month({column.sql})" + _COMPARISON + one_of(map(str, range(1, 13)))
         elif column.categories and not has_required and _is_other_script(column, question):
             yield f"{column.sql} = " + one_of(map(sql_string, column.categories))

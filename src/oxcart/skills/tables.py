@@ -9,12 +9,14 @@ from oxcart.core.guidance import Example, Offer, Situation
 from oxcart.core.messages import ToolCall
 from oxcart.core.text import count_of
 from oxcart.files.tables.kinds import TABLE_SUFFIXES, Shape, quoted
-from oxcart.skills.presenting import show_number, show_rows, show_shape, source_of
+from oxcart.skills.cues import asks_for_a_statistic
+from oxcart.skills.presenting import show_cell, show_number, show_rows, show_shape, source_of
 from oxcart.skills.resources import Resources, is_settled
 from oxcart.skills.sql_grammar import select_grammar
 from oxcart.tools.results import ToolOutput
 
 _ROWS_SHOWN = 30
+_GIST_CELLS = 6
 _STATISTICS = {"count": "count", "min": "min", "max": "max", "mean": "avg"}
 
 
@@ -29,7 +31,10 @@ def _shapes_in_view(resources: Resources, situation: Situation) -> list[Shape]:
 
 def _is_about_a_table(situation: Situation) -> bool:
     evidence = situation.evidence
-    return not evidence.to_write and any(name.lower().endswith(TABLE_SUFFIXES) for name in evidence.named)
+    found = [source.path for source in situation.sources] if asks_for_a_statistic(situation.question) else []
+    return not evidence.to_write and any(
+        name.lower().endswith(TABLE_SUFFIXES) for name in (*evidence.named, *found)
+    )
 
 
 class TableQuery:
@@ -81,7 +86,11 @@ class TableQuery:
         if result.num_rows > _ROWS_SHOWN:
             text += f"\n({_ROWS_SHOWN} of {result.num_rows:,} rows shown.)"
         value = {"columns": result.columns, "rows": result.rows, "num_rows": result.num_rows}
-        return ToolOutput(value, text, tuple(map(source_of, result.tables)), tuple(result.notes))
+        cells = [
+            show_cell(cell) for row in result.rows[: _GIST_CELLS + 1] for cell in row if cell is not None
+        ]
+        gist = tuple(cells) if len(cells) <= _GIST_CELLS else ()
+        return ToolOutput(value, text, tuple(map(source_of, result.tables)), tuple(result.notes), gist=gist)
 
     def offer(self, situation: Situation) -> Offer | None:
         shapes = _shapes_in_view(self._resources, situation)
@@ -147,6 +156,6 @@ class TableAnalyzer:
 
     def offer(self, situation: Situation) -> Offer | None:
         paths = [shape.table.file.name for shape in _shapes_in_view(self._resources, situation)]
-        return (
-            Offer(arguments={"path": {"enum": paths}}, needed=_is_about_a_table(situation)) if paths else None
-        )
+        if not paths or asks_for_a_statistic(situation.question):
+            return None
+        return Offer(arguments={"path": {"enum": paths}}, needed=_is_about_a_table(situation))

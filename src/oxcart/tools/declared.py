@@ -76,7 +76,7 @@ def _parameters_in(declaration: Mapping[str, Any]) -> dict[str, Any]:
         given = declaration.get("parameters") or declaration.get("input_schema") or {}
     if isinstance(given, list):
         given = {each["name"]: {key: each[key] for key in each if key != "name"} for each in given}
-    if not isinstance(given.get("type", given.get("properties")), str) and "properties" not in given:
+    if given.get("type") not in ("object", "dict") and "properties" not in given:
         given = {"properties": given, "required": declaration.get("required") or []}
     schema = _standard(simplified({"properties": {}, **given, "type": "object"}))
     return {key: value for key, value in schema.items() if key != "description"}

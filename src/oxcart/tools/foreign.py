@@ -4,24 +4,19 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from oxcart.tools.tool import Tool
 
-
-def as_tool(thing: Any, declaration: Mapping[str, Any] | None = None) -> Tool[..., Any]:
-    """A function, a LangChain tool, or a class or object with `name`, `description` and `_run`."""
-    if isinstance(thing, Tool) and declaration is None:
-        return thing
+def unpacked(thing: Any, *, is_declared: bool) -> tuple[Any, dict[str, Any]]:
+    """The function behind a LangChain tool or an object with `_run`, and the options that it implies."""
     if isinstance(thing, type) and hasattr(thing, "_run"):
         thing = thing()
     if not (hasattr(thing, "_run") or (hasattr(thing, "invoke") and hasattr(thing, "description"))):
-        return Tool(thing, schema=declaration)
+        return thing, {}
     own = {"name": _portable(getattr(thing, "name", type(thing).__name__))}
     own["description"] = getattr(thing, "description", "")
-    if declaration is not None and hasattr(thing, "_run"):
-        return Tool(thing._run, schema={**own, **declaration})
-    if hasattr(thing, "invoke"):
-        return Tool(_invoker(thing), schema={**own, "parameters": _schema_of(thing)})
-    return Tool(thing._run, name=own["name"], description=own["description"])
+    has_own_run = hasattr(thing, "_run") and not hasattr(thing, "func")
+    if not hasattr(thing, "invoke") or (is_declared and has_own_run):
+        return thing._run, own
+    return _invoker(thing), {**own, "schema": {"parameters": _schema_of(thing)}}
 
 
 def _portable(name: str) -> str:

@@ -16,10 +16,10 @@ from oxcart.core.errors import InputError, ToolError
 from oxcart.core.text import shorten
 from oxcart.files.encoding import decode
 from oxcart.tools.declared import unwrapped
-from oxcart.tools.foreign import as_tool
 from oxcart.tools.tool import Tool
 
 _DECLARATIONS = (".yaml", ".yml")
+_folders: set[Path] = set()
 
 
 def load_tools(path: str | os.PathLike[str]) -> list[Tool[..., Any]]:
@@ -64,21 +64,25 @@ def _tools_of(code: Path) -> list[Tool[..., Any]]:
     own = {
         name: value for name, value in public.items() if getattr(value, "__module__", "") == module.__name__
     }
-    made = {name: value for name, value in public.items() if _is_tool_object(value)}
+    made = {
+        name: value
+        for name, value in public.items()
+        if _is_tool_object(value) and not _is_siblings(value, code)
+    }
     classes = {
         name: value for name, value in own.items() if isinstance(value, type) and hasattr(value, "_run")
     }
     functions = {name: value for name, value in own.items() if inspect.isfunction(value) and name != "main"}
     try:
         if declaration is None:
-            return [as_tool(each) for each in (made or classes or functions).values()]
+            return [Tool(each) for each in (made or classes or functions).values()]
         candidates = functions | classes | made
         wanted = {_key(code.stem), _key(str(declaration["name"]))}
         chosen = [each for name, each in candidates.items() if _key(name) in wanted]
         chosen = chosen[:1] or list((classes or candidates).values())
         if len(chosen) != 1:
             raise InputError(f"it needs one function or class called {code.stem}")
-        return [as_tool(chosen[0], declaration)]
+        return [Tool(chosen[0], schema=declaration)]
     except Exception as error:
         raise InputError(f"Cannot make a tool of {code}: {shorten(str(error), 200).rstrip('.')}.") from error
 
@@ -87,20 +91,45 @@ def _is_tool_object(value: object) -> bool:
     return isinstance(value, Tool) or (hasattr(value, "_run") and not isinstance(value, type))
 
 
+def _is_siblings(value: object, code: Path) -> bool:
+    """A tool that was only imported from the file beside this one, which gives it itself."""
+    return isinstance(value, Tool) and code.with_name(f"{value.module or '-'}.py").is_file()
+
+
 def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
 def _read_declaration(file: Path) -> Mapping[str, Any]:
+    return {"name": file.stem, **unwrapped(read_mapping(file))}
+
+
+def read_mapping(file: Path) -> dict[str, Any]:
+    """From YAML or JSON."""
     from oxcart.files.conversion.structured import parse
 
     try:
-        declaration = parse(decode(file.read_bytes(), str(file)).text, "yaml", str(file), [])
+        text = decode(file.read_bytes(), str(file)).text
+        mapping = parse(text, "json" if file.suffix.lower() == ".json" else "yaml", str(file), [])
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
     except ToolError as error:
         raise InputError(str(error)) from None
-    if not isinstance(declaration, dict):
-        raise InputError(f"{file} must be a mapping with name, description and parameters.")
-    return {"name": file.stem, **unwrapped(declaration)}
+    if not isinstance(mapping, dict):
+        raise InputError(f"{file} must be a mapping, with lines of the form `key: value`.")
+    return mapping
+
+
+def _prefer_helpers_in(folder: Path) -> None:
+    """After the installed packages, but before another folder's helpers of the same name."""
+    for other in _folders - {folder}:
+        for name in [file.stem for file in folder.glob("*.py")]:
+            if getattr(sys.modules.get(name), "__file__", None) == str(other / f"{name}.py"):
+                del sys.modules[name]
+    if str(folder) not in sys.path or folder in _folders:
+        _folders.add(folder)
+        ours = [str(each) for each in (folder, *(_folders - {folder}))]
+        sys.path[:] = [*(entry for entry in sys.path if entry not in ours), *ours]
 
 
 def _imported(code: Path) -> ModuleType:
@@ -109,8 +138,7 @@ def _imported(code: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, code)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    if str(code.parent) not in sys.path:
-        sys.path.append(str(code.parent))  # for its helpers, which it may import late
+    _prefer_helpers_in(code.parent)
     try:
         exec(compile(code.read_bytes(), str(code), "exec"), vars(module))
     except (Exception, SystemExit) as error:

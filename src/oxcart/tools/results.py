@@ -23,10 +23,12 @@ class ToolOutput:
     notes: tuple[str, ...] = ()
     """Guesses and cuts, told to the model and to the user. A value that is a dict gains them as `notes`."""
     files: tuple[str, ...] = ()
+    gist: tuple[str, ...] = ()
+    """The few values that a result comes down to, if it does. They belong in the answer."""
     usage: Usage = field(default_factory=Usage)
     """If the tool asked a model."""
     unverified: tuple[str, ...] = ()
-    """Figures in the text that are only that model's word, and so back no answer."""
+    """Figures in the text that rest only on a model's word, and so back no answer."""
 
 
 def failed(call: ToolCall, error: BaseException) -> ToolResult:
@@ -44,7 +46,8 @@ def succeeded(call: ToolCall, returned: Any) -> ToolResult:
         details: dict[str, Any] = vars(returned) | {"text": text, "output": value}
         return ToolResult(call, **{name: detail for name, detail in details.items() if name != "value"})
     value = _plain(returned)
-    return ToolResult(call, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), value)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return ToolResult(call, text, value, gist=(text,) if type(value) in (int, float) else ())
 
 
 def _plain(value: Any) -> Any:

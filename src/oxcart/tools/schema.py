@@ -2,9 +2,10 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic.fields import FieldInfo
 
 from oxcart.core.coercion import coerced
 from oxcart.core.errors import ErrorCode, InputError, ToolError
@@ -41,12 +42,14 @@ class Signature:
         fields: dict[str, Any] = {}
         for position, parameter in enumerate(self._parameters):
             details: dict[str, Any] = {"alias": parameter.name}
-            if parameter.default is not parameter.empty:
+            annotation: Any = Any if parameter.annotation is parameter.empty else parameter.annotation
+            if isinstance(parameter.default, FieldInfo):
+                annotation = Annotated[annotation, parameter.default]
+            elif parameter.default is not parameter.empty:
                 details["default"] = parameter.default
             if description := descriptions.get(parameter.name):
                 details["description"] = " ".join(description.split())
-            annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
-            fields[f"field_{position}"] = (annotation, Field(**details))
+            fields[f"field_{position}"] = Annotated[annotation, Field(**details)]
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
         return create_model(self._name, __config__=config, **fields)
 

@@ -10,6 +10,7 @@ from oxcart.core.errors import InputError
 from oxcart.core.guidance import Guide
 from oxcart.core.specs import ToolSpec
 from oxcart.tools.declared import DeclaredSchema, unwrapped
+from oxcart.tools.foreign import unpacked
 from oxcart.tools.schema import Signature
 
 P = ParamSpec("P")
@@ -57,8 +58,10 @@ class Tool(Generic[P, R]):
             raise InputError(
                 f"A tool has no option {min(unknown)}. Its options are {', '.join(Options.__annotations__)}."
             )
+        function, options = _with_inherited(function, options)
         declared = None if options.get("schema") is None else unwrapped(options["schema"] or {})
-        name = options.get("name") or (declared or {}).get("name") or _own_name(function)
+        name = options.get("name") or _own_name(function)
+        self._options = options
         if not callable(function) or not isinstance(name, str) or not re.fullmatch(r"[\w.-]{1,64}", name):
             raise InputError(
                 f"{function!r} cannot be a tool. Give a function with a name, or tool(f, name=…)."
@@ -78,10 +81,32 @@ class Tool(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self._function(*args, **kwargs)
 
+    @property
+    def module(self) -> str:
+        return getattr(self._function, "__module__", "")
+
     def bound(self, args: Mapping[str, Any]) -> "partial[R]":
         """The function with a model's arguments, validated and coerced."""
         positional, named = self._signature.bind(args)
         return partial(self._function, *positional, **named)
+
+
+def _with_inherited(function: Any, options: Options) -> tuple[Any, Options]:
+    """What is given wins over a schema's own name and description, and that over the tool that is wrapped."""
+    declared = unwrapped(options.get("schema") or {})
+    if isinstance(function, Tool):
+        function, inherited = function._function, dict(function._options)
+    else:
+        function, inherited = unpacked(function, is_declared=bool(declared))
+    named = {key: declared[key] for key in ("name", "description") if isinstance(declared.get(key), str)}
+    merged: Any = (
+        inherited
+        | named
+        | {key: value for key, value in options.items() if value is not None or key == "timeout"}
+    )
+    if isinstance(merged.get("retry_on"), list | set):
+        merged["retry_on"] = tuple(merged["retry_on"])
+    return function, merged
 
 
 def _own_name(function: object) -> Any:

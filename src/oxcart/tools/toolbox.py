@@ -63,7 +63,7 @@ class Toolbox:
             return False
         try:
             bound = self._tools[call.name].bound(call.args)
-        except ToolError:
+        except Exception:
             return False  # it will be refused, so there is nothing to approve
         try:
             return rule is True or bool(rule(*bound.args, **bound.keywords))

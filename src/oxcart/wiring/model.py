@@ -176,6 +176,7 @@ class Opener:
             sampling=replace(sampling, top_p=settings.top_p or sampling.top_p),
             reply_tokens=reply_tokens,
             thinking=thinking,
+            limit_is_users=bool(settings.max_tokens),
             context_budget=self.context_budget,
         )
 

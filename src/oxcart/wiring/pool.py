@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Generator, Hashable, Mapping
+from collections.abc import Generator, Hashable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,6 +37,9 @@ class ModelPool:
         self._notice: Notice | None = None
         self._open: dict[tuple[object, ...], Opened] = {}
         self._lock = threading.Lock()
+        self._loader: int | None = None
+        self._users: list[None] = []
+        self._discarded: list[Model] = []
 
     def choose(self, model: ModelLike | None, profile: str | None, given: ModelProfile) -> None:
         """The agent's own model: what is given wins over a named profile, and that over the default."""
@@ -53,11 +57,33 @@ class ModelPool:
         key = tuple(
             value if isinstance(value, Hashable) else repr(value) for value in vars(settings).values()
         )
+        if key not in self._open:
+            yield from filter(None, [self._notice])
+            # A stream that is left unfinished while it loads must not block its own thread.
+            with nullcontext() if self._loader == threading.get_ident() else self._loading():
+                if key not in self._open:
+                    self._open[key] = yield from replace(self._opener, settings=settings).open()
+        return self._open[key]
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
         with self._lock:
-            if key not in self._open:
-                yield from filter(None, [self._notice])
-                self._open[key] = yield from replace(self._opener, settings=settings).open()
-            return self._open[key]
+            self._loader = threading.get_ident()
+            try:
+                yield
+            finally:
+                self._loader = None
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """A discarded model is closed only when no run can still be using it."""
+        self._users.append(None)
+        try:
+            yield
+        finally:
+            self._users.pop()
+            while self._discarded and not self._users:
+                self._discarded.pop().close()
 
     def is_unfilled_role(self, model: ModelLike | None) -> bool:
         named = {*self._roles, *self._settings.roles, *self._settings.profiles}
@@ -79,9 +105,9 @@ class ModelPool:
                 return replied
 
     def discard(self, *models: Model) -> None:
-        with self._lock:
-            for key in [key for key, opened in self._open.items() if opened.model in models]:
-                self._open.pop(key).model.close()
+        for key, opened in list(self._open.items()):
+            if opened.model in models and self._open.pop(key, None) is not None:
+                self._discarded.append(opened.model)
 
     def close(self) -> None:
         opened, self._open = self._open, {}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Collection, Generator, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,12 +17,14 @@ from oxcart.agent.styles import Style
 from oxcart.context.state import RunState
 from oxcart.core.errors import InputError
 from oxcart.core.events import Event, Live, RunFinished, RunResult, RunStarted, Status
+from oxcart.core.profile import AIDS
 from oxcart.journal.conversations import Conversation
 from oxcart.journal.store import Journal, Runs, new_run_id
 from oxcart.wiring.pool import ModelLike, ModelPool
 from oxcart.wiring.tools import DEFAULT_OUTPUT, Equipment, is_path
 
 _RESUMABLE = (Status.CANCELLED, Status.ENGINE_ERROR, Status.CONTEXT_OVERFLOW, Status.NEEDS_APPROVAL)
+AN_OBJECT = "<object>"
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,7 @@ class Conduct:
     output_type: OutputType | None
     approve: Approver | None
     max_steps: int
-    guards: bool
-    figure_check: bool
+    without: frozenset[str]
 
 
 class Runner:
@@ -46,6 +47,8 @@ class Runner:
         self._options = options
         self._home = home
         self._runs = Runs(home)
+        self._model_objects: dict[str, ModelLike] = {}
+        """By run: a model that was given as an object, which no journal can hold."""
 
     def close(self) -> None:
         self._models.close()
@@ -79,8 +82,10 @@ class Runner:
                 conversation=conversation_name,
                 earlier_runs=earlier_runs,
                 options=self._options,
-                chosen_model=os.fspath(model) if isinstance(model, str | os.PathLike) else None,
+                chosen_model=_name_of(model),
             )
+            if model is not None and started.chosen_model == AN_OBJECT:
+                self._model_objects[run_id] = model
             journal.append(started)
             if conversation:
                 conversation.add(run_id)
@@ -98,17 +103,22 @@ class Runner:
                 raise InputError(
                     f"Run {run_id!r} had the tool {min(lacking)}. Resume it from an agent that has it."
                 )
+            model = self._model_objects.get(run_id, state.started.chosen_model)
+            if model == AN_OBJECT:
+                raise InputError(
+                    f"Run {run_id!r} had a model object of its own. Only its agent can resume it."
+                )
             if verdict is not None and state.result and state.result.pending:
                 journal.append(event := judged(state.result.pending, verdict))
                 state.apply(event)
                 yield event
             state.result = None
             state.history = history_of(self._runs, state.started.earlier_runs)
-            loop = yield from self._loop(state.started.chosen_model)
+            loop = yield from self._loop(model)
             yield from self._drive(loop, state, journal)
 
     def _drive(self, loop: Loop, state: RunState, journal: Journal) -> Iterator[Event]:
-        with closing(recorded(loop, state, journal)) as events:
+        with self._models.in_use(), closing(recorded(loop, state, journal)) as events:
             for event in events:
                 if isinstance(event, RunFinished):
                     if event.result.status == Status.ENGINE_ERROR:
@@ -128,7 +138,7 @@ class Runner:
         opened = planner = yield from models.opened(model)
         if conduct.style.plans and not models.is_unfilled_role("plan"):
             planner = yield from models.opened("plan")
-        profile = replace(opened.profile, guards=conduct.guards, figure_check=conduct.figure_check)
+        profile = replace(opened.profile, without=conduct.without)
         # A guided model is told of the type only once it has its answer.
         typing = None if profile.guided or not conduct.output_type else conduct.output_type.instructions
         return Loop(
@@ -150,6 +160,18 @@ class Runner:
             raise InputError(f"There is already a run {run_id!r}. Choose another id, or resume it.")
 
 
+def _name_of(model: ModelLike | None) -> str | None:
+    return None if model is None else os.fspath(model) if isinstance(model, str | os.PathLike) else AN_OBJECT
+
+
+def aids_off(without: str | Collection[str] | None, **switches: bool) -> frozenset[str]:
+    names = without.split(",") if isinstance(without, str) else without or ()
+    off = frozenset([*(name.strip() for name in names), *(aid for aid, on in switches.items() if not on)])
+    if unknown := off - set(AIDS):
+        raise InputError(f"There is no aid {min(unknown)!r}. Choose among {', '.join(AIDS)}.")
+    return off
+
+
 def storable(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The agent's arguments that JSON can hold, with paths that work from any folder, and no password."""
 
@@ -159,13 +181,20 @@ def storable(arguments: Mapping[str, Any]) -> dict[str, Any]:
     stored: dict[str, Any] = {
         key: value for key, value in arguments.items() if isinstance(value, str | int | float | os.PathLike)
     }
+    if not isinstance(arguments["model"], str | os.PathLike | None):
+        stored["model"] = AN_OBJECT
     stored["output_dir"] = stored.get("output_dir", DEFAULT_OUTPUT)
     for key, value in stored.items():
         is_local_model = key == "model" and "base_url" not in stored and os.path.exists(value)  # noqa: PTH110
-        if key in ("workspace", "output_dir", "config") or is_local_model or isinstance(value, os.PathLike):
+        if (
+            key in ("workspace", "output_dir", "config", "wording")
+            or is_local_model
+            or isinstance(value, os.PathLike)
+        ):
             stored[key] = absolute(value)
     if "base_url" in stored:
         stored["base_url"] = re.sub(r"(?<=://)[^/]*@|\?.*", "", stored["base_url"])
+    stored["without"] = sorted(aids_off(arguments["without"]))
     if arguments["tools"] is not None:
         named = [tool for tool in arguments["tools"] if isinstance(tool, str | os.PathLike)]
         stored["tools"] = [

@@ -1,7 +1,7 @@
 """From an agent's `tools` and `workspace` to a toolbox, its evidence and its prefix."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,10 @@ from oxcart.files.workspace import Workspace
 from oxcart.skills import evidence
 from oxcart.skills.builtin import NAMES, builtin_names, builtin_tool
 from oxcart.skills.resources import Resources
-from oxcart.tools.foreign import as_tool
 from oxcart.tools.loading import load_tools
 from oxcart.tools.tool import Tool
 from oxcart.tools.toolbox import Toolbox
+from oxcart.tools.wording import reworded
 
 StrPath = str | os.PathLike[str]
 
@@ -41,6 +41,7 @@ class Equipment:
         *,
         style: Style | None = None,
         evidence_first: bool = True,
+        wording: Mapping[str, Any] | StrPath | None = None,
     ) -> None:
         if tools is not None and (isinstance(tools, str) or not isinstance(tools, Iterable)):
             raise InputError(f"tools takes a list. Write tools=[{getattr(tools, '__name__', repr(tools))}].")
@@ -50,6 +51,7 @@ class Equipment:
         self._resources = Resources(self.workspace, output, home, limits)
         wanted = (self._style.tools or [ALL_BUILT_IN]) if tools is None else tools
         made = [tool for each in wanted for tool in self._tools_of(each)]
+        made = reworded(made, wording) if wording else made
         self._check_fit(made)
         self.toolbox = Toolbox(made, self.workspace.root if self.workspace else None)
         self.gather_evidence = None
@@ -61,7 +63,7 @@ class Equipment:
     def preamble(self, profile: Profile, *instructions: str | None) -> Preamble:
         text = "\n".join(filter(None, [profile.instructions, self._style.instructions, *instructions]))
         specs = tuple(tool.spec for tool in self.toolbox)
-        if not profile.guided:
+        if not (profile.guided and profile.uses("examples")):
             return Preamble(text, specs)
         if self._style.tools:
             return Preamble(text, specs, self._style.examples)
@@ -87,7 +89,13 @@ class Equipment:
         elif isinstance(given, str | os.PathLike):
             yield from load_tools(given)
         else:
-            yield given.as_tool() if hasattr(given, "tool_stats") else as_tool(given)
+            yield (
+                given.as_tool()
+                if hasattr(given, "tool_stats")
+                else given
+                if isinstance(given, Tool)
+                else Tool(given)
+            )
 
     def _check_fit(self, tools: list[Tool[..., Any]]) -> None:
         places = self._style.tools

@@ -21,7 +21,12 @@ FINAL = label("Final [Aa]nswer", "最终答案")
 
 _NAME = re.compile(r"[ \t]*[`\"'\[*]{0,2}([\w.-]{1,64}(?: [\w.-]{1,30}){0,2})[`\"'\]*]{0,2}")
 _INPUT = re.compile(rf"(?:\(\))?[\s,]*{label('Action[ _][Ii]nput', '行动输入')}[ \t]*")
-_NEXT_LABEL = re.compile(rf"\n[ \t]{{0,3}}(?:{THOUGHT}|{ACTION}|{OBSERVATION}|{FINAL})")
+_NEXT_LABEL = re.compile(
+    rf"\n[ \t]{{0,3}}(?:{THOUGHT}|{ACTION}|{OBSERVATION}|{FINAL}|```\s*(?:\n|\Z)|<tool_response>|</think>)"
+    r"|<\|(?:im_end|eot_id|observation|user)\|>"
+)
+_AFTERWORD = re.compile(r"(.+)\n\s*\n(?:[A-Z][a-z']* [^\n=]*[.!]|[^\x00-\x7f]{2}[^\n=]*[。！])")
+_TAKES_ANY_TEXT = ("code", "text", "content", "json", "data")
 _FENCED = re.compile(r"\s*```\w*\n(.*?)\n?```[ \t]*(?=\n|\Z)", re.DOTALL)
 _LINE_END = re.compile(r"[ \t.]*(?:\n|\Z)")
 
@@ -55,7 +60,9 @@ def _stretch_end(text: str, position: int) -> int:
 def _with_input(text: str, position: int, name: str, tools: Tools) -> Found:
     scanner = Scanner(text, position)
     if scanner.sees("{", "｛"):
-        call = tools.call(name, scanner.value())
+        first = scanner.position
+        value = scanner.value()
+        call = _call(name, text[first : scanner.position], tools, value)
         while scanner.take("}"):
             pass
         return Found(scanner.position, (call,))
@@ -67,8 +74,10 @@ def _with_input(text: str, position: int, name: str, tools: Tools) -> Found:
     written = text[position:end].strip()
     if not written and (tool := tools.get(name)) and tool.required:
         raise Malformed("its Action Input is empty")
-    if re.fullmatch(r'"[^"]*', written):
-        raise Malformed("a string is not closed")
+    if said_after := _AFTERWORD.fullmatch(written):
+        written = said_after[1].strip()
+    if re.fullmatch(r"`[^`]+`", written):
+        written = written[1:-1]
     return Found(end, (_call(name, written, tools),))
 
 
@@ -81,15 +90,23 @@ def _bracketed(text: str, position: int, name: str, tools: Tools) -> Found:
     return Found(end + 1, says=text[position + 1 : end], is_final=True)
 
 
-def _call(name: str, written: str, tools: Tools) -> ToolCall:
-    parameters = tools.parameters_of(name)
-    value: Any = None
+def _call(name: str, written: str, tools: Tools, value: Any = None) -> ToolCall:
+    parameters, tool = tools.parameters_of(name), tools.get(name)
     with suppress(Malformed):
         value = read_literal(written)
-    if isinstance(value, str) or (isinstance(value, dict) and value.keys() <= parameters.keys()):
+    if isinstance(value, str) and re.match(r'\{\s*"', value):
+        return _call(name, value, tools)
+    is_data = tool and tool.main_parameter in _TAKES_ANY_TEXT and isinstance(value, dict)
+    if isinstance(value, str | dict) and not (is_data and not parameters.keys() & value):
         return tools.call_with_input(name, value)
-    with suppress(Malformed):
+    first_key = re.match(r"(\w+) ?=(?!=)", written)
+    try:
         positional, named = Scanner(written).arguments(closer=None)
-        if named and not positional and named.keys() <= parameters.keys():
+    except Malformed as problem:
+        is_pairs = first_key and first_key[1] in parameters
+        if "not closed" in str(problem) and (is_pairs or written.startswith(("'", '"', "“"))):
+            raise
+    else:
+        if named and not positional and named.keys() & parameters.keys():
             return tools.call(name, named)
     return tools.call_with_input(name, written, is_bare_text=True)

@@ -1,6 +1,6 @@
 """What the reader of one form finds, and the tools that it judges by."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,8 +31,14 @@ class Tools:
     def __bool__(self) -> bool:
         return bool(self._exact)
 
+    def __iter__(self) -> Iterator[ToolSpec]:
+        return iter(self._exact.values())
+
     def get(self, name: str) -> ToolSpec | None:
         return self._exact.get(name) or self._loose.get(name.casefold().removeprefix("functions."))
+
+    def has_name_starting(self, start: str) -> bool:
+        return any(name.startswith(start) for name in self._exact)
 
     def parameters_of(self, name: str) -> Mapping[str, Any]:
         tool = self.get(name)

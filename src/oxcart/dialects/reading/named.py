@@ -6,7 +6,8 @@ from oxcart.core.literals import Malformed, Scanner
 from oxcart.dialects.reading.found import Found, Tools
 
 _CALL = re.compile(r"\s*([\w.-]{1,64})\(")
-_NAME_LINE = re.compile(r"[ \t]*([\w.-]{1,64})[ \t]*\n\s*(?:(```\w*\s*)?(tool_call\()|(```\w*\s*)?(?=\{))")
+_NAME_LINE = re.compile(r"[ \t]*([\w.-]{1,64})[ \t\r]*\n\s*(?:(```\w*\s*)?(tool_call\()|(```\w*\s*)?(?=\{))")
+_CUT_FENCE = re.compile(r"\s*```\w*\s*\w*\Z")
 _ARGUMENTS_START = re.compile(r"""\s*(?:\w+\s*=|["')]|\w*\Z)""")
 
 
@@ -33,14 +34,19 @@ def python_calls(text: str, start: re.Match[str], tools: Tools) -> Found | None:
 def name_line(text: str, start: re.Match[str], tools: Tools) -> Found | None:
     """The name on a line, then `tool_call(k=v)` in a fence, or bare JSON."""
     line = _NAME_LINE.match(text, start.start())
-    if line is None or not (tools.get(line[1]) or (line[2] and line[3])):
+    if line is None:
+        if tools.get(start[0].strip()) and _CUT_FENCE.match(text, start.end()):
+            raise Malformed("it is not closed")
+        return None
+    is_like_a_tool = bool(tools) and not start.start() and re.fullmatch(r"[a-z]+(?:_[a-z]+)+", line[1])
+    if not (tools.get(line[1]) or (line[2] and line[3]) or (is_like_a_tool and not line[4])):
         return None
     scanner = Scanner(text, line.end())
     if line[3]:
         call = tools.call_like_python(line[1], *scanner.arguments())
     else:
         call = tools.call(line[1], scanner.value())
-        if call.args and not call.args.keys() & tools.parameters_of(line[1]).keys():
+        if tools.get(line[1]) and call.args and not call.args.keys() & tools.parameters_of(line[1]).keys():
             return None  # a heading over some data
     if line[2] or line[4]:
         scanner.take("```")

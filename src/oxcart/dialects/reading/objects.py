@@ -10,15 +10,12 @@ from oxcart.dialects.reading.found import Found, Tools
 
 _NAME_KEYS = ("name", "tool", "tool_name", "function")
 _ARGUMENT_KEYS = ("arguments", "args", "parameters", "input", "tool_input")
-_CALL_KEYS = {*_NAME_KEYS, *_ARGUMENT_KEYS, "id", "type"}
+_REMARKS = ("thought", "reasoning", "reason")
+_CALL_KEYS = {*_NAME_KEYS, *_ARGUMENT_KEYS, *_REMARKS, "id", "type"}
 _QUOTE = "[\"'“”]"
 _PAIR = re.compile(rf"{_QUOTE}(?:name|action){_QUOTE}\s*[:：]\s*{_QUOTE}([\w. -]{{1,64}})")
-_ENVELOPE = re.compile(rf"{_QUOTE}(?:tool_calls|action_input){_QUOTE}\s*[:：]")
-_AN_EXAMPLE = re.compile(
-    r"(?i)(?:for example|for instance|e\.g\.|an example|looks? like|such as"
-    r"|例如|比如|示例|格式(?:如下|是|为))"
-    r"[^\n.。]{0,80}\s*(?:```\w*\s*)?$"
-)
+_ENVELOPE = re.compile(rf"{_QUOTE}(?:(?:tool_calls|action_input){_QUOTE}\s*[:：]|(?:tool_c|action_i)\w*.?\Z)")
+_ONLY_WRAPPING = re.compile(r"(?s)(?:.*</think>)?(?:\s|```\w*|<\|\w+\|>)*+")
 _MISTRAL_NAME = re.compile(r"\s*([\w.-]{1,64})\s*(?:\[CALL_ID\]\w*)?(?:\[ARGS\]|(?=\{))")
 
 
@@ -56,15 +53,17 @@ def mistral(text: str, start: re.Match[str], tools: Tools) -> Found | None:
 def bare(text: str, start: re.Match[str], tools: Tools) -> Found | None:
     """JSON that no tag vouches for is a call only if it has a call's shape and nothing else."""
     scanner = Scanner(text, start.start())
-    is_example = _AN_EXAMPLE.search(text, max(0, start.start() - 120), start.start())
     try:
         value = scanner.value()
     except Malformed:
-        if not is_example and _looks_like_a_call(text[start.start() : scanner.position + 100], tools):
+        if _looks_like_a_call(text[start.start() : scanner.position + 100], tools):
             raise
         return Found(max(scanner.position, start.end()), says=text[start.start() : scanner.position])
     end = scanner.position
-    found = None if is_example else _meaning(value, end, tools, text[start.start() : end] == text.strip())
+    before, after = text[max(0, start.start() - 200) : start.start()], text[end : end + 200]
+    is_whole_reply = bool(_ONLY_WRAPPING.fullmatch(before + after))
+    in_a_sentence = re.search(r"\w:? $", before) and re.match(r" [a-z]", after)
+    found = None if in_a_sentence else _meaning(value, end, tools, is_whole_reply, "<|python_tag|>" in before)
     return found or Found(end, says=text[start.start() : end])
 
 
@@ -73,14 +72,15 @@ def _looks_like_a_call(text: str, tools: Tools) -> bool:
     if name and tools.get(name[1]):
         following = re.compile(rf"{_QUOTE}\s*[,，]\s*{_QUOTE}(\w+){_QUOTE}").match(text, name.end())
         return following is None or following[1] in (*_CALL_KEYS, "action_input")
-    return bool(_ENVELOPE.search(text))
+    is_cut_in_name = name and name.end() == len(text) and tools.has_name_starting(name[1])
+    return bool(is_cut_in_name or _ENVELOPE.search(text))
 
 
-def _meaning(value: Any, end: int, tools: Tools, is_whole_reply: bool) -> Found | None:
+def _meaning(value: Any, end: int, tools: Tools, is_whole_reply: bool, is_tagged: bool) -> Found | None:
     if (
         isinstance(value, dict)
         and "tool_calls" in value
-        and value.keys() <= {"role", "content", "tool_calls"}
+        and value.keys() <= {"role", "content", "tool_calls", *_REMARKS}
     ):
         listed = value["tool_calls"] or []
         calls = (
@@ -88,12 +88,14 @@ def _meaning(value: Any, end: int, tools: Tools, is_whole_reply: bool) -> Found 
         )
         if None in calls:
             raise Malformed('each of "tool_calls" needs a "name" and its "args"')
+        if not (calls or is_whole_reply or "role" not in value):
+            return None
         return Found(end, tuple(filter(None, calls)), _as_text(value.get("content")), is_final=not calls)
     items = value if isinstance(value, list) else [value]
     if len(items) == 1 and _is_action(items[0]) and _is_final(items[0]["action"]):
         return Found(end, says=_as_text(items[0]["action_input"]), is_final=True)
     # "parameters" is too common a key in ordinary JSON to make a call of an unknown name.
-    declared = bool(tools) and is_whole_reply and all(_has_arguments(item) for item in items)
+    declared = is_tagged or (bool(tools) and is_whole_reply and all(map(_has_arguments, items)))
     calls = [_as_call(item, tools, declared=declared) for item in items]
     return Found(end, tuple(filter(None, calls))) if calls and None not in calls else None
 
@@ -110,10 +112,15 @@ def _as_call(item: Any, tools: Tools, *, declared: bool) -> ToolCall | None:
         item = item["function"]
     name = next((item[key] for key in _NAME_KEYS if isinstance(item.get(key), str)), None)
     given = [item[key] for key in _ARGUMENT_KEYS if key in item]
-    if name is None or not (declared or (given and item.keys() <= _CALL_KEYS and tools.get(name))):
+    parameters = tools.parameters_of(name or "")
+    is_schema = given and isinstance(given[0], dict) and "properties" in given[0].keys() - parameters.keys()
+    has_shape = given and not is_schema and item.keys() <= {*_CALL_KEYS, *parameters}
+    if name is None or not (declared or (has_shape and tools.get(name))):
         return None
-    # Without a key for them, the arguments stand beside the name.
-    beside = {key: value for key, value in item.items() if key not in (*_NAME_KEYS, "id", "type")}
+    # Some or all of the arguments may stand beside the name.
+    beside = {key: value for key, value in item.items() if key not in _CALL_KEYS}
+    if given and isinstance(given[0], dict):
+        return tools.call(name, {key: beside[key] for key in beside if key in parameters} | given[0])
     return tools.call(name, given[0] if given else beside)
 
 

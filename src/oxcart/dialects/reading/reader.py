@@ -18,7 +18,11 @@ _MOST_PROBLEMS = 8
 """Each failed form may have scanned to the end of the text, so their number bounds the time."""
 
 _LINE = r"(?:(?<![^\n])|(?<=<\|assistant\|>)|(?<=<\|python_tag\|>)|(?<=</think>))[ \t]{0,8}"
-_CALL_LANGUAGES = r"(?:json\w?|xml|tool\w*|text)?\s"
+_CALL_LANGUAGES = r"(?i:json\w?|xml|tool\w*|text)?\s"
+_AN_EXAMPLE = re.compile(
+    r"(?i)(?:for example|for instance|e\.g\.|an example|looks? like(?: this)?:|would (?:write|send|be)"
+    r"|例如|比如|示例|格式(?:如下|是|为))[^\n.。]{0,80}\s*(?P<fence>```\w*\s*)?(?:Thought.*\n)?$"
+)
 
 
 def _dropped(text: str, start: re.Match[str], tools: Tools) -> Found:
@@ -31,6 +35,10 @@ def _quoted(text: str, start: re.Match[str], tools: Tools) -> Found:
 
 def _code_block(text: str, start: re.Match[str], tools: Tools) -> Found:
     closing = text.find("\n```", start.end())
+    if not start.start() and re.compile(r"\w+\s+(?:\[?\{|\[\w+\()").match(text, start.end()):
+        inner = read_reply(text[text.find("\n") : closing].strip(), list(tools)) if closing > 0 else Reply()
+        if inner.calls and not inner.text and not text[closing + 4 :].strip():
+            return Found(len(text), inner.calls)  # the whole reply, in a fence of the wrong language
     end = len(text) if closing < 0 else closing + 4
     return Found(end, says=text[start.start() : end])
 
@@ -40,9 +48,10 @@ _FORMS: dict[str, tuple[str, _Form]] = {
     "tool_call": ("<tool_call>", tagged.tool_call),
     "function": ("<function[= ]", tagged.function),
     "mistral": (r"\[TOOL_CALLS\]", objects.mistral),
-    "action": (_LINE + actions.ACTION, actions.action),
-    "name_line": (_LINE + r"[\w.-]{1,64}(?=[ \t]{0,8}\n\s{0,20}(?:```|\{|tool_call\())", named.name_line),
-    "python": (_LINE + r"\[?(?=\s{0,8}[\w.-]{1,64}\().", named.python_calls),
+    "action": (rf"(?:{_LINE}|(?<=[.。] )(?=.{{8,80}}\nAction Input)){actions.ACTION}", actions.action),
+    "unopened_glm": (_LINE + r"[\w.-]{1,64}(?=\s{0,8}<arg_key>)", tagged.unopened_glm),
+    "name_line": (_LINE + r"[\w.-]{1,64}(?=[ \t\r]{0,8}\n\s{0,20}(?:```|\{|tool_call\())", named.name_line),
+    "python": (rf"(?:{_LINE}|(?<=[:：] )(?=\[))" + r"\[?(?=\s{0,8}[\w.-]{1,64}\().", named.python_calls),
     "json": (r"(?:\[\s{0,20})?[{｛](?=\s{0,20}(?:[\"'“]|\w{1,20}:))", objects.bare),
     "code_block": (rf"```(?!{_CALL_LANGUAGES})(?=\w)", _code_block),
     "inline_code": (r"(?<!`)`[^`\n]{1,500}`(?!`)", _quoted),
@@ -56,7 +65,7 @@ _LANDMARKS = {
 _PATTERNS = _LANDMARKS | {name: pattern for name, (pattern, _) in _FORMS.items()}
 _START = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items()))
 _THOUGHT = re.compile(rf"\s*{actions.THOUGHT}")
-_WRAPPING = re.compile(rf"```\w*|{actions.THOUGHT}|</?tool_call>")
+_WRAPPING = re.compile(rf"<think>|```\w*|{actions.THOUGHT}|</?tool_call>")
 
 
 @dataclass
@@ -70,6 +79,7 @@ class _Part:
     invents_result: bool = False
     last_calls: list[ToolCall] = field(default_factory=list)
     """Those that no prose follows."""
+    thought: "_Part | None" = None
 
     def say(self, text: str) -> None:
         if not self.calls:
@@ -99,42 +109,53 @@ class _Part:
 def read_reply(text: str, tools: Sequence[ToolSpec], *, thinking: bool = False) -> Reply:
     """Read a reply in any dialect. `thinking` says that the prompt ended inside a think block."""
     known = Tools(tools)
-    in_thought = thinking or text.lstrip().startswith("<think>")
-    thought, part = None, _Part()
-    position = 0
+    if thinking or text.lstrip().startswith("<think>"):
+        # Split first, so that a draft which was never finished cannot swallow what follows the thinking.
+        ends = list(re.finditer("</think>", text))
+        end = next((each for each in ends if _ends_line(text, each)), next(iter(ends), None))
+        thought = _read(text[: end.start()] if end else text, known, is_thought=True)
+        part = _read(text[end.end() :] if end else "", known)
+    else:
+        part = _read(text, known, may_think=True)
+        thought = part.thought or _Part()
+    reply = part.as_reply()
+    if reply != Reply():
+        return reply
+    # A call in the thinking is a draft, unless it is the last thing that the model wrote.
+    return thought.as_reply() if thought.problems else Reply(calls=tuple(thought.last_calls))
+
+
+def _read(text: str, tools: Tools, *, is_thought: bool = False, may_think: bool = False) -> _Part:
+    part, position = _Part(), 0
     while len(part.problems) < _MOST_PROBLEMS and (start := _START.search(text, position)):
         part.say(text[position : start.start()])
-        if start.lastgroup == "thought_end" and thought is None and (in_thought or _ends_line(text, start)):
-            thought, part, in_thought, position = part, _Part(), False, start.end()
+        if start.lastgroup == "thought_end" and may_think and _ends_line(text, start):
+            part, may_think, position = _Part(thought=part), False, start.end()
             continue
         try:
-            found = _read_at(text, start, known, part, in_thought)
+            found = _read_at(text, start, tools, part, is_thought)
         except Malformed as problem:
-            part.problems.append(str(problem))
-            found = None
+            is_quoted = _is_example(text, start, len(text))
+            part.problems += [] if is_quoted else [str(problem)]
+            found = _code_block(text, start, tools) if is_quoted else None
         if found is None:
             # Only the first character is passed over: another form may start inside this match.
             found = Found(start.start() + 1, says=start[0][:1])
+        elif found.calls and _is_example(text, start, found.end):
+            found = Found(found.end, says=text[start.start() : found.end])
         part.add(found)
         position = found.end
-        if (part.answer is not None or part.invents_result) and not in_thought:
-            break
-    else:
-        part.say(text[position:])
-    if in_thought:
-        thought, part = part, _Part()
-    reply = part.as_reply()
-    if thought and reply == Reply():
-        # A call in the thinking is a draft, unless it is the last thing that the model wrote.
-        return Reply(calls=tuple(thought.last_calls)) if not thought.problems else thought.as_reply()
-    return reply
+        if (part.answer is not None or part.invents_result) and not is_thought:
+            return part
+    part.say(text[position:])
+    return part
 
 
-def _read_at(text: str, start: re.Match[str], tools: Tools, part: _Part, in_thought: bool) -> Found | None:
+def _read_at(text: str, start: re.Match[str], tools: Tools, part: _Part, is_thought: bool) -> Found | None:
     assert start.lastgroup is not None
     if start.lastgroup in _FORMS:
         return _FORMS[start.lastgroup][1](text, start, tools)
-    if in_thought or start.lastgroup == "thought_end":
+    if is_thought or start.lastgroup == "thought_end":
         return None
     if part.calls:
         return Found(start.end(), is_final=True)
@@ -142,6 +163,14 @@ def _read_at(text: str, start: re.Match[str], tools: Tools, part: _Part, in_thou
     if start.lastgroup == "final" and (not before.strip() or _THOUGHT.match(before)):
         return Found(len(text), says=text[start.end() :], is_final=True)
     return None
+
+
+def _is_example(text: str, start: re.Match[str], end: int) -> bool:
+    """Announced as one and, if it has the tags of a real call, also set in a fence or inside a sentence."""
+    cue = _AN_EXAMPLE.search(text, max(0, start.start() - 200), start.start())
+    if cue is None or start.lastgroup == "json":
+        return cue is not None
+    return bool(cue["fence"] or (not cue[0].endswith("\n") and text[end : end + 20].strip()))
 
 
 def _ends_line(text: str, tag: re.Match[str]) -> bool:

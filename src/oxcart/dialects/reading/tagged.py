@@ -14,10 +14,11 @@ _FUNCTION = re.compile(r"""\s*<function(?:=| name=)["']?([^<>"'\n]{1,100})["']?>
 _PARAMETER = re.compile(r"""\s*<parameter(?:=| name=)["']?([^<>"'\n]{1,100})["']?>(?:\r?\n)?""")
 # A tag ends a value only where what follows fits. Elsewhere it is part of the value.
 _VALUE_END = re.compile(
-    r"(?:\r?\n)?</parameter>(?=\s*(?:<parameter[= ]|</function>|</tool_call>|\Z))"
-    r"|(?=\n<parameter=([^<>\n]{1,100})>)"
+    r"(?:\r?\n)?</parameter>(?:\s*</parameter>)?(?=\s*(?:<parameter[= ]|</function>|</tool_call>|\Z))"
+    r"|\n?(?=<parameter=([^<>\n]{1,100})>)"
     r"|(?=\n</function>\s*(?:</?tool_call>|\Z))"
 )
+_ANOTHER_CALL = re.compile(r"\n<function=[^<>\n]{1,100}>\s*<parameter=|<arg_key>[^<>]{1,100}</arg_key>")
 _NAME = re.compile(r"([\w.-]{1,64})\s*(?=<arg_key>|</tool_call>|[{(]|\Z)")
 _SENTENCE = re.compile(r" \w+ \w+| ?[^\x00-\x7f]{2}")
 _GLM_PAIR = re.compile(
@@ -88,14 +89,25 @@ def _parameters(scanner: Scanner, name: str, tools: Tools) -> dict[str, Any]:
                 break
         else:
             raise Malformed(f"its parameter {key} is not closed")
+        if _ANOTHER_CALL.search(scanner.text, parameter.end(), end.end() + len("<parameter=")):
+            raise Malformed(f"its parameter {key} is not closed")
         args[key] = from_bare_text(scanner.text[parameter.end() : end.start()], schemas.get(key))
         scanner.position = end.end()
     return args
 
 
+def unopened_glm(text: str, start: re.Match[str], tools: Tools) -> Found | None:
+    name, scanner = start[0].strip(), Scanner(text, start.end())
+    call = tools.call(name, _glm(scanner, name, tools))
+    scanner.take(_CLOSE)
+    return Found(scanner.position, (call,))
+
+
 def _glm(scanner: Scanner, name: str, tools: Tools) -> dict[str, Any]:
     args = {}
     while pair := _GLM_PAIR.match(scanner.text, scanner.position):
+        if _ANOTHER_CALL.search(pair[2]):
+            raise Malformed(f"its argument {pair[1]} is not closed")
         args[pair[1].strip()] = from_bare_text(pair[2], tools.parameters_of(name).get(pair[1].strip()))
         scanner.position = pair.end()
     if not scanner.sees(_CLOSE):

@@ -29,7 +29,7 @@ FORMAT_OF_SUFFIX = {
 
 _FENCED = re.compile(r"\s*```\w*\n(.*?)\n?```\s*", re.DOTALL)
 _MARKDOWN_TABLE = re.compile(r"^(.*\|.*)\n(?=.*\|)[ |:]*-[ |:-]*$((?:\n.*\|.*)*)", re.MULTILINE)
-_KEY_AND_VALUE = re.compile(r"(?:[-*] )?([^:：]{1,80}?)\s*[:：](?!//)\s*(.*)")
+_KEY_AND_VALUE = re.compile(r"(?:[-*] )?([^:：]{1,80}?)\s*(?!(?<=\d):\d\d)[:：](?!//)\s*(.*)")
 
 
 def read_table(table: Table, limits: Limits) -> Rows:
@@ -62,7 +62,7 @@ def read_text(text: str, format_name: str | None, name: str = "The text") -> Row
 
 def _sniff(text: str) -> str:
     lines = [line for line in text.strip().split("\n") if line.strip()]
-    if re.match(r'\s*(\{\s*["}]|\[\s*([\[\]{"]|-?[\d.]+\s*[,\]]))', text):
+    if re.match(r'\s*(\{\s*["\'}]|\[\s*([\[\]{"]|-?[\d.]+\s*[,\]]))', text):
         return "json"
     if _MARKDOWN_TABLE.search(text):
         return "markdown"

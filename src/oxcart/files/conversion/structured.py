@@ -1,6 +1,7 @@
 """JSON, JSON Lines, YAML and TOML as plain values, with nothing changed or lost on the way."""
 
 import json
+import math
 import re
 import tomllib
 from collections import Counter
@@ -47,7 +48,12 @@ def parse(text: str, format_name: str, name: str, notes: list[str]) -> Any:
         cause = str(error)
         if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
             cause = f"{error.problem}, on line {error.problem_mark.line + 1}"
-        message = f"{name} is not valid {format_name.upper()}: {shorten(cause, 160)}."
+        fault = (
+            "has a tag that cannot be converted"
+            if "constructor for" in cause
+            else f"is not valid {format_name.upper()}"
+        )
+        message = f"{name} {fault}: {shorten(cause, 160)}."
         raise ToolError(message, ErrorCode.UNREADABLE_FILE) from None
     except RecursionError:
         raise ToolError(f"{name} is nested too deeply, or refers to itself.", ErrorCode.TOO_LARGE) from None
@@ -82,11 +88,22 @@ def _parse_json(text: str, notes: list[str], *, one_a_line: bool) -> Any:
         if (note := f"{word} is not a JSON value and was taken as null.") not in notes:
             notes.append(note)
 
-    decoder = json.JSONDecoder(object_pairs_hook=as_object, parse_constant=as_null, strict=False)
+    def as_float(written: str) -> float | str:
+        return float(written) if math.isfinite(float(written)) else written
+
+    decoder = json.JSONDecoder(
+        object_pairs_hook=as_object, parse_constant=as_null, parse_float=as_float, strict=False
+    )
     values = []
     position = 0
     while start := re.compile(r"\S").search(text, position):
-        value, position = decoder.raw_decode(text, start.start())
+        try:
+            value, position = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            line_end = text.find("\n", start.start()) if one_a_line else -1
+            raise json.JSONDecodeError(
+                error.msg, text, line_end if 0 <= line_end < error.pos else error.pos
+            ) from None
         values.append(value)
     if not values:
         raise ValueError("it is empty")

@@ -8,8 +8,10 @@ from lxml import etree
 from oxcart.files.passages import Line, Outline
 
 _UNSEEN = {"script", "style", "template", "noscript", "svg"}
-_INLINE = {"a", "abbr", "b", "big", "cite", "code", "del", "em", "font", "i", "ins", "kbd", "label", "mark"}
-_INLINE |= {"q", "s", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr"}
+_INLINE = {"a", "abbr", "b", "big", "cite", "code", "em", "font", "i", "ins", "kbd", "label", "mark"}
+_INLINE |= {"q", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr"}
+_STRUCK = ("del", "s", "strike")
+_INLINE |= set(_STRUCK)
 _HEADINGS = {"title": 0} | {f"h{level}": level for level in range(1, 7)}
 
 
@@ -20,6 +22,8 @@ def read(text: str) -> Iterator[Line]:
     if root is None:
         return
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
+    for table in root.iter("table"):
+        _unmerge(table)
     outline = Outline()
     columns = ""
     pending: list[str] = []
@@ -47,8 +51,41 @@ def read(text: str) -> Iterator[Line]:
         addition = (element.text if event == "start" else element.tail) or ""
         if event == "start" and not "".join(pending[-3:]).strip() and len(pending) < 4:
             number = element.sourceline or number
-        pending.append(f"^{addition}" if event == "start" and tag == "sup" else addition)
+        mark = "~~" if tag in _STRUCK else "^" if event == "start" and tag == "sup" else ""
+        pending.append(mark + addition)
 
 
 def _is_header(row: Any) -> bool:
     return row.find("td") is None or row.getprevious() is None
+
+
+def _unmerge(table: Any) -> None:
+    """Put a cell in every place that a merged one covers, so that the others stay under their columns."""
+    above: dict[int, tuple[int, str]] = {}
+    for row in table.xpath("tr | thead/tr | tbody/tr | tfoot/tr"):
+        covered, above = (
+            above,
+            {column: (left - 1, text) for column, (left, text) in above.items() if left > 1},
+        )
+        column = 0
+        for cell in row.xpath("td | th"):
+            while column in covered:
+                cell.addprevious(_cell(cell.tag, covered[column][1]))
+                column += 1
+            for extra in range(_span(cell, "colspan")):
+                if extra:
+                    cell.addnext(_cell(cell.tag, ""))
+                if _span(cell, "rowspan") > 1:
+                    above[column] = (_span(cell, "rowspan") - 1, "" if extra else "".join(cell.itertext()))
+                column += 1
+
+
+def _span(cell: Any, name: str) -> int:
+    written = cell.get(name, "").strip()[:4]
+    return min(max(int(written), 1), 100) if written.isdecimal() else 1
+
+
+def _cell(tag: str, text: str) -> Any:
+    cell = etree.Element(tag)
+    cell.text = " ".join(filter(str.isprintable, text.split()))
+    return cell

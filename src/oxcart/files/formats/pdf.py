@@ -1,7 +1,9 @@
 """The text layer of a PDF, by page."""
 
+import ctypes
 import re
 import unicodedata
+from collections.abc import Iterator
 from typing import Any
 
 import pypdfium2
@@ -29,7 +31,7 @@ def read(file: File, limits: Limits) -> tuple[list[Line], list[str]]:
     sized: list[tuple[Line, float]] = []
     scanned = []
     for number, page in enumerate(document, start=1):
-        on_page = _lines_of(page, number)
+        on_page = _lines_of(page, number) + [(Line(each, page=number), 0.0) for each in _fields_of(page)]
         sized += on_page
         if sum(len(line.text) for line, _ in on_page) < _STAMP_CHARACTERS and _has_picture(page):
             scanned.append(number)
@@ -54,6 +56,23 @@ def _lines_of(page: Any, number: int) -> list[tuple[Line, float]]:
         _, bottom, _, top = text_page.get_charbox(index, loose=True) if index >= 0 else (0, 0, 0, 0)
         lines.append((Line(text, page=number), top - bottom))
     return lines
+
+
+def _fields_of(page: Any) -> Iterator[str]:
+    """What was typed into a form is not in the text layer."""
+    for index in range(pypdfium2.raw.FPDFPage_GetAnnotCount(page)):
+        field = pypdfium2.raw.FPDFPage_GetAnnot(page, index)
+        name, value = (_string_of(field, key) for key in (b"T", b"V"))
+        pypdfium2.raw.FPDFPage_CloseAnnot(field)
+        if value and value != "Off":
+            yield f"Form field {name}: {' '.join(value.split())}"
+
+
+def _string_of(annotation: Any, key: bytes) -> str:
+    size = pypdfium2.raw.FPDFAnnot_GetStringValue(annotation, key, None, 0)
+    buffer = (ctypes.c_ushort * (size // 2 + 1))()
+    pypdfium2.raw.FPDFAnnot_GetStringValue(annotation, key, buffer, size)
+    return bytes(buffer).decode("utf-16-le", errors="replace").rstrip("\x00")
 
 
 def _ordinary(found: re.Match[str]) -> str:

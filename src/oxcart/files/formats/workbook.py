@@ -3,20 +3,19 @@
 import datetime
 import io
 import re
-import zipfile
 from collections.abc import Iterator
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
 
 from oxcart.core.limits import Limits
-from oxcart.files.formats.archive import ZIP, check_container, damaged, encrypted
+from oxcart.files.formats import xlsx
+from oxcart.files.formats.archive import check_container, damaged, encrypted
 from oxcart.files.passages import Line
 from oxcart.files.tables.layout import find_layout
+from oxcart.files.tables.numbers import parse_number
 from oxcart.files.workspace import File
 
-_UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _DOUBTFUL = re.compile(r"\D{0,4}[1-9][0-9]{0,2}[.,][0-9]{3}\D{0,4}")
-_ERROR_CELL = re.compile(rb' t="e"')
 
 
 class Workbook:
@@ -49,6 +48,9 @@ class Workbook:
                     text + "0" * (isinstance(cell, float) and _is_doubtful(text))
                     for text, cell in zip(row, typed, strict=True)
                 )
+        for row_index, column, width in xlsx.padded_cells(self._file, sheet_name):
+            if row_index < len(rows) and column < len(rows[row_index]) and rows[row_index][column].isdigit():
+                rows[row_index][column] = rows[row_index][column].zfill(width)
         _fill_merged(rows, sheet)
         return rows
 
@@ -63,21 +65,7 @@ class Workbook:
             raise damaged(self._file, f"its sheet {name} is damaged") from error
 
     def notes(self) -> list[str]:
-        """On cells that look empty and are not."""
-        if self._file.read_bytes(4) != ZIP:
-            return []
-        found = set()
-        with zipfile.ZipFile(self._file.location) as archive:
-            for name in archive.namelist():
-                if name.startswith("xl/worksheets/"):
-                    xml = archive.read(name)
-                    found |= {pattern for pattern in (_UNCOMPUTED, _ERROR_CELL) if pattern.search(xml)}
-        name = self._file.name
-        messages = {
-            _UNCOMPUTED: f"{name} has formulas with no saved value, which count as empty. Open and save it.",
-            _ERROR_CELL: f"{name} has cells with errors such as #N/A, which count as empty.",
-        }
-        return [message for pattern, message in messages.items() if pattern in found]
+        return xlsx.notes(self._file)
 
 
 def read(file: File, limits: Limits) -> tuple[list[Line], list[str]]:
@@ -99,9 +87,14 @@ def _lines(sheet: str, rows: list[list[str]]) -> Iterator[Line]:
 def _fill_merged(rows: list[list[str]], sheet: CalamineSheet) -> None:
     """A label merged down several rows belongs to each. An amount does not: it would be counted again."""
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        if top < len(rows) and left < len(rows[top]) and not re.fullmatch(r"-?[\d.]+", rows[top][left]):
+        if top < len(rows) and left < len(rows[top]) and _is_label(rows[top], left):
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
+
+
+def _is_label(row: list[str], column: int) -> bool:
+    """A whole number that opens its row is an id."""
+    return not parse_number(row[column]) or (row[column].isdigit() and not any(row[:column]))
 
 
 def _is_doubtful(cell: object) -> bool:
@@ -114,6 +107,9 @@ def _as_text(cell: object) -> str:
     if isinstance(cell, float):
         # A spreadsheet shows 15 digits; what lies beyond is the noise of binary fractions.
         return str(int(cell)) if cell.is_integer() and abs(cell) < 1e18 else f"{cell:.15g}"
+    if isinstance(cell, datetime.timedelta):
+        minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
+        return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return str(cell.date())
     return str(cell).upper() if isinstance(cell, bool) else str(cell)

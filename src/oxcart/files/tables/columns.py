@@ -6,16 +6,22 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from oxcart.core.text import count_of, shorten
+from oxcart.core.text import HAN, count_of, shorten
 from oxcart.files.tables.dates import Date, parse_date
 from oxcart.files.tables.kinds import ColumnKind
-from oxcart.files.tables.numbers import DecimalMark, Number, parse_number
+from oxcart.files.tables.numbers import UNIT, DecimalMark, Number, parse_number
 
 MISSING_MARKS = frozenset(
     r"""na n/a n.a. nan null none nil missing unknown tbd - -- --- — —— – . .. ... ? / \n 无 無 暂无 缺失 未知
     空 #n/a #div/0! #value! #ref! #name? #num! #null!""".split()
 )
-DATE_HEADER = re.compile(r"(?i)(?<![a-z])(?:date|datum)(?![a-z])|日期|(?-i:[a-z]Date\b)")
+DATE_HEADER = re.compile(
+    r"(?i)(?<![a-z])(?<!to[ _-])(?:date|datum)(?![a-z])|日期|(?-i:(?<!To)(?<=[a-z])Date\b)"
+)
+LABEL_HEADER = re.compile(
+    r"(?i)(?:.*[ _])?(?:version|release|section|clause|period|month)|.*(?:版本号?|章节|期间|月份|年月)"
+)
+"""In such a column, 1.10 is not 1.1."""
 _MOST_WORDS = 0.25
 """The share of a column's cells that may be words, such as "pending", among its numbers or dates."""
 
@@ -71,6 +77,10 @@ def interpret(name: str, counts: Mapping[str, int], likely_mark: DecimalMark | N
 
 def _read_numbers(name: str, numbers: Mapping[str, Number], likely_mark: DecimalMark | None) -> Reading:
     units = sorted({number.unit for number in numbers.values()} - {""})
+    if LABEL_HEADER.fullmatch(name) and _are_dotted_labels(numbers):
+        return Reading("text")
+    if units and not re.fullmatch(UNIT, units[0]) and not all(number.unit for number in numbers.values()):
+        return _left_as_text(name, f"only some of its numbers are followed by {units[0]!r}")
     if len(units) > 1:
         return _left_as_text(name, f"it mixes {_listed(units)}")
     if units == ["%"] and any(not number.unit and number.with_point for number in numbers.values()):
@@ -97,6 +107,14 @@ def _read_numbers(name: str, numbers: Mapping[str, Number], likely_mark: Decimal
     return Reading("number", values, tuple(notes))
 
 
+def _are_dotted_labels(cells: Iterable[str]) -> bool:
+    """As in 2025.1 and 2025.10. Amounts a month are written with one number of decimals, or without zeros."""
+    endings = [cell.partition(".")[2] for cell in cells]
+    return len(set(map(len, endings))) > 1 and any(
+        ending.endswith("0") and ending.strip("0") for ending in endings
+    )
+
+
 def _numbers_as_dates(name: str, values: Mapping[str, Decimal]) -> Reading | None:
     dates: dict[str, datetime] = {}
     for cell, value in values.items():
@@ -111,6 +129,12 @@ def _numbers_as_dates(name: str, values: Mapping[str, Decimal]) -> Reading | Non
 
 
 def _read_dates(name: str, dates: Mapping[str, Date]) -> Reading:
+    by_year = {cell: date.year_first for cell, date in dates.items() if date.year_first}
+    if len(by_year) == len(dates) and _has_year_first(name, dates):
+        cell, first = next(iter(by_year.items()))
+        return Reading(
+            "date", by_year, (f"{name}: {cell} is ambiguous and was read year first, as {first.date()}.",)
+        )
     needs_day_first = next((cell for cell, date in dates.items() if date.month_first is None), None)
     needs_month_first = next((cell for cell, date in dates.items() if date.day_first is None), None)
     if needs_day_first and needs_month_first:
@@ -127,9 +151,20 @@ def _read_dates(name: str, dates: Mapping[str, Date]) -> Reading:
     if doubtful and not (needs_day_first or needs_month_first):
         day = values[doubtful].date()
         notes.append(f"{name}: day and month are ambiguous; {doubtful} was read day first, as {day}.")
+    elif len(by_year) == len(dates):
+        cell, last = next(iter(values.items()))
+        notes.append(f"{name}: {cell} is ambiguous and was read year last, as {last.date()}.")
     if any(date.has_zone for date in dates.values()):
         notes.append(f"{name}: times are as written, without their time zones.")
     return Reading("date", values, tuple(notes))
+
+
+def _has_year_first(name: str, dates: Mapping[str, Date]) -> bool:
+    """So it is in Chinese. Elsewhere, the year is the part that changes least."""
+    is_only_reading = any(not (date.day_first or date.month_first) for date in dates.values())
+    firsts, lasts = ({cell[at : at + 2] for cell in dates} for at in (0, -2 + len(next(iter(dates)))))
+    changes_least = len(firsts) < len(lasts) and min(firsts) > "12"
+    return is_only_reading or changes_least or re.search(f"[{HAN}]", name) is not None
 
 
 def _left_as_text(name: str, reason: str) -> Reading:

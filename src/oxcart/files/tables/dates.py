@@ -35,6 +35,8 @@ class Date(NamedTuple):
     day_first: datetime | None
     month_first: datetime | None
     has_zone: bool
+    year_first: datetime | None = None
+    """A third reading, for a date such as 25/01/15."""
 
 
 def parse_date(text: str) -> Date | None:
@@ -44,12 +46,17 @@ def parse_date(text: str) -> Date | None:
     if found is None:
         return None
     parts = found.groupdict()
+    year_first = None
     if "first" in parts:
+        if len(parts["year"]) == len(parts["first"]) == 2:
+            year_first = _moment(parts | {"year": parts["first"]}, parts["second_part"], parts["year"])
         day_first = _moment(parts, parts["second_part"], parts["first"])
         month_first = _moment(parts, parts["first"], parts["second_part"])
     else:
         day_first = month_first = _moment(parts, parts["month"], parts["day"])
-    return Date(day_first, month_first, bool(parts["zone"])) if day_first or month_first else None
+    if not (day_first or month_first or year_first):
+        return None
+    return Date(day_first, month_first, bool(parts["zone"]), year_first)
 
 
 def _moment(parts: dict[str, str], month: str, day: str) -> datetime | None:

@@ -37,7 +37,7 @@ class Delimited:
         if not declared and not self._evenness(self.separator)[0]:
             self.separator = ","
         if self.separator == "," and self._is_one_column_of_numbers():
-            self.separator = ";"
+            self.separator = "\t"
 
     def head(self) -> list[list[str]]:
         return self._sample(self.separator)
@@ -83,7 +83,7 @@ class Delimited:
         return max(widths.values()) / len(rows), -sum('"' in cell for row in rows for cell in row)
 
     def _is_one_column_of_numbers(self) -> bool:
-        """With decimal commas, such a column looks like two under a single header."""
+        """With commas in them, such a column looks like two under a single header."""
         header, *body = [row for row in self.head() if row] or [[]]
         split = [row for row in body if len(row) > 1]
         return len(header) == 1 and bool(split) and all(parse_number(",".join(row)) for row in split)

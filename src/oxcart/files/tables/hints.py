@@ -45,6 +45,10 @@ def _hint(message: str, sql: str, shapes: Mapping[str, Shape]) -> str:
                 *(reasons or [kinds and f"Here {kinds}."]),
             ]
         ).strip()
+    if keyword := re.search(
+        r"(?i)\b(?:from|join)\s+(order|group|table|user|check|default|all|end|case|limit)\b", sql
+    ):
+        return f'{keyword[1]} is a word of SQL, so as a name it needs double quotes: "{keyword[1]}".'
     if "syntax error" in message:
         return f"{shorten(message, 120)}. Names with spaces or a leading digit need double quotes."
     return shorten(message, 200)

@@ -13,6 +13,7 @@ from oxcart.files.tables.numbers import UNIT
 
 SAMPLE_ROWS = 80
 _UNIT_CELL = re.compile(rf"[(\[（].{{1,15}}[)\]）]|{UNIT}|[万亿千]元")
+_NOT_YET = re.compile(r"(?i)pending|tb[acd]|absent|cancell?ed|void|free|待\w{1,2}|未\w{1,2}|缺\w?|免费")
 
 Row = Sequence[str]
 
@@ -23,6 +24,8 @@ class Layout:
     """Unique, whatever the case. A column without a header has an empty name."""
     first_data_row: int
     notes: tuple[str, ...] = ()
+    kinds: tuple[str | None, ...] = ()
+    """Of each column, by the first rows."""
 
 
 def tidy(cell: str) -> str:
@@ -62,7 +65,7 @@ def find_layout(grid: Sequence[Row]) -> Layout:
             notes.append(f"The row of units under the header was left out: {shown(body[0])}.")
     if above:
         notes.insert(0, f"Left out {count_of(len(above), 'title row')} above the table: {shown(above[0])}.")
-    return Layout(_unique(names, notes), first_data_row, tuple(notes))
+    return Layout(_unique(names, notes), first_data_row, tuple(notes), tuple(_column_kinds(body)))
 
 
 def _filled(row: Row) -> int:
@@ -128,7 +131,17 @@ def _is_better_header(
         return True
     if _filled(row) > max(map(_filled, earlier)):
         return gap or heads_values or _filled(current) <= 2 < _filled(row) - 1
-    return gap and heads_values and _filled(row) >= _filled(current) and list(row) != list(current)
+    is_another_table = len(earlier) > 2 and not _has_values(current) and _column_kinds(earlier[1:]) == usual
+    is_as_wide = _filled(row) >= _filled(current) and list(row) != list(current)
+    return gap and is_as_wide and not is_another_table and could_head(row, [*earlier[1:], *later], usual)
+
+
+def could_head(row: Row, others: Sequence[Row], kinds: Sequence[str | None]) -> bool:
+    """Whether a row of words is a header, and not a row of data whose numbers are still to come."""
+    over_values = [cell for kind, cell in zip(kinds, row, strict=False) if kind in ("number", "date")]
+    recurs = any(cell and cell == same for other in others for cell, same in zip(row, other, strict=False))
+    is_missing = any(cell.casefold() in MISSING_MARKS or _NOT_YET.fullmatch(cell) for cell in over_values)
+    return any(over_values) and not (recurs or is_missing or _has_values(row))
 
 
 def _needs_groups(names: Row, groups: Row) -> bool:

@@ -10,7 +10,7 @@ from decimal import Decimal
 import duckdb
 
 from oxcart.core.limits import Limits
-from oxcart.files.tables.columns import DATE_HEADER, could_be_typed, interpret
+from oxcart.files.tables.columns import DATE_HEADER, LABEL_HEADER, could_be_typed, interpret
 from oxcart.files.tables.grid import column_names
 from oxcart.files.tables.kinds import ColumnKind, Table, quoted
 from oxcart.files.tables.numbers import DecimalMark
@@ -81,7 +81,7 @@ def _type(
 
     if all_match(_PLAIN_DATE, f"TRY_CAST({column} AS TIMESTAMP) NOT NULL"):
         return _Typed("date", f"{column}::{'TIMESTAMP' if largest(f'strlen({column})') > 10 else 'DATE'}")
-    if not DATE_HEADER.search(name) and all_match(_PLAIN_NUMBER):
+    if not (DATE_HEADER.search(name) or LABEL_HEADER.fullmatch(name)) and all_match(_PLAIN_NUMBER):
         decimals = largest(f"strlen({column}) - nullif(instr({column}, '.'), 0)")
         if decimals != 3 or not all_match(_DOUBTFUL_NUMBER):
             return _Typed("number", _as_number(column, decimals, largest(f"strlen({column})") + decimals))

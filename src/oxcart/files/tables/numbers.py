@@ -21,11 +21,15 @@ _SCALES = {
     "亿": 10**8,
     "億": 10**8,
     "万亿": 10**12,
+    "thousand": 10**3,
+    "million": 10**6,
+    "billion": 10**9,
+    "bn": 10**9,
 }
 _NUMBER = re.compile(
     rf"(?P<sign>[-+(])? ?(?P<currency>{_CURRENCY})? ?(?P<inner_sign>[-(])?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]{0,40}[0-9])?)(?P<exponent>[eE][-+]?[0-9]{1,3})?"
-    r" ?(?P<scale>万亿|[百千]万|[万萬亿億]|千(?!克))?"
+    r" ?(?P<scale>万亿|[百千]万|[万萬亿億]|千(?!克)|thousand|[mb]illion|bn)?"
     rf"(?: ?(?P<unit>{UNIT})|(?<= )(?P<word>[a-z]{{2,10}}))?(?P<end>[-)])?"
 )
 _DIGITS = {
@@ -65,6 +69,8 @@ def parse_number(text: str) -> Number | None:
         digits.isdigit() and len(digits) > (9 if signs == "+" else _MOST_DIGITS)
     ):
         return None
+    if digits.isdigit() and (found["exponent"] or "").isalnum():
+        return None  # 12E3 is an article's code; a program writes 12E+3 or 1.2e4
     factor = _SCALES.get(found["scale"], 1) * (-1 if signs in ("-", "()") else 1)
     with_point, with_comma = (_value(digits, mark, found["exponent"] or "", factor) for mark in ".,")
     if with_point is None and with_comma is None:

@@ -5,6 +5,7 @@ DuckDB's own sniffer misreads silently, so it is only ever told the dialect.
 
 import csv
 import tempfile
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,7 @@ from oxcart.core.limits import Limits
 from oxcart.core.text import count_of
 from oxcart.files.tables.grid import Grid, open_grid
 from oxcart.files.tables.kinds import Table, sql_string
-from oxcart.files.tables.layout import shown
+from oxcart.files.tables.layout import could_head, shown, tidy
 
 LARGE_BYTES = 1_000_000
 MAX_COLUMNS = 2000
@@ -65,13 +66,36 @@ def _has_stray_quotes(database: duckdb.DuckDBPyConnection, width: int) -> bool:
     return bool(database.execute(f"SELECT 1 FROM raw WHERE {odd} LIMIT 1").fetchall())
 
 
+def _first_table(grid: Grid, notes: list[str]) -> Iterator[list[str]]:
+    """The rows up to a second table: an empty row, and then another full header."""
+    header = [name for name in grid.layout.columns if name]
+    recent: deque[list[str]] = deque(maxlen=50)
+    after_gap = False
+    for row in grid.rows:
+        is_empty = not "".join(row).strip()
+        if after_gap and not is_empty and len(recent) > 1:
+            cells = [tidy(cell) for cell in row]
+            names = [cell for cell in cells if cell]
+            is_header = len(names) > 1 and all(cells[: len(names)]) and names != header
+            if is_header and could_head(cells, recent, grid.layout.kinds):
+                rest = count_of(sum(bool("".join(each).strip()) for each in grid.rows), "row")
+                notes.append(
+                    f"Left out a second table, {shown(row)}, with {rest}. Save it as a file of its own."
+                )
+                return
+        after_gap = is_empty
+        if not is_empty:
+            recent.append(row)
+        yield row
+
+
 def _evened(grid: Grid, width: int, notes: list[str]) -> Iterator[list[str]]:
     """Rows of one width. Cells beyond the header are kept, and named in a note: they may have slipped."""
     header = grid.layout.columns
     named = max((index + 1 for index, name in enumerate(header) if name), default=len(header))
     first_long: list[str] = []
     long_rows = 0
-    for row in grid.rows:
+    for row in _first_table(grid, notes):
         if len(row) > named and "".join(row[named:]).strip():
             long_rows += 1
             first_long = first_long or row

@@ -1,7 +1,10 @@
 """Rows of `raw` that are not data: totals, repeated headers and footnotes. Each is left out with a note."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import takewhile
+from typing import NamedTuple
 
 import duckdb
 
@@ -12,13 +15,21 @@ from oxcart.files.tables.layout import shown
 
 # Three degrees of doubt: "Total" may be a company, and "Total Care Soap" is most likely a product.
 _CERTAIN = r"(grand ?total|sub-?total|[合总小總][ 　]*[计計]|gesamtsumme|zwischensumme)[:：]?"
-_BARE = r"(totals?|totale|sum|summe|gesamt|overall|average|mean|平均值?|共计|汇总|总和)[:：]?"
+_STATISTIC = r"average|avg|mean|median|max(imum)?|min(imum)?|平均[值分数]?|最[高低大小][值分]?"
+_BARE = (
+    r"(totals?|totale|sum|summe|gesamt|overall|(amount|balance) due|average|mean|平均[值分数]?"
+    r"|共计|累计|汇总|总[和额分数量金价]额?)[:：]?"
+)
 _WITHIN = r"(.{1,30} )?(totals?|sub-?total|sum|summe)([ :(].{0,30})?|.{0,12}([合总小總共][计計]|汇总).{0,8}"
 _LABEL = f"{_CERTAIN}|{_BARE}|{_WITHIN}"
 _FOOTNOTE = re.compile(
     r"(?i)[*#©]|(?:sources?|notes?|generated|exported|printed|end of|page \d)\b|\(?\d+ rows?\b"
     r"|备?注[:：]|说明|(?:数据)?来源|制表"
 )
+_SIGN_OFF = re.compile(
+    r"(?i)(?:[填制]表|审核|复核|负责|批准|经办|编制|制单)人?[:：]|(?:prepared|approved|checked) by\b"
+)
+_SMALL_ROWS = 5000
 _LAST_ROWS = 6
 _MOST_SUSPECTS = 5000
 _MOST_SUMMED_COLUMNS = 60
@@ -58,6 +69,9 @@ class _Raw:
         found = self.rows(f"rowid IN (SELECT rowid FROM raw ORDER BY rowid DESC LIMIT {_LAST_ROWS})")
         return dict(sorted(found.items(), reverse=True))
 
+    def count(self) -> int:
+        return int(self._database.execute("SELECT count(*) FROM raw").fetchall()[0][0])
+
     def delete(self, rowids: Sequence[int]) -> None:
         self._database.execute(f"DELETE FROM raw WHERE rowid IN ({', '.join(map(str, rowids))})")
 
@@ -68,8 +82,8 @@ class _Raw:
         condition = " OR ".join(f"regexp_full_match({cell}, {pattern})" for cell in cells)
         return self.rows(f"{condition} LIMIT {_MOST_SUSPECTS}")
 
-    def agreement(self, suspects: Sequence[int]) -> dict[int, float]:
-        """The share of each suspect's numbers that sum the rows since the last suspect, or all the rest."""
+    def agreement(self, suspects: Sequence[int]) -> dict[int, "_Agreement"]:
+        """How each suspect's numbers compare with the rows since the last suspect, or with all the rest."""
         readings = [
             _roughly(column, mark) for column in self._columns[:_MOST_SUMMED_COLUMNS] for mark in ".,"
         ]
@@ -78,22 +92,39 @@ class _Raw:
         )
         listed = ", ".join(map(str, suspects))
         blocks = self._database.execute(
-            f"""SELECT max(cells.position) FILTER (suspect), {sums}
+            f"""SELECT max(cells.position) FILTER (suspect), {sums}, count(*) FILTER (NOT suspect)
                 FROM (SELECT *, rowid AS position, rowid IN ({listed}) AS suspect FROM raw) AS cells
                 ASOF LEFT JOIN (SELECT unnest([{listed}]) AS position) AS ends
                     ON cells.position <= ends.position
                 GROUP BY ends.position"""
         ).fetchall()
         overall = [sum(block[1 + 2 * index] or 0 for block in blocks) for index in range(len(readings))]
+        all_rows = sum(block[-1] for block in blocks)
+        means = [total / (all_rows or 1) for total in overall]
         shares = {}
-        for rowid, *values in blocks:
+        for rowid, *values, rows in blocks:
             claims = values[1::2]
-            agrees = list(map(_is_sum, claims, values[::2], overall))
-            verdicts = [
-                any(agrees[at : at + 2]) for at in range(0, len(claims), 2) if claims[at] or claims[at + 1]
-            ]
-            shares[rowid] = sum(verdicts) / (len(verdicts) or 1)
+            of_block = _share(claims, map(_is_near, claims, values[::2]))
+            of_all = _share(claims, map(_is_near, claims, overall))
+            is_mean = _share(claims, map(partial(_is_near, slack=0.051), claims, means)) > 0.5
+            shares[rowid] = _Agreement(
+                max(of_block, of_all), rows if of_block > of_all else all_rows, is_mean
+            )
         return shares
+
+
+class _Agreement(NamedTuple):
+    share: float
+    """Of the row's numbers that are sums."""
+    rows_summed: int
+    is_mean: bool
+
+
+def _share(claims: Sequence[float | None], agreeing: Iterable[bool]) -> float:
+    """Each cell has two readings, one for each decimal mark."""
+    agrees = list(agreeing)
+    verdicts = [any(agrees[at : at + 2]) for at in range(0, len(claims), 2) if claims[at] or claims[at + 1]]
+    return sum(verdicts) / (len(verdicts) or 1)
 
 
 def _roughly(column: str, decimal_mark: str) -> str:
@@ -105,16 +136,17 @@ def _roughly(column: str, decimal_mark: str) -> str:
     return f"TRY_CAST({digits} AS DOUBLE) * CASE {factors} ELSE 1 END"
 
 
-def _is_sum(claimed: float | None, *sums: float | None) -> bool:
-    return bool(claimed and any(abs((each or 0) - claimed) <= 0.011 + abs(claimed) * 1e-5 for each in sums))
+def _is_near(claimed: float | None, actual: float | None, slack: float = 0.011) -> bool:
+    return bool(claimed and abs((actual or 0) - claimed) <= slack + abs(claimed) * 1e-5)
 
 
 def _footnotes(last_rows: Mapping[int, Cells]) -> dict[int, Cells]:
     found = {}
     for rowid, row in last_rows.items():
         first, *rest = row
-        is_sentence = len(rest) > 1 and len((first or "").split()) > 4
-        if not first or any(rest) or not (is_sentence or _FOOTNOTE.match(first)):
+        is_sentence = len(rest) > 1 and len((first or "").split()) > 4 and (first or "").endswith(".")
+        is_note = first and not any(rest) and (is_sentence or _FOOTNOTE.match(first))
+        if not (is_note or _SIGN_OFF.match(next(filter(None, row), ""))):
             break
         found[rowid] = row
     return found
@@ -131,39 +163,65 @@ def _lacks_cells(row: Cells, last_rows: Mapping[int, Cells]) -> bool:
     return any(usually and not cell for usually, cell in zip(filled, row, strict=False))
 
 
+def _statistics(last_rows: Mapping[int, Cells]) -> dict[int, Cells]:
+    """Several closing rows such as Average, Max and Min. One alone may be someone called Max."""
+    pattern = f"{_STATISTIC}|{_BARE}"
+    closing = dict(takewhile(lambda item: _has_label(item[1][:1], pattern), last_rows.items()))
+    labels = {row[0] for row in closing.values()}
+    is_block = len(labels) == len(closing) > 1 and any(_has_label(row, _BARE) for row in closing.values())
+    return closing if is_block and len(closing) < len(last_rows) else {}
+
+
 def _remove_totals(table: _Raw) -> list[str]:
     last_rows = table.last_rows()
     last = max(last_rows, default=None)
-    suspects = table.labelled() | {
+    statistics = _statistics(last_rows)
+    suspects = table.labelled() | statistics
+    suspects |= {
         rowid: row
         for rowid, row in last_rows.items()
         if _has_label(row, f"{_CERTAIN}|{_BARE}") and _lacks_cells(row, last_rows)
     }
     if last is not None and len(last_rows) > 2:
         row = last_rows[last]
-        is_unlabelled = all(kind_of(cell) == "number" for cell in row if cell) and _lacks_cells(
-            row, last_rows
-        )
-        if is_unlabelled or _has_label(row, _LABEL):
+        if (
+            _is_unlabelled(row, last_rows)
+            or _has_label(row, _LABEL)
+            or (not suspects and table.count() < _SMALL_ROWS)
+        ):
             suspects[last] = row
     if not suspects:
         return []
 
-    agreement = table.agreement(list(suspects))
+    agreements = table.agreement(list(suspects))
     totals: list[int] = []
     doubts = []
     for rowid, row in sorted(suspects.items()):
-        is_bare = _has_label(row, _BARE)
-        adds_up = agreement[rowid] > (0 if is_bare else 0.5)
+        share, rows_summed, is_mean = agreements[rowid]
+        is_bare, is_labelled = _has_label(row, _BARE), _has_label(row, _LABEL)
+        # One row that equals another proves nothing of a "Dim Sum", though it does of "North total".
+        is_proven = share > 0.5 and (rows_summed > 1 or _has_label(row, r".* (sub-?)?total|.*[合小]计"))
+        adds_up = (
+            (share > 0 or is_mean)
+            if is_bare
+            else is_proven and (is_labelled or _is_unlabelled(row, last_rows))
+        )
         stands_apart = rowid in last_rows and (rowid - 1 in totals[-1:] or _lacks_cells(row, last_rows))
-        if adds_up or _has_label(row, _CERTAIN) or (is_bare and stands_apart):
+        if adds_up or rowid in statistics or _has_label(row, _CERTAIN) or (is_bare and stands_apart):
             totals.append(rowid)
-        elif rowid == last and _has_label(row, _LABEL):
+        elif rowid == last and is_labelled:
             doubts.append(
                 f"The last row, {shown(row)}, looks like a total but is not the sum, so it was kept."
             )
+        elif rowid == last and share > 0.5 and rows_summed > 2:
+            doubts.append(f"The last row, {shown(row)}, equals the sum of the others. It was kept as data.")
     if not totals:
         return doubts
     table.delete(totals)
     which = "the total row" if len(totals) == 1 else f"{len(totals)} total rows, the last being"
     return [f"Left out {which} {shown(suspects[totals[-1]])}.", *doubts]
+
+
+def _is_unlabelled(row: Cells, last_rows: Mapping[int, Cells]) -> bool:
+    """Numbers alone, without the name, date or id that the other rows start with."""
+    return _lacks_cells(row[:1], last_rows) and all(kind_of(cell) == "number" for cell in row if cell)

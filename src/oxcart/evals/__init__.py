@@ -1,0 +1,1 @@
+"""Task suites: running them, scoring them, and reporting on them."""

@@ -1,0 +1,120 @@
+"""What became of each task, kept as it comes so that an evaluation can be resumed."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from oxcart.core.errors import StorageError
+from oxcart.core.messages import Usage
+from oxcart.system.storage import replacing, storing
+
+VERSION = 1
+_HEADER = json.dumps({"format": "oxcart-eval", "version": VERSION}).encode() + b"\n"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    setup: str
+    id: str
+    digest: str
+    category: str
+    lang: str
+    prompt: str
+    expected: dict[str, Any]
+    right: bool
+    status: str
+    answer: str
+    unverified: list[str]
+    usage: Usage
+    seconds: float
+    run_id: str
+    trace: list[tuple[str, str]]
+    """Each step's kind and text."""
+
+
+_OUTCOME = TypeAdapter(Outcome)
+
+
+class ResultsFile:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "results.jsonl"
+
+    def read(self) -> list[Outcome]:
+        try:
+            header, *lines, _torn = self.path.read_bytes().split(b"\n")
+            if json.loads(header)["version"] > VERSION:
+                raise StorageError(f"{self.path} was written by a newer Oxcart. Upgrade to open it.")
+            return [_OUTCOME.validate_json(line) for line in lines]
+        except FileNotFoundError:
+            return []
+        except (ValueError, LookupError, TypeError) as error:
+            raise StorageError(f"{self.path} is damaged. Choose another folder with --out.") from error
+
+    def rewrite(self, outcomes: Sequence[Outcome]) -> None:
+        with storing(self.path.parent, "--out"):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(self.path) as temporary:
+                temporary.write_bytes(
+                    _HEADER + b"".join(_OUTCOME.dump_json(each) + b"\n" for each in outcomes)
+                )
+
+    def append(self, outcome: Outcome) -> None:
+        with storing(self.path.parent, "--out"), self.path.open("ab") as file:
+            file.write(_OUTCOME.dump_json(outcome) + b"\n")
+
+
+@dataclass(frozen=True)
+class Summary:
+    setup: str
+    right: int
+    total: int
+    by_category: dict[str, tuple[int, int]]
+    """Right, and total."""
+    wrong_unflagged: int
+    """Wrong, yet a success with nothing in `unverified`."""
+    right_flagged: int
+    mean_tokens_read: float
+    mean_tokens_written: float
+    mean_model_calls: float
+    mean_seconds: float
+    share_outside_engine: float
+    right_per_minute: float
+
+
+def summarise(outcomes: Sequence[Outcome]) -> list[Summary]:
+    setups = dict.fromkeys(outcome.setup for outcome in outcomes)
+    return [_summary(setup, [each for each in outcomes if each.setup == setup]) for setup in setups]
+
+
+def _summary(setup: str, outcomes: Sequence[Outcome]) -> Summary:
+    by_category: dict[str, tuple[int, int]] = {}
+    for each in outcomes:
+        right, total = by_category.get(each.category, (0, 0))
+        by_category[each.category] = (right + each.right, total + 1)
+    right = sum(each.right for each in outcomes)
+    seconds = sum(each.seconds for each in outcomes) or 1e-9
+    return Summary(
+        setup=setup,
+        right=right,
+        total=len(outcomes),
+        by_category=by_category,
+        wrong_unflagged=sum(
+            not (each.right or each.unverified) and each.status == "success" for each in outcomes
+        ),
+        right_flagged=sum(each.right and bool(each.unverified) for each in outcomes),
+        mean_tokens_read=round(
+            mean(each.usage.prompt_tokens - each.usage.cached_tokens for each in outcomes), 1
+        ),
+        mean_tokens_written=round(mean(each.usage.completion_tokens for each in outcomes), 1),
+        mean_model_calls=round(mean(each.usage.model_calls for each in outcomes), 2),
+        mean_seconds=round(seconds / len(outcomes), 2),
+        share_outside_engine=round(
+            max(0, 1 - sum(each.usage.engine_seconds for each in outcomes) / seconds), 3
+        ),
+        right_per_minute=round(right * 60 / seconds, 2),
+    )

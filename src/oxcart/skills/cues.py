@@ -1,0 +1,62 @@
+"""What everyday wording says that a question wants, in English and Chinese."""
+
+import re
+from datetime import date
+
+from oxcart.files.tables.dates import parse_date
+
+
+def _cue(english: str, chinese: str) -> re.Pattern[str]:
+    return re.compile(rf"(?i)\b(?:{english})\b|{chinese}")
+
+
+OWN_FILES = _cue(
+    r"(?:my|our|the|which|these) (?:files?|notes|documents?|folder|records)", "文件|笔记|文档|资料里"
+)
+OWN_AFFAIRS = _cue("my|our|we|I", "我|咱|本公司")
+AVERAGE = _cue("average|mean|avg", "平均|均值|均价")
+MEDIAN = _cue("median", "中位数")
+TOTAL = _cue("total|sum|altogether|combined|overall|add up|in all", "合计|总|共|之和")
+HOW_MANY = _cue("how many|number of|count", "多少[个条笔位名家人行种]|几[个条笔位名家种]|[条笔个人]数")
+MOST = _cue(
+    r"most|max(?:imum)?|top|best|(?:high|larg|bigg|great|heavi|long|lat|old)est", "最[多高大好贵长重晚]"
+)
+LEAST = _cue(
+    r"least|min(?:imum)?|worst|(?:few|low|small|cheap|light|short|earli)est", "最[少低小差短轻早]|最便宜"
+)
+WHICH = _cue(r"which|who|what(?! is| was| are| were|'s| did| do)|each|per|by|top", "哪|谁|[各每按]")
+ARITHMETIC = _cue(r"times|multipl\w+|divid\w+|minus|plus|per|ratio|difference", "[×*乘除减加差]")
+COMPARISON = _cue(
+    r"(?:more|less|fewer|greater|higher|lower) than|over|under|above|below|at (?:least|most)|exceed\w*",
+    "[大小高低多少]于|超过|以[上下]|不[到足]|至少",
+)
+
+_ENGLISH_MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
+_MONTH = re.compile(
+    rf"(?<!^)\b({_ENGLISH_MONTH})\b|(?<![\d.])(\d\d?) ?月|(十[一二]|[一二三四五六七八九十])月"
+)
+_CHINESE_MONTHS = "一 二 三 四 五 六 七 八 九 十 十一 十二".split()
+_DATE = re.compile(
+    r"\d{4}[-/]\d\d?[-/]\d\d?|\d{4} ?年 ?\d\d? ?月 ?\d\d? ?[日号]"
+    r"|\d\d?(?:st|nd|rd|th)? [A-Za-z]{3,9},? \d{4}|[A-Za-z]{3,9} \d\d?(?:st|nd|rd|th)?,? \d{4}"
+)
+
+
+def months_in(question: str) -> list[int]:
+    return [
+        _ENGLISH_MONTH.split("|").index(name) + 1
+        if name
+        else int(digits)
+        if digits
+        else _CHINESE_MONTHS.index(word) + 1
+        for name, digits, word in _MONTH.findall(question)
+    ]
+
+
+def dates_in(question: str) -> list[date]:
+    parsed = filter(None, map(parse_date, _DATE.findall(question)))
+    return [each.day_first.date() for each in parsed if each.day_first]
+
+
+def asks_for_a_statistic(question: str) -> bool:
+    return any(cue.search(question) for cue in (AVERAGE, MEDIAN, TOTAL, HOW_MANY, MOST, LEAST))

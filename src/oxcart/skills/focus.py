@@ -1,0 +1,65 @@
+"""Taking look-alikes out of the evidence.
+
+Shown three phone numbers or three rates, a small model picks one at random. So where one entry of a list fits
+the question better than its neighbours, it sees only that one.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from oxcart.files.passages import Passage
+from oxcart.search.terms import query_terms, terms
+
+_LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)、]|[一二三四五六七八九十]{1,3}、)\s*")
+_STANDS_ALONE = re.compile(r".*(?:[.!?。！？；]|[|=].*|: \S+)\s*")
+_CLAUSE_END = re.compile(r"(?<=[,;]) |(?<=[，；。])|(?<=[a-z0-9]\.) (?=[A-Z])")
+_UNIT = re.compile(r"\d[\d.,]* ?([A-Za-z]+(?: [a-z]+)?|[^\x00-\x7f])")
+
+
+def focused(passages: Sequence[Passage], question: str) -> list[Passage]:
+    wanted = frozenset(term for term in query_terms(question) if not term.isdigit())
+    entries = [(passage, line) for passage in passages for line in _entries(passage.text)]
+    matches = [wanted.intersection(terms(f"{passage.heading} {line}")) for passage, line in entries]
+    dropped = {entries[at] for at in _outranked(matches)}
+    narrowed = []
+    for passage in passages:
+        lines = [line for line in passage.text.split("\n") if (passage, line) not in dropped]
+        if any(map(_has_figure, lines)) or not _entries(passage.text):
+            narrowed.append(replace(passage, text="\n".join(_best_clauses(line, wanted) for line in lines)))
+    return narrowed
+
+
+def _has_figure(line: str) -> bool:
+    return re.search(r"\d", _LIST_MARK.sub("", line, count=1) if _LIST_MARK.match(line) else line) is not None
+
+
+def _entries(text: str) -> list[str]:
+    """The lines with a figure that are whole in themselves, and not part of a wrapped paragraph."""
+    lines = text.split("\n")
+    is_whole = [bool(_LIST_MARK.match(line) or _STANDS_ALONE.fullmatch(line)) for line in lines]
+    runs_on = [not whole and len(line) > 50 for line, whole in zip(lines, is_whole, strict=True)]
+    return [
+        line
+        for at, line in enumerate(lines)
+        if is_whole[at] and not (at and runs_on[at - 1]) and _has_figure(line)
+    ]
+
+
+def _outranked(matches: Sequence[frozenset[str]]) -> list[int]:
+    """Those that match only what another does, and less."""
+    return [at for at, own in enumerate(matches) if any(own < other for other in matches)]
+
+
+def _best_clauses(line: str, wanted: frozenset[str]) -> str:
+    """Of clauses that give figures in one unit, as in "tea 2 euros, coffee 3 euros"."""
+    label = re.match(r"[^:：]{1,30}[:：] ?(?!\d)", line)
+    clauses = [each for each in _CLAUSE_END.split(line[label.end() if label else 0 :]) if each]
+    units = [
+        found[1] if (found := _UNIT.search(_LIST_MARK.sub("", each, count=1))) else None for each in clauses
+    ]
+    if len(clauses) < 2 or None in units or len(set(units)) > 1:
+        return line
+    dropped = _outranked([wanted.intersection(terms(clause)) for clause in clauses])
+    kept = " ".join(clause for at, clause in enumerate(clauses) if at not in dropped)
+    return (label[0] if label else "") + kept if dropped else line
