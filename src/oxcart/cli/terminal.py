@@ -86,6 +86,7 @@ class Terminal:
                 self._step(f"• {'New plan' if revised else 'Plan'}:{lines}", "none")
 
     def show_outcome(self, task: str, seconds: float, answer: str, *, right: bool) -> None:
+        self._last_plain_progress = time.monotonic()
         self._step(
             f"{'right' if right else 'WRONG'} {task} {seconds:.0f}s {shorten(answer, 90)}",
             "dim" if right else "red",

@@ -30,7 +30,7 @@ def _expression() -> Grammar:
         inner = optional("-") + operand + repeat(sign + operand, 0, 11)
         operand = one_of([number, "pi", optional("sqrt") + "(" + inner + ")"])
     day = Grammar('[12] [0-9]{3} "-" [01] [0-9] "-" [0-3] [0-9]')
-    arithmetic = optional("-") + operand + repeat(sign + operand, 0, 19)
+    arithmetic = one_of([optional("-") + operand + repeat(sign + operand, 1, 19), "sqrt(" + inner + ")"])
     return one_of([arithmetic, "days(" + day + ", " + day + ")"])
 
 

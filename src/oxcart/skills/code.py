@@ -32,7 +32,8 @@ class CodeExecutor:
             call=ToolCall(
                 name,
                 {
-                    "code": "import math\nn = 1\nwhile len(str(math.factorial(n))) <= 40:\n    n += 1\nprint(n)"
+                    "code": "import math\nn = 1\nwhile len(str(math.factorial(n))) <= 40:\n"
+                    "    n += 1\nprint(n)"
                 },
             ),
             result="35",

@@ -46,7 +46,9 @@ def _convert(
     if len(exported.text) > _RETURNED_CHARS:
         notes = (*notes, f"formatted_text has the first {_RETURNED_CHARS:,} characters; the file has all.")
     value = {"formatted_text": exported.text[:_RETURNED_CHARS], "generated_file_path": str(path)}
-    return ToolOutput(value, resources.output.saved_as(path), notes=notes, files=(str(path),))
+    return ToolOutput(
+        value, resources.output.saved_as(path), notes=notes, files=(str(path),), gist=(path.name,)
+    )
 
 
 def _requested_formats(situation: Situation) -> list[Format]:

@@ -19,16 +19,25 @@ MEDIAN = _cue("median", "中位数")
 TOTAL = _cue("total|sum|altogether|combined|overall|add up|in all", "合计|总|共|之和")
 HOW_MANY = _cue("how many|number of|count", "多少[个条笔位名家人行种]|几[个条笔位名家种]|[条笔个人]数")
 MOST = _cue(
-    r"most|max(?:imum)?|top|best|(?:high|larg|bigg|great|heavi|long|lat|old)est", "最[多高大好贵长重晚]"
+    r"(?<!at )most|max(?:imum)?|top|best|(?:high|larg|bigg|great|heavi|long|lat|old)est",
+    "最[多高大好贵长重晚]",
 )
 LEAST = _cue(
-    r"least|min(?:imum)?|worst|(?:few|low|small|cheap|light|short|earli)est", "最[少低小差短轻早]|最便宜"
+    r"(?<!at )least|min(?:imum)?|worst|(?:few|low|small|cheap|light|short|earli)est",
+    "最[少低小差短轻早]|最便宜",
 )
 WHICH = _cue(r"which|who|what(?! is| was| are| were|'s| did| do)|each|per|by|top", "哪|谁|[各每按]")
 ARITHMETIC = _cue(r"times|multipl\w+|divid\w+|minus|plus|per|ratio|difference", "[×*乘除减加差]")
-COMPARISON = _cue(
-    r"(?:more|less|fewer|greater|higher|lower) than|over|under|above|below|at (?:least|most)|exceed\w*",
-    "[大小高低多少]于|超过|以[上下]|不[到足]|至少",
+
+_SIGNS = {
+    ">=": "at least|no less than|至少|不[少低小]于",
+    "<=": "at most|no more than|至多|不超过|不[多高大]于",
+    ">": "(?:more|greater|higher|longer) than|over|above|exceed(?:s|ing)?|[大高多]于|超过",
+    "<": "(?:less|fewer|lower|shorter) than|under|below|[小低少]于|不[到足]",
+}
+_BOUND = re.compile(
+    rf"(?i)(?<![a-z])(?:{'|'.join(f'({words})' for words in _SIGNS.values())}) ?[$€£¥]?(\d[\d,]*(?:\.\d+)?)"
+    r"(?![\d.,]* ?(?:days|weeks|months|years|%|[万亿]))"
 )
 
 _ENGLISH_MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
@@ -50,6 +59,14 @@ def months_in(question: str) -> list[int]:
         if digits
         else _CHINESE_MONTHS.index(word) + 1
         for name, digits, word in _MONTH.findall(question)
+    ]
+
+
+def bounds_in(question: str) -> list[tuple[str, str]]:
+    """As in "more than 20": a sign of SQL, and the figure."""
+    return [
+        (next(sign for sign, said in zip(_SIGNS, words, strict=True) if said), figure.replace(",", ""))
+        for *words, figure in _BOUND.findall(question)
     ]
 
 

@@ -125,7 +125,9 @@ class EvidenceFinder:
 
     def _search(self, question: str, budget: int, findings: _Findings) -> list[File]:
         """Add the passages that a search finds, and return the files that are better shown as a whole."""
-        words = {term for term in query_terms(question) if len(term) > 1 and not term.isdigit()}
+        words = {
+            term for term in query_terms(question) if len(term) > 1 and not term.isdigit()
+        } - _ABOUT_FILES
         found = self._resources.index.search(question, top_k=12)
         findings.notes += found.notes
         is_about_files = cues.OWN_FILES.search(question)
@@ -134,7 +136,7 @@ class EvidenceFinder:
         least = max(1 if len(words) <= 2 else 2, len(words) * (_LEAST_COVERAGE if is_personal else 0.5))
         hits = _close_to_best([hit for hit in found.hits if len(hit.matched & words) >= least])
         if not hits:
-            weak = _close_to_best([hit for hit in found.hits if hit.matched & words - _ABOUT_FILES])
+            weak = _close_to_best([hit for hit in found.hits if hit.matched & words])
             if is_about_files and weak:
                 findings.add_passages(_within([hit.passage for hit in weak], budget))
             elif is_about_files:

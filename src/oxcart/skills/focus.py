@@ -14,14 +14,14 @@ from oxcart.search.terms import query_terms, terms
 _LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)、]|[一二三四五六七八九十]{1,3}、)\s*")
 _STANDS_ALONE = re.compile(r".*(?:[.!?。！？；]|[|=].*|: \S+)\s*")
 _CLAUSE_END = re.compile(r"(?<=[,;]) |(?<=[，；。])|(?<=[a-z0-9]\.) (?=[A-Z])")
-_UNIT = re.compile(r"\d[\d.,]* ?([A-Za-z]+(?: [a-z]+)?|[^\x00-\x7f])")
+_FIGURE = re.compile(r"(?:([$€£¥]|\b[A-Z]{3} )|\b([A-Z]+-?))?(\d+(?:[.,]\d+)*) ?([a-z%]+|[\u4e00-\u9fff])?")
 
 
 def focused(passages: Sequence[Passage], question: str) -> list[Passage]:
     wanted = frozenset(term for term in query_terms(question) if not term.isdigit())
     entries = [(passage, line) for passage in passages for line in _entries(passage.text)]
     matches = [wanted.intersection(terms(f"{passage.heading} {line}")) for passage, line in entries]
-    dropped = {entries[at] for at in _outranked(matches)}
+    dropped = {entries[at] for at in _outranked([line for _, line in entries], matches)}
     narrowed = []
     for passage in passages:
         lines = [line for line in passage.text.split("\n") if (passage, line) not in dropped]
@@ -46,20 +46,34 @@ def _entries(text: str) -> list[str]:
     ]
 
 
-def _outranked(matches: Sequence[frozenset[str]]) -> list[int]:
-    """Those that match only what another does, and less."""
-    return [at for at, own in enumerate(matches) if any(own < other for other in matches)]
+def _outranked(entries: Sequence[str], matches: Sequence[frozenset[str]]) -> list[int]:
+    """Those that match less than another with the same kinds of figure. A price never displaces a weight."""
+    judged = list(zip(matches, map(_kinds_of_figure, entries), strict=True))
+    return [
+        at
+        for at, (matched, kinds) in enumerate(judged)
+        if kinds and any(matched < better and kinds <= same for better, same in judged)
+    ]
+
+
+def _kinds_of_figure(entry: str) -> set[str]:
+    """Each figure's unit or currency or, lacking both, its shape."""
+    text = _LIST_MARK.sub("", entry, count=1) if _LIST_MARK.match(entry) else entry
+    return {
+        currency or unit or ("code" if prefix else "0" * len(digits))
+        for currency, prefix, digits, unit in _FIGURE.findall(text)
+    }
 
 
 def _best_clauses(line: str, wanted: frozenset[str]) -> str:
-    """Of clauses that give figures in one unit, as in "tea 2 euros, coffee 3 euros"."""
+    """Of a labelled list in one unit, as in "Drinks: tea 2 euros, coffee 3 euros".
+
+    Without a label the first clause holds the subject, and the later ones may well be about it.
+    """
     label = re.match(r"[^:：]{1,30}[:：] ?(?!\d)", line)
-    clauses = [each for each in _CLAUSE_END.split(line[label.end() if label else 0 :]) if each]
-    units = [
-        found[1] if (found := _UNIT.search(_LIST_MARK.sub("", each, count=1))) else None for each in clauses
-    ]
-    if len(clauses) < 2 or None in units or len(set(units)) > 1:
+    if label is None:
         return line
-    dropped = _outranked([wanted.intersection(terms(clause)) for clause in clauses])
+    clauses = [each for each in _CLAUSE_END.split(line[label.end() :]) if each]
+    dropped = _outranked(clauses, [wanted.intersection(terms(clause)) for clause in clauses])
     kept = " ".join(clause for at, clause in enumerate(clauses) if at not in dropped)
-    return (label[0] if label else "") + kept if dropped else line
+    return label[0] + kept if dropped else line

@@ -51,7 +51,6 @@ def _joins(shapes: Sequence[Shape]) -> Iterator[tuple[str, tuple[Column, ...]]]:
 
 
 def _select(source: str, columns: Sequence[Column], question: str) -> Grammar:
-    question = re.sub(r"(?i)\bat (?:least|most)\b", "over or under", question)  # no superlative
     named = _named_in(question, columns)
     column, amount = one_of(each.sql for each in columns), _amount(columns, named, question)
     aggregate = _aggregate(column, amount, question)
@@ -60,7 +59,8 @@ def _select(source: str, columns: Sequence[Column], question: str) -> Grammar:
     most, least = cues.MOST.search(question), cues.LEAST.search(question)
     direction = optional(" DESC") if bool(most) == bool(least) else literal(" DESC" if most else "")
     limit = direction + optional(" LIMIT " + Grammar("[1-9] [0-9]?"))
-    selects = [separated(aggregate, ", ", 3) + origin]
+    asks_for_a_name = (most or least) and cues.WHICH.search(question)
+    selects = [] if asks_for_a_name else [separated(aggregate, ", ", 3) + origin]
     is_one_figure = cues.asks_for_a_statistic(question) and not (most or least or cues.WHICH.search(question))
     if not is_one_figure:
         ranked = " ORDER BY " + (amount or value) + limit
@@ -92,7 +92,7 @@ def _amount(columns: Sequence[Column], named: Sequence[Column], question: str) -
     """A number to add up. A small model is quick to take the wrong column, or a product of two."""
     numeric = [each for each in columns if each.kind == "number"]
     asked = [each for each in numeric if each in named]
-    is_filter = cues.COMPARISON.search(question) or cues.WHICH.search(question) or _FIGURE.search(question)
+    is_filter = cues.WHICH.search(question) or _FIGURE.search(question)
     if len(asked) == 1 and not cues.ARITHMETIC.search(question) and not (is_filter and len(numeric) > 1):
         return literal(asked[0].sql)
     if not numeric:
@@ -137,8 +137,10 @@ def _where(columns: Sequence[Column], question: str) -> Grammar:
         question = re.sub(r"\d+ ?月", " ", question)
     possible = list(_possible_filters(columns, question, has_required=bool(required)))
     more = repeat(" AND " + one_of(possible), 0, 2) if possible else Grammar('""')
-    if possible and cues.COMPARISON.search(question) and _FIGURE.search(question):
-        required.append(one_of(possible))
+    numeric = [column.sql for column in columns if column.kind == "number"]
+    if numeric and (bounds := cues.bounds_in(question)):
+        required += [one_of(numeric) + f" {sign} {figure}" for sign, figure in bounds]
+        more = more if len(_FIGURE.findall(question)) > len(bounds) else Grammar('""')
     if not required:
         return optional(" WHERE " + one_of(possible) + more) if possible else more
     clause = " WHERE " + required[0]

@@ -34,7 +34,14 @@ _LINE_END = re.compile(r"[ \t.]*(?:\n|\Z)")
 def action(text: str, start: re.Match[str], tools: Tools) -> Found | None:
     if re.compile(r"\s*(?:```\w*\s*)?(?:\[\s*)?\{").match(text, start.end()):
         return Found(start.end())  # structured chat, whose JSON is read next
+    is_react = re.compile(rf"\s*(?:{THOUGHT}|{ACTION})").match(text)
     named = _NAME.match(text, start.end())
+    if (
+        is_react
+        and re.compile(r"\s*(?:[a-z]\w*)?\s*\Z").match(text, start.end())
+        and not (named and tools.get(named[1]))
+    ):
+        raise Malformed("its Action names no tool")
     if named is None:
         return None
     name = named[1].rstrip(".")
@@ -44,7 +51,11 @@ def action(text: str, start: re.Match[str], tools: Tools) -> Found | None:
         return _with_input(text, given.end(), name, tools)
     if text.startswith(("[", "("), named.end()) and (tools.get(name) or name == "Finish"):
         return _bracketed(text, named.end(), name, tools)
-    if tools.get(name) and _LINE_END.match(text, named.end()):
+    if (
+        tools.get(name)
+        and _LINE_END.match(text, named.end())
+        and (is_react or not text[named.end() :].strip())
+    ):
         tool = tools.get(name)
         if tool and tool.properties:
             raise Malformed(f"{name} needs an Action Input")

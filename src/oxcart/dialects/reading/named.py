@@ -28,7 +28,8 @@ def python_calls(text: str, start: re.Match[str], tools: Tools) -> Found | None:
         scanner.take(",")
     if in_list and not scanner.take("]"):
         raise Malformed("it is not closed with ]")
-    return Found(scanner.position, tuple(calls)) if in_list or scanner.at_end else None
+    stands_alone = scanner.at_end or (in_list and tools.get(first[1]))
+    return Found(scanner.position, tuple(calls)) if stands_alone else None
 
 
 def name_line(text: str, start: re.Match[str], tools: Tools) -> Found | None:

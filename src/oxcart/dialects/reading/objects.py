@@ -45,7 +45,7 @@ def mistral(text: str, start: re.Match[str], tools: Tools) -> Found | None:
     if scanner.sees("[", "{"):
         calls = declared_calls(scanner, tools)
         return Found(scanner.position, tuple(calls))
-    if re.compile(r"[\w.\[\]-]{0,100}\s*\Z").match(text, scanner.position):
+    if re.compile(r"(?:\w[\w.\[\]-]{0,100})?\s*\Z").match(text, scanner.position):
         raise Malformed("it is not closed")
     return None
 
@@ -105,7 +105,8 @@ def _as_call(item: Any, tools: Tools, *, declared: bool) -> ToolCall | None:
         return None
     if _is_action(item):
         value = item["action_input"]
-        if isinstance(value, str) and re.match(r'\s*\{\s*"', value):
+        key = isinstance(value, str) and re.match(r"""\s*\{\s*["'](\w+)""", value)
+        if key and key[1] in tools.parameters_of(item["action"]):
             return tools.call(item["action"], value)
         return tools.call_with_input(item["action"], value)
     if isinstance(item.get("function"), dict) and item.keys() <= {"function", "type", "id", "index"}:

@@ -17,6 +17,7 @@ _VALUE_END = re.compile(
     r"(?:\r?\n)?</parameter>(?:\s*</parameter>)?(?=\s*(?:<parameter[= ]|</function>|</tool_call>|\Z))"
     r"|\n?(?=<parameter=([^<>\n]{1,100})>)"
     r"|(?=\n</function>\s*(?:</?tool_call>|\Z))"
+    r"|(?=</function>\s*</tool_call>\s*\Z|\n</tool_call>\s*\Z)"
 )
 _ANOTHER_CALL = re.compile(r"\n<function=[^<>\n]{1,100}>\s*<parameter=|<arg_key>[^<>]{1,100}</arg_key>")
 _NAME = re.compile(r"([\w.-]{1,64})\s*(?=<arg_key>|</tool_call>|[{(]|\Z)")
@@ -44,7 +45,7 @@ def tool_call(text: str, start: re.Match[str], tools: Tools) -> Found | None:
         if not (
             (starts_line and not is_sentence)
             or scanner.at_end
-            or scanner.sees("<")
+            or scanner.sees("<func")
             or (name and tools.get(name[1]))
         ):
             return None

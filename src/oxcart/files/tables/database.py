@@ -59,7 +59,7 @@ class _Session:
         found = [
             value
             for (value,) in self.database.execute(within, [question]).fetchall()
-            if mentions(question, value)
+            if any(mentions(question, value + plural) for plural in ("", "s", "es"))
         ]
         categories = tuple(value for (value,) in values) if len(values) <= _MOST_CATEGORIES else ()
         mentioned = tuple(
