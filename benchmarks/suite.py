@@ -1,4 +1,4 @@
-"""A suite with a new `oxcart ask` process for each task. `oxcart eval` measures the same with one warm engine.
+"""A suite with a new `oxcart ask` process for each task, where `oxcart eval` keeps one warm engine.
 
 python benchmarks/suite.py SUITE --model smollm2-1.7b
 """

@@ -96,3 +96,16 @@ def test_an_earlier_answer_is_no_evidence_when_the_state_lies_in_the_folder(home
     ) as agent:
         agent.run("How old is the quince tree?")
         assert agent.run("How old is the quince tree?").sources == []
+
+
+@pytest.mark.parametrize("question", ["What files are in this folder?", "文件夹里有什么？"])
+def test_a_question_about_the_folder_itself_gets_its_listing(folder, question):
+    engine = ScriptedEngine(["Three."])
+    Agent(engine, workspace=folder).run(question)
+    assert "The folder has 3 files: catch.csv, notes/boat.md, notes/钥匙.txt\n\nQuestion" in engine.prompts[0]
+
+
+def test_a_request_to_make_a_file_is_not_a_search_that_found_nothing(folder):
+    engine = ScriptedEngine(["Answer: 好的。"])
+    Agent(engine, workspace=folder, profile="guided").run("写一首诗，存成文件")
+    assert "没有找到" not in engine.prompts[0]

@@ -7,25 +7,15 @@ that event and applies it to the state before the next pass, so a replayed journ
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
 
-from oxcart.agent import calling, guards, planning
-from oxcart.agent.outcome import outcome
+from oxcart.agent import calling, guards, planning, translating
+from oxcart.agent.outcome import after_failure, outcome
 from oxcart.agent.output import OutputType
-from oxcart.agent.schema_guide import needs_english
-from oxcart.agent.steering import IN_ENGLISH, TRANSLATION, next_request
+from oxcart.agent.steering import next_request
 from oxcart.agent.styles import Style
 from oxcart.context.state import RunState
 from oxcart.core.cancellation import current_cancellation
-from oxcart.core.errors import ContextOverflow, EngineError
-from oxcart.core.events import (
-    Event,
-    EvidenceGathered,
-    HintGiven,
-    ModelReplied,
-    Progress,
-    QuestionTranslated,
-    RunFinished,
-    Status,
-)
+from oxcart.core.errors import EngineError
+from oxcart.core.events import Event, EvidenceGathered, HintGiven, ModelReplied, Progress, RunFinished, Status
 from oxcart.core.messages import Evidence
 from oxcart.core.model import Model, Preamble, Request
 from oxcart.core.profile import Profile
@@ -53,19 +43,13 @@ class Loop:
                 current_cancellation().check()
                 yield from self._next_step(state)
         except EngineError as error:
-            if (
-                state.doubted and state.awaiting == "check"
-            ):  # the first answer stands, with its figures marked
-                yield RunFinished(outcome(replace(state, reply=state.doubted), self.profile, Status.SUCCESS))
-                return
-            status = Status.CONTEXT_OVERFLOW if isinstance(error, ContextOverflow) else Status.ENGINE_ERROR
-            yield RunFinished(outcome(state, self.profile, status, str(error)))
+            yield RunFinished(after_failure(state, self.profile, error))
 
     def _next_step(self, state: RunState) -> Iterator[Event]:
         if state.evidence is None:
             yield from self._look_first(state.started.prompt)
-        elif self._lacks_translation(state):
-            yield from self._translate(state)
+        elif not self.style.tools and translating.is_due(state, self.profile, self.toolbox):
+            yield from translating.translate(state, self.model, self.preamble)
         elif intervention := self._intervention(state):
             yield intervention
         elif status := self._reason_to_stop(state):
@@ -73,9 +57,8 @@ class Loop:
         elif self.approve and calling.awaits_verdict(state, self.profile, self.toolbox):
             yield calling.judged(state.pending_calls[0], self.approve(state.pending_calls[0]))
         elif state.pending_calls:
-            yield from calling.run_next(
-                state, self.profile, self.toolbox, Scope(state.situation, state.messages, self.ask_aside)
-            )
+            scope = Scope(state.situation, state.messages, self.ask_aside)
+            yield from calling.run_next(state, self.profile, self.toolbox, scope)
         elif state.rounds >= self.max_steps and not state.last_chance:
             yield HintGiven(guards.LAST_CHANCE, last_chance=Status.MAX_STEPS)
         else:
@@ -87,16 +70,6 @@ class Loop:
         else:
             yield Progress("Looking through the folder")
             yield EvidenceGathered(self.gather_evidence(question, self.profile))
-
-    def _lacks_translation(self, state: RunState) -> bool:
-        can_be_steered = self.profile.guided and self.profile.uses("translation") and not self.style.tools
-        return (
-            can_be_steered and state.in_english is None and needs_english(state.started.prompt, self.toolbox)
-        )
-
-    def _translate(self, state: RunState) -> Iterator[Event]:
-        replied = yield from self.model.reply(Request(self.preamble, state.messages, form=TRANSLATION))
-        yield QuestionTranslated(replied.reply.text.removeprefix(IN_ENGLISH).removesuffix('"'), replied.usage)
 
     def _intervention(self, state: RunState) -> Event | None:
         if correction := guards.correction(state, self.profile, self.toolbox):

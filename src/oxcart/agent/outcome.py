@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from oxcart.context.state import RunState
+from oxcart.core.errors import ContextOverflow, EngineError
 from oxcart.core.events import RunResult, Status, Working
 from oxcart.core.figures import Backing, figures_in, trusted_text, unverified
 from oxcart.core.messages import Source, ToolResult
@@ -42,6 +44,14 @@ def outcome(state: RunState, profile: Profile, status: Status, error: str | None
         plan=state.plan,
         pending=state.pending_calls[0] if status == Status.NEEDS_APPROVAL else None,
     )
+
+
+def after_failure(state: RunState, profile: Profile, error: EngineError) -> RunResult:
+    if state.doubted and state.awaiting == "check":
+        # The first answer stands, with its figures marked.
+        return outcome(replace(state, reply=state.doubted), profile, Status.SUCCESS)
+    status = Status.CONTEXT_OVERFLOW if isinstance(error, ContextOverflow) else Status.ENGINE_ERROR
+    return outcome(state, profile, status, str(error))
 
 
 def _with_result(answer: str, results: Sequence[ToolResult]) -> str:

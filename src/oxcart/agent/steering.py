@@ -2,15 +2,11 @@
 
 from oxcart.agent import schema_guide
 from oxcart.context.state import RunState
-from oxcart.core.grammar import Grammar
 from oxcart.core.guidance import Offer
-from oxcart.core.model import Form, Preamble, Request
+from oxcart.core.model import Preamble, Request
 from oxcart.core.profile import Profile
 from oxcart.core.text import is_chinese
 from oxcart.tools.toolbox import Toolbox
-
-IN_ENGLISH = 'In English, the question is: "'
-TRANSLATION = Form(grammar=IN_ENGLISH + Grammar(r'[^\n"]{1,300}') + '"')
 
 
 def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox: Toolbox) -> Request:

@@ -14,6 +14,16 @@ OWN_FILES = _cue(
     r"(?:my|our|the|which|these) (?:files?|notes|documents?|folder|records)", "文件|笔记|文档|资料里"
 )
 OWN_AFFAIRS = _cue("my|our|we|I", "我|咱|本公司")
+LISTING = _cue(
+    r"(?:what|which|how many) (?:files|documents) (?:are|do)|list (?:\w+ ){0,2}files"
+    r"|what(?:'s| is) in (?:\w+ )folder",
+    "有(?:哪些|什么|多少个?|几个)文件|列出.{0,4}文件|文件夹[里中]都?有(?:什么|哪些)",
+)
+MAKING = _cue("save|write|convert|create|generate|export", "保存|存[为成]|转[换成为]|写[入一个]|生成|导出")
+EVERYTHING = _cue(
+    r"summar\w+|overview|sum up|list (?:all|every)|what are|compare|translate",
+    "总结|概括|概述|哪些|所有|比较|翻译",
+)
 AVERAGE = _cue("average|mean|avg", "平均|均值|均价")
 MEDIAN = _cue("median", "中位数")
 TOTAL = _cue("total|sum|altogether|combined|overall|add up|in all", "合计|总|共|之和")

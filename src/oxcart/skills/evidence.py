@@ -77,7 +77,10 @@ class EvidenceFinder:
         budget = profile.evidence_tokens
         named = named_files(question, self._resources.workspace)
         subject = reduce(_without_name, named.found, question)
-        findings = _Findings(focus_on=subject if profile.guided and profile.uses("focus") else None)
+        wants_one_thing = profile.guided and profile.uses("focus") and not cues.EVERYTHING.search(subject)
+        findings = _Findings(focus_on=subject if wants_one_thing else None)
+        if cues.LISTING.search(subject) and not named.found:
+            findings.blocks.append(self._listing(budget))
         files = named.found or ([] if named.missing else self._search(question, budget, findings))
         if len(files) > _MOST_FILES:
             findings.add_notes([f"Only the first {_MOST_FILES} of the named files are shown."])
@@ -92,6 +95,14 @@ class EvidenceFinder:
             looked=True,
             found_nothing=bool(findings.nothing_found or (named.missing and not named.found)),
         )
+
+    def _listing(self, budget: int) -> str:
+        names = [file.name for file in self._resources.workspace.files() if not file.ignored]
+        listed = ", ".join(names[:budget])
+        shown = clip_to_tokens(listed, budget)
+        cut = len(shown) < len(listed) or len(names) > budget
+        shown = shown.rpartition(", ")[0] + ", …" if cut else shown
+        return f"The folder has {count_of(len(names), 'file')}: {shown}"
 
     def _show_files(self, files: Sequence[File], question: str, budget: int, findings: _Findings) -> None:
         tables = [file for file in files if file.suffix in self._table_suffixes]
@@ -130,7 +141,9 @@ class EvidenceFinder:
         } - _ABOUT_FILES
         found = self._resources.index.search(question, top_k=12)
         findings.notes += found.notes
-        is_about_files = cues.OWN_FILES.search(question)
+        is_about_files = cues.OWN_FILES.search(question) and not (
+            findings.blocks or cues.MAKING.search(question)
+        )
         is_personal = is_about_files or cues.OWN_AFFAIRS.search(question) or not numbers_in(question)
         # A question that brings its own numbers, and does not speak of the user, is most likely a sum.
         least = max(1 if len(words) <= 2 else 2, len(words) * (_LEAST_COVERAGE if is_personal else 0.5))
