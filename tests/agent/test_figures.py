@@ -76,6 +76,10 @@ class TestAGuidedModel:
         assert self.ask(folder, [self.TOP, "Answer: Cod."])[0].answer == "Cod. (cod, 15.5)"
         assert self.ask(folder, [self.TOP, "Answer: Cod, 15.50."])[0].answer == "Cod, 15.50."
 
+    def test_a_chinese_question_gets_its_result_in_chinese(self, folder):
+        _, engine = self.ask(folder, [self.TOP, "Answer: 结果是 cod, 15.5。"], "catch.csv 里哪种鱼最多？")
+        assert engine.completions[1].constraint.gbnf.endswith('"Answer: " "结果是 cod, 15.5。"\n')
+
     def test_a_miscopied_result_leaves_only_the_result_as_the_answer(self, folder):
         _, engine = self.ask(folder, [self.TOP, "Answer: Cod, 55.1.", "Answer: cod, 15.5"])
         assert engine.completions[2].constraint.gbnf.endswith('"Answer: " "cod, 15.5"\n')

@@ -21,19 +21,27 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
     evidence = state.situation.evidence
     gist = state.results[-1].gist if state.results else ()
     if gist and "unverified_figure" in drops:
-        return Request(preamble, state.messages, only_answer=", ".join(gist))
+        return Request(preamble, state.messages, only_answer=_result_alone(state))
     offered = harmless_offers(state, toolbox) if "unverified_figure" in drops else offers(state, toolbox)
     needed = {name: offer for name, offer in offered.items() if offer.needed}
+    only_answer = evidence.text if evidence.found_nothing and not state.results else None
+    if gist and is_chinese(state.started.prompt) and not state.results[-1].files:
+        # Left free it drifts into English, and held to Chinese it names the wrong quantity.
+        only_answer = _result_alone(state)
     return Request(
         preamble,
         state.messages,
         offers=needed or offered,
         may_answer=not needed and not {"unverified_figure", "failed_call"} & set(drops),
-        only_answer=evidence.text if evidence.found_nothing and not state.results else None,
-        in_chinese=bool(gist) and is_chinese(state.started.prompt),
+        only_answer=only_answer,
         # After an unverified figure the grammar differs, so the likeliest reply is a new one.
         attempt=sum(reason != "unverified_figure" for reason in drops),
     )
+
+
+def _result_alone(state: RunState) -> str:
+    values = ", ".join(state.results[-1].gist)
+    return f"结果是 {values}。" if is_chinese(state.started.prompt) else values
 
 
 def offers(state: RunState, toolbox: Toolbox) -> dict[str, Offer]:

@@ -38,8 +38,6 @@ class Request:
     may_answer: bool = True
     only_answer: str | None = None
     """The one answer that can be right, for a model that would sooner make one up."""
-    in_chinese: bool = False
-    """The answer is to start in Chinese, for a model that would drift into English."""
     attempt: int = 0
     """How many replies to these same messages were dropped."""
     parallel: bool = True

@@ -117,9 +117,7 @@ def offered(request: Request) -> list[ToolSpec]:
 
 
 def answer_text(request: Request) -> Grammar:
-    if request.only_answer:
-        return literal(request.only_answer)
-    return Grammar(r"[\u4e00-\u9fff] [^\n]{0,80}" if request.in_chinese else r"[^ \t\r\n] [^\x00]*")
+    return literal(request.only_answer) if request.only_answer else Grammar(r"[^ \t\r\n] [^\x00]*")
 
 
 def whole_reply(request: Request, calls: Sequence[Grammar], answer: Grammar) -> Constraint:
