@@ -21,8 +21,9 @@ from oxcart.tools.toolbox import Toolbox
 _VAGUE = frozenset(
     terms(
         "get find fetch look lookup check query compute calculate calc return retrieve current tool info data"
-        " of by to for a str string text word number num value given 计算 返回 获取 查询 一个 给定 输入 工具"
+        " of by to for a str string text word number num value given"
     )
+    + "计算 返回 获取 查询 一个 给定 输入 工具".split()  # as they are: `terms` would load a dictionary
 )
 _ACTS = frozenset(
     terms(

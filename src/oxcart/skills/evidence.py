@@ -29,7 +29,7 @@ from oxcart.skills.resources import Resources
 _MOST_FILES = 4
 _CLOSE_TO_BEST = 0.6
 _LEAST_COVERAGE = 0.25
-_ABOUT_FILES = frozenset(query_terms("file note document folder record 文件 笔记 文档 资料"))
+_ABOUT_FILES = frozenset(query_terms("file note document folder record") + "文件 笔记 文档 资料".split())
 
 EXAMPLES = (
     Example(
