@@ -60,10 +60,10 @@ class EmbeddedEngine(LlamaEngine):
     def _load_prefix(self, prefix: tuple[int, ...]) -> Generator[Live, None, int]:
         """Bring the engine to the prefix's end, and return how many tokens it had to read for that."""
         self._last_prompt = ()
-        identity = (self.fingerprint, version("xllamacpp"), self.context_size, prefix)
-        key = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
         if len(prefix) < _WORTH_SAVING:
             return 0
+        identity = (self.fingerprint, version("xllamacpp"), self.context_size, prefix)
+        key = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
         entry = self._cache.find(key)
         if entry and self._restore(entry):
             return 0

@@ -7,23 +7,21 @@ import xllamacpp
 from oxcart.system.child import Parent
 
 
-def _parameters(settings: dict[str, Any]) -> Any:
+def parameters_for(model: str, context_size: int) -> Any:
     parameters = xllamacpp.CommonParams()
-    parameters.model.path = settings["model"]
-    parameters.n_ctx = settings["context_size"]
+    parameters.model.path = model
+    parameters.n_ctx = context_size
     parameters.n_parallel = 1
     parameters.n_gpu_layers = -1  # as many as fit, in a build that has a GPU backend
     if len(xllamacpp.get_device_info()) == 1:
         # Progress and a hang-up are noticed only between batches, and a CPU gains nothing from large ones.
         parameters.n_batch = parameters.n_ubatch = 128
+        # Its CPU kernel is much the slower for the few tokens that follow a long cached prefix.
+        parameters.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     parameters.warmup = False
     parameters.cache_ram_mib = 0
-    parameters.slot_save_path = settings["cache_folder"]
-
-    # By default the port has no key and answers any web page.
     parameters.hostnames = ["127.0.0.1"]
-    parameters.api_keys = [settings["key"]]
-    parameters.cors_origins = "https://oxcart.invalid"
+    parameters.cors_origins = "https://oxcart.invalid"  # by default it answers any web page
     parameters.ui = False
     return parameters
 
@@ -32,7 +30,10 @@ def main() -> None:
     parent = Parent()
     servers = []
     for settings in parent:
-        servers.append(xllamacpp.Server(_parameters(settings)))
+        parameters = parameters_for(settings["model"], settings["context_size"])
+        parameters.slot_save_path = settings["cache_folder"]
+        parameters.api_keys = [settings["key"]]
+        servers.append(xllamacpp.Server(parameters))
         parent.send(servers[-1].listening_address)
 
 
