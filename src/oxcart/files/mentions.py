@@ -30,7 +30,7 @@ _ASKS_TO_WRITE = re.compile(
 @dataclass
 class Named:
     found: list[File] = field(default_factory=list)
-    missing: dict[str, str] = field(default_factory=dict)
+    missing: dict[str, ToolError] = field(default_factory=dict)
     """Each name that leads to no file, with the reason."""
     to_write: list[str] = field(default_factory=list)
 
@@ -52,7 +52,7 @@ def named_files(text: str, workspace: Workspace) -> Named:
             if is_document and is_new:
                 named.to_write.append(name)
             elif is_document:  # as opposed to example.com or Node.js
-                named.missing[name] = str(error)
+                named.missing[name] = error
         else:
             if is_new and named.found:
                 named.to_write.append(name)

@@ -130,7 +130,7 @@ class Workspace:
         if matches:
             names = ", ".join(file.name for file in matches[:8])
             raise ToolError(f"{name} could be any of: {names}. Give the full path.", ErrorCode.AMBIGUOUS_NAME)
-        near = _near_names(name, files)
+        near = near_names(name, files)
         advice = f" Similar names: {', '.join(near)}." if near else ""
         raise ToolError(f"{shorten(name, 120)} does not exist.{advice}", ErrorCode.NOT_FOUND)
 
@@ -168,7 +168,7 @@ def _ignores(rules: _Rules, name: str) -> bool:
     return False
 
 
-def _near_names(name: str, files: list[File]) -> list[str]:
+def near_names(name: str, files: list[File]) -> list[str]:
     by_stem: dict[str, list[str]] = {}
     for file in files:
         by_stem.setdefault(fold(file.name.rpartition("/")[2].rsplit(".", 1)[0]), []).append(file.name)

@@ -14,14 +14,14 @@ from oxcart.core.figures import numbers_in
 from oxcart.core.guidance import Example
 from oxcart.core.messages import Evidence, Source
 from oxcart.core.profile import Profile
-from oxcart.core.text import clip_to_tokens, count_of, estimate_tokens, is_chinese
+from oxcart.core.text import clip_to_tokens, count_of, estimate_tokens
 from oxcart.files.mentions import named_files
 from oxcart.files.passages import Passage
 from oxcart.files.tables.kinds import TABLE_SUFFIXES
 from oxcart.files.workspace import File
 from oxcart.search.ranking import Hit, rank
 from oxcart.search.terms import query_terms
-from oxcart.skills import cues
+from oxcart.skills import cues, not_found
 from oxcart.skills.focus import focused
 from oxcart.skills.presenting import show_passages, show_shape, source_of
 from oxcart.skills.resources import Resources
@@ -85,13 +85,18 @@ class EvidenceFinder:
         if len(files) > _MOST_FILES:
             findings.add_notes([f"Only the first {_MOST_FILES} of the named files are shown."])
         self._show_files(files[:_MOST_FILES], question, budget, findings)
+        workspace = self._resources.workspace
+        absent = [
+            not_found.no_file(name, error, workspace, question) for name, error in named.missing.items()
+        ]
+        absent += filter(None, [findings.nothing_found])
         return Evidence(
-            text="\n".join(filter(None, [*findings.blocks, *named.missing.values(), findings.nothing_found])),
+            text="\n".join([*findings.blocks, *absent]),
             sources=tuple(findings.sources),
             named=tuple(file.name for file in named.found),
             missing=tuple(named.missing),
             to_write=tuple(named.to_write),
-            notes=tuple(findings.notes),
+            notes=(*findings.notes, *absent),
             looked=True,
             found_nothing=bool(findings.nothing_found or (named.missing and not named.found)),
         )
@@ -153,7 +158,7 @@ class EvidenceFinder:
             if is_about_files and weak:
                 findings.add_passages(_within([hit.passage for hit in weak], budget))
             elif is_about_files:
-                findings.nothing_found = _nothing_found(question, found.searched)
+                findings.nothing_found = not_found.no_match(found.searched, question)
             return []
         best = hits[0].passage
         if best.path.lower().endswith(self._table_suffixes):
@@ -164,12 +169,6 @@ class EvidenceFinder:
         pointed_at = named_files(lines[0].passage.text, self._resources.workspace).found if lines else []
         findings.add_passages([lines[0].passage] if pointed_at else _within(prose, budget))
         return [file for file in pointed_at if file.name != best.path]
-
-
-def _nothing_found(question: str, searched: int) -> str:
-    if is_chinese(question):
-        return f"搜索了文件夹里的 {searched} 个文件，没有找到相关内容。"
-    return f"Not found: a search of the folder's {count_of(searched, 'file')} matched nothing."
 
 
 def _without_name(question: str, file: File) -> str:
