@@ -77,12 +77,10 @@ class TestAGuidedModel:
         assert self.ask(folder, [self.TOP, "Answer: Cod, 15.50."])[0].answer == "Cod, 15.50."
 
     def test_a_chinese_question_gets_its_result_in_chinese(self, folder):
-        _, engine = self.ask(folder, [self.TOP, "Answer: 结果是 cod, 15.5。"], "catch.csv 里哪种鱼最多？")
-        assert engine.completions[1].constraint.gbnf.endswith('"Answer: " "结果是 cod, 15.5。"\n')
+        assert self.ask(folder, [self.TOP], "catch.csv 里哪种鱼最多？")[0].answer == "结果是 cod, 15.5。"
 
     def test_a_miscopied_result_leaves_only_the_result_as_the_answer(self, folder):
-        _, engine = self.ask(folder, [self.TOP, "Answer: Cod, 55.1.", "Answer: cod, 15.5"])
-        assert engine.completions[2].constraint.gbnf.endswith('"Answer: " "cod, 15.5"\n')
+        assert self.ask(folder, [self.TOP, "Answer: Cod, 55.1."])[0].answer == "cod, 15.5"
 
     @pytest.mark.parametrize(
         ("prompt", "answer"),
@@ -92,8 +90,7 @@ class TestAGuidedModel:
         ],
     )
     def test_an_empty_search_of_the_users_files_says_where_it_looked(self, folder, prompt, answer):
-        _, engine = self.ask(folder, ["Answer: x"], prompt)
-        assert answer in engine.completions[0].constraint.gbnf
+        assert answer in self.ask(folder, [], prompt)[0].answer
 
     def test_look_alike_entries_are_left_out_of_its_evidence_only(self, folder):
         (folder / "rates.md").write_text(

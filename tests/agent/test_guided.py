@@ -1,3 +1,5 @@
+from typing import Literal
+
 import pytest
 
 from oxcart import Agent, Example, Offer, ToolCall, events, tool
@@ -30,9 +32,19 @@ def test_sql_is_not_on_offer_for_a_document(folder):
     assert "table_query" not in grammar(engine)
 
 
-def test_a_missing_file_leaves_only_one_answer(folder):
-    _, engine = run(["Answer: x"], "Sum up wages_2020.xlsx.", workspace=folder)
-    assert grammar(engine).split("::= ")[-1] == '"Answer: " "wages_2020.xlsx does not exist."\n'
+@pytest.mark.parametrize(
+    ("prompt", "answer"),
+    [
+        (
+            "Sum up wages_2020.xlsx.",
+            "wages_2020.xlsx does not exist. Looked in the folder {} and its subfolders.",
+        ),
+        ("看看 catch.xlsx", "catch.xlsx 不存在。名字相近的有：catch.csv。已查找文件夹 {} 及其子文件夹。"),
+    ],
+)
+def test_a_missing_file_is_reported_without_the_model(folder, prompt, answer):
+    result, _ = run([], prompt, workspace=folder)
+    assert (result.status, result.answer, result.notes) == ("success", answer.format(folder.name), [])
 
 
 def test_a_badly_written_call_leaves_the_view_but_not_the_journal(home):
@@ -88,7 +100,8 @@ def test_both_call_forms_are_read(reply, args):
 
     def say(text: str, times: int = 1) -> None: ...
 
-    stream = Agent(ScriptedEngine([reply, "Answer: Done."]), profile="guided", tools=[tag, say]).stream("Go.")
+    agent = Agent(ScriptedEngine([reply, "Answer: Done."]), profile="guided", tools=[tag, say])
+    stream = agent.stream("Tag it, or say it.")
     assert [event.call.args for event in stream if isinstance(event, events.ToolStarted)] == [args]
 
 
@@ -155,3 +168,85 @@ class TestToolsWithOnlyASchema:
         result, engine = run(["Answer: Within 30 days."], "When do I send invoice 7?", tools=[send_invoice])
         assert "Answer:" in grammar(engine)
         assert result.unverified == ["30"]
+
+    def test_several_things_are_asked_about_in_one_reply(self):
+        replies = ["square(number=4)\nsquare(number=9)", "Answer: 16 and 81."]
+        result, engine = run(replies, "Square 4 and 9.", tools=[self.square])
+        assert [each.args for each in result.working] == [{"number": 4}, {"number": 9}]
+        assert self.offered(engine) == [["square("], ["Answer:"]]
+
+    def test_parameters_are_listed_with_their_types_defaults_and_descriptions(self):
+        def ferry(island: Literal["Mull", "Iona"], ages: list[int], pets: bool = False) -> None:
+            """Price a crossing.
+
+            Args:
+                ages: One for each passenger
+            """
+
+        _, engine = run(["Answer: Hello."], "Hello.", tools=[ferry])
+        assert (
+            'ferry(island: "Mull" | "Iona", ages: list[int], pets: bool = false): Price a crossing.\n'
+            "  ages: One for each passenger" in engine.prompts[0]
+        )
+
+
+class TestAMadeUpCall:
+    def calls_made(self, reply, prompt):
+        made = []
+
+        def tide_height(harbour: str, hour: int) -> str:
+            """The height of the tide."""
+            made.append((harbour, hour))
+            return "low"
+
+        _, engine = run([reply, "Answer: So be it."], prompt, tools=[tide_height])
+        return made, engine
+
+    @pytest.mark.parametrize(
+        "prompt", ["Who wrote Kidnapped?", "Who lived in Oban in 1900?", "Are tides caused by the moon?"]
+    )
+    def test_is_not_run_and_the_model_answers_instead(self, prompt):
+        made, engine = self.calls_made('tide_height(harbour="Oban", hour=6)', prompt)
+        assert made == []
+        assert engine.prompts[1] == engine.prompts[0]
+        assert "tide_height" not in grammar(engine, 1)
+
+    @pytest.mark.parametrize(
+        "prompt",
+        ["How deep is the water off Oban at six?", "The tide in my home town, 2 hours after 4 o'clock?"],
+    )
+    def test_is_not_one_whose_arguments_were_said_or_whose_tool_was_asked_for(self, prompt):
+        assert self.calls_made('tide_height(harbour="Oban", hour=6)', prompt)[0] == [("Oban", 6)]
+
+
+class TestManyTools:
+    GOODS = "rope sail anchor paint diesel chart flare compass fender lantern".split()
+
+    def ask(self, replies, prompt, **options):
+        def stock(goods):
+            return tool(lambda: 7, name=f"{goods}_stock", description=f"How much {goods} is in the shed.")
+
+        return run(replies, prompt, tools=list(map(stock, self.GOODS)), **options)
+
+    def test_only_those_that_the_question_touches_are_described_and_on_offer(self):
+        result, engine = self.ask(["paint_stock()", "Answer: 7 tins."], "Is any paint left?")
+        assert (result.answer, result.unverified) == ("7 tins.", [])
+        assert "How much paint" in engine.prompts[0]
+        assert "How much rope" not in engine.prompts[0]
+        assert "rope_stock" not in grammar(engine)
+
+    def test_the_cached_prefix_is_the_same_for_every_question(self):
+        first, second = (
+            self.ask(["Answer: No."], f"Any {goods}?")[1].completions[0] for goods in self.GOODS[:2]
+        )
+        assert first.prompt[: first.prefix_length] == second.prompt[: second.prefix_length]
+
+    def test_a_question_that_touches_none_may_go_by_their_names(self):
+        _, engine = self.ask(["Answer: No."], "Any fuel left?")
+        assert all(
+            f"{goods}_stock" in text for goods in self.GOODS for text in (engine.prompts[0], grammar(engine))
+        )
+
+    def test_the_shortlist_can_be_switched_off(self):
+        _, engine = self.ask(["Answer: No."], "Is any paint left?", without="shortlist")
+        assert "How much rope" in engine.prompts[0]

@@ -62,7 +62,8 @@ def test_calls_under_the_grammar_are_valid_and_later_prompts_are_cached(small_mo
             assert results[0].call.name in fitting
             assert results[0].error is None
             first, second, *_ = (event.usage for event in seen if isinstance(event, events.ModelReplied))
-            assert second.cached_tokens >= first.prompt_tokens
+            if question.isascii():  # a Chinese question's result is worded without the model
+                assert second.cached_tokens >= first.prompt_tokens
         assert agent.run("What is 48 times 12?").status in ("success", "answer_cut_off")
 
 
@@ -85,12 +86,28 @@ def test_a_schema_alone_keeps_a_call_valid(small_model):
     assert result.call.args.keys() == {"colour", "coats", "glossy"}
 
 
-def test_generated_chinese_is_reused_from_the_cache(ask, small_model, folder):
-    with Agent(small_model, workspace=folder) as agent:
-        first = agent.run("看看 不存在的文件.txt", conversation="c")
-        second = agent.run("Thanks.", conversation="c")
-    assert first.answer.startswith("不存在的文件.txt")
-    assert second.usage.cached_tokens >= first.usage.prompt_tokens
+def test_generated_chinese_is_reused_from_the_cache(ask, small_model):
+    class InChinese:
+        examples = ()
+
+        def offer(self, situation):
+            return (
+                None
+                if situation.results
+                else Offer(arguments={"text": {"enum": ["鳕鱼和鲱鱼"]}}, needed=True)
+            )
+
+    @tool(guide=InChinese())
+    def note(text: str) -> str:
+        """Write a note."""
+        return "noted"
+
+    with Agent(small_model, tools=[note]) as agent:
+        first, second, *_ = (
+            each for each in agent.stream("Note it.") if isinstance(each, events.ModelReplied)
+        )
+    assert first.reply.calls[0].args == {"text": "鳕鱼和鲱鱼"}
+    assert second.usage.cached_tokens >= first.usage.prompt_tokens + first.usage.completion_tokens - 1
 
 
 def test_a_prompt_larger_than_the_window_is_one_line(ask):

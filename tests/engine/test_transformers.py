@@ -46,7 +46,7 @@ def test_calls_are_bound_by_the_grammar_and_the_cache_is_reused(folder, loads):
         again = list(agent.stream("How many kilos of cod are in catch.csv?"))
         assert usages(again)[0].cached_tokens == first.prompt_tokens - 1
         assert again[-1].result.answer == seen[-1].result.answer
-        assert agent.run("看看 不存在.txt").answer == "不存在.txt does not exist."
+        assert agent.run("看看 不存在.txt").answer.startswith("不存在.txt 不存在。")
         assert agent.run("What is 48 times 12?").status != "engine_error"
         with Agent(SMALL, tools=[]) as other:
             assert "Paris" in other.run("What is the capital of France?").answer

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from itertools import count
 
-from oxcart.agent import repeats
-from oxcart.agent.schema_guide import touches_a_tool
+from oxcart.agent import grounding, relevance, repeats
 from oxcart.agent.steering import harmless_offers
 from oxcart.context.state import RunState
 from oxcart.core.errors import ErrorCode
@@ -75,6 +74,8 @@ def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: To
         return None
     if reply.problem:
         return "unreadable_reply"
+    if untouched and reply.calls and profile.uses("narrowing") and _is_made_up(reply, state, toolbox):
+        return "made_up_call"
     if any(result.error and result.error.code in _BADLY_WRITTEN for result in state.reply_results):
         return "failed_call"
     may_retry = not (reply.calls or state.drops) and state.awaiting != "plan" and profile.uses("figure_check")
@@ -83,13 +84,22 @@ def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: To
     return None
 
 
+def _is_made_up(reply: Reply, state: RunState, toolbox: Toolbox) -> bool:
+    tools = {tool.name: tool for tool in relevance.unguided(toolbox)}
+    is_judged = any(call.id in state.verdicts for call in reply.calls)
+    return not is_judged and all(
+        call.name in tools and grounding.is_made_up(call, tools[call.name], state) for call in reply.calls
+    )
+
+
 def _could_do_better(state: RunState, toolbox: Toolbox) -> bool:
     situation = state.situation
     if situation.results and situation.results[-1].gist:
         return not situation.results[-1].unverified
     # With no figure, file or tool to start from it is general knowledge, which no tool could confirm.
-    has_start = figures_in(situation.question) or situation.sources or touches_a_tool(toolbox, situation)
-    return bool(has_start and harmless_offers(state, toolbox))
+    has_start = bool(figures_in(situation.question) or situation.sources)
+    offered = harmless_offers(state, toolbox)
+    return any(has_start or tool.guide is None for tool in toolbox if tool.name in offered)
 
 
 def _doubt(reply: Reply, state: RunState, toolbox: Toolbox) -> HintGiven | None:

@@ -7,7 +7,7 @@ that event and applies it to the state before the next pass, so a replayed journ
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
 
-from oxcart.agent import calling, guards, planning, translating
+from oxcart.agent import calling, guards, planning, relevance, translating
 from oxcart.agent.outcome import after_failure, outcome
 from oxcart.agent.output import OutputType
 from oxcart.agent.steering import next_request
@@ -15,8 +15,18 @@ from oxcart.agent.styles import Style
 from oxcart.context.state import RunState
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import EngineError
-from oxcart.core.events import Event, EvidenceGathered, HintGiven, ModelReplied, Progress, RunFinished, Status
-from oxcart.core.messages import Evidence
+from oxcart.core.events import (
+    Event,
+    EvidenceGathered,
+    HintGiven,
+    ModelReplied,
+    Progress,
+    RunFinished,
+    Status,
+    TextDelta,
+    ToolsShortlisted,
+)
+from oxcart.core.messages import Evidence, Reply, Usage
 from oxcart.core.model import Model, Preamble, Request
 from oxcart.core.profile import Profile
 from oxcart.core.scope import Scope
@@ -50,6 +60,8 @@ class Loop:
             yield from self._look_first(state.started.prompt)
         elif not self.style.tools and translating.is_due(state, self.profile, self.toolbox):
             yield from translating.translate(state, self.model, self.preamble)
+        elif self.preamble.unlisted and state.shortlist is None:
+            yield ToolsShortlisted(relevance.shortlist(self.toolbox, state.situation))
         elif intervention := self._intervention(state):
             yield intervention
         elif status := self._reason_to_stop(state):
@@ -86,6 +98,11 @@ class Loop:
             request = replace(request, form=self.output_type.form)
         else:
             request = next_request(state, self.preamble, self.profile, self.toolbox)
+        if request.only_answer and not request.offers:
+            # The grammar would force every token.
+            yield TextDelta(request.only_answer)
+            yield ModelReplied(Reply(request.only_answer), Usage())
+            return
         replied = yield from model.reply(replace(request, parallel=self.style.parallel))
         yield guards.vetted(replied, state, parallel=self.style.parallel)
 

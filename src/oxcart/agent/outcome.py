@@ -37,7 +37,7 @@ def outcome(state: RunState, profile: Profile, status: Status, error: str | None
         sources=_cited(state, answer),
         unverified=unverified(answer, state.messages) if profile.uses("figure_check") else [],
         usage=state.usage,
-        notes=list(dict.fromkeys([*state.notices, *notes])),
+        notes=[note for note in dict.fromkeys([*state.notices, *notes]) if note not in answer],
         files=list(dict.fromkeys(file for result in situation.results for file in result.files)),
         error=error or _EXPLANATIONS.get(status),
         working=_working(answer, situation.results),
@@ -69,12 +69,12 @@ def _says_number(answer: str, value: str) -> bool:
 def _working(answer: str, results: Sequence[ToolResult]) -> list[Working]:
     """From the answer backward: each call that gave one of its figures, or one that such a call was given."""
     steps: list[Working] = []
-    wanted = answer
+    wanted, answered = answer, figures_in(answer)
     for result in reversed(results):
         lacking = Backing(trusted_text(result)).lacks(wanted)
         given = [figure for figure in dict.fromkeys(figures_in(wanted)) if figure not in lacking]
         if not result.error and (given or result.gist):
-            in_answer = tuple(figure for figure in given if figure in figures_in(answer))
+            in_answer = tuple(figure for figure in given if figure in answered)
             steps.append(Working(result.call.name, result.call.args, shorten(result.text, 200), in_answer))
             wanted += f"\n{result.call.args}"
     return steps[::-1]

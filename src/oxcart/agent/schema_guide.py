@@ -9,22 +9,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from oxcart.agent.relevance import QUOTED, asked_for
 from oxcart.core.figures import numbers_in
-from oxcart.core.guidance import Example, Offer, Situation
-from oxcart.core.messages import ToolCall
+from oxcart.core.guidance import Offer, Situation
 from oxcart.core.specs import ToolSpec
 from oxcart.core.text import HAN
-from oxcart.search.terms import query_terms, terms
+from oxcart.search.terms import terms
 from oxcart.tools.tool import Tool
 from oxcart.tools.toolbox import Toolbox
 
-_VAGUE = frozenset(
-    terms(
-        "get find fetch look lookup check query compute calculate calc return retrieve current tool info data"
-        " of by to for a str string text word number num value given"
-    )
-    + "计算 返回 获取 查询 一个 给定 输入 工具".split()  # as they are: `terms` would load a dictionary
-)
 _ACTS = frozenset(
     terms(
         "send post publish email mail notify call write save store create add insert update set edit change"
@@ -33,67 +26,25 @@ _ACTS = frozenset(
     )
 )
 """A tool whose name starts so may have an effect. Whether to call it is always left to the model."""
-_QUOTED = re.compile(
-    r"""["“「]([^"“”「」\n]{1,200})["”」]|(?<![A-Za-z])['‘`]([^'‘’`\n]{1,200})['’`](?![A-Za-z])"""
-)
 _NUMBER_WORD = re.compile(
     r"(?i)\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|dozen"
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million)\b"
 )
 
 
-def _spec(name: str, description: str, **types: str) -> ToolSpec:
-    properties = {parameter: {"type": kind} for parameter, kind in types.items()}
-    return ToolSpec(name, description, {"properties": properties, "required": list(types)})
-
-
-_OFFICE = (
-    _spec("parcel_weight", "Weigh a parcel.", code="string"),
-    _spec("postage", "The price of sending a weight.", grams="integer", express="boolean"),
-)
-_WORDS = (
-    _spec("halve", "Divide a number by two.", value="number"),
-    _spec("count_vowels", "Count the vowels in a phrase.", phrase="string"),
-)
-# No example can be written for tools that are not known yet, so these bring their own.
-_EXAMPLES = (
-    Example(tools=_OFFICE, question="Which river runs through Cairo?", answer="The Nile."),
-    Example(
-        tools=_OFFICE,
-        question="What does it cost to send parcel KX-20 by express?",
-        call=ToolCall("parcel_weight", {"code": "KX-20"}),
-        result="1480",
-        then=((ToolCall("postage", {"grams": 1480, "express": True}), "12.4"),),
-        answer="It costs 12.4.",
-    ),
-    Example(
-        tools=_WORDS,
-        question="“a quiet avenue”里元音数的一半是多少？",
-        call=ToolCall("count_vowels", {"phrase": "a quiet avenue"}),
-        result="8",
-        then=((ToolCall("halve", {"value": 8}), "4"),),
-        answer="元音数的一半是 4。",
-    ),
-)
-
-
-def examples_for(toolbox: Toolbox) -> tuple[Example, ...]:
-    return _EXAMPLES if any(tool.guide is None for tool in toolbox) else ()
-
-
 def needs_english(question: str, toolbox: Toolbox) -> bool:
     """Whether the question's words cannot be matched to some tool's as they are."""
     in_english = any(not tool.guide and not re.search(f"[{HAN}]", tool.spec.description) for tool in toolbox)
-    return in_english and re.search(f"[{HAN}]", _QUOTED.sub("", question)) is not None
+    return in_english and re.search(f"[{HAN}]", QUOTED.sub("", question)) is not None
 
 
-def offers(toolbox: Toolbox, situation: Situation) -> dict[str, Offer]:
-    tools = [tool for tool in toolbox if tool.guide is None]
-    asked = set(terms(_QUOTED.sub(" ", f"{situation.question}\n{situation.in_english}")))
+def offers(tools: Sequence[Tool[..., Any]], situation: Situation) -> dict[str, Offer]:
+    if not tools:
+        return {}
     tried = [result.call.name for result in situation.results]
     fresh = [tool.spec for tool in tools if tool.name not in tried and not may_act(tool)]
-    due = _best_matches(fresh, asked)
-    numbers = _numbers_known(situation)
+    due = asked_for(fresh, situation)
+    numbers = numbers_known(situation)
     if (
         not numbers
         and any(map(_needs_a_number, due))
@@ -103,7 +54,7 @@ def offers(toolbox: Toolbox, situation: Situation) -> dict[str, Offer]:
     elif not all(map(_takes_only_numbers, due)):
         due = [tool for tool in due if not _takes_only_numbers(tool)]
     return {
-        tool.name: Offer(arguments=_narrowed(tool.spec, situation), needed=tool.spec in due)
+        tool.name: Offer(arguments=_narrowed(tool.spec, situation), needed=tool.spec in due, several=True)
         for tool in tools
         if not _is_spent(tool.spec, situation)
     }
@@ -114,23 +65,8 @@ def may_act(tool: Tool[..., Any]) -> bool:
     return bool(tool.policy.needs_approval or (sounds_so and not tool.policy.pure))
 
 
-def touches_a_tool(toolbox: Toolbox, situation: Situation) -> bool:
-    described = " ".join(f"{tool.name} {tool.spec.summary}" for tool in toolbox if tool.guide is None)
-    return not set(query_terms(f"{situation.question} {situation.in_english}")).isdisjoint(terms(described))
-
-
-def _best_matches(tools: Sequence[ToolSpec], asked: set[str]) -> list[ToolSpec]:
-    """Those whose name the question says in full, or most of whose description."""
-
-    def share(text: str) -> float:
-        words = {word for word in query_terms(text) if not word.isdigit()} - _VAGUE
-        return len(words & asked) / (len(words) or 1)
-
-    return [tool for tool in tools if share(tool.name) == 1 or share(tool.summary) > 0.6]
-
-
-def _numbers_known(situation: Situation) -> list[str]:
-    question = _QUOTED.sub(" ", situation.question)
+def numbers_known(situation: Situation) -> list[str]:
+    question = QUOTED.sub(" ", situation.question)
     results = (result.text for result in situation.results if not result.error)
     spelled = _NUMBER_WORD.findall(f"{question} {situation.in_english}")
     return [*numbers_in("\n".join([question, situation.evidence.text, *results])), *spelled]
@@ -149,14 +85,14 @@ def _takes_only_numbers(tool: ToolSpec) -> bool:
 
 
 def _quoted_in(question: str) -> list[str]:
-    return [double or single for double, single in _QUOTED.findall(question)]
+    return [double or single for double, single in QUOTED.findall(question)]
 
 
 def _is_spent(tool: ToolSpec, situation: Situation) -> bool:
     """Once it has had all that the question gives it, it would only be fed the results."""
     worked = [result.call.name for result in situation.results if not result.error]
     if _takes_only_numbers(tool):
-        given = len(_numbers_known(Situation(situation.question))) // len(tool.required)
+        given = len(numbers_known(Situation(situation.question))) // len(tool.required)
     else:
         given = len(_quoted_in(situation.question))
         if not given and worked[-1:] == [tool.name]:
@@ -171,7 +107,7 @@ def _narrowed(tool: ToolSpec, situation: Situation) -> dict[str, dict[str, Any]]
     ((name, schema),) = tool.properties.items()
     values: list[Any] = []
     if _takes_only_numbers(tool) and situation.results and not situation.results[-1].error:
-        written = (figure.replace(",", "") for figure in _numbers_known(situation) if figure[0].isdigit())
+        written = (figure.replace(",", "") for figure in numbers_known(situation) if figure[0].isdigit())
         numbers = [float(each) if "." in each else int(each) for each in written if len(each) < 30]
         whole = [int(number) for number in numbers if number == int(number)]
         values = whole if schema["type"] == "integer" else numbers

@@ -1,6 +1,6 @@
 """What the model may do next."""
 
-from oxcart.agent import schema_guide
+from oxcart.agent import relevance, schema_guide
 from oxcart.context.state import RunState
 from oxcart.core.guidance import Offer
 from oxcart.core.model import Preamble, Request
@@ -34,8 +34,8 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
         offers=needed or offered,
         may_answer=not needed and not {"unverified_figure", "failed_call"} & set(drops),
         only_answer=only_answer,
-        # After an unverified figure the grammar differs, so the likeliest reply is a new one.
-        attempt=sum(reason != "unverified_figure" for reason in drops),
+        # After these two the grammar differs, so the likeliest reply is a new one.
+        attempt=sum(reason not in ("unverified_figure", "made_up_call") for reason in drops),
     )
 
 
@@ -47,11 +47,19 @@ def _result_alone(state: RunState) -> str:
 def offers(state: RunState, toolbox: Toolbox) -> dict[str, Offer]:
     situation = state.situation
     guided = {tool.name: tool.guide.offer(situation) for tool in toolbox if tool.guide}
-    offered = guided | schema_guide.offers(toolbox, situation)
-    return {name: offer for name, offer in offered.items() if offer is not None}
+    others = [tool for tool in toolbox if not tool.guide and tool.name in (state.shortlist or [tool.name])]
+    offered = guided | schema_guide.offers(others, situation)
+    return {
+        name: offer for name, offer in offered.items() if offer is not None and name not in state.ruled_out
+    }
 
 
 def harmless_offers(state: RunState, toolbox: Toolbox) -> dict[str, Offer]:
     """Those that a model may be pressed into."""
-    risky = {tool.name for tool in toolbox if tool.guide is None and schema_guide.may_act(tool)}
-    return {name: offer for name, offer in offers(state, toolbox).items() if name not in risky}
+    situation = state.situation
+    unfit = {
+        tool.name
+        for tool in toolbox
+        if not tool.guide and (schema_guide.may_act(tool) or not relevance.touches(tool.spec, situation))
+    }
+    return {name: offer for name, offer in offers(state, toolbox).items() if name not in unfit}

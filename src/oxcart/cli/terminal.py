@@ -22,6 +22,7 @@ _DROPPED = {
     "unreadable_reply": "That reply could not be read",
     "failed_call": "That call failed",
     "repeated_call": "That call was a repeat",
+    "made_up_call": "That call had arguments that nothing backs",
     "unverified_figure": "That answer had a figure that nothing backs",
 }
 _PLAIN_PROGRESS_SECONDS = 10

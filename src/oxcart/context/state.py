@@ -19,6 +19,7 @@ from oxcart.core.events import (
     RunStarted,
     Status,
     ToolFinished,
+    ToolsShortlisted,
     ToolStarted,
     Wanted,
 )
@@ -33,6 +34,7 @@ class RunState:
     """The conversation before this run."""
     evidence: Evidence | None = None
     in_english: str | None = None
+    shortlist: tuple[str, ...] | None = None
     turn: list[Message] = field(default_factory=list)
     """This run's messages that are in the model's view."""
     reply: Reply | None = None
@@ -43,6 +45,8 @@ class RunState:
     verdicts: dict[str, CallJudged] = field(default_factory=dict)
     drops: list[DropReason] = field(default_factory=list)
     """Why replies were dropped since the last one that was kept."""
+    ruled_out: set[str] = field(default_factory=set)
+    """The tools for which the model made a call up."""
     unreadable_in_a_row: int = 0
     rounds: int = 0
     last_chance: Status | None = None
@@ -75,6 +79,9 @@ class RunState:
             case QuestionTranslated(text, usage):
                 self.in_english = text
                 self.usage += usage
+            case ToolsShortlisted(tools):
+                self.shortlist = tuple(tool.name for tool in tools)
+                self.turn = [Question(self.started.prompt, self.situation.evidence.text, tools)]
             case ModelReplied(reply, usage):
                 if self.reply is not None:
                     self.drops, self.awaiting = [], None
@@ -89,11 +96,14 @@ class RunState:
                 self.running.discard(result.call.id)
                 self.usage += result.usage
                 self.reply_results.append(result)
+                self.ruled_out.clear()  # the result may be what they lacked
                 self.turn.append(result)
             case AttemptDropped(reason):
                 assert self.reply is not None
                 del self.turn[-1 - len(self.reply_results) :]
                 self.rounds -= bool(self.reply.calls)
+                if reason == "made_up_call":
+                    self.ruled_out |= {call.name for call in self.reply.calls}
                 self.reply, self.reply_results = None, []
                 self.drops.append(reason)
             case HintGiven(text, asks_for, last_chance):

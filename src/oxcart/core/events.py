@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from oxcart.core.messages import Evidence, Reply, Source, ToolCall, ToolResult, Usage
+from oxcart.core.specs import ToolSpec
 
 
 class Status(StrEnum):
@@ -87,6 +88,13 @@ class QuestionTranslated:
 
 
 @dataclass(frozen=True)
+class ToolsShortlisted:
+    """Of many tools, those that the question touches. With none, the model goes by the names of all."""
+
+    tools: tuple[ToolSpec, ...]
+
+
+@dataclass(frozen=True)
 class ModelReplied:
     reply: Reply
     usage: Usage
@@ -102,7 +110,7 @@ class ToolFinished:
     result: ToolResult
 
 
-DropReason = Literal["unreadable_reply", "failed_call", "repeated_call", "unverified_figure"]
+DropReason = Literal["unreadable_reply", "failed_call", "repeated_call", "made_up_call", "unverified_figure"]
 
 
 @dataclass(frozen=True)
@@ -171,6 +179,7 @@ Record = (
     RunStarted
     | EvidenceGathered
     | QuestionTranslated
+    | ToolsShortlisted
     | ModelReplied
     | ToolStarted
     | ToolFinished

@@ -22,6 +22,8 @@ class Example:
     """Further calls, each with its result."""
     tools: tuple[ToolSpec, ...] = ()
     """The example's own tools, if it is not about the agent's."""
+    at_once: bool = False
+    """The calls do not depend on each other, and are made in one reply where the dialect allows it."""
 
     @property
     def steps(self) -> tuple[tuple[ToolCall, str], ...]:
@@ -56,6 +58,8 @@ class Offer:
     """Or the parameters to ask for, each with a JSON schema narrower than its own."""
     needed: bool = False
     """The model must not answer yet: only the tools that say so stay on offer."""
+    several: bool = False
+    """One reply may call the tool several times, for a question about several things."""
 
 
 @runtime_checkable

@@ -4,6 +4,7 @@ from dataclasses import astuple, dataclass
 from typing import Any, Literal
 
 from oxcart.core.errors import ErrorCode
+from oxcart.core.specs import ToolSpec
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ class Generated:
 class Question:
     text: str
     evidence: str = ""
+    tools: tuple[ToolSpec, ...] = ()
+    """Of many tools, the few that are described for this question."""
 
     @property
     def labelled(self) -> str:

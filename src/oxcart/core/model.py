@@ -18,6 +18,10 @@ class Preamble:
     instructions: str
     tools: tuple[ToolSpec, ...] = ()
     examples: tuple[Example, ...] = ()
+    brief: frozenset[str] = frozenset()
+    """The tools whose guides say what their arguments may be, so that a dialect need not."""
+    unlisted: frozenset[str] = frozenset()
+    """The tools that are described only beside a question that touches them, since there are so many."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,15 @@ from typing import Literal, get_args
 from oxcart.core.model import Sampling
 
 Aid = Literal[
-    "evidence", "guards", "figure_check", "examples", "narrowing", "focus", "translation", "result_in_answer"
+    "evidence",
+    "guards",
+    "figure_check",
+    "examples",
+    "narrowing",
+    "focus",
+    "shortlist",
+    "translation",
+    "result_in_answer",
 ]
 """All but the first three are for the guided profile alone."""
 AIDS: tuple[Aid, ...] = get_args(Aid)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -63,7 +64,8 @@ class Dialect:
             if tools:
                 turns.append(Turn("system", self.system(Preamble(preamble.instructions, tools))))
                 turns += [turn for example in examples for turn in self._worked(example, tools)]
-        turns.append(Turn("system", self.system(preamble)))
+        listed = tuple(tool for tool in preamble.tools if tool.name not in preamble.unlisted)
+        turns.append(Turn("system", self.system(replace(preamble, tools=listed))))
         for example in preamble.examples:
             if not example.tools:
                 turns += self._worked(example, preamble.tools)
@@ -82,6 +84,8 @@ class Dialect:
         parts = []
         for message in messages:
             if isinstance(message, Question):
+                if message.tools:
+                    parts.append(Turn("system", self.system(Preamble("", message.tools))))
                 parts.append(Turn("user", [self.question(message)]))
             elif isinstance(message, Hint) and (message.asks or self.result_role != "user"):
                 parts.append(Turn("user", [message.text]))
@@ -94,9 +98,10 @@ class Dialect:
 
     def _worked(self, example: Example, tools: Sequence[ToolSpec]) -> list[Turn]:
         turns = self.turns([Question(example.question, example.evidence)])
-        for call, result in example.steps:
-            turns.append(Turn("assistant", self.write(Reply(calls=(call,)), tools)))
-            turns += self.turns([ToolResult(call, result)])
+        rounds = [example.steps] if example.at_once and self.parallel else [[each] for each in example.steps]
+        for steps in rounds:
+            turns.append(Turn("assistant", self.write(Reply(calls=tuple(call for call, _ in steps)), tools)))
+            turns += self.turns([ToolResult(call, result) for call, result in steps])
         return [*turns, Turn("assistant", self.write(Reply(example.answer), tools))]
 
 

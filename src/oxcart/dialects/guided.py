@@ -1,6 +1,6 @@
 """A short call syntax for models that were not trained for tools, taught by worked examples.
 
-A reply is either `Answer: …` or one call. A tool that needs only one string takes it bare, as in
+A reply is either `Answer: …` or calls, one a line. A tool that needs only one string takes it bare, as in
 `calculator(12*7)`, since every quote and escape is a token to wait for; any other takes `key=value`
 pairs with JSON values.
 """
@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from oxcart.core.grammar import Grammar, one_of
+from oxcart.core.grammar import Grammar, one_of, separated
 from oxcart.core.guidance import Offer
 from oxcart.core.literals import Malformed, Scanner, read_literal
 from oxcart.core.messages import Hint, Question, Reply, ToolCall, ToolResult
@@ -22,16 +22,20 @@ from oxcart.dialects.templates import Piece
 
 ANSWER = "Answer:"
 _CALL = re.compile(r"([\w.-]+)\((.*)\)", re.DOTALL)
+_MOST_CALLS = 8
+_PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 
 
 class Guided(Dialect):
     name = "guided"
-    parallel = False
 
     def system(self, preamble: Preamble) -> Sequence[Piece]:
-        listing = "".join(f"\n{_signature(tool)}" for tool in preamble.tools)
+        listing = "".join(
+            f"\n{_signature(tool) if tool.name in preamble.brief else _in_full(tool)}"
+            for tool in preamble.tools
+        )
         how = listing and f"\nReply with a call of one of these tools, or with {ANSWER}{listing}"
-        return [preamble.instructions.strip() + how]
+        return [(preamble.instructions.strip() + how).lstrip()]
 
     def question(self, question: Question) -> str:
         return question.labelled
@@ -41,13 +45,16 @@ class Guided(Dialect):
         return [f"Result: {message.text}" if succeeded else message.text]
 
     def write(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[Piece]:
-        return ["\n".join(_write_call(call, tools) for call in reply.calls) or f"{ANSWER} {reply.text}"]
+        lines = (_write_call(call, tools, alone=len(reply.calls) == 1) for call in reply.calls)
+        return ["\n".join(lines) or f"{ANSWER} {reply.text}"]
 
     def constraint(self, request: Request) -> Constraint:
-        calls = [
-            f"{tool.name}(" + _arguments_grammar(tool, request.offers[tool.name]) + ")"
-            for tool in offered(request)
-        ]
+        calls = []
+        for tool in offered(request):
+            offer = request.offers[tool.name]
+            call = f"{tool.name}(" + _arguments_grammar(tool, offer) + ")"
+            several = offer.several and request.parallel
+            calls.append(separated(one_of([call]), "\n", _MOST_CALLS) if several else call)
         return whole_reply(request, calls, f"{ANSWER} " + answer_text(request))
 
     def parse(self, text: str, tools: Sequence[ToolSpec], *, thinking: bool = False) -> Reply:
@@ -55,16 +62,19 @@ class Guided(Dialect):
         if text.startswith(ANSWER):
             return Reply(text.removeprefix(ANSWER).strip())
         written, invented, _ = text.partition(")\nResult:")
-        call = _CALL.fullmatch(written + invented[:1])
-        tool = next((tool for tool in tools if call and tool.name == call[1]), None)
-        if call is None or tool is None:
+        written += invented[:1]
+        calls = [_named_call(line, tools) for line in written.split("\n")]
+        if not all(calls):
+            calls = [_named_call(written, tools)]  # one call of several lines
+        if not all(calls):
             return super().parse(text, tools)  # a server without grammars lets the model stray
-        args = _read_pairs(call[2], tool)
-        if args is None and (parameter := _bare_parameter(tool)):
-            args = {parameter: _unquoted(call[2].strip())}
-        if args is None:
-            return Reply(problem=f"Write the call as {_signature(tool)}")
-        return Reply(calls=(ToolCall(tool.name, args),), overran=bool(invented))
+        read = []
+        for tool, arguments in filter(None, calls):
+            args = _read_arguments(arguments, tool)
+            if args is None:
+                return Reply(problem=f"Write the call as {_signature(tool)}")
+            read.append(ToolCall(tool.name, args))
+        return Reply(calls=tuple(read), overran=bool(invented))
 
     def visible(self, text: str) -> str:
         return text.removeprefix(ANSWER).strip() if text.startswith(ANSWER) else ""
@@ -81,10 +91,41 @@ def _signature(tool: ToolSpec) -> str:
     return f"{tool.name}({', '.join(tool.required or tool.properties)}): {tool.summary}"
 
 
-def _write_call(call: ToolCall, tools: Sequence[ToolSpec]) -> str:
+def _in_full(tool: ToolSpec) -> str:
+    """As Python would declare it, which a small model has seen far more of than JSON schemas."""
+    parameters, details = [], []
+    for name, schema in tool.properties.items():
+        default = "" if name in tool.required else f" = {to_json(schema.get('default'))}"
+        parameters.append(f"{name}: {_type_of(schema)}{default}")
+        if description := schema.get("description"):
+            details.append(f"\n  {name}: {description}")
+    return f"{tool.name}({', '.join(parameters)}): {tool.description}{''.join(details)}"
+
+
+def _type_of(schema: Any) -> str:
+    if not isinstance(schema, Mapping):
+        return "any"
+    if values := [schema["const"]] if "const" in schema else schema.get("enum"):
+        return " | ".join(map(to_json, values))
+    if alternatives := schema.get("anyOf") or schema.get("oneOf"):
+        return " | ".join(map(_type_of, alternatives))
+    kind = schema.get("type", "any")
+    if isinstance(kind, list):
+        return " | ".join(_type_of({**schema, "type": each}) for each in kind)
+    if kind == "array":
+        return f"list[{_type_of(schema.get('items'))}]"
+    if kind == "object":
+        members = (
+            f"{to_json(name)}: {_type_of(each)}" for name, each in schema.get("properties", {}).items()
+        )
+        return f"{{{', '.join(members)}}}" if schema.get("properties") else "dict"
+    return _PYTHON_TYPES.get(kind, "any")
+
+
+def _write_call(call: ToolCall, tools: Sequence[ToolSpec], *, alone: bool) -> str:
     bare = next((_bare_parameter(tool) for tool in tools if tool.name == call.name), None)
     text = str(next(iter(call.args.values()), ""))
-    if list(call.args) == [bare] and _can_stand_bare(text, bare):
+    if list(call.args) == [bare] and _can_stand_bare(text, bare) and (alone or "\n" not in text):
         return f"{call.name}(\n{text}\n)" if "\n" in text else f"{call.name}({text})"
     pairs = (f"{key}={to_json(value)}" for key, value in call.args.items())
     return f"{call.name}({', '.join(pairs)})"
@@ -104,7 +145,7 @@ def _arguments_grammar(tool: ToolSpec, offer: Offer) -> Grammar:
     if offer.arguments:
         return _pairs_grammar(offer.arguments, list(offer.arguments))
     pairs = _pairs_grammar(tool.properties, tool.required)
-    if _bare_parameter(tool):
+    if _bare_parameter(tool) and len(tool.properties) == 1:
         # Without brackets, so that the first one closes the call; other text goes in JSON's quotes.
         return one_of([Grammar(r'[^\n()"] [^\n()]*'), json_value({"type": "string"}), pairs])
     return pairs
@@ -114,12 +155,18 @@ def _pairs_grammar(schemas: Mapping[str, Mapping[str, Any]], required: Sequence[
     return comma_list({name: f"{name}=" + json_value(schema) for name, schema in schemas.items()}, required)
 
 
-def _read_pairs(text: str, tool: ToolSpec) -> dict[str, Any] | None:
+def _named_call(text: str, tools: Sequence[ToolSpec]) -> tuple[ToolSpec, str] | None:
+    call = _CALL.fullmatch(text)
+    return next(((tool, call[2]) for tool in tools if call and tool.name == call[1]), None)
+
+
+def _read_arguments(text: str, tool: ToolSpec) -> dict[str, Any] | None:
     with suppress(Malformed):
         positional, named = Scanner(text).arguments(closer=None)
         if not positional and named.keys() <= tool.properties.keys():
             return named
-    return None
+    parameter = _bare_parameter(tool)
+    return {parameter: _unquoted(text.strip())} if parameter else None
 
 
 def _unquoted(text: str) -> str:

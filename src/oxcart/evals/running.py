@@ -95,6 +95,8 @@ def _step(event: Event) -> tuple[str, str] | None:
             return "evidence", evidence.text
         case events.QuestionTranslated(text):
             return "translation", text
+        case events.ToolsShortlisted(tools):
+            return "tools", ", ".join(tool.name for tool in tools) or "all"
         case events.ModelReplied(reply) if reply.generated:
             return "model", reply.generated.text
         case events.ToolFinished(result):

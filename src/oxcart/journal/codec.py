@@ -17,6 +17,7 @@ _TYPES: dict[str, type[Record]] = {
     "run_started": events.RunStarted,
     "evidence_gathered": events.EvidenceGathered,
     "question_translated": events.QuestionTranslated,
+    "tools_shortlisted": events.ToolsShortlisted,
     "model_replied": events.ModelReplied,
     "tool_started": events.ToolStarted,
     "tool_finished": events.ToolFinished,

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from oxcart.agent.schema_guide import examples_for
+from oxcart.agent import relevance, schema_examples
 from oxcart.agent.styles import Style, style_named
 from oxcart.core.errors import InputError
 from oxcart.core.guidance import Example
@@ -61,14 +61,22 @@ class Equipment:
             self.gather_evidence = evidence.EvidenceFinder(self._resources, can_query=can_query)
 
     def preamble(self, profile: Profile, *instructions: str | None) -> Preamble:
-        text = "\n".join(filter(None, [profile.instructions, self._style.instructions, *instructions]))
-        specs = tuple(tool.spec for tool in self.toolbox)
-        if not (profile.guided and profile.uses("examples")):
-            return Preamble(text, specs)
+        is_free = profile.guided and not self._style.tools
+        unlisted = relevance.too_many_to_list(self.toolbox) if is_free and profile.uses("shortlist") else []
+        others = f"More tools: {', '.join(unlisted)}." if unlisted else None
+        return Preamble(
+            "\n".join(filter(None, [profile.instructions, self._style.instructions, *instructions, others])),
+            tuple(tool.spec for tool in self.toolbox),
+            self._examples() if profile.guided and profile.uses("examples") else (),
+            brief=frozenset(tool.name for tool in self.toolbox if tool.guide),
+            unlisted=frozenset(unlisted),
+        )
+
+    def _examples(self) -> tuple[Example, ...]:
         if self._style.tools:
-            return Preamble(text, specs, self._style.examples)
+            return self._style.examples
         groups = [tool.guide.examples for tool in self.toolbox if tool.guide]
-        borrowed = examples_for(self.toolbox)
+        borrowed = schema_examples.EXAMPLES if any(tool.guide is None for tool in self.toolbox) else ()
         groups += [
             [] if borrowed else [_PLAIN_ANSWER],
             self._style.examples,
@@ -76,7 +84,7 @@ class Equipment:
         ]
         # Mixed, since a small model leans toward whatever kind of example it saw last.
         mixed = [example for one_of_each in zip_longest(*groups) for example in one_of_each if example]
-        return Preamble(text, specs, (*borrowed, *reversed(mixed)))
+        return (*borrowed, *reversed(mixed))
 
     def close(self) -> None:
         self._resources.close()

@@ -1,0 +1,72 @@
+"""Which of the tools that bring no guide a question is about, judged by the words that they share with it."""
+
+import re
+from collections.abc import Iterable
+
+from oxcart.core.guidance import Situation
+from oxcart.core.specs import ToolSpec
+from oxcart.files.passages import Passage
+from oxcart.search.ranking import rank
+from oxcart.search.terms import query_terms, terms
+from oxcart.tools.toolbox import Toolbox
+
+MOST_LISTED = 8
+_SHORTLIST = 4
+
+_VAGUE = frozenset(
+    terms(
+        "get find fetch look lookup check query compute calculate calc return retrieve current tool info data"
+        " of by to for a str string text word number num value given"
+    )
+    + "计算 返回 获取 查询 一个 给定 输入 工具".split()  # as they are: `terms` would load a dictionary
+)
+QUOTED = re.compile(
+    r"""["“「]([^"“”「」\n]{1,200})["”」]|(?<![A-Za-z])['‘`]([^'‘’`\n]{1,200})['’`](?![A-Za-z])"""
+)
+
+
+def unguided(toolbox: Toolbox) -> list[ToolSpec]:
+    return [tool.spec for tool in toolbox if tool.guide is None]
+
+
+def too_many_to_list(toolbox: Toolbox) -> list[str]:
+    names = [tool.name for tool in unguided(toolbox)]
+    return names if len(names) > MOST_LISTED else []
+
+
+def shortlist(toolbox: Toolbox, situation: Situation) -> tuple[ToolSpec, ...]:
+    """The best few matches, the best last, where a small model looks first."""
+    tools = {tool.name: tool for tool in unguided(toolbox)}
+    passages = [Passage(name, f"{name} {name} {_all_about(tool)}") for name, tool in tools.items()]
+    hits = rank(passages, _asked(situation))[:_SHORTLIST]
+    return tuple(tools[hit.passage.path] for hit in reversed(hits) if hit.score >= hits[0].score / 2)
+
+
+def asked_for(tools: Iterable[ToolSpec], situation: Situation) -> list[ToolSpec]:
+    """Those whose name the question says in full, or most of whose description."""
+    asked = set(terms(_asked(situation)))
+    return [tool for tool in tools if _share(tool.name, asked) == 1 or _share(tool.summary, asked) > 0.6]
+
+
+def touches(tool: ToolSpec, situation: Situation) -> bool:
+    """Whether the question has half of the tool's name, or two words of what is said about it."""
+    asked = set(terms(_asked(situation)))
+    return _share(tool.name, asked) >= 0.5 or len(_telling(_all_about(tool)) & asked) >= 2
+
+
+def _asked(situation: Situation) -> str:
+    """Quoted text is what a tool is to work on, and says nothing about which tool."""
+    return QUOTED.sub(" ", f"{situation.question}\n{situation.in_english}")
+
+
+def _all_about(tool: ToolSpec) -> str:
+    return " ".join([tool.name, tool.description, *tool.properties])
+
+
+def _telling(text: str) -> set[str]:
+    return {word for word in query_terms(text) if not word.isdigit()} - _VAGUE
+
+
+def _share(text: str, asked: set[str]) -> float:
+    words = _telling(text)
+    return len(words & asked) / (len(words) or 1)

@@ -1,0 +1,83 @@
+"""Worked examples for tools that bring none. Those are not known yet, so the examples have their own."""
+
+from collections.abc import Collection
+from typing import Any
+
+from oxcart.core.guidance import Example
+from oxcart.core.messages import ToolCall
+from oxcart.core.specs import ToolSpec
+
+
+def _spec(name: str, description: str, optional: Collection[str] = (), **parameters: Any) -> ToolSpec:
+    required = [parameter for parameter in parameters if parameter not in optional]
+    return ToolSpec(name, description, {"properties": parameters, "required": required})
+
+
+def _a(kind: str, description: str = "", **details: Any) -> dict[str, Any]:
+    return {"type": kind, "description": description, **details}
+
+
+_OFFICE = (
+    _spec("parcel_weight", "Weigh a parcel.", code=_a("string")),
+    _spec(
+        "postage", "The price of sending a weight.", ["express"], grams=_a("integer"), express=_a("boolean")
+    ),
+)
+_GARDEN = (
+    _spec(
+        "garden.seeds_needed",
+        "Count the seeds to buy for a crop.",
+        ["loss_rate", "soil"],
+        crop=_a("string", "The vegetable to sow."),
+        rows=_a("integer", "How many rows."),
+        loss_rate=_a("number", "The share that fails to sprout."),
+        soil=_a("string", enum=["sand", "clay", "loam"]),
+    ),
+)
+_WORDS = (
+    _spec("halve", "Divide a number by two.", value=_a("number")),
+    _spec("count_vowels", "Count the vowels in a phrase.", phrase=_a("string")),
+)
+
+EXAMPLES = (
+    Example(tools=_OFFICE, question="Which river runs through Cairo?", answer="The Nile."),
+    Example(
+        tools=_OFFICE,
+        question="What does it cost to send parcel KX-20 by express?",
+        call=ToolCall("parcel_weight", {"code": "KX-20"}),
+        result="1480",
+        then=((ToolCall("postage", {"grams": 1480, "express": True}), "12.4"),),
+        answer="It costs 12.4.",
+    ),
+    Example(
+        tools=_OFFICE,
+        question="And the postage for 200, 650 and 900 grams?",
+        call=ToolCall("postage", {"grams": 200}),
+        result="2.1",
+        then=((ToolCall("postage", {"grams": 650}), "4.6"), (ToolCall("postage", {"grams": 900}), "5.8")),
+        at_once=True,
+        answer="2.1, 4.6 and 5.8.",
+    ),
+    Example(
+        tools=_GARDEN,
+        question="How many seeds do I need for three rows of leek in clay and 8 of radish, if 15% fail?",
+        call=ToolCall("garden.seeds_needed", {"crop": "leek", "rows": 3, "loss_rate": 0.15, "soil": "clay"}),
+        result="210",
+        then=((ToolCall("garden.seeds_needed", {"crop": "radish", "rows": 8, "loss_rate": 0.15}), "940"),),
+        at_once=True,
+        answer="210 leek seeds and 940 radish seeds.",
+    ),
+    Example(
+        tools=_GARDEN,
+        question="How much will 6 rows of beans cost to water?",
+        answer="I have no tool for that.",
+    ),
+    Example(
+        tools=_WORDS,
+        question="“a quiet avenue”里元音数的一半是多少？",
+        call=ToolCall("count_vowels", {"phrase": "a quiet avenue"}),
+        result="8",
+        then=((ToolCall("halve", {"value": 8}), "4"),),
+        answer="元音数的一半是 4。",
+    ),
+)
