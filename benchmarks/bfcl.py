@@ -11,8 +11,10 @@ import argparse
 import json
 import random
 import re
+import time
 import zipfile
 from collections import Counter
+from contextlib import closing
 from itertools import permutations
 from pathlib import Path
 
@@ -63,11 +65,27 @@ def is_right(calls, truth):
     )
 
 
+def first_calls(agent, question):
+    """Those of the first reply that is carried out. BFCL judges one reply, so the run ends there."""
+    waiting = ()
+    with closing(agent.stream(question)) as run:
+        for event in run:
+            if isinstance(event, events.ModelReplied):
+                calls, waiting = event.reply.calls, {call.id for call in event.reply.calls}
+            elif isinstance(event, events.ToolFinished) and not event.result.error:
+                waiting.remove(event.result.call.id)
+                if not waiting:
+                    return [(call.name, call.args) for call in calls]
+    return []
+
+
+def agent_with(url, functions, **options):
+    return Agent(base_url=url, tools=[tool(lambda **_: "done", schema=each) for each in functions], **options)
+
+
 def by_oxcart(url, question, functions, card):
-    tools = [tool(lambda **_: "done", schema=function) for function in functions]
-    with Agent(base_url=url, tools=tools, max_steps=8) as agent:
-        results = [event.result for event in agent.stream(question) if isinstance(event, events.ToolFinished)]
-    return [(each.call.name, each.call.args) for each in results if not each.error]
+    with agent_with(url, functions) as agent:
+        return first_calls(agent, question)
 
 
 def by_card(url, question, functions, card):
@@ -88,30 +106,53 @@ def by_card(url, question, functions, card):
         return []
 
 
+def judged(label, calls, truth):
+    right = is_right(calls, truth)
+    print(label, "right" if right else f"WRONG {calls} for {truth}", flush=True)
+    return right
+
+
+def compare(url, args):
+    card = args.card and args.card.read_text("utf-8")
+    for name in args.only:
+        right, started = Counter(), time.perf_counter()
+        for category in CATEGORIES:
+            for case, question, functions, truth in sample(args.wheel, category, args.each, args.seed):
+                right[category] += judged(case, CONTENDERS[name](url, question, functions, card), truth)
+        counts = " | ".join(str(right[each]) for each in CATEGORIES)
+        print(f"| {name} | {counts} | {right.total()} | {time.perf_counter() - started:.0f} s |", flush=True)
+
+
+def among_many(url, args):
+    """One agent has the tools of all the simple cases."""
+    cases = {case[2][0]["name"]: case for case in sample(args.wheel, CATEGORIES[0], args.each, args.seed)}
+    for without in (None, "shortlist"):
+        started = time.perf_counter()
+        with agent_with(
+            url, [functions[0] for _, _, functions, _ in cases.values()], without=without
+        ) as agent:
+            right = sum(
+                judged(case, first_calls(agent, asked), truth) for case, asked, _, truth in cases.values()
+            )
+        print(
+            f"| without {without} | {right} of {len(cases)} | {time.perf_counter() - started:.0f} s |",
+            flush=True,
+        )
+
+
+CONTENDERS = {"oxcart": by_oxcart, "card": by_card}
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("wheel", type=zipfile.ZipFile)
-    parser.add_argument("--card", type=Path, help="leave it out to run Oxcart alone")
+    parser.add_argument("--card", type=Path)
+    parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--many", action="store_true", help="instead, measure the shortlist of many tools")
     parser.add_argument("--model", default="smollm2-1.7b")
     parser.add_argument("--each", type=int, default=30, help="cases a category")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    card = args.card and args.card.read_text("utf-8")
+    if "card" in args.only and not (args.card or args.many):
+        parser.error("give --card, or --only oxcart")
     with scratch_folder(), serving(args.model) as address:
-        for contender in (by_oxcart, by_card)[: 1 + bool(card)]:
-            right = Counter()
-            for category in CATEGORIES:
-                for name, question, functions, truth in sample(args.wheel, category, args.each, args.seed):
-                    calls = contender(address, question, functions, card)
-                    right[category] += (passed := is_right(calls, truth))
-                    print(
-                        contender.__name__,
-                        name,
-                        "right" if passed else f"WRONG {calls} for {truth}",
-                        flush=True,
-                    )
-            print(
-                f"| {contender.__name__} |",
-                *(f"{right[each]} |" for each in CATEGORIES),
-                f"{right.total()} |",
-            )
+        (among_many if args.many else compare)(address, args)
