@@ -58,11 +58,34 @@ def test_a_file_outside_the_folder_is_not_read(folder):
 
 
 @pytest.mark.parametrize(
-    "question", ["Convert catch.csv and save it as fish.json", "把catch.csv转换成fish.json"]
+    "question",
+    [
+        "Convert catch.csv and save it as fish.json",
+        "I want catch.csv in a data file named fish.json.",
+        "I need a fish.json with the rows of catch.csv",
+        "catch.csv as fish.json, please",
+        "Make me a JSON file fish.json out of catch.csv",
+        "把catch.csv转换成fish.json",
+        "用 catch.csv 创建一份fish.json",
+        "转换 catch.csv，文件名用 fish.json",
+    ],
 )
 def test_a_name_for_a_new_file_is_not_a_missing_file(folder, question):
     found = evidence(folder, question)
     assert (found.named, found.to_write, found.missing) == (("catch.csv",), ("fish.json",), ())
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Is there a file called fish.json?",
+        "Is catch.csv the same as fish.json?",
+        "Convert catch.csv and fish.json",
+    ],
+)
+def test_a_missing_file_is_not_taken_for_a_new_one(folder, question):
+    found = evidence(folder, question)
+    assert (found.to_write, found.missing) == ((), ("fish.json",))
 
 
 def test_a_long_file_gives_only_what_matches(folder):

@@ -112,6 +112,8 @@ class TestAGuidedModel:
             ("How many kilos in total in May, in catch.csv?", "month(day) = 5", "GROUP BY"),
             ("Which fish has the lowest kilos in catch.csv?", "ORDER BY", "DESC"),
             ("How many cods weigh over 5 kilos in catch.csv?", " > 5", " < "),
+            ("The mean kilos in catch.csv, to 2 decimals?", "avg(", "WHERE"),
+            ("Which fish has the top kilo count in catch.csv?", "sum(", "count("),
             ("How many days from 2 May 2020 to 2021年1月9日?", "days(2020-05-02, 2021-01-09)", "Answer"),
         ],
     )
@@ -119,3 +121,33 @@ class TestAGuidedModel:
         grammar = self.ask(folder, ["Answer: x"], prompt)[1].completions[0].constraint.gbnf
         assert has in grammar
         assert lacks not in grammar
+
+    @pytest.mark.parametrize(
+        ("prompt", "has", "lacks"),
+        [
+            (
+                "Which has the most km per day in crew.csv? I need the member number.",
+                '"member_no, "',
+                '"name, "',
+            ),
+            ("I forget which it was: the mean km per day in crew.csv?", '"km_per_day"', '" / "'),
+        ],
+    )
+    def test_the_columns_that_are_asked_for_narrow_the_query(self, folder, prompt, has, lacks):
+        (folder / "crew.csv").write_text("member_no,name,age,km_per_day\n007,Ann,31,12\n012,Bo,45,9\n")
+        grammar = self.ask(folder, ["Answer: x"], prompt)[1].completions[0].constraint.gbnf
+        assert has in grammar
+        assert lacks not in grammar
+
+    @pytest.mark.parametrize("expression", ["415/1240", "415*0.075", "415*7.5/100"])
+    def test_a_sum_with_a_made_up_number_is_dropped_with_its_tool(self, folder, expression):
+        replies = [f"calculator({expression})", "Answer: 415."]
+        result, engine = self.ask(folder, replies, "What is left of 415 after 7.5 metres?")
+        assert (result.answer, result.working) == ("415.", [])
+        assert engine.prompts[1] == engine.prompts[0]
+        assert "calculator" not in engine.completions[1].constraint.gbnf
+
+    def test_a_guess_about_quoted_text_is_sent_to_a_tool(self, folder):
+        replies = ["Answer: 9.", 'code_executor(\nprint(len("mackerel"))\n)', "Answer: 8."]
+        result, _ = self.ask(folder, replies, 'How long is "mackerel"?')
+        assert (result.answer, result.unverified) == ("8.", [])

@@ -101,7 +101,7 @@ def test_both_call_forms_are_read(reply, args):
     def say(text: str, times: int = 1) -> None: ...
 
     agent = Agent(ScriptedEngine([reply, "Answer: Done."]), profile="guided", tools=[tag, say])
-    stream = agent.stream("Tag it, or say it.")
+    stream = agent.stream("Tag it, or say it 2 times.")
     assert [event.call.args for event in stream if isinstance(event, events.ToolStarted)] == [args]
 
 
@@ -169,11 +169,48 @@ class TestToolsWithOnlyASchema:
         assert "Answer:" in grammar(engine)
         assert result.unverified == ["30"]
 
+    def test_a_tool_is_not_forced_where_one_with_an_effect_fits_as_well(self):
+        def ferry_times(island: str) -> None: ...
+
+        def book_ferry(island: str) -> None: ...
+
+        prompt = "Book a ferry to the island."
+        assert "Answer:" not in grammar(run(["Answer: No."], prompt, tools=[ferry_times])[1])
+        assert "Answer:" in grammar(run(["Answer: No."], prompt, tools=[ferry_times, book_ferry])[1])
+
     def test_several_things_are_asked_about_in_one_reply(self):
         replies = ["square(number=4)\nsquare(number=9)", "Answer: 16 and 81."]
         result, engine = run(replies, "Square 4 and 9.", tools=[self.square])
         assert [each.args for each in result.working] == [{"number": 4}, {"number": 9}]
         assert self.offered(engine) == [["square("], ["Answer:"]]
+
+    def test_a_reply_that_starts_over_is_cut_there(self):
+        seen = []
+
+        def ring(bell: int) -> None:
+            seen.append(bell)
+
+        lines = "\n".join(f"ring(bell={bell})" for bell in (1, 2, 1, 3))
+        _, engine = run([lines, "Answer: Rung."], "Ring bells 1 and 2.", tools=[ring])
+        assert seen == [1, 2]
+        assert "bell=3" not in engine.prompts[1]
+
+    @pytest.mark.parametrize("answer", ["Answer: Square_root(16)", "Answer: 16, the root", "Answer: Use square_root."])
+    def test_a_call_or_its_arguments_as_the_answer_sends_the_model_to_the_tool(self, answer):
+        def square_root(number: int) -> float:
+            return number**0.5
+
+        result, engine = run(
+            [answer, "square_root(number=16)", "Answer: 4"], "The root of 16?", tools=[square_root]
+        )
+        assert result.answer == "4"
+        assert ["Answer:" in grammar(engine, at) for at in (0, 1)] == [True, False]
+
+    def test_a_call_as_the_answer_is_not_passed_off_as_made(self):
+        def send_invoice(customer: str) -> None: ...
+
+        result, _ = run(['Answer: Send_invoice("Ann")'], "Bill Ann.", tools=[send_invoice])
+        assert result.answer.startswith("No tool was called")
 
     def test_parameters_are_listed_with_their_types_defaults_and_descriptions(self):
         def ferry(island: Literal["Mull", "Iona"], ages: list[int], pets: bool = False) -> None:
@@ -217,6 +254,21 @@ class TestAMadeUpCall:
     )
     def test_is_not_one_whose_arguments_were_said_or_whose_tool_was_asked_for(self, prompt):
         assert self.calls_made('tide_height(harbour="Oban", hour=6)', prompt)[0] == [("Oban", 6)]
+
+    def test_options_that_nothing_asks_for_are_left_out(self):
+        made = []
+
+        def find_boat(
+            port: str, colour: str = "", berths: int = 0, sails: bool = False, year: int = 0
+        ) -> None:
+            made.append((port, colour, berths, sails, year))
+
+        reply = 'find_boat(port="Oban", colour="red", berths=4, sails=true, year=1999)'
+        _, engine = run(
+            [reply, "Answer: None."], "Find a boat for four in Oban, with a sail.", tools=[find_boat]
+        )
+        assert made == [("Oban", "", 4, True, 0)]
+        assert "1999" not in engine.prompts[1]
 
 
 class TestManyTools:

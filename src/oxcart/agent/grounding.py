@@ -1,6 +1,10 @@
-"""Noticing a call that is made up. A weak model would sooner call the wrong tool than none."""
+"""What a weak model makes up when it calls a tool that has no guide.
 
-from collections.abc import Iterator
+It would sooner call the wrong tool than none, fills in every option, and after its last call starts over.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from oxcart.agent import relevance
@@ -8,9 +12,10 @@ from oxcart.agent.schema_guide import numbers_known
 from oxcart.context.state import RunState
 from oxcart.core.figures import Backing, trusted_text
 from oxcart.core.guidance import Situation
-from oxcart.core.messages import ToolCall
+from oxcart.core.messages import Reply, ToolCall
 from oxcart.core.specs import ToolSpec
 from oxcart.search.terms import terms
+from oxcart.tools.toolbox import Toolbox
 
 
 def is_made_up(call: ToolCall, tool: ToolSpec, state: RunState) -> bool:
@@ -18,14 +23,55 @@ def is_made_up(call: ToolCall, tool: ToolSpec, state: RunState) -> bool:
 
     So only numbers out of thin air count against it. Any other tool must be given what was said.
     """
-    said = "\n".join([*map(trusted_text, state.messages), state.in_english or ""])
-    required = list(_values_in([call.args.get(name) for name in tool.required]))
-    numbers = [value for value in required if not isinstance(value, str)]
+    said = _said(state)
+    required = [call.args.get(name) for name in tool.required]
     if relevance.touches(tool, state.situation):
-        return bool(numbers) and not numbers_known(Situation(said))
-    words = set(terms(said))
-    is_said = all(words.intersection(terms(value)) for value in required if isinstance(value, str))
-    return not is_said or bool(Backing(said).lacks(" ".join(map(str, numbers))))
+        has_number = any(not isinstance(value, str) for value in _values_in(required))
+        return has_number and not numbers_known(Situation(said))
+    return not all(_is_in(value, said) for value in _values_in(required))
+
+
+def trimmed(reply: Reply, state: RunState, toolbox: Toolbox) -> Reply:
+    """Without the options that nothing asks for, and ending before the first call that comes again."""
+    tools = {tool.name: tool for tool in relevance.unguided(toolbox)}
+    calls: list[ToolCall] = []
+    for call in reply.calls:
+        if call.name in tools:
+            call = _without_unasked_options(call, tools[call.name], _said(state))
+        is_again = any((each.name, each.args) == (call.name, call.args) for each in calls)
+        if is_again and not toolbox.policy(call).repeatable:
+            break
+        calls.append(call)
+    return reply if tuple(calls) == reply.calls else replace(reply, calls=tuple(calls), overran=True)
+
+
+def _without_unasked_options(call: ToolCall, tool: ToolSpec, said: str) -> ToolCall:
+    def is_asked(name: str, value: Any, schema: Mapping[str, Any]) -> bool:
+        about = f"{name} {schema.get('description', '')}" if isinstance(value, bool) else name
+        is_named = relevance.telling_words(about).intersection(terms(said))
+        return bool(is_named) or "enum" in schema or any(_is_in(each, said) for each in _values_in(value))
+
+    options = {name: schema for name, schema in tool.properties.items() if name not in tool.required}
+    args = {
+        name: value
+        for name, value in call.args.items()
+        if name not in options or is_asked(name, value, options[name])
+    }
+    return replace(call, args=args)
+
+
+def _said(state: RunState) -> str:
+    texts = [
+        message.text if isinstance(message, Reply) else trusted_text(message) for message in state.history
+    ]
+    return "\n".join([*texts, *map(trusted_text, state.turn), state.in_english or ""])
+
+
+def _is_in(value: str | float, said: str) -> bool:
+    if isinstance(value, str):
+        is_abbreviation = value.isupper() and value.isalpha() and len(value) <= 3
+        return is_abbreviation or value in said or not set(terms(value)).isdisjoint(terms(said))
+    return not Backing(said).lacks(str(value))
 
 
 def _values_in(value: Any) -> Iterator[str | float]:

@@ -11,6 +11,7 @@ from oxcart.core.events import AttemptDropped, DropReason, HintGiven, ModelRepli
 from oxcart.core.figures import figures_in, numbers_in, unverified
 from oxcart.core.messages import Reply
 from oxcart.core.profile import Profile
+from oxcart.search.terms import terms
 from oxcart.tools.toolbox import Toolbox
 
 RETRIES = 2
@@ -74,30 +75,51 @@ def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: To
         return None
     if reply.problem:
         return "unreadable_reply"
-    if untouched and reply.calls and profile.uses("narrowing") and _is_made_up(reply, state, toolbox):
+    if reply.calls and profile.uses("narrowing") and _is_made_up(reply, state, toolbox):
         return "made_up_call"
     if any(result.error and result.error.code in _BADLY_WRITTEN for result in state.reply_results):
         return "failed_call"
-    may_retry = not (reply.calls or state.drops) and state.awaiting != "plan" and profile.uses("figure_check")
+    if not reply.calls and state.awaiting is None and _is_no_answer(reply.text, state, toolbox):
+        return "no_answer"
+    is_first_try = set(state.drops) <= {"made_up_call"}
+    may_retry = is_first_try and not reply.calls and state.awaiting != "plan" and profile.uses("figure_check")
     if may_retry and unverified(reply.text, state.messages) and _could_do_better(state, toolbox):
         return "unverified_figure"
     return None
 
 
 def _is_made_up(reply: Reply, state: RunState, toolbox: Toolbox) -> bool:
+    if state.reply_results:
+        # A tool with a guide tells of it by a result that is unverified.
+        harmless = {tool.name for tool in toolbox if tool.guide and tool.policy.concurrent}
+        return not state.pending_calls and all(
+            result.unverified and result.call.name in harmless for result in state.reply_results
+        )
     tools = {tool.name: tool for tool in relevance.unguided(toolbox)}
-    is_judged = any(call.id in state.verdicts for call in reply.calls)
-    return not is_judged and all(
+    is_under_way = state.running or any(call.id in state.verdicts for call in reply.calls)
+    return not is_under_way and all(
         call.name in tools and grounding.is_made_up(call, tools[call.name], state) for call in reply.calls
     )
 
 
+def _is_no_answer(text: str, state: RunState, toolbox: Toolbox) -> bool:
+    """Meaning to call a tool, a weak model may answer with the call, its arguments, or advice to make it."""
+    names = [tool.name for tool in relevance.unguided(toolbox)]
+    if state.results or not names:
+        return False
+    if text.casefold().startswith(tuple(f"{name.casefold()}(" for name in names)):
+        return True
+    offered = harmless_offers(state, toolbox).keys() & set(names)
+    is_echo = set(terms(text)) <= set(terms(state.started.prompt))
+    return any(is_echo or (name in text and not name.isalpha()) for name in offered)
+
+
 def _could_do_better(state: RunState, toolbox: Toolbox) -> bool:
-    situation = state.situation
+    situation, question = state.situation, state.started.prompt
     if situation.results and situation.results[-1].gist:
         return not situation.results[-1].unverified
     # With no figure, file or tool to start from it is general knowledge, which no tool could confirm.
-    has_start = bool(figures_in(situation.question) or situation.sources)
+    has_start = bool(figures_in(question) or relevance.QUOTED.search(question) or situation.sources)
     offered = harmless_offers(state, toolbox)
     return any(has_start or tool.guide is None for tool in toolbox if tool.name in offered)
 

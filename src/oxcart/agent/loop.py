@@ -7,7 +7,7 @@ that event and applies it to the state before the next pass, so a replayed journ
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
 
-from oxcart.agent import calling, guards, planning, relevance, translating
+from oxcart.agent import calling, grounding, guards, planning, relevance, translating
 from oxcart.agent.outcome import after_failure, outcome
 from oxcart.agent.output import OutputType
 from oxcart.agent.steering import next_request
@@ -104,6 +104,8 @@ class Loop:
             yield ModelReplied(Reply(request.only_answer), Usage())
             return
         replied = yield from model.reply(replace(request, parallel=self.style.parallel))
+        if self.profile.guided and self.profile.uses("guards"):
+            replied = replace(replied, reply=grounding.trimmed(replied.reply, state, self.toolbox))
         yield guards.vetted(replied, state, parallel=self.style.parallel)
 
     def _reason_to_stop(self, state: RunState) -> Status | None:

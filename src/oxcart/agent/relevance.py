@@ -50,8 +50,24 @@ def asked_for(tools: Iterable[ToolSpec], situation: Situation) -> list[ToolSpec]
 
 def touches(tool: ToolSpec, situation: Situation) -> bool:
     """Whether the question has half of the tool's name, or two words of what is said about it."""
-    asked = set(terms(_asked(situation)))
-    return _share(tool.name, asked) >= 0.5 or len(_telling(_all_about(tool)) & asked) >= 2
+    return _has_half_the_name(tool, situation) or words_shared(tool, situation) >= 2
+
+
+def fits(tool: ToolSpec, situation: Situation) -> bool:
+    """Whether it has both."""
+    return _has_half_the_name(tool, situation) and words_shared(tool, situation) >= 2
+
+
+def words_shared(tool: ToolSpec, situation: Situation) -> int:
+    return len(telling_words(_all_about(tool)).intersection(terms(_asked(situation))))
+
+
+def telling_words(text: str) -> set[str]:
+    return {word for word in query_terms(text) if not word.isdigit()} - _VAGUE
+
+
+def _has_half_the_name(tool: ToolSpec, situation: Situation) -> bool:
+    return _share(tool.name, set(terms(_asked(situation)))) >= 0.5
 
 
 def _asked(situation: Situation) -> str:
@@ -63,10 +79,6 @@ def _all_about(tool: ToolSpec) -> str:
     return " ".join([tool.name, tool.description, *tool.properties])
 
 
-def _telling(text: str) -> set[str]:
-    return {word for word in query_terms(text) if not word.isdigit()} - _VAGUE
-
-
 def _share(text: str, asked: set[str]) -> float:
-    words = _telling(text)
+    words = telling_words(text)
     return len(words & asked) / (len(words) or 1)

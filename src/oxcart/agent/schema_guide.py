@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from oxcart.agent.relevance import QUOTED, asked_for
+from oxcart.agent.relevance import QUOTED, asked_for, fits, words_shared
 from oxcart.core.figures import numbers_in
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.specs import ToolSpec
@@ -28,7 +28,7 @@ _ACTS = frozenset(
 """A tool whose name starts so may have an effect. Whether to call it is always left to the model."""
 _NUMBER_WORD = re.compile(
     r"(?i)\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|dozen"
-    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million)\b"
+    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|once|twice|half|couple)\b"
 )
 
 
@@ -39,25 +39,32 @@ def needs_english(question: str, toolbox: Toolbox) -> bool:
 
 
 def offers(tools: Sequence[Tool[..., Any]], situation: Situation) -> dict[str, Offer]:
-    if not tools:
-        return {}
-    tried = [result.call.name for result in situation.results]
-    fresh = [tool.spec for tool in tools if tool.name not in tried and not may_act(tool)]
-    due = asked_for(fresh, situation)
-    numbers = numbers_known(situation)
-    if (
-        not numbers
-        and any(map(_needs_a_number, due))
-        and (first := [t for t in fresh if not _needs_a_number(t)])
-    ):
-        due = [tool for tool in due if tool in first] or first
-    elif not all(map(_takes_only_numbers, due)):
-        due = [tool for tool in due if not _takes_only_numbers(tool)]
+    due = _due(tools, situation) if tools else []
     return {
         tool.name: Offer(arguments=_narrowed(tool.spec, situation), needed=tool.spec in due, several=True)
         for tool in tools
         if not _is_spent(tool.spec, situation)
     }
+
+
+def _due(tools: Sequence[Tool[..., Any]], situation: Situation) -> list[ToolSpec]:
+    """One of these must be called before an answer."""
+    tried = [result.call.name for result in situation.results]
+    fresh = [tool.spec for tool in tools if tool.name not in tried and not may_act(tool)]
+    due = asked_for(fresh, situation) or [tool for tool in fresh if not tried and fits(tool, situation)]
+    if not due:
+        return []
+    best = max(words_shared(tool, situation) for tool in due)
+    rivals = [tool for tool in tools if not tried and words_shared(tool.spec, situation) >= best]
+    if any(map(may_act, rivals)):
+        return []
+    if not numbers_known(situation) and any(map(_needs_a_number, due)):
+        first = [tool for tool in fresh if not _needs_a_number(tool)]
+        return [tool for tool in due if tool in first] or first
+    if not all(map(_takes_only_numbers, due)):
+        due = [tool for tool in due if not _takes_only_numbers(tool)]
+    least = max(words_shared(tool, situation) for tool in due)
+    return [*due, *(tool.spec for tool in rivals if words_shared(tool.spec, situation) > least)]
 
 
 def may_act(tool: Tool[..., Any]) -> bool:

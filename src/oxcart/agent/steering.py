@@ -8,6 +8,11 @@ from oxcart.core.profile import Profile
 from oxcart.core.text import is_chinese
 from oxcart.tools.toolbox import Toolbox
 
+_NO_TOOL = (
+    "No tool was called: none fits the request, or a detail that it needs is missing.",
+    "没有调用工具：没有合适的工具，或者缺少它需要的信息。",
+)
+
 
 def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox: Toolbox) -> Request:
     # Drops belong to the reply that followed them, once that one is kept.
@@ -18,25 +23,35 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
         return Request(preamble, state.messages, {tool.name: Offer() for tool in toolbox})
     if not profile.uses("narrowing"):
         return Request(preamble, state.messages, {tool.name: Offer() for tool in toolbox}, attempt=len(drops))
-    evidence = state.situation.evidence
-    gist = state.results[-1].gist if state.results else ()
-    if gist and "unverified_figure" in drops:
+    last_drop = drops[-1] if drops else None
+    is_pressed = last_drop in ("unverified_figure", "no_answer") or (
+        "unverified_figure" in drops and last_drop != "made_up_call"
+    )
+    if is_pressed and state.results and state.results[-1].gist:
         return Request(preamble, state.messages, only_answer=_result_alone(state))
-    offered = harmless_offers(state, toolbox) if "unverified_figure" in drops else offers(state, toolbox)
+    offered = harmless_offers(state, toolbox) if is_pressed else offers(state, toolbox)
+    if last_drop == "no_answer" and not offered:
+        return Request(preamble, state.messages, only_answer=_NO_TOOL[is_chinese(state.started.prompt)])
     needed = {name: offer for name, offer in offered.items() if offer.needed}
-    only_answer = evidence.text if evidence.found_nothing and not state.results else None
-    if gist and is_chinese(state.started.prompt) and not state.results[-1].files:
-        # Left free it drifts into English, and held to Chinese it names the wrong quantity.
-        only_answer = _result_alone(state)
     return Request(
         preamble,
         state.messages,
         offers=needed or offered,
-        may_answer=not needed and not {"unverified_figure", "failed_call"} & set(drops),
-        only_answer=only_answer,
-        # After these two the grammar differs, so the likeliest reply is a new one.
-        attempt=sum(reason not in ("unverified_figure", "made_up_call") for reason in drops),
+        may_answer=not (needed or is_pressed or last_drop == "failed_call"),
+        only_answer=_only_answer(state),
+        # After any other drop the grammar differs, so the likeliest reply is a new one.
+        attempt=sum(reason in ("unreadable_reply", "failed_call") for reason in drops),
     )
+
+
+def _only_answer(state: RunState) -> str | None:
+    evidence = state.situation.evidence
+    if not state.results:
+        return evidence.text if evidence.found_nothing else None
+    latest = state.results[-1]
+    # Left free it drifts into English, and held to Chinese it names the wrong quantity.
+    is_chinese_result = latest.gist and not latest.files and is_chinese(state.started.prompt)
+    return _result_alone(state) if is_chinese_result else None
 
 
 def _result_alone(state: RunState) -> str:
@@ -60,6 +75,6 @@ def harmless_offers(state: RunState, toolbox: Toolbox) -> dict[str, Offer]:
     unfit = {
         tool.name
         for tool in toolbox
-        if not tool.guide and (schema_guide.may_act(tool) or not relevance.touches(tool.spec, situation))
+        if not tool.guide and (schema_guide.may_act(tool) or not relevance.words_shared(tool.spec, situation))
     }
     return {name: offer for name, offer in offers(state, toolbox).items() if name not in unfit}

@@ -110,7 +110,9 @@ class ToolFinished:
     result: ToolResult
 
 
-DropReason = Literal["unreadable_reply", "failed_call", "repeated_call", "made_up_call", "unverified_figure"]
+DropReason = Literal[
+    "unreadable_reply", "failed_call", "repeated_call", "made_up_call", "no_answer", "unverified_figure"
+]
 
 
 @dataclass(frozen=True)

@@ -15,16 +15,27 @@ _NAME = re.compile(
     r"[^\s\"'`,;:!?()\[\]<>，。；：！？、（）《》「」“”‘’]{0,240}?"
     r"(\.[A-Za-z][A-Za-z0-9]{0,7})(?![A-Za-z0-9_/]|\.[A-Za-z])"
 )
+_MAKE_IN_CHINESE = (
+    "(?:[存名换转出写][为成到至入]|叫做?|文件名[是用]"
+    "|(?:生成|创建|新建|导出|输出)(?:一?[个份张])?(?:新的|新?文件)?)"
+)
 # Chinese has no spaces, so a name would start with the words that lead up to it.
 _CHINESE_LEAD_IN = re.compile(
-    rf"^[{HAN}]*(?:[存名换转出写][为成到至入]|叫做?|生成|看一?下|看看|根据|打开|读取|把|[{HAN}](?=[A-Za-z]{{3}}))(?=[^.])"
+    rf"^[{HAN}]*(?:{_MAKE_IN_CHINESE}|看一?下|看看|根据|打开|读取|把|[{HAN}](?=[A-Za-z]{{3}}))(?=[^.])"
 )
+_OPENING_QUOTE = r"[\s\"'`“‘《「:：]*$"
 _ASKS_TO_WRITE = re.compile(
     r"(?:\b(?:save|write|export|convert|turn|put|store|make|create|generate|produce)\b(?! (?:up|of)\b)"
-    r"(?:[^?]{0,200}(?<!according)\s(?:as|to|into|called|named))?(?: an?| the)?(?: new)?(?: file)?"
-    r"|\b(?:call|name) it|[存名换转出写][为成到至入]|叫做?|生成)[\s\"'`“‘《「:：]*$",
+    r"(?:[^?]{0,200}(?<!according)\s(?:as|to|into|called|named))?(?: me)?(?: an?| the)?(?: new)?"
+    rf"(?:(?: \w+)? file)?|\b(?:call|name) it|{_MAKE_IN_CHINESE}){_OPENING_QUOTE}",
     re.IGNORECASE,
 )
+_WISHES_FOR = re.compile(
+    r"(?:\b(?:as|in|into|need|want|like|me) an? (?:(?:\w+ ){1,3}(?:called|named))?"
+    rf"|(?<!same )(?<!such )(?<!well )\bas){_OPENING_QUOTE}",
+    re.IGNORECASE,
+)
+"""These words ask for a new file only in a message that names one to make it from."""
 
 
 @dataclass
@@ -40,12 +51,14 @@ def named_files(text: str, workspace: Workspace) -> Named:
     named = Named()
     candidates = [name for name in _NAME.finditer(text) if not name[0].startswith("//")][:_MOST_NAMES]
     files = workspace.files() if candidates else []
+    wished_for: list[str] = []
     for candidate in candidates:
         is_document = candidate[1].lower() in (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES)
         name = _listed_name_ending(text[: candidate.end()], files) or _CHINESE_LEAD_IN.sub("", candidate[0])
         if name == candidate[1]:
             continue  # an extension alone
-        is_new = _ASKS_TO_WRITE.search(text[: max(0, candidate.end() - len(name))][-260:])
+        before = text[: max(0, candidate.end() - len(name))][-260:]
+        is_new = _ASKS_TO_WRITE.search(before)
         try:
             file = workspace.resolve(name)
         except ToolError as error:
@@ -53,11 +66,16 @@ def named_files(text: str, workspace: Workspace) -> Named:
                 named.to_write.append(name)
             elif is_document:  # as opposed to example.com or Node.js
                 named.missing[name] = error
+                wished_for += [name] if _WISHES_FOR.search(before) else []
         else:
             if is_new and named.found:
                 named.to_write.append(name)
             elif file.name not in (known.name for known in named.found):
                 named.found.append(file)
+    for name in dict.fromkeys(wished_for):
+        if named.found and not name.lower().endswith(tuple(file.suffix for file in named.found)):
+            del named.missing[name]
+            named.to_write.append(name)
     return named
 
 

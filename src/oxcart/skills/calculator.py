@@ -11,13 +11,14 @@ from oxcart.core.grammar import Grammar, literal, one_of, optional, repeat
 from oxcart.core.guidance import Example, Offer, Situation
 from oxcart.core.messages import ToolCall
 from oxcart.core.scope import current_scope
+from oxcart.skills import cues
 from oxcart.skills.arithmetic import evaluate
-from oxcart.skills.cues import dates_in
 from oxcart.skills.presenting import show_number
 from oxcart.skills.resources import is_settled
 from oxcart.tools.results import ToolOutput
 
-_CONSTANTS = set(map(Decimal, "0.5 0.25 24 30 52 60 100 180 360 365 1000 1024 3600 10000 1000000".split()))
+_CONSTANTS = set(map(Decimal, "0.5 0.25 24 30 52 60 180 360 365 1000 1024 3600 10000 1000000".split()))
+_RATE = re.compile(r"(?i)(\d[\d.]*) ?(?:[%％折分]|per ?cent|cents?\b|pence|p\b|cm\b|厘米)")
 _LONGEST_EXACT = Context(prec=60)
 
 
@@ -69,7 +70,7 @@ class Calculator:
         known = [situation.question, situation.evidence.text, *(result.text for result in situation.results)]
         if is_settled(situation) or not re.search(r"\d", "".join(known)):
             return None
-        if len(days := dates_in(situation.question)) == 2 and re.search(
+        if len(days := cues.dates_in(situation.question)) == 2 and re.search(
             r"(?i)\bdays\b|天", situation.question
         ):
             return Offer(text=literal(f"days({min(days)}, {max(days)})"), needed=True)
@@ -82,13 +83,15 @@ def _has_invented_number(expression: str) -> bool:
         scope = current_scope()
     except InputError:
         return False
-    known = Backing("\n".join(map(trusted_text, scope.messages)))
-    for number in known.lacks(re.sub(r"(?<=\d)-(?=\d)", " - ", expression)):
+    said = "\n".join(map(trusted_text, scope.messages))
+    in_hundredths = Backing(" ".join(_RATE.findall(said)))
+    for number in Backing(said).lacks(re.sub(r"(?<=\d)-(?=\d)", " - ", expression)):
         value = Decimal(number.replace(",", "")) if number[0].isdigit() else Decimal(0)
         # A rate may be written as a factor: 4% as 1.04, or 15% off as 0.85.
         as_percent = (f"{abs(each * 100).normalize():f}" for each in (value, value - 1))
         is_usual = value in _CONSTANTS or (value == int(value) and value <= 12) or number.startswith("3.14")
-        if not (is_usual or any(map(known.holds, as_percent))):
+        is_usual |= value == 100 and cues.HUNDREDTHS.search(said) is not None
+        if not (is_usual or any(map(in_hundredths.holds, as_percent))):
             return True
     return False
 

@@ -11,7 +11,9 @@ def _cue(english: str, chinese: str) -> re.Pattern[str]:
 
 
 OWN_FILES = _cue(
-    r"(?:my|our|the|which|these) (?:files?|notes|documents?|folder|records)", "文件|笔记|文档|资料里"
+    r"(?:my|our|the|which|these) (?:files?|notes|documents?|folder|records)"
+    r"|(?:written|wrote|noted|jotted)(?: \w+)? down|on file|filed|saved somewhere",
+    "文件|笔记|文档|资料里",
 )
 OWN_AFFAIRS = _cue("my|our|we|I", "我|咱|本公司")
 LISTING = _cue(
@@ -38,7 +40,17 @@ LEAST = _cue(
 )
 WHICH = _cue(r"which|who|what(?! is| was| are| were|'s| did| do)|each|per|by|top", "哪|谁|[各每按]")
 ARITHMETIC = _cue(r"times|multipl\w+|divid\w+|minus|plus|per|ratio|difference", "[×*乘除减加差]")
+HUNDREDTHS = _cue(
+    r"per ?cent\w*|pct|share|rate|ratio|margin|growth|cents?|pence|cm|centi\w+|centur\w+|hundred",
+    "[%％百折率比分]|厘米",
+)
+IDENTIFIER = _cue(
+    r"id|code|ref(?:erence)?|(?<!the )(?<!what )(?<!total )number(?! of)", "[编代单]号|编码|代码"
+)
 
+_ROUNDING = re.compile(
+    r"(?i)\b\d\d? ?(?:decimals?|d\.?p\b|digits? after|sig\w* fig)|\d ?位小数|小数点后\D{0,3}\d ?位"
+)
 _SIGNS = {
     ">=": "at least|no less than|至少|不[少低小]于",
     "<=": "at most|no more than|至多|不超过|不[多高大]于",
@@ -59,6 +71,11 @@ _DATE = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?|\d{4} ?年 ?\d\d? ?月 ?\d\d? ?[日号]"
     r"|\d\d?(?:st|nd|rd|th)? [A-Za-z]{3,9},? \d{4}|[A-Za-z]{3,9} \d\d?(?:st|nd|rd|th)?,? \d{4}"
 )
+
+
+def without_rounding(question: str) -> str:
+    """The 2 of "to 2 decimals" says nothing about the data."""
+    return _ROUNDING.sub(" ", question)
 
 
 def months_in(question: str) -> list[int]:
@@ -83,6 +100,13 @@ def bounds_in(question: str) -> list[tuple[str, str]]:
 def dates_in(question: str) -> list[date]:
     parsed = filter(None, map(parse_date, _DATE.findall(question)))
     return [each.day_first.date() for each in parsed if each.day_first]
+
+
+def is_subject_of_a_statistic(pattern: str, question: str) -> bool:
+    """As the weight is in "the average weight" and in 重量的平均."""
+    before = r"\b(?:average|mean|median|total|sum)(?: of)?(?: the)? |平均|总"
+    after = "的?(?:平均|总和|合计|之和)"
+    return re.search(rf"(?i)(?:{before}){pattern}(?![a-z])|{pattern}{after}", question) is not None
 
 
 def asks_for_a_statistic(question: str) -> bool:

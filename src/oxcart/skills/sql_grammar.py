@@ -17,10 +17,14 @@ _FIGURE = re.compile(r"(?<![\w.-])\d{1,3}(?:,\d{3})+(?:\.\d+)?|(?<![A-Za-z0-9_.-
 _DAY = Grammar('''"'" [12] [0-9]{3} "-" [01] [0-9] "-" [0-3] [0-9] "'"''')
 _QUARTER = re.compile(r"(?i)\bQ[1-4]\b|quarter|季度|半年|half")
 _A_SPAN = re.compile(r"(?i)\b(?:before|after|since|until|between|through)\b|[以之][前后来]|[到至]")
+_IDENTIFIER = re.compile(
+    r"(?:(?i:(?:^|[ _])(?:id|no|nr|num|number|code|ref)\.?)|[a-z]I[dD]|[编代单]号|[编代]码)$"
+)
 _COMPARISON = one_of([" > ", " >= ", " < ", " <= ", " = "])
 
 
 def select_grammar(shapes: Sequence[Shape], question: str) -> Grammar:
+    question = cues.without_rounding(question)
     for shape in shapes:  # a figure in a file's name is no filter
         question = question.replace(shape.table.file.name.rpartition("/")[2], " ")
     sources = [(shape.sql, shape.columns) for shape in shapes] + list(_joins(shapes))
@@ -53,7 +57,7 @@ def _joins(shapes: Sequence[Shape]) -> Iterator[tuple[str, tuple[Column, ...]]]:
 def _select(source: str, columns: Sequence[Column], question: str) -> Grammar:
     named = _named_in(question, columns)
     column, amount = one_of(each.sql for each in columns), _amount(columns, named, question)
-    aggregate = _aggregate(column, amount, question)
+    aggregate = _aggregate(column, amount, question, is_counted=_holds_a_count(named, question))
     value = one_of([column, amount]) if amount else column
     origin = one_of([f" FROM {source}" + _where(columns, question)])
     most, least = cues.MOST.search(question), cues.LEAST.search(question)
@@ -62,15 +66,17 @@ def _select(source: str, columns: Sequence[Column], question: str) -> Grammar:
     asks_for_a_name = (most or least) and cues.WHICH.search(question)
     selects = [] if asks_for_a_name else [separated(aggregate, ", ", 3) + origin]
     is_one_figure = cues.asks_for_a_statistic(question) and not (most or least or cues.WHICH.search(question))
+    identifiers = _identifiers_asked_for(columns, question) if asks_for_a_name else []
     if not is_one_figure:
         ranked = " ORDER BY " + (amount or value) + limit
-        rows = separated(value, ", ", 4) + origin
+        first = one_of(identifiers) if identifiers else value
+        rows = first + repeat(", " + value, 0, 3) + origin
         selects.append(
             rows + (one_of([ranked, " ORDER BY " + column + limit]) if most or least else optional(ranked))
         )
     keys = [each.sql for each in columns if each.kind != "number" or each in named]
     keys += [f"month({each.sql})" for each in columns if each.kind == "date"]
-    for key in () if is_one_figure else keys:
+    for key in () if is_one_figure else identifiers or keys:
         order = " ORDER BY " + aggregate + limit
         grouped = f"{key}, " + aggregate + origin + f" GROUP BY {key}"
         selects.append(grouped + (order if most or least else optional(order)))
@@ -88,13 +94,37 @@ def _named_in(question: str, columns: Sequence[Column]) -> list[Column]:
     ]
 
 
+def _as_said(column: Column) -> str:
+    """A pattern for its name in running text, singular or plural."""
+    return r"[ _-]".join(re.escape(word.removesuffix("s")) + "s?" for word in re.split("[ _]", column.name))
+
+
+def _holds_a_count(named: Sequence[Column], question: str) -> bool:
+    """With a column of crates, "how many crates" is their sum and not the number of rows."""
+    names = "|".join(_as_said(each) for each in named if each.kind == "number")
+    counted = rf"(?i)\b(?:(?:how many|(?:number|count) of|most|fewest) (?:{names})|(?:{names}) count)\b"
+    return bool(names and re.search(counted, question))
+
+
+def _identifiers_asked_for(columns: Sequence[Column], question: str) -> list[str]:
+    """Asked for a member's number, a small model gives the member's name."""
+    if not cues.IDENTIFIER.search(question):
+        return []
+    return [each.sql for each in columns if _IDENTIFIER.search(each.name)]
+
+
 def _amount(columns: Sequence[Column], named: Sequence[Column], question: str) -> Grammar | None:
     """A number to add up. A small model is quick to take the wrong column, or a product of two."""
     numeric = [each for each in columns if each.kind == "number"]
     asked = [each for each in numeric if each in named]
+    subject = [each for each in asked if cues.is_subject_of_a_statistic(_as_said(each), question)]
+    for each in asked:  # the "per" of km_per_hour asks for no division
+        question = re.sub(_as_said(each), " ", question, flags=re.IGNORECASE)
     is_filter = cues.WHICH.search(question) or _FIGURE.search(question)
-    if len(asked) == 1 and not cues.ARITHMETIC.search(question) and not (is_filter and len(numeric) > 1):
-        return literal(asked[0].sql)
+    if len(asked) == 1 and not (is_filter and len(numeric) > 1):
+        subject = asked
+    if len(subject) == 1 and not cues.ARITHMETIC.search(question):
+        return literal(subject[0].sql)
     if not numeric:
         return None
     amount = one_of(each.sql for each in numeric)
@@ -102,7 +132,7 @@ def _amount(columns: Sequence[Column], named: Sequence[Column], question: str) -
     return amount if is_plain else amount + optional(one_of([" * ", " / ", " - ", " + "]) + amount)
 
 
-def _aggregate(column: Grammar, amount: Grammar | None, question: str) -> Grammar:
+def _aggregate(column: Grammar, amount: Grammar | None, question: str, *, is_counted: bool) -> Grammar:
     counts: list[Grammar | str] = ["count(*)", "count(DISTINCT " + column + ")"]
     extremes = one_of(["min(", "max("]) + column + ")"
     if amount is None:
@@ -114,7 +144,7 @@ def _aggregate(column: Grammar, amount: Grammar | None, question: str) -> Gramma
     functions = ["sum(", *asked] + ["min(", "max("] * bool(is_extreme and not cues.TOTAL.search(question))
     if not cues.asks_for_a_statistic(question):
         functions += ["avg(", "min(", "max("]
-    may_count = cues.HOW_MANY.search(question) or not cues.TOTAL.search(question)
+    may_count = not is_counted and (cues.HOW_MANY.search(question) or not cues.TOTAL.search(question))
     return one_of(
         [
             one_of(functions) + amount + ")",

@@ -1,0 +1,100 @@
+"""Ideas from the field that Oxcart does not use, each tried against it so that the choice can be checked.
+
+    pip install llguidance
+    python benchmarks/ideas.py SUITE --tokenizer tokenizer.json
+
+Two are tried on the tasks that Oxcart gets wrong, and on as many that it gets right.
+"""
+
+import argparse
+import random
+import shelve
+import tempfile
+from collections import Counter
+from pathlib import Path
+from unittest.mock import patch
+
+import llguidance
+from ablation import run
+
+from oxcart import ModelProfile
+from oxcart.core.figures import figures_in
+from oxcart.engines.prompted import PromptedModel
+from oxcart.evals.suite import load_suite
+from oxcart.search.terms import terms
+
+
+def forced_tokens(suite, options, kept, tokenizer):
+    """How many of the tokens written were the only ones that the grammar allowed."""
+    stream, counts = PromptedModel._stream, Counter()
+
+    def counting(model, completion, *rest):
+        completed = yield from stream(model, completion, *rest)
+        grammar = llguidance.grammar_from("gbnf", completion.constraint.gbnf)
+        matcher = llguidance.LLMatcher(tokenizer, grammar, log_level=0)
+        for token in completed.tokens:
+            counts["forced"] += matcher.compute_ff_tokens()[:1] == [token]
+            matcher.consume_token(token)
+        counts["written"] += len(completed.tokens)
+        counts["replies that could not be followed"] += matcher.is_error()
+        return completed
+
+    with patch.object(PromptedModel, "_stream", counting):
+        run(suite, suite.tasks, options, kept, only=True)
+    return dict(counts)
+
+
+def with_likest_example(suite, tasks, options, kept):
+    """The example that shares most words with the question is shown again, just before it."""
+    history = PromptedModel._history
+
+    def after_example(model, request):
+        asked = set(terms(request.messages[0].in_full))
+        likest = max(
+            request.preamble.examples,
+            key=lambda each: len(asked & set(terms(f"{each.evidence} {each.question}"))),
+        )
+        turns = model._dialect._worked(likest, request.preamble.tools)
+        return [*model._encode(model._template.frame(turns)), *history(model, request)]
+
+    with patch.object(PromptedModel, "_history", after_example):
+        return [outcome for outcome, _ in run(suite, tasks, options, kept).values()]
+
+
+def by_agreement(suite, tasks, options, baseline):
+    """Two more answers are sampled, and replace the first if they agree."""
+    sampled = {"model": ModelProfile(options["model"], temperature=0.7)}
+    second, third = (run(suite, tasks, sampled, {}) for _ in range(2))
+    outcomes = []
+    for task in tasks:
+        (first, _), (one, _), (other, _) = baseline[task.id], second[task.id], third[task.id]
+        outcomes.append(one if set(figures_in(one.answer)) == set(figures_in(other.answer)) else first)
+    return outcomes
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("suite", type=Path)
+    parser.add_argument("--tokenizer", required=True, help="the model's tokenizer.json")
+    parser.add_argument("--model", default="smollm2-1.7b")
+    parser.add_argument("--replies", type=Path, help="as in ablation.py")
+    args = parser.parse_args()
+    loaded, common = load_suite(args.suite), {"model": args.model}
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        shelve.open(args.replies or Path(scratch, "kept")) as replies,
+    ):
+        plain = run(loaded, loaded.tasks, common, replies)
+        print(
+            "| Forced tokens |",
+            forced_tokens(loaded, common, replies, llguidance.LLTokenizer(args.tokenizer)),
+        )
+        wrong, right = (
+            [task for task in loaded.tasks if plain[task.id][0].right == it] for it in (False, True)
+        )
+        drawn = wrong + random.Random(0).sample(right, len(wrong))
+        print(f"| Oxcart | {len(wrong)} of {len(drawn)} |")
+        likest = with_likest_example(loaded, drawn, common, replies)
+        print(f"| The likest example | {sum(each.right for each in likest)} of {len(drawn)} |", flush=True)
+        agreed = by_agreement(loaded, drawn, common, plain)
+        print(f"| Agreement | {sum(each.right for each in agreed)} of {len(drawn)} |")
