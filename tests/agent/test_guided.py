@@ -195,7 +195,9 @@ class TestToolsWithOnlyASchema:
         assert seen == [1, 2]
         assert "bell=3" not in engine.prompts[1]
 
-    @pytest.mark.parametrize("answer", ["Answer: Square_root(16)", "Answer: 16, the root", "Answer: Use square_root."])
+    @pytest.mark.parametrize(
+        "answer", ["Answer: Square_root(16)", "Answer: 16, the root", "Answer: Use square_root."]
+    )
     def test_a_call_or_its_arguments_as_the_answer_sends_the_model_to_the_tool(self, answer):
         def square_root(number: int) -> float:
             return number**0.5

@@ -1,18 +1,19 @@
-"""What a weak model makes up when it calls a tool that has no guide.
+"""What a weak model makes up when it calls a tool.
 
 It would sooner call the wrong tool than none, fills in every option, and after its last call starts over.
 """
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 from oxcart.agent import relevance
 from oxcart.agent.schema_guide import numbers_known
 from oxcart.context.state import RunState
-from oxcart.core.figures import Backing, trusted_text
+from oxcart.core.figures import Backing, numbers_in, trusted_text
 from oxcart.core.guidance import Situation
-from oxcart.core.messages import Reply, ToolCall
+from oxcart.core.messages import Reply, ToolCall, ToolResult
 from oxcart.core.specs import ToolSpec
 from oxcart.search.terms import terms
 from oxcart.tools.toolbox import Toolbox
@@ -29,6 +30,18 @@ def is_made_up(call: ToolCall, tool: ToolSpec, state: RunState) -> bool:
         has_number = any(not isinstance(value, str) for value in _values_in(required))
         return has_number and not numbers_known(Situation(said))
     return not all(_is_in(value, said) for value in _values_in(required))
+
+
+def skips_a_number(result: ToolResult, state: RunState) -> bool:
+    """A sum from the question alone needs all its numbers, but for a year or a count of decimal places."""
+    if not result.gist or state.situation.sources or len(state.results) > 1 or state.history:
+        return False
+    written = [Decimal(number.replace(",", "")) for number in numbers_in(str(result.call.args))]
+    used = Backing(" ".join(f"{each} {abs(each - 1)}" for each in written))  # 4% may be written as 1.04
+    unused = (
+        Decimal(each.replace(",", "")) for each in used.lacks(state.started.prompt) if each[0].isdigit()
+    )
+    return any(each > 4 and not 1900 <= each <= 2100 for each in unused)
 
 
 def trimmed(reply: Reply, state: RunState, toolbox: Toolbox) -> Reply:

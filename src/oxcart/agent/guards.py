@@ -1,5 +1,6 @@
 """What is done about a reply that cannot stand."""
 
+import re
 from dataclasses import replace
 from itertools import count
 
@@ -90,10 +91,10 @@ def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: To
 
 def _is_made_up(reply: Reply, state: RunState, toolbox: Toolbox) -> bool:
     if state.reply_results:
-        # A tool with a guide tells of it by a result that is unverified.
         harmless = {tool.name for tool in toolbox if tool.guide and tool.policy.concurrent}
         return not state.pending_calls and all(
-            result.unverified and result.call.name in harmless for result in state.reply_results
+            result.call.name in harmless and (result.unverified or grounding.skips_a_number(result, state))
+            for result in state.reply_results
         )
     tools = {tool.name: tool for tool in relevance.unguided(toolbox)}
     is_under_way = state.running or any(call.id in state.verdicts for call in reply.calls)
@@ -118,8 +119,9 @@ def _could_do_better(state: RunState, toolbox: Toolbox) -> bool:
     situation, question = state.situation, state.started.prompt
     if situation.results and situation.results[-1].gist:
         return not situation.results[-1].unverified
-    # With no figure, file or tool to start from it is general knowledge, which no tool could confirm.
-    has_start = bool(figures_in(question) or relevance.QUOTED.search(question) or situation.sources)
+    # With no figure, text, file or tool to start from it is general knowledge, which no tool can confirm.
+    has_text = relevance.QUOTED.search(question) or re.search("[A-Za-z]{20}", question)
+    has_start = bool(figures_in(question) or has_text or situation.sources)
     offered = harmless_offers(state, toolbox)
     return any(has_start or tool.guide is None for tool in toolbox if tool.name in offered)
 

@@ -29,7 +29,10 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
     )
     if is_pressed and state.results and state.results[-1].gist:
         return Request(preamble, state.messages, only_answer=_result_alone(state))
-    offered = harmless_offers(state, toolbox) if is_pressed else offers(state, toolbox)
+    if is_pressed:
+        offered = harmless_offers(state, toolbox)
+    else:
+        offered = {name: offer for name, offer in offers(state, toolbox).items() if not offer.in_reserve}
     if last_drop == "no_answer" and not offered:
         return Request(preamble, state.messages, only_answer=_NO_TOOL[is_chinese(state.started.prompt)])
     needed = {name: offer for name, offer in offered.items() if offer.needed}

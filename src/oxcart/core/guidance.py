@@ -58,6 +58,8 @@ class Offer:
     """Or the parameters to ask for, each with a JSON schema narrower than its own."""
     needed: bool = False
     """The model must not answer yet: only the tools that say so stay on offer."""
+    in_reserve: bool = False
+    """The tool is on offer only after an answer with a figure that nothing backs."""
     several: bool = False
     """One reply may call the tool several times, for a question about several things."""
 

@@ -6,19 +6,25 @@ from decimal import Context, Decimal
 from fractions import Fraction
 
 from oxcart.core.errors import InputError
-from oxcart.core.figures import Backing, figures_in, trusted_text
+from oxcart.core.figures import Backing, figures_in, numbers_in, trusted_text
 from oxcart.core.grammar import Grammar, literal, one_of, optional, repeat
 from oxcart.core.guidance import Example, Offer, Situation
 from oxcart.core.messages import ToolCall
 from oxcart.core.scope import current_scope
+from oxcart.core.text import HAN
 from oxcart.skills import cues
 from oxcart.skills.arithmetic import evaluate
 from oxcart.skills.presenting import show_number
-from oxcart.skills.resources import is_settled
+from oxcart.skills.resources import is_a_lookup, is_settled
 from oxcart.tools.results import ToolOutput
 
 _CONSTANTS = set(map(Decimal, "0.5 0.25 24 30 52 60 180 360 365 1000 1024 3600 10000 1000000".split()))
 _RATE = re.compile(r"(?i)(\d[\d.]*) ?(?:[%％折分]|per ?cent|cents?\b|pence|p\b|cm\b|厘米)")
+_AMOUNT = r"\d+(?:,\d{3})*(?:\.\d+)?"
+_UNIT_PRICES = (
+    re.compile(rf"每(?P<unit>[{HAN}]{{1,3}}?)[ *为是]*(?P<amount>{_AMOUNT})\** ?元"),
+    re.compile(rf"(?P<amount>{_AMOUNT})\**(?: ?\w+)?(?: per | an? | ?[/每] ?)(?P<unit>[a-z]+|[{HAN}])"),
+)
 _LONGEST_EXACT = Context(prec=60)
 
 
@@ -74,7 +80,22 @@ class Calculator:
             r"(?i)\bdays\b|天", situation.question
         ):
             return Offer(text=literal(f"days({min(days)}, {max(days)})"), needed=True)
-        return Offer(text=_expression())
+        if products := _prices_times_quantities(situation):
+            return Offer(text=one_of(products), needed=True)
+        return Offer(text=_expression(), in_reserve=is_a_lookup(situation))
+
+
+def _prices_times_quantities(situation: Situation) -> list[str]:
+    """Where the question asks for that and brings no number, each price with each amount of its unit."""
+    question, evidence = situation.question, situation.evidence.text
+    if not cues.asks_for_price_times_quantity(question) or numbers_in(cues.without_rounding(question)):
+        return []
+    return [
+        f"{price['amount']}*{quantity}".replace(",", "")
+        for pattern in _UNIT_PRICES
+        for price in pattern.finditer(evidence)
+        for quantity in re.findall(rf"({_AMOUNT})\** ?{price['unit']}(?:s|(?![a-z]))", evidence)
+    ]
 
 
 def _has_invented_number(expression: str) -> bool:

@@ -11,7 +11,7 @@ from oxcart.core.messages import Source, ToolCall
 from oxcart.core.text import well_formed
 from oxcart.files.tables.kinds import DELIMITED
 from oxcart.skills.converters import file_content
-from oxcart.skills.resources import Resources, is_settled
+from oxcart.skills.resources import Resources, is_a_lookup, is_settled
 from oxcart.tools.results import ToolOutput
 
 _FENCED = re.compile(r"\s*```\w*\n(.*?)```\s*", re.DOTALL)
@@ -81,4 +81,4 @@ class CodeExecutor:
         return self._resources.output.write(name, data)
 
     def offer(self, situation: Situation) -> Offer | None:
-        return None if is_settled(situation) else Offer(text=_PROGRAM)
+        return None if is_settled(situation) else Offer(text=_PROGRAM, in_reserve=is_a_lookup(situation))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -64,6 +65,11 @@ def _requested_formats(situation: Situation) -> list[Format]:
         for name in SUFFIXES
         if mentions(question, name) or (name == "xlsx" and mentions(question, "excel"))
     ]
+
+
+def _last_mention(name: str, text: str) -> int:
+    whole = re.finditer(rf"(?i)(?<![a-z_]){re.escape(name)}(?![a-z_])", text)
+    return max((found.start() for found in whole), default=-1)
 
 
 class FormatConverter:
@@ -178,7 +184,7 @@ class ReadAndConvert:
             return []
         rows = data.records() if isinstance(data, Tree) else data
         asked = [name for name in (rows.columns if rows else ()) if mentions(question, name)]
-        return sorted(asked, key=lambda name: question.lower().rfind(name.lower()))
+        return sorted(asked, key=lambda name: _last_mention(name, question))
 
 
 class FileWriter:

@@ -3,6 +3,7 @@
 import re
 from datetime import date
 
+from oxcart.core.figures import numbers_in
 from oxcart.files.tables.dates import parse_date
 
 
@@ -28,7 +29,7 @@ EVERYTHING = _cue(
 )
 AVERAGE = _cue("average|mean|avg", "平均|均值|均价")
 MEDIAN = _cue("median", "中位数")
-TOTAL = _cue("total|sum|altogether|combined|overall|add up|in all", "合计|总|共|之和")
+TOTAL = _cue("total|sum|altogether|combined|overall|add up|in all|everything", "合计|总|共|之和")
 HOW_MANY = _cue("how many|number of|count", "多少[个条笔位名家人行种]|几[个条笔位名家种]|[条笔个人]数")
 MOST = _cue(
     r"(?<!at )most|max(?:imum)?|top|best|(?:high|larg|bigg|great|heavi|long|lat|old)est",
@@ -40,6 +41,9 @@ LEAST = _cue(
 )
 WHICH = _cue(r"which|who|what(?! is| was| are| were|'s| did| do)|each|per|by|top", "哪|谁|[各每按]")
 ARITHMETIC = _cue(r"times|multipl\w+|divid\w+|minus|plus|per|ratio|difference", "[×*乘除减加差]")
+MONEY_IN_CHINESE = re.compile("多少[钱元块]|几[元块]")
+_PRICE = _cue("prices?|rates?", "价|费率")
+_QUANTITY = _cue("quantit(?:y|ies)|volume", "[^质]量|[件个台人]数")
 HUNDREDTHS = _cue(
     r"per ?cent\w*|pct|share|rate|ratio|margin|growth|cents?|pence|cm|centi\w+|centur\w+|hundred",
     "[%％百折率比分]|厘米",
@@ -102,9 +106,19 @@ def dates_in(question: str) -> list[date]:
     return [each.day_first.date() for each in parsed if each.day_first]
 
 
+def asks_for_price_times_quantity(question: str) -> bool:
+    asks_for_money = MONEY_IN_CHINESE.search(question) or re.search(r"(?i)\bhow much\b|\btotal\b", question)
+    return bool(asks_for_money and _PRICE.search(question) and _QUANTITY.search(question))
+
+
+def asks_for_a_calculation(question: str) -> bool:
+    has_own_number = numbers_in(without_rounding(question))
+    return bool(has_own_number or ARITHMETIC.search(question) or asks_for_price_times_quantity(question))
+
+
 def is_subject_of_a_statistic(pattern: str, question: str) -> bool:
     """As the weight is in "the average weight" and in 重量的平均."""
-    before = r"\b(?:average|mean|median|total|sum)(?: of)?(?: the)? |平均|总"
+    before = r"\b(?:average|mean|median|total|sum|add|how many)(?: of| up)?(?: all)?(?: the)? |平均|总"
     after = "的?(?:平均|总和|合计|之和)"
     return re.search(rf"(?i)(?:{before}){pattern}(?![a-z])|{pattern}{after}", question) is not None
 

@@ -10,10 +10,14 @@ from dataclasses import replace
 
 from oxcart.files.passages import Passage
 from oxcart.search.terms import query_terms, terms
+from oxcart.skills import cues
 
 _LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)、]|[一二三四五六七八九十]{1,3}、)\s*")
 _STANDS_ALONE = re.compile(r".*(?:[.!?。！？；]|[|=].*|: \S+)\s*")
 _CLAUSE_END = re.compile(r"(?<=[,;]) |(?<=[，；。])|(?<=[a-z0-9]\.) (?=[A-Z])")
+_PART = re.compile(r"，其中[^。；]*|, of which (?:[^.;]|\.\d)*")
+_MONEY = re.compile("[元块钱$€£¥]")
+_UNITS = {"元"}
 _FIGURE = re.compile(r"(?:([$€£¥]|\b[A-Z]{3} )|\b([A-Z]+-?))?(\d+(?:[.,]\d+)*) ?([a-z%]+|[\u4e00-\u9fff])?")
 
 
@@ -22,11 +26,15 @@ def focused(passages: Sequence[Passage], question: str) -> list[Passage]:
     entries = [(passage, line) for passage in passages for line in _entries(passage.text)]
     matches = [wanted.intersection(terms(f"{passage.heading} {line}")) for passage, line in entries]
     dropped = {entries[at] for at in _outranked([line for _, line in entries], matches)}
+    if cues.MONEY_IN_CHINESE.search(question) and not cues.asks_for_a_calculation(question):
+        others = {(passage, line) for passage, line in entries if not _MONEY.search(line)}
+        dropped |= others if set(entries) - dropped - others else set()
     narrowed = []
     for passage in passages:
         lines = [line for line in passage.text.split("\n") if (passage, line) not in dropped]
         if any(map(_has_figure, lines)) or not _entries(passage.text):
-            narrowed.append(replace(passage, text="\n".join(_best_clauses(line, wanted) for line in lines)))
+            lines = [_best_clauses(_without_parts(line, wanted), wanted) for line in lines]
+            narrowed.append(replace(passage, text="\n".join(lines)))
     return narrowed
 
 
@@ -63,6 +71,11 @@ def _kinds_of_figure(entry: str) -> set[str]:
         currency or unit or ("code" if prefix else "0" * len(digits))
         for currency, prefix, digits, unit in _FIGURE.findall(text)
     }
+
+
+def _without_parts(line: str, wanted: frozenset[str]) -> str:
+    """In "900 euros, of which 200 for nets", the part is taken for the whole unless the question names it."""
+    return _PART.sub(lambda part: part[0] if wanted.intersection(terms(part[0])) - _UNITS else "", line)
 
 
 def _best_clauses(line: str, wanted: frozenset[str]) -> str:

@@ -15,6 +15,7 @@ from oxcart.files.tables.catalog import Catalog
 from oxcart.files.tables.kinds import TABLE_SUFFIXES, Shape, Table
 from oxcart.files.workspace import File, Workspace
 from oxcart.search.index import Index
+from oxcart.skills import cues
 from oxcart.system.worker import Worker
 
 MOST_TABLES_IN_VIEW = 4
@@ -77,6 +78,15 @@ class Resources:
         if len(tables) > MOST_TABLES_IN_VIEW:
             tables.sort(key=lambda table: (table.sheet or "").lower() not in question.lower())
         return self.catalog.shapes(tuple(tables[:MOST_TABLES_IN_VIEW]), question) if tables else []
+
+
+def is_a_lookup(situation: Situation) -> bool:
+    """Shown a few figures and a calculator, a weak model does a sum that nobody asked for."""
+    question = situation.question
+    for name in situation.evidence.named:
+        question = question.replace(name, " ").replace(name.rpartition("/")[2], " ")
+    is_computed = cues.asks_for_a_calculation(question) or cues.asks_for_a_statistic(question)
+    return bool(situation.sources) and not is_computed
 
 
 def is_settled(situation: Situation) -> bool:

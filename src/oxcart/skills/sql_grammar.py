@@ -20,6 +20,7 @@ _A_SPAN = re.compile(r"(?i)\b(?:before|after|since|until|between|through)\b|[以
 _IDENTIFIER = re.compile(
     r"(?:(?i:(?:^|[ _])(?:id|no|nr|num|number|code|ref)\.?)|[a-z]I[dD]|[编代单]号|[编代]码)$"
 )
+_SUM_OF_MONEY = re.compile("[额款费]|总价|收入|支出|成本")
 _COMPARISON = one_of([" > ", " >= ", " < ", " <= ", " = "])
 
 
@@ -28,15 +29,23 @@ def select_grammar(shapes: Sequence[Shape], question: str) -> Grammar:
     for shape in shapes:  # a figure in a file's name is no filter
         question = question.replace(shape.table.file.name.rpartition("/")[2], " ")
     sources = [(shape.sql, shape.columns) for shape in shapes] + list(_joins(shapes))
-    # Every value that the question mentions must be within reach, which may take a join.
-    most = max(_mentions(columns) for _, columns in sources)
+    # Every value that the question mentions must be within reach, and what it adds up. That may take a join.
+    reach = [_reach(columns, question) for _, columns in sources]
     return one_of(
-        _select(source, columns, question) for source, columns in sources if _mentions(columns) == most
+        _select(source, columns, question)
+        for (source, columns), its_reach in zip(sources, reach, strict=True)
+        if its_reach == max(reach)
     )
 
 
-def _mentions(columns: Sequence[Column]) -> int:
-    return len({value for column in columns for value in column.mentioned})
+def _reach(columns: Sequence[Column], question: str) -> tuple[int, bool]:
+    values = {value for column in columns for value in column.mentioned}
+    return len(values), bool(_subjects(columns, question))
+
+
+def _subjects(columns: Sequence[Column], question: str) -> list[Column]:
+    numeric = (each for each in columns if each.kind == "number")
+    return [each for each in numeric if cues.is_subject_of_a_statistic(_as_said(each), question)]
 
 
 def _joins(shapes: Sequence[Shape]) -> Iterator[tuple[str, tuple[Column, ...]]]:
@@ -117,18 +126,21 @@ def _amount(columns: Sequence[Column], named: Sequence[Column], question: str) -
     """A number to add up. A small model is quick to take the wrong column, or a product of two."""
     numeric = [each for each in columns if each.kind == "number"]
     asked = [each for each in numeric if each in named]
-    subject = [each for each in asked if cues.is_subject_of_a_statistic(_as_said(each), question)]
+    subject = _subjects(asked, question)
+    if not asked and cues.MONEY_IN_CHINESE.search(question):
+        numeric = [each for each in numeric if _SUM_OF_MONEY.search(each.name)] or numeric
     for each in asked:  # the "per" of km_per_hour asks for no division
         question = re.sub(_as_said(each), " ", question, flags=re.IGNORECASE)
     is_filter = cues.WHICH.search(question) or _FIGURE.search(question)
     if len(asked) == 1 and not (is_filter and len(numeric) > 1):
         subject = asked
-    if len(subject) == 1 and not cues.ARITHMETIC.search(question):
+    is_computed = cues.ARITHMETIC.search(question)
+    if len(subject) == 1 and not is_computed:
         return literal(subject[0].sql)
     if not numeric:
         return None
     amount = one_of(each.sql for each in numeric)
-    is_plain = len(asked) == 1 and not cues.ARITHMETIC.search(question)
+    is_plain = len(asked) == 1 and not is_computed
     return amount if is_plain else amount + optional(one_of([" * ", " / ", " - ", " + "]) + amount)
 
 
