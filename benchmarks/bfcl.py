@@ -116,10 +116,10 @@ def compare(url, args):
     card = args.card and args.card.read_text("utf-8")
     for name in args.only:
         right, started = Counter(), time.perf_counter()
-        for category in CATEGORIES:
+        for category in args.categories:
             for case, question, functions, truth in sample(args.wheel, category, args.each, args.seed):
                 right[category] += judged(case, CONTENDERS[name](url, question, functions, card), truth)
-        counts = " | ".join(str(right[each]) for each in CATEGORIES)
+        counts = " | ".join(str(right[each]) for each in args.categories)
         print(f"| {name} | {counts} | {right.total()} | {time.perf_counter() - started:.0f} s |", flush=True)
 
 
@@ -147,6 +147,7 @@ if __name__ == "__main__":
     parser.add_argument("wheel", type=zipfile.ZipFile)
     parser.add_argument("--card", type=Path)
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--categories", nargs="+", choices=CATEGORIES, default=CATEGORIES)
     parser.add_argument("--many", action="store_true", help="instead, measure the shortlist of many tools")
     parser.add_argument("--model", default="smollm2-1.7b")
     parser.add_argument("--each", type=int, default=30, help="cases a category")

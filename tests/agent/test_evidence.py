@@ -63,6 +63,7 @@ def test_a_file_outside_the_folder_is_not_read(folder):
         "Convert catch.csv and save it as fish.json",
         "I want catch.csv in a data file named fish.json.",
         "I need a fish.json with the rows of catch.csv",
+        "Save a copy of catch.csv under the name fish.json",
         "catch.csv as fish.json, please",
         "Make me a JSON file fish.json out of catch.csv",
         "把catch.csv转换成fish.json",

@@ -184,6 +184,23 @@ class TestToolsWithOnlyASchema:
         assert [each.args for each in result.working] == [{"number": 4}, {"number": 9}]
         assert self.offered(engine) == [["square("], ["Answer:"]]
 
+    @pytest.mark.parametrize(
+        "question",
+        [
+            "Square 4, 7 and 9.",
+            "Square 4 cm, then 7 cm, then 9 cm.",
+            "The square of 4; the square of 7; the square of 9.",
+        ],
+    )
+    def test_a_reply_that_leaves_things_out_is_asked_for_a_call_for_each(self, question):
+        in_full = "\n".join(f"square(number={each})" for each in (4, 7, 9))
+        result, engine = run(
+            ["square(number=4)", in_full, "Answer: 16, 49, 81"], question, tools=[self.square]
+        )
+        assert len(result.working) == 3
+        assert engine.prompts[1] == engine.prompts[0]
+        assert "{2,7}" in grammar(engine, 1)
+
     def test_a_reply_that_starts_over_is_cut_there(self):
         seen = []
 

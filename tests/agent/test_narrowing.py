@@ -9,6 +9,7 @@ FILES = {
     "crew.csv": "member_no,name,rank,age,km_per_day\n007,Ann,mate,31,12\n012,Bo,cook,45,9\n",
     "pay.csv": "member_no,hours,wages\n007,8,96\n012,6,70\n",
     "渔获.csv": "港口,箱数,货款\n舟山,3,900\n温州,4,750\n",
+    "浮标.md": "- 浮标标价每只 80 元，批发价每只 64 元。\n- 浮标订了 15 只。\n",
     "rope.md": "- Rope is 3.20 euros a metre.\n- We ordered 45 metres of rope.\n",
     "缆绳.md": "- 缆绳每米 21.5 元。\n- 缆绳订了 45 米。\n- 缆绳押金 900 元，其中 200 元用于包装。\n",
 }
@@ -44,6 +45,8 @@ def ask(folder):
         ("渔获.csv 里舟山一共卖了多少钱？", "货款", "箱数"),
         ("How many days from 2 May 2020 to 2021年1月9日?", "days(2020-05-02, 2021-01-09)", "Answer"),
         ("At the price and quantity in rope.md, how much do we owe?", "3.20*45", "Answer"),
+        ("照 浮标.md 的批发价和数量，该给多少钱？", "64*15", "80*15"),
+        ('How many vowels has "mackerel"?', 'text = \\"mackerel', "calculator"),
         ("照 缆绳.md 的价格和数量，缆绳该给多少钱？", "21.5*45", "Answer"),
     ],
 )
@@ -51,6 +54,13 @@ def test_the_wording_narrows_the_call(ask, prompt, has, lacks):
     grammar = ask(prompt)[2][0]
     assert has in grammar
     assert lacks not in grammar
+
+
+def test_a_guess_that_leads_to_a_made_up_sum_goes_on_to_a_program(ask):
+    replies = ["Answer: 900.", "calculator(4181*23)", "code_executor(\nprint(23 * 23)\n)", "Answer: 529."]
+    result, _, grammars = ask("What is the 23rd square?", replies)
+    assert (result.answer, result.unverified) == ("529.", [])
+    assert "Answer" not in grammars[2]
 
 
 def test_a_lookup_has_no_calculator_until_its_answer_needs_one(ask):

@@ -1,6 +1,5 @@
 """What is done about a reply that cannot stand."""
 
-import re
 from dataclasses import replace
 from itertools import count
 
@@ -12,6 +11,7 @@ from oxcart.core.events import AttemptDropped, DropReason, HintGiven, ModelRepli
 from oxcart.core.figures import figures_in, numbers_in, unverified
 from oxcart.core.messages import Reply
 from oxcart.core.profile import Profile
+from oxcart.core.text import texts_to_work_on
 from oxcart.search.terms import terms
 from oxcart.tools.toolbox import Toolbox
 
@@ -120,8 +120,7 @@ def _could_do_better(state: RunState, toolbox: Toolbox) -> bool:
     if situation.results and situation.results[-1].gist:
         return not situation.results[-1].unverified
     # With no figure, text, file or tool to start from it is general knowledge, which no tool can confirm.
-    has_text = relevance.QUOTED.search(question) or re.search("[A-Za-z]{20}", question)
-    has_start = bool(figures_in(question) or has_text or situation.sources)
+    has_start = bool(figures_in(question) or texts_to_work_on(question) or situation.sources)
     offered = harmless_offers(state, toolbox)
     return any(has_start or tool.guide is None for tool in toolbox if tool.name in offered)
 

@@ -7,7 +7,7 @@ that event and applies it to the state before the next pass, so a replayed journ
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
 
-from oxcart.agent import calling, grounding, guards, planning, relevance, translating
+from oxcart.agent import calling, grounding, guards, leftovers, planning, relevance, translating
 from oxcart.agent.outcome import after_failure, outcome
 from oxcart.agent.output import OutputType
 from oxcart.agent.steering import next_request
@@ -16,6 +16,7 @@ from oxcart.context.state import RunState
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import EngineError
 from oxcart.core.events import (
+    AttemptDropped,
     Event,
     EvidenceGathered,
     HintGiven,
@@ -86,6 +87,9 @@ class Loop:
     def _intervention(self, state: RunState) -> Event | None:
         if correction := guards.correction(state, self.profile, self.toolbox):
             return correction
+        may_call_several = self.style.parallel and not self.style.dialect
+        if may_call_several and leftovers.has_too_few_calls(state, self.profile, self.toolbox):
+            return AttemptDropped("too_few_calls")
         if self.style.plans and (step := planning.next_event(state)):
             return step
         return self.output_type.next_event(state) if self.output_type else None

@@ -1,10 +1,10 @@
 """Which of the tools that bring no guide a question is about, judged by the words that they share with it."""
 
-import re
 from collections.abc import Iterable
 
 from oxcart.core.guidance import Situation
 from oxcart.core.specs import ToolSpec
+from oxcart.core.text import QUOTED
 from oxcart.files.passages import Passage
 from oxcart.search.ranking import rank
 from oxcart.search.terms import query_terms, terms
@@ -19,9 +19,6 @@ _VAGUE = frozenset(
         " of by to for a str string text word number num value given"
     )
     + "计算 返回 获取 查询 一个 给定 输入 工具".split()  # as they are: `terms` would load a dictionary
-)
-QUOTED = re.compile(
-    r"""["“「]([^"“”「」\n]{1,200})["”」]|(?<![A-Za-z])['‘`]([^'‘’`\n]{1,200})['’`](?![A-Za-z])"""
 )
 
 

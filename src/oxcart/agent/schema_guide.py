@@ -9,11 +9,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from oxcart.agent.relevance import QUOTED, asked_for, fits, words_shared
+from oxcart.agent.relevance import asked_for, fits, words_shared
 from oxcart.core.figures import numbers_in
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.specs import ToolSpec
-from oxcart.core.text import HAN
+from oxcart.core.text import HAN, QUOTED, quoted_in
 from oxcart.search.terms import terms
 from oxcart.tools.tool import Tool
 from oxcart.tools.toolbox import Toolbox
@@ -91,20 +91,16 @@ def _takes_only_numbers(tool: ToolSpec) -> bool:
     return _needs_a_number(tool) and all(_required_types(tool))
 
 
-def _quoted_in(question: str) -> list[str]:
-    return [double or single for double, single in QUOTED.findall(question)]
-
-
 def _is_spent(tool: ToolSpec, situation: Situation) -> bool:
     """Once it has had all that the question gives it, it would only be fed the results."""
     worked = [result.call.name for result in situation.results if not result.error]
     if _takes_only_numbers(tool):
         given = len(numbers_known(Situation(situation.question))) // len(tool.required)
     else:
-        given = len(_quoted_in(situation.question))
+        given = len(quoted_in(situation.question))
         if not given and worked[-1:] == [tool.name]:
             return False  # it may be asked about one thing after another
-    return worked.count(tool.name) >= max(1, given, len(_quoted_in(situation.question)))
+    return worked.count(tool.name) >= max(1, given, len(quoted_in(situation.question)))
 
 
 def _narrowed(tool: ToolSpec, situation: Situation) -> dict[str, dict[str, Any]]:
@@ -120,7 +116,7 @@ def _narrowed(tool: ToolSpec, situation: Situation) -> dict[str, dict[str, Any]]
         values = whole if schema["type"] == "integer" else numbers
         values += [-value for value in values]
     elif schema.get("type") == "string" and not situation.results:
-        values = _quoted_in(situation.question)
+        values = quoted_in(situation.question)
         if not values and re.search(r"\b(?:the|this) (?:word|string|text) [A-Za-z]", situation.question):
             words = situation.question.rstrip(".?").split()[:40]
             values = [

@@ -1,6 +1,7 @@
 """What the model may do next."""
 
 from oxcart.agent import relevance, schema_guide
+from oxcart.agent.leftovers import left_over
 from oxcart.context.state import RunState
 from oxcart.core.guidance import Offer
 from oxcart.core.model import Preamble, Request
@@ -24,9 +25,9 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
     if not profile.uses("narrowing"):
         return Request(preamble, state.messages, {tool.name: Offer() for tool in toolbox}, attempt=len(drops))
     last_drop = drops[-1] if drops else None
-    is_pressed = last_drop in ("unverified_figure", "no_answer") or (
-        "unverified_figure" in drops and last_drop != "made_up_call"
-    )
+    # Once it has made up a call, a model is pressed on only where tools guide it.
+    may_rest = last_drop == "made_up_call" and not any(tool.guide for tool in toolbox)
+    is_pressed = last_drop == "no_answer" or ("unverified_figure" in drops and not may_rest)
     if is_pressed and state.results and state.results[-1].gist:
         return Request(preamble, state.messages, only_answer=_result_alone(state))
     if is_pressed:
@@ -35,6 +36,10 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
         offered = {name: offer for name, offer in offers(state, toolbox).items() if not offer.in_reserve}
     if last_drop == "no_answer" and not offered:
         return Request(preamble, state.messages, only_answer=_NO_TOOL[is_chinese(state.started.prompt)])
+    if last_drop == "too_few_calls":
+        calls = state.dropped_calls
+        due = len(calls) + left_over(state.started.prompt, calls)
+        offered = {calls[0].name: Offer(needed=True, several=True, at_least=due)}
     needed = {name: offer for name, offer in offered.items() if offer.needed}
     return Request(
         preamble,

@@ -23,6 +23,7 @@ _DROPPED = {
     "failed_call": "That call failed",
     "repeated_call": "That call was a repeat",
     "made_up_call": "That call had arguments that nothing backs",
+    "too_few_calls": "Those calls left something out",
     "no_answer": "That was no answer",
     "unverified_figure": "That answer had a figure that nothing backs",
 }

@@ -47,6 +47,8 @@ class RunState:
     """Why replies were dropped since the last one that was kept."""
     ruled_out: set[str] = field(default_factory=set)
     """The tools for which the model made a call up."""
+    dropped_calls: tuple[ToolCall, ...] = ()
+    """Those of the reply that was dropped last."""
     unreadable_in_a_row: int = 0
     rounds: int = 0
     last_chance: Status | None = None
@@ -102,6 +104,7 @@ class RunState:
                 assert self.reply is not None
                 del self.turn[-1 - len(self.reply_results) :]
                 self.rounds -= bool(self.reply.calls)
+                self.dropped_calls = self.reply.calls
                 if reason == "made_up_call":
                     self.ruled_out |= {call.name for call in self.reply.calls}
                 self.reply, self.reply_results = None, []

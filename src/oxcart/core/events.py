@@ -111,7 +111,13 @@ class ToolFinished:
 
 
 DropReason = Literal[
-    "unreadable_reply", "failed_call", "repeated_call", "made_up_call", "no_answer", "unverified_figure"
+    "unreadable_reply",
+    "failed_call",
+    "repeated_call",
+    "made_up_call",
+    "too_few_calls",
+    "no_answer",
+    "unverified_figure",
 ]
 
 

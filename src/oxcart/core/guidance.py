@@ -62,6 +62,8 @@ class Offer:
     """The tool is on offer only after an answer with a figure that nothing backs."""
     several: bool = False
     """One reply may call the tool several times, for a question about several things."""
+    at_least: int = 1
+    """And must call it so many times, if at all."""
 
 
 @runtime_checkable

@@ -51,3 +51,17 @@ def mentions(text: str, phrase: str) -> bool:
 def is_chinese(text: str) -> bool:
     """By its own words: an English question may name a Chinese file."""
     return len(re.findall(f"[{HAN}]", text)) > 1.5 * len(re.findall(r"[A-Za-z]+", text))
+
+
+QUOTED = re.compile(
+    r"""["“「]([^"“”「」\n]{1,200})["”」]|(?<![A-Za-z])['‘`]([^'‘’`\n]{1,200})['’`](?![A-Za-z])"""
+)
+
+
+def quoted_in(question: str) -> list[str]:
+    return [double or single for double, single in QUOTED.findall(question)]
+
+
+def texts_to_work_on(question: str) -> list[str]:
+    """What it quotes or, failing that, its runs of letters that are too long to be words."""
+    return quoted_in(question) or re.findall("[A-Za-z]{20,}", question)

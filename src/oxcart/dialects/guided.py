@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from oxcart.core.grammar import Grammar, one_of, separated
+from oxcart.core.grammar import Grammar, one_of, repeat
 from oxcart.core.guidance import Offer
 from oxcart.core.literals import Malformed, Scanner, read_literal
 from oxcart.core.messages import Hint, Question, Reply, ToolCall, ToolResult
@@ -53,8 +53,10 @@ class Guided(Dialect):
         for tool in offered(request):
             offer = request.offers[tool.name]
             call = f"{tool.name}(" + _arguments_grammar(tool, offer) + ")"
-            several = offer.several and request.parallel
-            calls.append(separated(one_of([call]), "\n", _MOST_CALLS) if several else call)
+            if offer.several and request.parallel:
+                call = one_of([call])
+                call += repeat("\n" + call, min(offer.at_least, _MOST_CALLS) - 1, _MOST_CALLS - 1)
+            calls.append(call)
         return whole_reply(request, calls, f"{ANSWER} " + answer_text(request))
 
     def parse(self, text: str, tools: Sequence[ToolSpec], *, thinking: bool = False) -> Reply:

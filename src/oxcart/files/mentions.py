@@ -26,7 +26,8 @@ _CHINESE_LEAD_IN = re.compile(
 _OPENING_QUOTE = r"[\s\"'`“‘《「:：]*$"
 _ASKS_TO_WRITE = re.compile(
     r"(?:\b(?:save|write|export|convert|turn|put|store|make|create|generate|produce)\b(?! (?:up|of)\b)"
-    r"(?:[^?]{0,200}(?<!according)\s(?:as|to|into|called|named))?(?: me)?(?: an?| the)?(?: new)?"
+    r"(?:[^?]{0,200}(?<!according)\s(?:as|to|into|called|named|(?:the|file) ?name))?"
+    r"(?: me)?(?: an?| the)?(?: new)?"
     rf"(?:(?: \w+)? file)?|\b(?:call|name) it|{_MAKE_IN_CHINESE}){_OPENING_QUOTE}",
     re.IGNORECASE,
 )

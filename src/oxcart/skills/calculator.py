@@ -57,6 +57,12 @@ class Calculator:
             answer="It dropped by 25%.",
         ),
         Example(
+            question="A pond has 350 lilies, and gains 8% each week. How many after 14 weeks?",
+            call=ToolCall(name, {"expression": "350*(1+0.08)^14"}),
+            result="1028.0178",
+            answer="About 1028.",
+        ),
+        Example(
             evidence="[club/fees.md]\nA court is 14.5 an hour. Rackets are 3 each. A coach is 28 an hour.",
             question="What would 6 hours on a court and 2 rackets come to?",
             call=ToolCall(name, {"expression": "6*14.5+2*3"}),
@@ -90,12 +96,20 @@ def _prices_times_quantities(situation: Situation) -> list[str]:
     question, evidence = situation.question, situation.evidence.text
     if not cues.asks_for_price_times_quantity(question) or numbers_in(cues.without_rounding(question)):
         return []
+    # Of a list price and an agreed one, the one whose clause has the question's word for it.
+    qualifier = re.search(r"(\w+) (?:unit )?(?:price|rate)|(..)的?单?价", question.replace("the ", ""))
+    clauses = re.split(r"[，。；\n]|[,.;] ", evidence)
+    meant = [each for each in clauses if qualifier and (qualifier[1] or qualifier[2]) in each]
+    prices = _unit_prices("\n".join(meant))
     return [
         f"{price['amount']}*{quantity}".replace(",", "")
-        for pattern in _UNIT_PRICES
-        for price in pattern.finditer(evidence)
+        for price in prices or _unit_prices(evidence)
         for quantity in re.findall(rf"({_AMOUNT})\** ?{price['unit']}(?:s|(?![a-z]))", evidence)
     ]
+
+
+def _unit_prices(text: str) -> list[re.Match[str]]:
+    return [price for pattern in _UNIT_PRICES for price in pattern.finditer(text)]
 
 
 def _has_invented_number(expression: str) -> bool:

@@ -1,5 +1,6 @@
 """The `code_executor` tool."""
 
+import json
 import re
 import textwrap
 from contextlib import suppress
@@ -8,7 +9,7 @@ from pathlib import Path
 from oxcart.core.grammar import Grammar, repeat
 from oxcart.core.guidance import Example, Offer, Situation
 from oxcart.core.messages import Source, ToolCall
-from oxcart.core.text import well_formed
+from oxcart.core.text import texts_to_work_on, well_formed
 from oxcart.files.tables.kinds import DELIMITED
 from oxcart.skills.converters import file_content
 from oxcart.skills.resources import Resources, is_a_lookup, is_settled
@@ -81,4 +82,9 @@ class CodeExecutor:
         return self._resources.output.write(name, data)
 
     def offer(self, situation: Situation) -> Offer | None:
-        return None if is_settled(situation) else Offer(text=_PROGRAM, in_reserve=is_a_lookup(situation))
+        if is_settled(situation):
+            return None
+        # A small model miscopies a text, or guesses at it instead.
+        texts = [] if situation.sources else texts_to_work_on(situation.question)
+        start = f"\ntext = {json.dumps(texts[0], ensure_ascii=False)}" if len(texts) == 1 else ""
+        return Offer(text=start + _PROGRAM, in_reserve=is_a_lookup(situation))

@@ -76,7 +76,8 @@ def _select(source: str, columns: Sequence[Column], question: str) -> Grammar:
     selects = [] if asks_for_a_name else [separated(aggregate, ", ", 3) + origin]
     is_one_figure = cues.asks_for_a_statistic(question) and not (most or least or cues.WHICH.search(question))
     identifiers = _identifiers_asked_for(columns, question) if asks_for_a_name else []
-    if not is_one_figure:
+    wants_a_total = cues.TOTAL.search(question) and not any(cues.TOTAL.search(each.name) for each in named)
+    if not is_one_figure and (most or least or not wants_a_total):
         ranked = " ORDER BY " + (amount or value) + limit
         first = one_of(identifiers) if identifiers else value
         rows = first + repeat(", " + value, 0, 3) + origin
