@@ -92,8 +92,10 @@ def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: To
 def _is_made_up(reply: Reply, state: RunState, toolbox: Toolbox) -> bool:
     if state.reply_results:
         harmless = {tool.name for tool in toolbox if tool.guide and tool.policy.concurrent}
+        has_another = sum(bool(tool.guide) for tool in toolbox) > 1
         return not state.pending_calls and all(
-            result.call.name in harmless and (result.unverified or grounding.skips_a_number(result, state))
+            result.call.name in harmless
+            and (result.unverified or (has_another and grounding.skips_a_number(result, state)))
             for result in state.reply_results
         )
     tools = {tool.name: tool for tool in relevance.unguided(toolbox)}
