@@ -10,6 +10,7 @@ FILES = {
     "pay.csv": "member_no,hours,wages\n007,8,96\n012,6,70\n",
     "渔获.csv": "港口,箱数,货款\n舟山,3,900\n温州,4,750\n",
     "浮标.md": "- 浮标标价每只 80 元，批发价每只 64 元。\n- 浮标订了 15 只。\n",
+    "refit.md": "The refit's total is 900 euros. Paint took 200.\n",
     "rope.md": "- Rope is 3.20 euros a metre.\n- We ordered 45 metres of rope.\n",
     "缆绳.md": "- 缆绳每米 21.5 元。\n- 缆绳订了 45 米。\n- 缆绳押金 900 元，其中 200 元用于包装。\n",
 }
@@ -47,6 +48,9 @@ def ask(folder):
         ("At the price and quantity in rope.md, how much do we owe?", "3.20*45", "Answer"),
         ("照 浮标.md 的批发价和数量，该给多少钱？", "64*15", "80*15"),
         ('How many vowels has "mackerel"?', 'text = \\"mackerel', "calculator"),
+        ("Which ocean is the deepest?", "Answer", "code_executor"),
+        ("Print the alphabet backward.", "code_executor", "calculator"),
+        ("What is the total in refit.md?", "Answer", "calculator"),
         ("照 缆绳.md 的价格和数量，缆绳该给多少钱？", "21.5*45", "Answer"),
     ],
 )

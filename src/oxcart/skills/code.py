@@ -11,6 +11,7 @@ from oxcart.core.guidance import Example, Offer, Situation
 from oxcart.core.messages import Source, ToolCall
 from oxcart.core.text import texts_to_work_on, well_formed
 from oxcart.files.tables.kinds import DELIMITED
+from oxcart.skills import cues
 from oxcart.skills.converters import file_content
 from oxcart.skills.resources import Resources, is_a_lookup, is_settled
 from oxcart.tools.results import ToolOutput
@@ -87,4 +88,5 @@ class CodeExecutor:
         # A small model miscopies a text, or guesses at it instead.
         texts = [] if situation.sources else texts_to_work_on(situation.question)
         start = f"\ntext = {json.dumps(texts[0], ensure_ascii=False)}" if len(texts) == 1 else ""
-        return Offer(text=start + _PROGRAM, in_reserve=is_a_lookup(situation))
+        is_trivia = not (situation.sources or cues.may_need_a_program(situation.question))
+        return Offer(text=start + _PROGRAM, in_reserve=is_trivia or is_a_lookup(situation))

@@ -4,6 +4,7 @@ import re
 from datetime import date
 
 from oxcart.core.figures import numbers_in
+from oxcart.core.text import texts_to_work_on
 from oxcart.files.tables.dates import parse_date
 
 
@@ -44,6 +45,11 @@ ARITHMETIC = _cue(r"times|multipl\w+|divid\w+|minus|plus|per|ratio|difference", 
 MONEY_IN_CHINESE = re.compile("多少[钱元块]|几[元块]")
 _PRICE = _cue("prices?|rates?", "价|费率")
 _QUANTITY = _cue("quantit(?:y|ies)|volume", "[^质]量|[件个台人]数")
+_COMPUTING = _cue(
+    r"code|python|program|script|run|print|sort|reverse|list|count|calculat\w+|comput\w+|simulat\w+|random"
+    r"|how (?:many|much|long)|numbers?|digits?|sum|letters?|string|word|date|day",
+    r"\d|[二两三四五六七八九十百千万]|多少|几|[算数]|代码|程序|运行|排序|字符|日期",
+)
 HUNDREDTHS = _cue(
     r"per ?cent\w*|pct|share|rate|ratio|margin|growth|cents?|pence|cm|centi\w+|centur\w+|hundred",
     "[%％百折率比分]|厘米",
@@ -109,6 +115,11 @@ def dates_in(question: str) -> list[date]:
 def asks_for_price_times_quantity(question: str) -> bool:
     asks_for_money = MONEY_IN_CHINESE.search(question) or re.search(r"(?i)\bhow much\b|\btotal\b", question)
     return bool(asks_for_money and _PRICE.search(question) and _QUANTITY.search(question))
+
+
+def may_need_a_program(question: str) -> bool:
+    """As a question of general knowledge does not."""
+    return bool(texts_to_work_on(question) or _COMPUTING.search(question) or MAKING.search(question))
 
 
 def asks_for_a_calculation(question: str) -> bool:

@@ -85,6 +85,8 @@ def is_a_lookup(situation: Situation) -> bool:
     question = situation.question
     for name in situation.evidence.named:
         question = question.replace(name, " ").replace(name.rpartition("/")[2], " ")
+    if cues.TOTAL.search(situation.evidence.text):  # the total may be stated
+        question = cues.TOTAL.sub(" ", question)
     is_computed = cues.asks_for_a_calculation(question) or cues.asks_for_a_statistic(question)
     return bool(situation.sources) and not is_computed
 
