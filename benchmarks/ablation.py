@@ -13,14 +13,13 @@ import shelve
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import mean
 from unittest.mock import patch
 
 from oxcart.core.messages import Usage
 from oxcart.core.model import Completed
 from oxcart.core.profile import AIDS
 from oxcart.engines.embedded import EmbeddedEngine
-from oxcart.evals.results import Outcome
+from oxcart.evals.results import Outcome, summarise
 from oxcart.evals.running import Setup, run_tasks
 from oxcart.evals.suite import load_suite
 from oxcart.tools.loading import load_tools
@@ -66,9 +65,8 @@ def touched(suite, options, kept, baseline):
 
 
 def cells(outcomes):
-    unflagged = sum(not (each.right or each.unverified) and each.status == "success" for each in outcomes)
-    written = mean(each.usage.completion_tokens for each in outcomes)
-    return sum(each.right for each in outcomes), unflagged, round(written)
+    (summary,) = summarise(outcomes)
+    return summary.right, summary.wrong_unflagged, round(summary.mean_tokens_written)
 
 
 def row(aid, suites, baselines, options, kept, most):

@@ -46,7 +46,7 @@ def skips_a_number(result: ToolResult, state: RunState) -> bool:
 
 def trimmed(reply: Reply, state: RunState, toolbox: Toolbox) -> Reply:
     """Without the options that nothing asks for, and ending before the first call that comes again."""
-    tools = {tool.name: tool for tool in relevance.unguided(toolbox)}
+    tools = relevance.unguided(toolbox)
     calls: list[ToolCall] = []
     for call in reply.calls:
         if call.name in tools:

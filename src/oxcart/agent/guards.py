@@ -98,7 +98,7 @@ def _is_made_up(reply: Reply, state: RunState, toolbox: Toolbox) -> bool:
             and (result.unverified or (has_another and grounding.skips_a_number(result, state)))
             for result in state.reply_results
         )
-    tools = {tool.name: tool for tool in relevance.unguided(toolbox)}
+    tools = relevance.unguided(toolbox)
     is_under_way = state.running or any(call.id in state.verdicts for call in reply.calls)
     return not is_under_way and all(
         call.name in tools and grounding.is_made_up(call, tools[call.name], state) for call in reply.calls
@@ -107,12 +107,12 @@ def _is_made_up(reply: Reply, state: RunState, toolbox: Toolbox) -> bool:
 
 def _is_no_answer(text: str, state: RunState, toolbox: Toolbox) -> bool:
     """Meaning to call a tool, a weak model may answer with the call, its arguments, or advice to make it."""
-    names = [tool.name for tool in relevance.unguided(toolbox)]
+    names = relevance.unguided(toolbox).keys()
     if state.results or not names:
         return False
     if text.casefold().startswith(tuple(f"{name.casefold()}(" for name in names)):
         return True
-    offered = harmless_offers(state, toolbox).keys() & set(names)
+    offered = harmless_offers(state, toolbox).keys() & names
     is_echo = set(terms(text)) <= set(terms(state.started.prompt))
     return any(is_echo or (name in text and not name.isalpha()) for name in offered)
 

@@ -22,18 +22,18 @@ _VAGUE = frozenset(
 )
 
 
-def unguided(toolbox: Toolbox) -> list[ToolSpec]:
-    return [tool.spec for tool in toolbox if tool.guide is None]
+def unguided(toolbox: Toolbox) -> dict[str, ToolSpec]:
+    return {tool.name: tool.spec for tool in toolbox if tool.guide is None}
 
 
 def too_many_to_list(toolbox: Toolbox) -> list[str]:
-    names = [tool.name for tool in unguided(toolbox)]
+    names = list(unguided(toolbox))
     return names if len(names) > MOST_LISTED else []
 
 
 def shortlist(toolbox: Toolbox, situation: Situation) -> tuple[ToolSpec, ...]:
     """The best few matches, the best last, where a small model looks first."""
-    tools = {tool.name: tool for tool in unguided(toolbox)}
+    tools = unguided(toolbox)
     passages = [Passage(name, f"{name} {name} {_all_about(tool)}") for name, tool in tools.items()]
     hits = rank(passages, _asked(situation))[:_SHORTLIST]
     return tuple(tools[hit.passage.path] for hit in reversed(hits) if hit.score >= hits[0].score / 2)
