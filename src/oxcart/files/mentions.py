@@ -1,6 +1,7 @@
 """The files that a piece of text names."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from oxcart.core.errors import ToolError
@@ -78,6 +79,13 @@ def named_files(text: str, workspace: Workspace) -> Named:
             del named.missing[name]
             named.to_write.append(name)
     return named
+
+
+def without_names(text: str, names: Iterable[str]) -> str:
+    """The words and figures of a file's name say nothing about what is asked of it."""
+    for name in names:
+        text = text.replace(name, " ").replace(name.rpartition("/")[2], " ")
+    return text
 
 
 def _listed_name_ending(text: str, files: list[File]) -> str | None:

@@ -17,6 +17,7 @@ from oxcart.core.text import mentions, well_formed
 from oxcart.files.conversion.data import Rows, Tree
 from oxcart.files.conversion.exporting import SUFFIXES, Format, csv_for_spreadsheets, export
 from oxcart.files.conversion.importing import FORMAT_OF_SUFFIX, read_structured, read_table, read_text
+from oxcart.files.mentions import without_names
 from oxcart.files.tables.kinds import TABLE_SUFFIXES, WORKBOOKS
 from oxcart.files.workspace import File
 from oxcart.skills.resources import Resources, is_settled
@@ -175,9 +176,9 @@ class ReadAndConvert:
         return Offer(arguments=arguments, needed=bool(new_names) or path.lower().endswith(TABLE_SUFFIXES))
 
     def _columns_asked_for(self, path: str, situation: Situation) -> list[str]:
-        question = situation.question
-        for name in (*situation.evidence.named, *situation.evidence.to_write):
-            question = question.replace(name.rpartition("/")[2], " ")
+        question = without_names(
+            situation.question, (*situation.evidence.named, *situation.evidence.to_write)
+        )
         try:
             data = self._read(self._resources.workspace.resolve(path), None)
         except ToolError:

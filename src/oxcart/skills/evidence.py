@@ -6,7 +6,6 @@ the passages that a search finds, if any are close enough. Many questions then t
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from itertools import islice
 
 from oxcart.core.errors import ToolError
@@ -15,7 +14,7 @@ from oxcart.core.guidance import Example
 from oxcart.core.messages import Evidence, Source
 from oxcart.core.profile import Profile
 from oxcart.core.text import clip_to_tokens, count_of, estimate_tokens
-from oxcart.files.mentions import named_files
+from oxcart.files.mentions import named_files, without_names
 from oxcart.files.passages import Passage
 from oxcart.files.tables.kinds import TABLE_SUFFIXES
 from oxcart.files.workspace import File
@@ -76,7 +75,7 @@ class EvidenceFinder:
     def __call__(self, question: str, profile: Profile) -> Evidence:
         budget = profile.evidence_tokens
         named = named_files(question, self._resources.workspace)
-        subject = reduce(_without_name, named.found, question)
+        subject = without_names(question, [file.name for file in named.found])
         wants_one_thing = profile.guided and profile.uses("focus") and not cues.EVERYTHING.search(subject)
         findings = _Findings(focus_on=subject if wants_one_thing else None)
         if cues.LISTING.search(subject) and not named.found:
@@ -130,7 +129,7 @@ class EvidenceFinder:
         whole = _within(start, budget)
         if len(whole) == len(start) and whole == start:
             findings.add_passages(whole or [Passage(file.name, "(The file is empty.)")])
-        elif hits := rank(document.passages(), _without_name(question, file)):
+        elif hits := rank(document.passages(), without_names(question, [file.name])):
             chosen = _within([hit.passage for hit in _close_to_best(hits)], budget)
             findings.add_passages(sorted(chosen, key=lambda passage: (passage.page or 0, passage.line or 0)))
             findings.blocks.append("(Excerpts only.)")
@@ -169,10 +168,6 @@ class EvidenceFinder:
         pointed_at = named_files(lines[0].passage.text, self._resources.workspace).found if lines else []
         findings.add_passages([lines[0].passage] if pointed_at else _within(prose, budget))
         return [file for file in pointed_at if file.name != best.path]
-
-
-def _without_name(question: str, file: File) -> str:
-    return question.replace(file.name, " ").replace(file.name.rpartition("/")[2], " ")
 
 
 def _close_to_best(hits: Sequence[Hit]) -> list[Hit]:

@@ -9,7 +9,7 @@ from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.guidance import Situation
 from oxcart.core.limits import Limits
 from oxcart.files.documents import Reader
-from oxcart.files.mentions import named_files
+from oxcart.files.mentions import named_files, without_names
 from oxcart.files.output import OutputFolder
 from oxcart.files.tables.catalog import Catalog
 from oxcart.files.tables.kinds import TABLE_SUFFIXES, Shape, Table
@@ -82,9 +82,7 @@ class Resources:
 
 def is_a_lookup(situation: Situation) -> bool:
     """Shown a few figures and a calculator, a weak model does a sum that nobody asked for."""
-    question = situation.question
-    for name in situation.evidence.named:
-        question = question.replace(name, " ").replace(name.rpartition("/")[2], " ")
+    question = without_names(situation.question, situation.evidence.named)
     if cues.TOTAL.search(situation.evidence.text):  # the total may be stated
         question = cues.TOTAL.sub(" ", question)
     is_computed = cues.asks_for_a_calculation(question) or cues.asks_for_a_statistic(question)

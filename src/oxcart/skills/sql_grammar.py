@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from oxcart.core.grammar import Grammar, literal, one_of, optional, repeat, separated
+from oxcart.files.mentions import without_names
 from oxcart.files.tables.kinds import Column, Shape, sql_string
 from oxcart.search.terms import terms
 from oxcart.skills import cues
@@ -25,9 +26,7 @@ _COMPARISON = one_of([" > ", " >= ", " < ", " <= ", " = "])
 
 
 def select_grammar(shapes: Sequence[Shape], question: str) -> Grammar:
-    question = cues.without_rounding(question)
-    for shape in shapes:  # a figure in a file's name is no filter
-        question = question.replace(shape.table.file.name.rpartition("/")[2], " ")
+    question = without_names(cues.without_rounding(question), (shape.table.file.name for shape in shapes))
     sources = [(shape.sql, shape.columns) for shape in shapes] + list(_joins(shapes))
     # Every value that the question mentions must be within reach, and what it adds up. That may take a join.
     reach = [_reach(columns, question) for _, columns in sources]
