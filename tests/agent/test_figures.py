@@ -66,6 +66,13 @@ def test_the_working_is_the_calls_behind_the_figures(folder):
     ]
 
 
+@pytest.mark.parametrize("writes", [False, True])
+def test_a_file_that_was_asked_for_and_only_said_to_be_saved_is_noted(folder, writes):
+    replies = [call("file_writer", path="memo.txt", content="Hello.")] * writes
+    result, _ = run([*replies, "I saved it."], "Write a greeting to memo.txt.", workspace=folder)
+    assert result.notes == ([] if writes else ["No file was written."])
+
+
 class TestAGuidedModel:
     TOP = "table_query(SELECT fish, sum(kilos) FROM catch GROUP BY fish ORDER BY sum(kilos) DESC LIMIT 1)"
 

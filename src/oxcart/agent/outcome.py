@@ -30,6 +30,9 @@ def outcome(state: RunState, profile: Profile, status: Status, error: str | None
     if profile.guided and profile.uses("result_in_answer") and answer and state.awaiting != "format":
         answer = _with_result(answer, situation.results)
     notes = [*situation.evidence.notes, *(note for result in situation.results for note in result.notes)]
+    files = list(dict.fromkeys(file for result in situation.results for file in result.files))
+    if situation.evidence.to_write and not files and status == Status.SUCCESS:
+        notes.append("No file was written.")  # a model may say that it saved one
     return RunResult(
         status=status,
         answer=answer,
@@ -38,7 +41,7 @@ def outcome(state: RunState, profile: Profile, status: Status, error: str | None
         unverified=unverified(answer, state.messages) if profile.uses("figure_check") else [],
         usage=state.usage,
         notes=[note for note in dict.fromkeys([*state.notices, *notes]) if note not in answer],
-        files=list(dict.fromkeys(file for result in situation.results for file in result.files)),
+        files=files,
         error=error or _EXPLANATIONS.get(status),
         working=_working(answer, situation.results),
         plan=state.plan,
