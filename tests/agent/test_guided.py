@@ -192,14 +192,38 @@ class TestToolsWithOnlyASchema:
             "The square of 4; the square of 7; the square of 9.",
         ],
     )
-    def test_a_reply_that_leaves_things_out_is_asked_for_a_call_for_each(self, question):
+    def test_a_reply_that_leaves_things_out_is_held_to_a_call_more(self, question):
         in_full = "\n".join(f"square(number={each})" for each in (4, 7, 9))
         result, engine = run(
             ["square(number=4)", in_full, "Answer: 16, 49, 81"], question, tools=[self.square]
         )
         assert len(result.working) == 3
         assert engine.prompts[1] == engine.prompts[0]
-        assert "{2,7}" in grammar(engine, 1)
+        assert "{0,7}" in grammar(engine, 0)
+        assert "{1,7}" in grammar(engine, 1)
+
+    def test_a_further_call_that_takes_up_nothing_that_was_left_is_not_run(self):
+        replies = ["square(number=4)", "square(number=4)\nsquare(number=5)", "Answer: 16"]
+        result, engine = run(replies, "Square 4, and do so within 30 seconds.", tools=[self.square])
+        assert (result.answer, result.usage.model_calls) == ("16", 3)
+        assert "number=5" not in engine.prompts[2]
+
+    def test_a_tool_fits_a_question_that_has_other_forms_of_its_words(self):
+        def knots(value: float) -> None:
+            """Conversion of nautical speeds."""
+
+        assert "Answer:" not in grammar(run(["Answer: No."], "Convert a speed of 12.", tools=[knots])[1])
+
+    @pytest.mark.parametrize(
+        ("question", "is_argument"),
+        [("Ask the crew 'ahoy'.", True), ('"Can the crew say ahoy?"', False), ("Use 'ferry_crew'.", False)],
+    )
+    def test_quotes_round_the_whole_question_or_a_tools_name_make_no_argument(self, question, is_argument):
+        def ferry_crew(task: str) -> None:
+            """Who moors the ferry."""
+
+        _, engine = run(["Answer: No."], question, tools=[ferry_crew])
+        assert ('"task=" json-string' not in grammar(engine)) == is_argument
 
     def test_a_reply_that_starts_over_is_cut_there(self):
         seen = []

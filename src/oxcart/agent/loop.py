@@ -109,7 +109,8 @@ class Loop:
             return
         replied = yield from model.reply(replace(request, parallel=self.style.parallel))
         if self.profile.guided and self.profile.uses("guards"):
-            replied = replace(replied, reply=grounding.trimmed(replied.reply, state, self.toolbox))
+            reply = grounding.trimmed(replied.reply, state, self.toolbox)
+            replied = replace(replied, reply=leftovers.unless_in_vain(reply, state, self.toolbox))
         yield guards.vetted(replied, state, parallel=self.style.parallel)
 
     def _reason_to_stop(self, state: RunState) -> Status | None:

@@ -51,16 +51,22 @@ def touches(tool: ToolSpec, situation: Situation) -> bool:
 
 
 def fits(tool: ToolSpec, situation: Situation) -> bool:
-    """Whether it has both."""
-    return _has_half_the_name(tool, situation) and words_shared(tool, situation) >= 2
+    """Whether it has the two words. Where files may hold the answer, it must have both."""
+    is_named = _has_half_the_name(tool, situation)
+    return words_shared(tool, situation) >= 2 and (is_named or not situation.sources)
 
 
 def words_shared(tool: ToolSpec, situation: Situation) -> int:
-    return len(telling_words(_all_about(tool)).intersection(terms(_asked(situation))))
+    return len(_roots(telling_words(_all_about(tool))) & _roots(terms(_asked(situation))))
 
 
 def telling_words(text: str) -> set[str]:
     return {word for word in query_terms(text) if not word.isdigit()} - _VAGUE
+
+
+def _roots(stems: Iterable[str]) -> set[str]:
+    """A stemmer keeps "convert" and "conversion" apart."""
+    return {stem[:5] for stem in stems}
 
 
 def _has_half_the_name(tool: ToolSpec, situation: Situation) -> bool:

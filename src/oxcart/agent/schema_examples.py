@@ -38,6 +38,23 @@ _WORDS = (
     _spec("halve", "Divide a number by two.", value=_a("number")),
     _spec("count_vowels", "Count the vowels in a phrase.", phrase=_a("string")),
 )
+_HALL = (
+    _spec(
+        "hall.reserve",
+        "Reserve a room of the village hall.",
+        ["chairs"],
+        room=_a("string"),
+        day=_a("string"),
+        hours=_a("integer"),
+        chairs=_a("integer"),
+    ),
+    _spec(
+        "minutes.search",
+        "Retrieve what the council decided.",
+        topic=_a("string", "What the decision was about."),
+        year=_a("integer"),
+    ),
+)
 
 EXAMPLES = (
     Example(tools=_OFFICE, question="Which river runs through Cairo?", answer="The Nile."),
@@ -79,5 +96,25 @@ EXAMPLES = (
         result="8",
         then=((ToolCall("halve", {"value": 8}), "4"),),
         answer="元音数的一半是 4。",
+    ),
+    Example(
+        tools=_HALL,
+        question="Reserve the annex for two hours on Friday.",
+        call=ToolCall("hall.reserve", {"room": "annex", "day": "Friday", "hours": 2}),
+        result="reserved",
+        answer="The annex is reserved.",
+    ),
+    Example(tools=_HALL, question="Who designed the Sydney Opera House?", answer="Jørn Utzon."),
+    Example(
+        tools=_HALL,
+        question="Find the decision on the roof in 2019. Also, do the same for parking and fees in 2021.",
+        call=ToolCall("minutes.search", {"topic": "roof", "year": 2019}),
+        result="mend it",
+        then=tuple(
+            (ToolCall("minutes.search", {"topic": topic, "year": 2021}), result)
+            for topic, result in [("parking", "free"), ("fees", "frozen")]
+        ),
+        at_once=True,
+        answer="The roof is to be mended, parking is free and fees are frozen.",
     ),
 )

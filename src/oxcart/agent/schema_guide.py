@@ -116,7 +116,7 @@ def _narrowed(tool: ToolSpec, situation: Situation) -> dict[str, dict[str, Any]]
         values = whole if schema["type"] == "integer" else numbers
         values += [-value for value in values]
     elif schema.get("type") == "string" and not situation.results:
-        values = quoted_in(situation.question)
+        values = [text for text in quoted_in(situation.question) if text != tool.name]
         if not values and re.search(r"\b(?:the|this) (?:word|string|text) [A-Za-z]", situation.question):
             words = situation.question.rstrip(".?").split()[:40]
             values = [

@@ -1,7 +1,6 @@
 """What the model may do next."""
 
 from oxcart.agent import relevance, schema_guide
-from oxcart.agent.leftovers import left_over
 from oxcart.context.state import RunState
 from oxcart.core.guidance import Offer
 from oxcart.core.model import Preamble, Request
@@ -38,8 +37,7 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
         return Request(preamble, state.messages, only_answer=_NO_TOOL[is_chinese(state.started.prompt)])
     if last_drop == "too_few_calls":
         calls = state.dropped_calls
-        due = len(calls) + left_over(state.started.prompt, calls)
-        offered = {calls[0].name: Offer(needed=True, several=True, at_least=due)}
+        offered = {calls[0].name: Offer(needed=True, several=True, at_least=len(calls) + 1)}
     needed = {name: offer for name, offer in offered.items() if offer.needed}
     return Request(
         preamble,

@@ -54,6 +54,7 @@ def is_chinese(text: str) -> bool:
 
 
 QUOTED = re.compile(
+    r"""(?!\A["“][^"“”]*[.?。？]["”]\s*\Z)"""  # not a question that was pasted with its quotes
     r"""["“「]([^"“”「」\n]{1,200})["”」]|(?<![A-Za-z])['‘`]([^'‘’`\n]{1,200})['’`](?![A-Za-z])"""
 )
 
