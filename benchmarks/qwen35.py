@@ -32,7 +32,7 @@ def compare_with(template_path):
     calls = [{"labels": ["屋顶"], "note": "two\nlines", "count": 2}, {"labels": [], "note": "x"}]
     written = "".join(call("tag", **args) for args in calls).strip().replace("\\u5c4b\\u9876", "屋顶")
     engine = ScriptedEngine([f"Tagging.\n\n{written}", "Done.", "Bye."])
-    agent = Agent(engine, tools=[tag])
+    agent = Agent(engine, tools=[tag], context_strategy="none")
     started = next(iter(list(agent.stream("Tag it.", conversation="c"))))
     agent.run("谢谢", conversation="c")
     messages = [

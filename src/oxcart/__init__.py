@@ -7,6 +7,14 @@ if TYPE_CHECKING:
     from oxcart.agent.delegation import prompt_tool as prompt_tool
     from oxcart.agent.styles import Style as Style
     from oxcart.api import Agent as Agent
+    from oxcart.context.services import count_tokens as count_tokens
+    from oxcart.context.services import summarise as summarise
+    from oxcart.context.strategies import ContextStrategy as ContextStrategy
+    from oxcart.context.strategies import KeepAll as KeepAll
+    from oxcart.context.strategies import Lean as Lean
+    from oxcart.context.strategies import SlidingWindow as SlidingWindow
+    from oxcart.context.strategies import Summary as Summary
+    from oxcart.context.strategies import TokenBudget as TokenBudget
     from oxcart.core import events as events
     from oxcart.core.errors import ErrorCode as ErrorCode
     from oxcart.core.errors import OxcartError as OxcartError
@@ -18,9 +26,13 @@ if TYPE_CHECKING:
     from oxcart.core.guidance import Offer as Offer
     from oxcart.core.guidance import Situation as Situation
     from oxcart.core.limits import Limits as Limits
+    from oxcart.core.messages import Hint as Hint
+    from oxcart.core.messages import Message as Message
+    from oxcart.core.messages import Question as Question
     from oxcart.core.messages import Reply as Reply
     from oxcart.core.messages import Source as Source
     from oxcart.core.messages import ToolCall as ToolCall
+    from oxcart.core.messages import ToolResult as ToolResult
     from oxcart.core.messages import Usage as Usage
     from oxcart.core.specs import ToolSpec as ToolSpec
     from oxcart.dialects.base import Dialect as Dialect
@@ -38,11 +50,13 @@ _MODULES = {
     "agent.delegation": ["prompt_tool"],
     "agent.styles": ["Style"],
     "api": ["Agent"],
+    "context.services": ["count_tokens", "summarise"],
+    "context.strategies": ["ContextStrategy", "KeepAll", "Lean", "SlidingWindow", "Summary", "TokenBudget"],
     "core.errors": ["ErrorCode", "OxcartError", "PassingError", "ToolError"],
     "core.events": ["RunResult", "Status"],
     "core.guidance": ["Example", "Offer", "Situation"],
     "core.limits": ["Limits"],
-    "core.messages": ["Reply", "Source", "ToolCall", "Usage"],
+    "core.messages": ["Hint", "Message", "Question", "Reply", "Source", "ToolCall", "ToolResult", "Usage"],
     "core.specs": ["ToolSpec"],
     "dialects.base": ["Dialect"],
     "dialects.custom": ["CustomDialect"],

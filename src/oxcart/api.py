@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled, InputError
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from oxcart.agent.calling import Approver
     from oxcart.agent.styles import Style
+    from oxcart.context.strategies import ContextStrategy
     from oxcart.dialects.base import Dialect
     from oxcart.tools.results import ToolOutput
     from oxcart.tools.tool import Options, Tool
@@ -27,6 +28,18 @@ if TYPE_CHECKING:
     from oxcart.wiring.tools import StrPath
 
 _log = logging.getLogger("oxcart")
+
+
+class RunOptions(TypedDict, total=False):
+    run_id: str | None
+    conversation: str | None
+    """Runs that share a name see the earlier ones, in any process."""
+    model: "ModelLike | None"
+    """Another model or a role, for this run alone."""
+    system_prompt: str | None
+    """Replaces the system prompt, for this turn and the conversation's later ones."""
+    instructions: str | None
+    """Added to it, likewise."""
 
 
 class Agent:
@@ -39,13 +52,16 @@ class Agent:
         base_url: An OpenAI-compatible server, instead of the embedded engine.
         tools: Functions, `@tool` objects, LangChain tools, agents, paths of Python files or of folders,
             and built-in tools by name ("builtin" is all of them). Left out: all the built-in ones.
+        system_prompt: "tool_use" (the default), "brief", "analyst", "researcher", or a text of your own.
         instructions: Added to the system prompt.
         workspace: The folder that may be read. It is never written to.
         output_dir: Where files are written; `oxcart-output` by default.
         output_type: A pydantic model, or any type that pydantic validates, for `result.output`.
         style: A `Style` or the name of one, such as "react". By default, the model's own function calls.
         approve: Decides on calls that need approval. Without it, such a call pauses the run.
-        context_budget: The most tokens that a prompt and its reply may take.
+        context_budget: The most tokens that a prompt and its reply may take; by default, the window.
+        context_strategy: How to stay within it: "lean", "summary", "token_budget", "sliding_window", "none",
+            or an object with `optimize(messages, budget_tokens)`.
         max_steps: The most rounds of tool calls. After them the model gets a last chance to answer.
         profile: "native", "guided", or a profile in `oxcart.toml`. By default it follows from the model.
         engine: "transformers" to run the model on PyTorch instead of llama.cpp.
@@ -71,6 +87,7 @@ class Agent:
         *,
         base_url: str | None = None,
         tools: Iterable[object] | None = None,
+        system_prompt: str | None = None,
         instructions: str | None = None,
         workspace: "StrPath | None" = None,
         output_dir: "StrPath | None" = None,
@@ -78,6 +95,7 @@ class Agent:
         style: "str | Style | None" = None,
         approve: "Approver | None" = None,
         context_budget: int | None = None,
+        context_strategy: "str | ContextStrategy" = "lean",
         max_steps: int = 20,
         profile: str | None = None,
         engine: Literal["llamacpp", "transformers"] | None = None,
@@ -101,10 +119,13 @@ class Agent:
         # Here and not above, so that importing Oxcart stays quick.
         from oxcart.agent.output import OutputType
         from oxcart.agent.styles import Style, style_named
+        from oxcart.agent.system_prompts import checked
+        from oxcart.context.strategies import shows_excerpts, strategy_of
         from oxcart.system.storage import home_folder
         from oxcart.wiring.pool import ModelPool
-        from oxcart.wiring.runner import Conduct, Runner, aids_off, storable
+        from oxcart.wiring.runner import Conduct, Runner, aids_off
         from oxcart.wiring.settings import ModelProfile, read_settings
+        from oxcart.wiring.stored_options import storable
         from oxcart.wiring.tools import Equipment
 
         for key, value in {"max_steps": max_steps, "context_budget": context_budget}.items():
@@ -115,6 +136,8 @@ class Agent:
         style = style if isinstance(style, Style) else style_named(style)
         if style.dialect and dialect:
             raise InputError(f"The {style.name} style has a dialect of its own. Leave out one of the two.")
+        strategy = strategy_of(context_strategy)
+        system_prompt = None if system_prompt is None else checked(system_prompt)
         home = home_folder()
         models = ModelPool(read_settings(config), roles or {}, style.dialect, context_budget, home)
         given = ModelProfile(
@@ -136,54 +159,32 @@ class Agent:
             style=style,
             evidence_first="evidence" not in off,
             wording=wording,
+            rereads=shows_excerpts(strategy),
         )
         typed = None if output_type in (None, str) else OutputType(output_type)
-        conduct = Conduct(instructions, style, typed, approve, max_steps, off)
-        self._runner = Runner(models, self._equipment, conduct, storable(arguments), home)
+        conduct = Conduct(instructions, style, typed, approve, max_steps, off, strategy, system_prompt)
+        self._runner = Runner(models, self._equipment, conduct, storable(arguments, off), home)
         self._conversation = f"chat-{secrets.token_hex(6)}" if style.remembers else None
         self.name = name
         self.description = description
 
-    def run(
-        self,
-        prompt: str,
-        *,
-        run_id: str | None = None,
-        conversation: str | None = None,
-        model: "ModelLike | None" = None,
-    ) -> RunResult:
-        """Answer one question, with another `model` or role if one is given.
+    def run(self, prompt: str, **options: Unpack[RunOptions]) -> RunResult:
+        """Answer one question."""
+        return _result_of(self.stream(prompt, **options))
 
-        Runs that share a `conversation` see the earlier ones, in any process.
-        """
-        return _result_of(self.stream(prompt, run_id=run_id, conversation=conversation, model=model))
-
-    async def arun(
-        self,
-        prompt: str,
-        *,
-        run_id: str | None = None,
-        conversation: str | None = None,
-        model: "ModelLike | None" = None,
-    ) -> RunResult:
+    async def arun(self, prompt: str, **options: Unpack[RunOptions]) -> RunResult:
         """`run`, on a thread. Async tools run on the caller's loop. Cancelling the task stops the model."""
-        return await _on_a_thread(
-            partial(self.run, prompt, run_id=run_id, conversation=conversation, model=model)
-        )
+        return await _on_a_thread(partial(self.run, prompt, **options))
 
-    def stream(
-        self,
-        prompt: str,
-        *,
-        run_id: str | None = None,
-        conversation: str | None = None,
-        model: "ModelLike | None" = None,
-    ) -> Generator[Event, None, None]:
+    def stream(self, prompt: str, **options: Unpack[RunOptions]) -> Generator[Event, None, None]:
         """The run's events as they happen, up to `RunFinished`. Closing the generator cancels the run."""
+        from oxcart.wiring.runner import Turn
+
         if not prompt.strip():
             raise InputError("The prompt is empty. Ask a question.")
-        conversation = self._conversation if conversation is None else conversation
-        return self._runner.start(well_formed(prompt.strip()), run_id, conversation, model)
+        if options.get("conversation") is None:
+            options["conversation"] = self._conversation
+        return self._runner.start(Turn(well_formed(prompt.strip()), **options))
 
     def resume(self, run_id: str, *, approve: bool | str | None = None) -> RunResult:
         """Go on with a run that was cut short, repeating no finished call. A finished run is returned.
@@ -203,9 +204,10 @@ class Agent:
     def as_tool(self, **options: "Unpack[Options]") -> "Tool[[str], ToolOutput]":
         """This agent as another's tool. Each call is a run of its own, and only its answer goes back."""
         from oxcart.agent.delegation import agent_tool
+        from oxcart.wiring.runner import Turn
 
         def run(task: str) -> RunResult:
-            return _result_of(self._runner.start(task, None, None, None))
+            return _result_of(self._runner.start(Turn(task)))
 
         named: Options = {"name": self.name, "description": self.description}
         return agent_tool(run, named | options)

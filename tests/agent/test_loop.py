@@ -137,8 +137,8 @@ def test_a_huge_result_is_cut_and_both_model_and_user_are_told():
 
     result, engine = run([call("ramble"), "Long."], tools=[ramble])
     assert len(engine.prompts[1]) < 15_000
-    assert result.notes[0].startswith("The result of ramble is cut")
-    assert result.notes[0] in engine.prompts[1]
+    assert result.notes == ["A long result of ramble was shown to the model only in part."]
+    assert "(Parts only. read_result has it as r1.)" in engine.prompts[1]
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def first_reply(text, **options):
 
 def test_the_prompt_has_the_form_of_the_published_template():
     engine = ScriptedEngine([call("tag", labels=["roof"]).strip(), "Done."])
-    Agent(engine, tools=[tag], instructions="Be kind.").run("Tag it.")
+    Agent(engine, tools=[tag], instructions="Be kind.", context_strategy="none").run("Tag it.")
     assert engine.prompts[1].startswith(SYSTEM)
     assert engine.prompts[1].endswith("Be kind." + TURNS)
 

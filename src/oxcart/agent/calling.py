@@ -5,10 +5,10 @@ from contextlib import closing
 from itertools import islice, takewhile
 
 from oxcart.agent import repeats
-from oxcart.context.state import RunState
+from oxcart.context.state import INTERRUPTED, RunState
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.events import CallJudged, Event, ToolFinished, ToolStarted
-from oxcart.core.messages import ToolCall
+from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.profile import Profile
 from oxcart.core.scope import Scope
 from oxcart.tools.results import failed
@@ -31,19 +31,25 @@ def judged(call: ToolCall, verdict: bool | str) -> CallJudged:
     return CallJudged(call, verdict is True, verdict if isinstance(verdict, str) else "")
 
 
-def run_next(state: RunState, profile: Profile, toolbox: Toolbox, scope: Scope) -> Iterator[Event]:
+def run_next(
+    state: RunState,
+    profile: Profile,
+    toolbox: Toolbox,
+    scope: Scope,
+    finished: Callable[[ToolResult], ToolFinished],
+) -> Iterator[Event]:
     def may_join(call: ToolCall) -> bool:
         is_clear = not (_is_unjudged(call, state, toolbox) or _refusal(call, state, profile, toolbox))
         return toolbox.policy(call).concurrent and is_clear
 
     first = state.pending_calls[0]
     if refusal := _refusal(first, state, profile, toolbox):
-        yield ToolFinished(failed(first, refusal))
+        yield finished(failed(first, refusal))
         return
     calls = list(islice(takewhile(may_join, state.pending_calls), _MOST_AT_ONCE)) or [first]
     yield from map(ToolStarted, calls)
-    with closing(toolbox.execute_all(calls, profile.result_tokens, scope)) as results:
-        yield from map(ToolFinished, results)
+    with closing(toolbox.execute_all(calls, scope)) as results:
+        yield from map(finished, results)
 
 
 def _is_unjudged(call: ToolCall, state: RunState, toolbox: Toolbox) -> bool:
@@ -51,11 +57,8 @@ def _is_unjudged(call: ToolCall, state: RunState, toolbox: Toolbox) -> bool:
 
 
 def _refusal(call: ToolCall, state: RunState, profile: Profile, toolbox: Toolbox) -> ToolError | None:
-    if call.id in state.running and not toolbox.policy(call).pure:
-        # Running it again could repeat its effect.
-        return ToolError(
-            "This call was interrupted; whether it took effect is unknown.", ErrorCode.INTERRUPTED
-        )
+    if call.id in state.running and not toolbox.policy(call).idempotent:
+        return ToolError(INTERRUPTED, ErrorCode.INTERRUPTED)  # running it again could repeat its effect
     verdict = state.verdicts.get(call.id)
     if verdict and not verdict.approved:
         return ToolError(

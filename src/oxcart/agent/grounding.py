@@ -74,10 +74,14 @@ def _without_unasked_options(call: ToolCall, tool: ToolSpec, said: str) -> ToolC
 
 
 def _said(state: RunState) -> str:
+    """Of what the model can see. Its answers in earlier turns count, since the user has read them."""
     texts = [
-        message.text if isinstance(message, Reply) else trusted_text(message) for message in state.history
+        each.text
+        if each.kind == "notes" or (isinstance(each, Reply) and not each.calls)
+        else trusted_text(each)
+        for each in state.view.messages
     ]
-    return "\n".join([*texts, *map(trusted_text, state.turn), state.in_english or ""])
+    return "\n".join([*texts, state.in_english or ""])
 
 
 def _is_in(value: str | float, said: str) -> bool:

@@ -9,7 +9,7 @@ from oxcart.context.state import RunState
 from oxcart.core.errors import ErrorCode
 from oxcart.core.events import AttemptDropped, DropReason, HintGiven, ModelReplied, Status
 from oxcart.core.figures import figures_in, numbers_in, unverified
-from oxcart.core.messages import Reply
+from oxcart.core.messages import Reply, ToolCall
 from oxcart.core.profile import Profile
 from oxcart.core.text import texts_to_work_on
 from oxcart.search.terms import terms
@@ -40,14 +40,12 @@ def vetted(replied: ModelReplied, state: RunState, *, parallel: bool) -> ModelRe
         reply = replace(reply, problem="The reply was empty. Call a tool, or answer.")
     if len(reply.calls) > 1 and not parallel:
         reply = replace(reply, calls=reply.calls[:1], overran=True)
-    taken = {call.id for message in state.messages if isinstance(message, Reply) for call in message.calls}
     # Nine letters and digits, which is all that Mistral's servers accept.
-    fresh = (f"call{number:05}" for number in count(state.usage.model_calls + len(taken) + 1))
-    calls = []
+    fresh = (f"call{number:05}" for number in count(len(state.call_ids) + 1))
+    calls: list[ToolCall] = []
     for call in reply.calls:
-        while not call.id or call.id in taken:
+        while not call.id or call.id in state.call_ids or any(call.id == each.id for each in calls):
             call = replace(call, id=next(fresh))
-        taken.add(call.id)
         calls.append(call)
     return replace(replied, reply=replace(reply, calls=tuple(calls)))
 
@@ -124,7 +122,8 @@ def _could_do_better(state: RunState, toolbox: Toolbox) -> bool:
     # With no figure, text, file or tool to start from it is general knowledge, which no tool can confirm.
     has_start = bool(figures_in(question) or texts_to_work_on(question) or situation.sources)
     offered = harmless_offers(state, toolbox)
-    return any(has_start or tool.guide is None for tool in toolbox if tool.name in offered)
+    may_reread = any(tool.name in offered for tool in toolbox.helpers)
+    return may_reread or any(has_start or tool.guide is None for tool in toolbox if tool.name in offered)
 
 
 def _doubt(reply: Reply, state: RunState, toolbox: Toolbox) -> HintGiven | None:

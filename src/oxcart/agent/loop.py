@@ -8,6 +8,8 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
 
 from oxcart.agent import calling, grounding, guards, leftovers, planning, relevance, translating
+from oxcart.agent.changes import VersionOf, versions_in, with_changes
+from oxcart.agent.compacting import BudgetedModel
 from oxcart.agent.outcome import after_failure, outcome
 from oxcart.agent.output import OutputType
 from oxcart.agent.steering import next_request
@@ -18,17 +20,18 @@ from oxcart.core.errors import EngineError
 from oxcart.core.events import (
     AttemptDropped,
     Event,
-    EvidenceGathered,
     HintGiven,
     ModelReplied,
     Progress,
     RunFinished,
     Status,
     TextDelta,
+    ToolFinished,
     ToolsShortlisted,
 )
-from oxcart.core.messages import Evidence, Reply, Usage
-from oxcart.core.model import Model, Preamble, Request
+from oxcart.core.guidance import Situation
+from oxcart.core.messages import Evidence, Reply, ToolResult, Usage
+from oxcart.core.model import Preamble, Request
 from oxcart.core.profile import Profile
 from oxcart.core.scope import Scope
 from oxcart.tools.toolbox import Toolbox
@@ -36,14 +39,15 @@ from oxcart.tools.toolbox import Toolbox
 
 @dataclass(frozen=True)
 class Loop:
-    model: Model
-    planner: Model
+    model: BudgetedModel
+    planner: BudgetedModel
     ask_aside: Callable[[str, str | None], ModelReplied]
     preamble: Preamble
     toolbox: Toolbox
     profile: Profile
     style: Style
-    gather_evidence: Callable[[str, Profile], Evidence] | None
+    gather_evidence: Callable[[str, Profile, Situation | None], Evidence] | None
+    version_of: VersionOf
     approve: calling.Approver | None
     output_type: OutputType | None
     max_steps: int
@@ -58,10 +62,10 @@ class Loop:
 
     def _next_step(self, state: RunState) -> Iterator[Event]:
         if state.evidence is None:
-            yield from self._look_first(state.started.prompt)
+            yield from self._look_first(state)
         elif not self.style.tools and translating.is_due(state, self.profile, self.toolbox):
             yield from translating.translate(state, self.model, self.preamble)
-        elif self.preamble.unlisted and state.shortlist is None:
+        elif state.shortlist is None and any(tool.name in self.preamble.unlisted for tool in self.toolbox):
             yield ToolsShortlisted(relevance.shortlist(self.toolbox, state.situation))
         elif intervention := self._intervention(state):
             yield intervention
@@ -70,19 +74,26 @@ class Loop:
         elif self.approve and calling.awaits_verdict(state, self.profile, self.toolbox):
             yield calling.judged(state.pending_calls[0], self.approve(state.pending_calls[0]))
         elif state.pending_calls:
-            scope = Scope(state.situation, state.messages, self.ask_aside)
-            yield from calling.run_next(state, self.profile, self.toolbox, scope)
+            yield from self._call(state)
         elif state.rounds >= self.max_steps and not state.last_chance:
             yield HintGiven(guards.LAST_CHANCE, last_chance=Status.MAX_STEPS)
         else:
             yield from self._ask(state)
 
-    def _look_first(self, question: str) -> Iterator[Event]:
-        if self.gather_evidence is None:
-            yield EvidenceGathered(Evidence())
-        else:
+    def _look_first(self, state: RunState) -> Iterator[Event]:
+        evidence = Evidence()
+        if self.gather_evidence:
             yield Progress("Looking through the folder")
-            yield EvidenceGathered(self.gather_evidence(question, self.profile))
+            evidence = self.gather_evidence(state.started.prompt, self.profile, state.earlier)
+        yield with_changes(evidence, state.versions, self.version_of)
+
+    def _call(self, state: RunState) -> Iterator[Event]:
+        def finished(result: ToolResult) -> ToolFinished:
+            admitted = self.model.admitted(result, state, can_reread=bool(self.toolbox.helpers))
+            return ToolFinished(admitted, versions_in(result.sources, self.version_of))
+
+        scope = Scope(state.situation, state.messages, self.ask_aside, self.model.result_tokens(state))
+        yield from calling.run_next(state, self.profile, self.toolbox, scope, finished)
 
     def _intervention(self, state: RunState) -> Event | None:
         if correction := guards.correction(state, self.profile, self.toolbox):
@@ -95,7 +106,7 @@ class Loop:
         return self.output_type.next_event(state) if self.output_type else None
 
     def _ask(self, state: RunState) -> Iterator[Event]:
-        model, request = self.model, Request(self.preamble, state.messages)
+        model, request = self.model, Request(self.preamble)
         if state.reply is None and state.awaiting == "plan":
             model, request = self.planner, replace(request, form=planning.FORM)
         elif self.output_type and state.awaiting == "format":
@@ -107,7 +118,7 @@ class Loop:
             yield TextDelta(request.only_answer)
             yield ModelReplied(Reply(request.only_answer), Usage())
             return
-        replied = yield from model.reply(replace(request, parallel=self.style.parallel))
+        replied = yield from model.reply(replace(request, parallel=self.style.parallel), state)
         if self.profile.guided and self.profile.uses("guards"):
             reply = grounding.trimmed(replied.reply, state, self.toolbox)
             replied = replace(replied, reply=leftovers.unless_in_vain(reply, state, self.toolbox))

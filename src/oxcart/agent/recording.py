@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from oxcart.agent.loop import Loop
 from oxcart.agent.outcome import outcome
+from oxcart.context.past import Past
 from oxcart.context.state import RunState
 from oxcart.core.errors import Cancelled, StorageError
 from oxcart.core.events import Event, Progress, RunFinished, Status, TextDelta
-from oxcart.core.messages import Message
 from oxcart.journal.store import Journal, Runs
 
 
@@ -29,10 +29,11 @@ def recorded(loop: Loop, state: RunState, journal: Journal) -> Generator[Event, 
         events.close()
 
 
-def history_of(runs: Runs, run_ids: Sequence[str]) -> tuple[Message, ...]:
+def past_of(runs: Runs, run_ids: Sequence[str]) -> Past:
     """A question that was too long for the window is left out, or it would sink every later turn."""
-    states = [RunState.replay(runs.read(run_id)) for run_id in run_ids]
-    fitting = (
-        state for state in states if not (state.result and state.result.status == Status.CONTEXT_OVERFLOW)
-    )
-    return tuple(message for state in fitting for message in state.as_history())
+    past = Past()
+    for run_id in filter(runs.exists, run_ids):
+        state = RunState.replay(runs.read(run_id), past)
+        if not (state.result and state.result.status == Status.CONTEXT_OVERFLOW):
+            past = state.as_past()
+    return past

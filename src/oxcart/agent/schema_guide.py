@@ -26,6 +26,7 @@ _ACTS = frozenset(
     )
 )
 """A tool whose name starts so may have an effect. Whether to call it is always left to the model."""
+_RECENT = 20
 _NUMBER_WORD = re.compile(
     r"(?i)\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|dozen"
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|once|twice|half|couple)\b"
@@ -74,7 +75,7 @@ def may_act(tool: Tool[..., Any]) -> bool:
 
 def numbers_known(situation: Situation) -> list[str]:
     question = QUOTED.sub(" ", situation.question)
-    results = (result.text for result in situation.results if not result.error)
+    results = (result.text for result in situation.results[-_RECENT:] if not result.error)
     spelled = _NUMBER_WORD.findall(f"{question} {situation.in_english}")
     return [*numbers_in("\n".join([question, situation.evidence.text, *results])), *spelled]
 

@@ -18,36 +18,39 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
     # Drops belong to the reply that followed them, once that one is kept.
     drops = [] if state.reply else state.drops
     if state.last_chance or "repeated_call" in drops:
-        return Request(preamble, state.messages)
+        return Request(preamble)
     if not profile.guided:
-        return Request(preamble, state.messages, {tool.name: Offer() for tool in toolbox})
+        return Request(preamble, offers=_all(preamble))
     if not profile.uses("narrowing"):
-        return Request(preamble, state.messages, {tool.name: Offer() for tool in toolbox}, attempt=len(drops))
+        return Request(preamble, offers=_all(preamble), attempt=len(drops))
     last_drop = drops[-1] if drops else None
     # Once it has made up a call, a model is pressed on only where tools guide it.
     may_rest = last_drop == "made_up_call" and not any(tool.guide for tool in toolbox)
     is_pressed = last_drop == "no_answer" or ("unverified_figure" in drops and not may_rest)
     if is_pressed and state.results and state.results[-1].gist:
-        return Request(preamble, state.messages, only_answer=_result_alone(state))
+        return Request(preamble, only_answer=_result_alone(state))
     if is_pressed:
         offered = harmless_offers(state, toolbox)
     else:
         offered = {name: offer for name, offer in offers(state, toolbox).items() if not offer.in_reserve}
     if last_drop == "no_answer" and not offered:
-        return Request(preamble, state.messages, only_answer=_NO_TOOL[is_chinese(state.started.prompt)])
+        return Request(preamble, only_answer=_NO_TOOL[is_chinese(state.started.prompt)])
     if last_drop == "too_few_calls":
         calls = state.dropped_calls
         offered = {calls[0].name: Offer(needed=True, several=True, at_least=len(calls) + 1)}
     needed = {name: offer for name, offer in offered.items() if offer.needed}
     return Request(
         preamble,
-        state.messages,
         offers=needed or offered,
         may_answer=not (needed or is_pressed or last_drop == "failed_call"),
         only_answer=_only_answer(state),
         # After any other drop the grammar differs, so the likeliest reply is a new one.
         attempt=sum(reason in ("unreadable_reply", "failed_call") for reason in drops),
     )
+
+
+def _all(preamble: Preamble) -> dict[str, Offer]:
+    return {tool.name: Offer() for tool in preamble.tools}
 
 
 def _only_answer(state: RunState) -> str | None:
@@ -67,7 +70,7 @@ def _result_alone(state: RunState) -> str:
 
 def offers(state: RunState, toolbox: Toolbox) -> dict[str, Offer]:
     situation = state.situation
-    guided = {tool.name: tool.guide.offer(situation) for tool in toolbox if tool.guide}
+    guided = {tool.name: tool.guide.offer(situation) for tool in (*toolbox, *toolbox.helpers) if tool.guide}
     others = [tool for tool in toolbox if not tool.guide and tool.name in (state.shortlist or [tool.name])]
     offered = guided | schema_guide.offers(others, situation)
     return {

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from oxcart.agent.compacting import BudgetedModel
 from oxcart.agent.schema_guide import needs_english
 from oxcart.context.state import RunState
 from oxcart.core.events import Event, QuestionTranslated
 from oxcart.core.grammar import Grammar
-from oxcart.core.model import Form, Model, Preamble, Request
+from oxcart.core.model import Form, Preamble, Request
 from oxcart.core.profile import Profile
 from oxcart.tools.toolbox import Toolbox
 
@@ -19,6 +20,6 @@ def is_due(state: RunState, profile: Profile, toolbox: Toolbox) -> bool:
     return is_wanted and needs_english(state.started.prompt, toolbox)
 
 
-def translate(state: RunState, model: Model, preamble: Preamble) -> Iterator[Event]:
-    replied = yield from model.reply(Request(preamble, state.messages, form=_FORM))
+def translate(state: RunState, model: BudgetedModel, preamble: Preamble) -> Iterator[Event]:
+    replied = yield from model.reply(Request(preamble, form=_FORM), state)
     yield QuestionTranslated(replied.reply.text.removeprefix(_OPENING).removesuffix('"'), replied.usage)

@@ -33,6 +33,10 @@ def ask(
         str | None, _text("An OpenAI-compatible server to use instead.", "OXCART_BASE_URL")
     ] = None,
     conversation: Annotated[str | None, _text("Start or continue the conversation of this name.")] = None,
+    system_prompt: Annotated[
+        str | None, _text("Replace the system prompt: tool_use, brief, analyst, researcher, or a text.")
+    ] = None,
+    instructions: Annotated[str | None, _text("Add this to the system prompt.")] = None,
     as_json: AsJson = False,
     tools: Tools = None,
     style: Annotated[str | None, _text("A way of working, such as react or plan_and_execute.")] = None,
@@ -54,6 +58,11 @@ def ask(
         int | None,
         typer.Option(min=256, envvar="OXCART_CONTEXT_SIZE", help="The window, in tokens.  [default: 16384]"),
     ] = None,
+    context_budget: Annotated[
+        int | None,
+        typer.Option(min=1, help="The most tokens for a prompt and its reply.  [default: the window]"),
+    ] = None,
+    context_strategy: Annotated[str, _text("lean, summary, token_budget, sliding_window or none.")] = "lean",
     timeout: Annotated[
         float | None, _text("Seconds for which a server may stay silent.  [default: 600]")
     ] = None,
@@ -75,10 +84,15 @@ def ask(
         dialect=dialect,
         thinking=thinking_budget or thinking,
         context_size=context_size,
+        context_budget=context_budget,
+        context_strategy=context_strategy,
         timeout=timeout,
         evidence_first=evidence,
     ) as agent:
-        _follow(agent, agent.stream(prompt, conversation=conversation), as_json=as_json)
+        events = agent.stream(
+            prompt, conversation=conversation, system_prompt=system_prompt, instructions=instructions
+        )
+        _follow(agent, events, as_json=as_json)
 
 
 def resume(
@@ -90,17 +104,15 @@ def resume(
 ) -> None:
     """Go on with a run that was interrupted, or that waits for approval."""
     from oxcart.api import Agent
-    from oxcart.core.events import RunStarted
     from oxcart.journal.store import Runs
     from oxcart.system.storage import home_folder
-    from oxcart.wiring.runner import AN_OBJECT
+    from oxcart.wiring.stored_options import AN_OBJECT
 
     runs = Runs(home_folder())
-    run = run or runs.latest()
+    run = run or next(iter(runs.ids()), None)
     if run is None:
         raise InputError("There is no run to resume. Start one with `oxcart ask`.")
-    started = runs.read(run)[0]
-    assert isinstance(started, RunStarted)
+    started = runs.start_of(run)
     if started.options.get("model") == AN_OBJECT:
         raise InputError(f"Run {run!r} was given its model in Python. Resume it from there.")
     with Agent(**started.options) as agent:

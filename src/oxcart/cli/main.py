@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from oxcart.cli import ask, evaluate, model, tool
+from oxcart.cli import ask, evaluate, model, runs, tool
 from oxcart.core.errors import OxcartError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app = typer.Typer(
 app.command()(ask.ask)
 app.command()(ask.resume)
 app.command("eval")(evaluate.evaluate)
+app.add_typer(runs.app, name="runs")
 app.add_typer(model.app, name="model")
 app.add_typer(tool.app, name="tool")
 

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Sequence
 from typing import Self
 
 from rich.console import Console, Group, RenderableType
@@ -36,8 +37,8 @@ def printable(text: str) -> str:
 
 
 class Terminal:
-    def __init__(self) -> None:
-        self._steps = Console(stderr=True, highlight=False)
+    def __init__(self, *, stderr: bool = True) -> None:
+        self._steps = Console(stderr=stderr, highlight=False)
         self._results = Console(highlight=False)
         self._spinner = Spinner("dots", style="cyan")
         self._progress = Progress("Starting")
@@ -84,9 +85,23 @@ class Terminal:
                 self._step(f"• {_DROPPED[reason]}; trying again")
             case events.HintGiven(text, asks_for=None | "check"):
                 self._step(f"• {text}")
+            case events.ContextCompacted(_, before, after) if after < before:
+                self._step(f"• Compacted the context from {before:,} to {after:,} tokens")
             case events.PlanMade(steps, revised):
                 lines = "".join(f"\n  {number}. {step}" for number, step in enumerate(steps, start=1))
                 self._step(f"• {'New plan' if revised else 'Plan'}:{lines}", "none")
+
+    def show_again(self, records: Sequence[events.Record], status: str) -> None:
+        for record in records:
+            if isinstance(record, events.RunStarted):
+                self._step(f"Run {record.run_id} on {record.model}: {status}")
+                self._step(f"> {record.prompt}", "bold")
+            self.show(record)
+        if isinstance(record, events.RunFinished):
+            self.show_result(record.result)
+            if record.result.error:
+                self._step(record.result.error, "red")
+        self._step("")
 
     def show_outcome(self, task: str, seconds: float, answer: str, *, right: bool) -> None:
         self._last_plain_progress = time.monotonic()

@@ -1,11 +1,14 @@
 """Where a run stands, as a fold over its events. Nothing else holds a run's state."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
+from oxcart.context.past import Past, outdated
+from oxcart.context.view import View
 from oxcart.core.events import (
     AttemptDropped,
     CallJudged,
+    ContextCompacted,
     DropReason,
     EvidenceGathered,
     HintGiven,
@@ -18,6 +21,7 @@ from oxcart.core.events import (
     RunResult,
     RunStarted,
     Status,
+    TaskRestated,
     ToolFinished,
     ToolsShortlisted,
     ToolStarted,
@@ -26,17 +30,31 @@ from oxcart.core.events import (
 from oxcart.core.guidance import Situation
 from oxcart.core.messages import Evidence, Hint, Message, Question, Reply, ToolCall, ToolResult, Usage
 
+INTERRUPTED = "This call was interrupted; whether it took effect is unknown."
+
 
 @dataclass
 class RunState:
     started: RunStarted
     history: tuple[Message, ...] = ()
     """The conversation before this run."""
+    view: View = field(default_factory=View)
+    """What the model is shown of `history` and `turn`."""
+    versions: dict[str, str] = field(default_factory=dict)
+    earlier: Situation | None = None
+    """The turn before."""
     evidence: Evidence | None = None
     in_english: str | None = None
     shortlist: tuple[str, ...] | None = None
     turn: list[Message] = field(default_factory=list)
-    """This run's messages that are in the model's view."""
+    """This run's messages but for dropped attempts, whatever was compacted."""
+    results: list[ToolResult] = field(default_factory=list)
+    """Those in `turn`."""
+    call_ids: set[str] = field(default_factory=set)
+    results_made: int = 0
+    """In the whole conversation, as with `call_ids`."""
+    large_results: int = 0
+    lowered_budget: int | None = None
     reply: Reply | None = None
     """The latest reply, until it is dropped or a hint answers it."""
     reply_results: list[ToolResult] = field(default_factory=list)
@@ -64,10 +82,17 @@ class RunState:
     result: RunResult | None = None
 
     @classmethod
-    def replay(cls, records: Iterable[Record], history: tuple[Message, ...] = ()) -> "RunState":
+    def after(cls, past: Past, started: RunStarted) -> "RunState":
+        state = cls(started, past.messages, View(past.view), dict(past.versions), past.situation)
+        calls = [each.call.id for each in past.messages if isinstance(each, ToolResult)]
+        state.call_ids, state.results_made = set(calls), len(calls)
+        return state
+
+    @classmethod
+    def replay(cls, records: Iterable[Record], past: Past | None = None) -> "RunState":
         started, *rest = records
         assert isinstance(started, RunStarted)
-        state = cls(started, history)
+        state = cls.after(past or Past(), started)
         for record in rest:
             state.apply(record)
         return state
@@ -75,34 +100,47 @@ class RunState:
     def apply(self, record: Record) -> None:
         self.result = record.result if isinstance(record, RunFinished) else None
         match record:
-            case EvidenceGathered(evidence):
+            case EvidenceGathered(evidence, versions):
                 self.evidence = evidence
-                self.turn.append(Question(self.started.prompt, evidence.text))
+                self.versions |= versions
+                if evidence.changed:
+                    self.history = tuple(outdated(message, evidence.changed) for message in self.history)
+                self._add(Question(self.started.prompt, evidence.text))
             case QuestionTranslated(text, usage):
                 self.in_english = text
                 self.usage += usage
             case ToolsShortlisted(tools):
                 self.shortlist = tuple(tool.name for tool in tools)
+                asked = self.turn[0]
                 self.turn = [Question(self.started.prompt, self.situation.evidence.text, tools)]
+                self.view.own = [self.turn[0] if each == asked else each for each in self.view.own]
             case ModelReplied(reply, usage):
                 if self.reply is not None:
                     self.drops, self.awaiting = [], None
                 self.reply, self.reply_results = reply, []
-                self.turn.append(reply)
+                self._add(reply)
+                self.call_ids.update(call.id for call in reply.calls)
                 self.rounds += bool(reply.calls)
                 self.unreadable_in_a_row = self.unreadable_in_a_row + 1 if reply.problem else 0
                 self.usage += usage
             case ToolStarted(call):
                 self.running.add(call.id)
-            case ToolFinished(result):
+            case ToolFinished(result, versions):
                 self.running.discard(result.call.id)
                 self.usage += result.usage
                 self.reply_results.append(result)
                 self.ruled_out.clear()  # the result may be what they lacked
-                self.turn.append(result)
+                self.versions |= versions
+                self.results.append(result)
+                self.results_made += 1
+                self.large_results += bool(result.whole_text)
+                self._add(result)
             case AttemptDropped(reason):
                 assert self.reply is not None
-                del self.turn[-1 - len(self.reply_results) :]
+                attempt = 1 + len(self.reply_results)
+                del self.turn[-attempt:], self.view.own[-attempt:]
+                del self.results[len(self.results) - len(self.reply_results) :]
+                self.results_made -= len(self.reply_results)
                 self.rounds -= bool(self.reply.calls)
                 self.dropped_calls = self.reply.calls
                 if reason == "made_up_call":
@@ -111,17 +149,29 @@ class RunState:
                 self.drops.append(reason)
             case HintGiven(text, asks_for, last_chance):
                 self.doubted = self.reply if asks_for == "check" else None
-                self.turn.append(Hint(text, asks=asks_for is not None))
+                self._add(Hint(text, asks=asks_for is not None))
                 self.reply, self.reply_results, self.drops = None, [], []
                 self.last_chance = self.last_chance or last_chance
                 self.awaiting = asks_for
                 self.requests += [asks_for] if asks_for else []
+            case TaskRestated(text):
+                self.view.own.append(Hint(text, asks=True, kind="reminder"))
+            case ContextCompacted(parts):
+                self.view = self.view.made_of(parts)
+                self.usage += record.usage
+                self.lowered_budget = record.lowered_budget or self.lowered_budget
+            case RunFinished():
+                self.lowered_budget = None  # it may be resumed with a larger window
             case PlanMade(steps):
                 self.plan, self.reply = steps, None
             case CallJudged(call):
                 self.verdicts[call.id] = record
             case Notice(text, passing=False):
                 self.notices.append(text)
+
+    def _add(self, message: Message) -> None:
+        self.turn.append(message)
+        self.view.own.append(message)
 
     @property
     def pending_calls(self) -> tuple[ToolCall, ...]:
@@ -132,18 +182,16 @@ class RunState:
         return (*self.history, *self.turn)
 
     @property
-    def results(self) -> tuple[ToolResult, ...]:
-        return tuple(message for message in self.turn if isinstance(message, ToolResult))
-
-    @property
     def situation(self) -> Situation:
-        return Situation(
-            self.started.prompt, self.evidence or Evidence(), self.results, self.in_english or ""
-        )
+        evidence = self.evidence or Evidence()
+        question = evidence.whole_question or self.started.prompt
+        return Situation(question, evidence, tuple(self.results), self.in_english or "")
 
-    def as_history(self) -> tuple[Message, ...]:
-        """This turn as later ones see it: no call is left without its result."""
-        if self.reply is None or not self.pending_calls:
-            return tuple(self.turn)
-        finished = replace(self.reply, calls=self.reply.calls[: len(self.reply_results)], overran=True)
-        return (*self.turn[: -1 - len(self.reply_results)], finished, *self.reply_results)
+    def as_past(self) -> Past:
+        """For the next turn, in which no call may be left without a result."""
+        unfinished = [
+            ToolResult(call, INTERRUPTED if call.id in self.running else "This call was not run.")
+            for call in self.pending_calls
+        ]
+        messages, view = (*self.messages, *unfinished), (*self.view.messages, *unfinished)
+        return Past(messages, view, self.versions, self.started, self.situation)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from oxcart.core.messages import Evidence, Reply, Source, ToolCall, ToolResult, Usage
+from oxcart.core.messages import Evidence, Message, Reply, Source, ToolCall, ToolResult, Usage
 from oxcart.core.specs import ToolSpec
 
 
@@ -72,11 +72,16 @@ class RunStarted:
     """Those of the agent's arguments that JSON can hold, so that another process can make it again."""
     chosen_model: str | None = None
     """The model that was named for this run alone."""
+    system_prompt: str | None = None
+    added_instructions: tuple[str, ...] = ()
+    """This and `system_prompt` are the conversation's, and hold for its later turns too."""
 
 
 @dataclass(frozen=True)
 class EvidenceGathered:
     evidence: Evidence
+    versions: dict[str, str] = field(default_factory=dict)
+    """Of the files that it comes from, so that a later turn can tell whether they have changed."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +113,8 @@ class ToolStarted:
 @dataclass(frozen=True)
 class ToolFinished:
     result: ToolResult
+    versions: dict[str, str] = field(default_factory=dict)
+    """As in `EvidenceGathered`."""
 
 
 DropReason = Literal[
@@ -137,6 +144,32 @@ class HintGiven:
     asks_for: Wanted | None = None
     last_chance: Status | None = None
     """No call is run after this hint. If no answer comes, the run ends with this status."""
+
+
+@dataclass(frozen=True)
+class TaskRestated:
+    text: str
+
+
+@dataclass(frozen=True)
+class Kept:
+    """A stretch of the messages that this run had put in the model's view."""
+
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class ContextCompacted:
+    """The model's view is replaced. The journal keeps all that was in it."""
+
+    view: tuple[Kept | Message, ...]
+    tokens_before: int
+    tokens_after: int
+    usage: Usage = field(default_factory=Usage)
+    """Of a summary."""
+    lowered_budget: int | None = None
+    """For the rest of the run, since the server found a prompt too long."""
 
 
 @dataclass(frozen=True)
@@ -193,6 +226,8 @@ Record = (
     | ToolFinished
     | AttemptDropped
     | HintGiven
+    | TaskRestated
+    | ContextCompacted
     | PlanMade
     | CallJudged
     | Notice

@@ -1,6 +1,6 @@
 """What is said in a run, by the user, the model and the tools."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from typing import Any, Literal
 
 from oxcart.core.errors import ErrorCode
@@ -60,6 +60,10 @@ class Evidence:
     """False if evidence is switched off or there is no workspace."""
     found_nothing: bool = False
     """The question is about the user's files, and none of them is there or matches. `text` says so."""
+    whole_question: str = ""
+    """For a follow-up such as "and in March?": with what it leaves unsaid, from the turn before."""
+    changed: tuple[str, ...] = ()
+    """The files that are no longer as an earlier turn read them."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,7 @@ class Question:
     evidence: str = ""
     tools: tuple[ToolSpec, ...] = ()
     """Of many tools, the few that are described for this question."""
+    kind: Literal["question"] = field(default="question", repr=False)
 
     @property
     def labelled(self) -> str:
@@ -113,6 +118,7 @@ class Reply:
     generated: Generated | None = None
     overran: bool = False
     """The model went on past its calls, inventing a result, say. It is not shown that part again."""
+    kind: Literal["reply"] = field(default="reply", repr=False)
 
 
 @dataclass(frozen=True)
@@ -133,6 +139,11 @@ class ToolResult:
     """Of a tool that asks a model itself."""
     unverified: tuple[str, ...] = ()
     """Figures in the text that rest only on a model's word."""
+    handle: str = ""
+    """The name by which the model can read it again, if it has a tool for that."""
+    whole_text: str = ""
+    """If `text` is only a part."""
+    kind: Literal["result"] = field(default="result", repr=False)
 
     @property
     def status(self) -> Literal["success", "error"]:
@@ -146,6 +157,8 @@ class Hint:
     text: str
     asks: bool = False
     """It asks for something, as a user would. Any other hint is feedback, shown like a result."""
+    kind: Literal["hint", "notes", "reminder"] = "hint"
+    """Notes stand for what a compaction took out, and a reminder restates the task."""
 
 
 Message = Question | Reply | ToolResult | Hint

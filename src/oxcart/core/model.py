@@ -36,7 +36,7 @@ class Form:
 @dataclass(frozen=True)
 class Request:
     preamble: Preamble
-    messages: tuple[Message, ...]
+    messages: tuple[Message, ...] = ()
     offers: Mapping[str, Offer] = field(default_factory=dict)
     """The tools that may be called now. This narrows the grammar and never changes the prompt."""
     may_answer: bool = True
@@ -48,11 +48,20 @@ class Request:
     guided: bool = False
     """The whole reply is to be bound by a grammar."""
     form: Form | None = None
+    most_tokens: int | None = None
+    """For a reply that must be shorter than the profile allows."""
 
 
 class Model(Protocol):
     @property
     def name(self) -> str: ...
+
+    @property
+    def window(self) -> int:
+        """The most tokens that a prompt and its reply should take: the context budget, if that is less."""
+
+    def measure(self, preamble: Preamble, messages: Sequence[Message]) -> int:
+        """The tokens of the prompt, with its schemas and template."""
 
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]: ...
 

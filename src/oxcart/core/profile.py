@@ -28,7 +28,7 @@ class Profile:
     instructions: str
     evidence_tokens: int
     result_tokens: int
-    """The most that the model is shown of one tool result."""
+    """A longer tool result is large, and the default context strategy shows only part of it."""
     reply_tokens: int
     sampling: Sampling
     without: frozenset[str] = frozenset()

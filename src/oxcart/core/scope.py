@@ -17,6 +17,8 @@ class Scope:
     """The conversation so far."""
     ask: Callable[[str, str | None], ModelReplied]
     """Put a prompt, without tools or history, to the named model or role, or else to the run's model."""
+    result_tokens: int
+    """A longer result is shown only in part."""
 
     def make_current(self) -> None:
         _current.set(self)

@@ -2,19 +2,20 @@
 
 import re
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 from oxcart.core.errors import ContextOverflow, EngineError
 from oxcart.core.events import Live, ModelReplied, Notice
-from oxcart.core.messages import Generated, Reply, Usage
-from oxcart.core.model import Request
+from oxcart.core.messages import Generated, Message, Reply, Usage
+from oxcart.core.model import Preamble, Request
 from oxcart.core.profile import Profile
-from oxcart.core.text import HAN, estimate_tokens
-from oxcart.dialects.base import Dialect, to_json
+from oxcart.core.text import estimate_tokens
+from oxcart.dialects.base import Dialect
 from oxcart.dialects.tagged import Hermes
+from oxcart.engines.chat_gauge import Gauge
 from oxcart.engines.chat_messages import in_dialect, with_native_calls
 from oxcart.engines.chat_stream import ChatStream
 from oxcart.engines.http import Refused, Unreachable
@@ -27,13 +28,17 @@ _OPTIONAL = (
 ).split()
 """What a request can do without, if a server refuses it by name."""
 _NO_NATIVE_TOOLS = re.compile(r"(?i)not support tools|enable-auto-tool-choice|tools param requires")
-_AT_LEAST_A_TOKEN = re.compile(rf"[A-Za-z]+|[0-9]{{1,3}}|[{HAN}]{{1,2}}")
-_USUAL_WINDOWS = [2**power for power in range(11, 18)]
 
 
 class ChatModel:
     def __init__(
-        self, name: str, server: Server, dialect: Dialect | None, profile: Profile, close: Callable[[], None]
+        self,
+        name: str,
+        server: Server,
+        dialect: Dialect | None,
+        profile: Profile,
+        window: int,
+        close: Callable[[], None],
     ) -> None:
         """Without a dialect, the server is given the tools and parses the calls."""
         self.name = name
@@ -42,14 +47,26 @@ class ChatModel:
         self._dialect = dialect
         self._profile = profile
         self._refused: set[str] = set()
+        self._gauge = Gauge(server.kind, window)
+
+    @property
+    def window(self) -> int:
+        return min(self._gauge.window, self._profile.context_budget or self._gauge.window)
+
+    def measure(self, preamble: Preamble, messages: Sequence[Message]) -> int:
+        return self._gauge.size_of(self._body(Request(preamble, tuple(messages)), think=False))
 
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]:
         started = time.perf_counter()
         think, abandoned = bool(self._profile.thinking), Usage()
         while True:
             body = self._body(request, think=think)
+            self._check_budget(body)
             try:
                 stream = yield from self._receive(body, request, think=think)
+            except ContextOverflow as overflow:
+                self._gauge.learn_from_refusal(str(overflow))
+                raise
             except Refused as refusal:
                 yield from self._adapt_to(refusal, body)
                 continue
@@ -62,11 +79,7 @@ class ChatModel:
                 Usage(1, completion_tokens=estimate_tokens(stream.thought + stream.text)),
             )
         usage = stream.usage(time.perf_counter() - started)
-        if self._was_cut(body, usage.prompt_tokens):
-            yield Notice(
-                f"The server read only {usage.prompt_tokens:,} tokens of a longer prompt, so the rest was"
-                " probably cut and the answer may be wrong. For Ollama, raise OLLAMA_CONTEXT_LENGTH."
-            )
+        yield from self._learn_from(body, usage.prompt_tokens)
         tools = request.preamble.tools
         reader = reader_for(request, self._dialect)
         # A server that does not parse its model's calls leaves them in the text.
@@ -76,6 +89,24 @@ class ChatModel:
         generated = Generated(stream.raw, writer="" if stream.calls else self._writer)
         reply = replace(reply, cut_off=stream.finish_reason == "length", generated=generated)
         return ModelReplied(reply, usage + abandoned)
+
+    def _check_budget(self, body: dict[str, Any]) -> None:
+        budget = self._profile.context_budget
+        if budget and (size := self._gauge.size_of(body)) > budget:
+            raise ContextOverflow(
+                f"The prompt (about {size:,} tokens) is over the context budget ({budget:,})."
+                " Shorten it, or raise the budget."
+            )
+
+    def _learn_from(self, body: dict[str, Any], read: int) -> Iterator[Notice]:
+        if not self._gauge.was_cut(body, read):
+            self._gauge.learn_from_count(body, read)
+            return
+        self._gauge.learn_from_cut(read)
+        yield Notice(
+            f"The server read only {read:,} tokens of a longer prompt, so the rest was"
+            " probably cut and the answer may be wrong. For Ollama, raise OLLAMA_CONTEXT_LENGTH."
+        )
 
     @property
     def _writer(self) -> str:
@@ -141,7 +172,7 @@ class ChatModel:
         # vLLM counts the limit against the window, and a hosted model needs no guard against babbling.
         if profile.limit_is_users or self._server.kind not in ("openai", "vllm"):
             body["max_completion_tokens" if self._server.kind == "openai" else "max_tokens"] = (
-                profile.reply_tokens
+                request.most_tokens or profile.reply_tokens
             )
         if dialect and dialect.stop:
             body["stop"] = list(dialect.stop)
@@ -152,11 +183,6 @@ class ChatModel:
         if request.form and request.form.schema:
             schema = {"name": "answer", "schema": request.form.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if profile.context_budget and (size := _size_of(body)) > profile.context_budget:
-            raise ContextOverflow(
-                f"The prompt (about {size:,} tokens) is over the context budget ({profile.context_budget:,})."
-                " Shorten it, or raise the budget."
-            )
         return {name: value for name, value in body.items() if name not in self._refused}
 
     def _thinking_switch(self, *, think: bool) -> dict[str, Any]:
@@ -167,22 +193,6 @@ class ChatModel:
         if think or kind == "ollama":
             return {"reasoning_effort": "medium" if think else "none"}
         return {}
-
-    def _was_cut(self, body: dict[str, Any], read: int) -> bool:
-        """Ollama cuts a prompt to its window without a word. Only the count that it reports shows it."""
-        if not read or (self._server.kind != "ollama" and (self._server.kind != "other" or read < 1000)):
-            return False
-        fills_a_window = any(0 <= window - read <= 8 for window in _USUAL_WINDOWS)
-        text = " ".join(message["content"] for message in body["messages"])
-        fewest_possible = len(_AT_LEAST_A_TOKEN.findall(text))
-        return (_size_of(body) if fills_a_window else fewest_possible * 0.95) > read
-
-
-def _size_of(body: dict[str, Any]) -> int:
-    calls = [message["tool_calls"] for message in body["messages"] if "tool_calls" in message]
-    texts = [message["content"] for message in body["messages"]]
-    structure = to_json([body.get("tools"), calls]).replace('"', "")
-    return estimate_tokens(" ".join([*texts, structure]))
 
 
 def _thought_in(stream: ChatStream) -> str:

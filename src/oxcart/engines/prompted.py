@@ -8,8 +8,8 @@ from itertools import groupby
 
 from oxcart.core.errors import ContextOverflow
 from oxcart.core.events import Live, ModelReplied, TextDelta
-from oxcart.core.messages import Generated, Reply
-from oxcart.core.model import Completed, Completion, Constraint, Engine, Request
+from oxcart.core.messages import Generated, Message, Reply
+from oxcart.core.model import Completed, Completion, Constraint, Engine, Preamble, Request
 from oxcart.core.profile import Profile
 from oxcart.core.specs import ToolSpec
 from oxcart.dialects.base import Dialect
@@ -31,7 +31,7 @@ class PromptedModel:
         self._template = template
         self._profile = profile
         self._thinks = bool(profile.thinking and template.thinking)
-        self._window = min(engine.context_size, profile.context_budget or engine.context_size)
+        self.window = min(engine.context_size, profile.context_budget or engine.context_size)
         self._writer = f"{engine.fingerprint}/{dialect.name}{'/thinking' * self._thinks}"
         self._tokenize = lru_cache(maxsize=4096)(engine.tokenize)
 
@@ -41,6 +41,12 @@ class PromptedModel:
 
     def close(self) -> None:
         self._engine.close()
+
+    def measure(self, preamble: Preamble, messages: Sequence[Message]) -> int:
+        try:
+            return len(self._prompt(Request(preamble, tuple(messages)))[0])
+        except ContextOverflow:
+            return sum(len(message.text) for message in messages) // 4 + self.window
 
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]:
         completion = self._completion(replace(request, guided=self._profile.guided))
@@ -64,19 +70,27 @@ class PromptedModel:
         pieces = markup(text)
         return tuple(self._encode(piece if plain([piece]) in markers else plain([piece]) for piece in pieces))
 
+    def _prompt(self, request: Request) -> tuple[tuple[int, ...], int]:
+        """With the length of its prefix."""
+        template = self._template
+        prefix = self._encode(
+            [*markup(template.start), *template.frame(self._dialect.prefix(request.preamble))]
+        )
+        opening = self._encode(template.reply_start(think=self._thinks))
+        return (*prefix, *self._history(request), *opening), len(prefix)
+
     def _completion(self, request: Request) -> Completion:
         dialect, template = self._dialect, self._template
-        prefix = self._encode([*markup(template.start), *template.frame(dialect.prefix(request.preamble))])
-        prompt = (*prefix, *self._history(request), *self._encode(template.reply_start(think=self._thinks)))
-        room = self._window - len(prompt)
+        prompt, prefix_length = self._prompt(request)
+        room = self.window - len(prompt)
         if room < _SHORTEST_REPLY:
             raise self._overflow(f"{len(prompt):,} tokens")
         forbidden = [*_NEVER_WRITTEN, *(() if request.offers else dialect.markers[:1])]
         banned = [self._tokenize(marker, special=True) for marker in forbidden]
         return Completion(
             prompt=prompt,
-            prefix_length=len(prefix),
-            max_tokens=min(room, self._profile.reply_tokens),
+            prefix_length=prefix_length,
+            max_tokens=min(room, request.most_tokens or self._profile.reply_tokens),
             sampling=self._profile.sampling_for(request.attempt),
             constraint=self._constraint(request),
             banned=tuple(tokens[0] for tokens in banned if len(tokens) == 1),
@@ -113,7 +127,7 @@ class PromptedModel:
         tokens: list[int] = []
         for is_marker, group in groupby(pieces, key=lambda piece: isinstance(piece, Marker)):
             text = "".join(piece.text if isinstance(piece, Marker) else piece for piece in group)
-            if len(text) > self._window * _LONGEST_TOKEN:
+            if len(text) > self.window * _LONGEST_TOKEN:
                 raise self._overflow(f"{len(text):,} characters")
             for part in [text] if is_marker else split_markers(text):
                 tokens += self._tokenize(part, special=is_marker)
@@ -151,13 +165,13 @@ class PromptedModel:
                     yield event
 
     def _overflow(self, size: str) -> ContextOverflow:
-        if self._window < self._engine.context_size:
+        if self.window < self._engine.context_size:
             limit, remedy = "the context budget", "raise the budget"
         else:
             limit, remedy = f"the window of {self.name}", "use a larger window"
         return ContextOverflow(
-            f"The prompt ({size}) leaves no room for a reply in {limit} ({self._window:,} tokens)."
-            f" Put long text in a file and name it, start a new conversation, or {remedy}."
+            f"The prompt ({size}) leaves no room for a reply in {limit} ({self.window:,} tokens)."
+            f" Put long text in a file and name it, or {remedy}."
         )
 
 

@@ -1,14 +1,15 @@
 """Trying a server again after a failure that passes, a bounded number of times."""
 
 import random
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, ModelReplied, Notice
-from oxcart.core.model import Model, Request
+from oxcart.core.messages import Message
+from oxcart.core.model import Model, Preamble, Request
 from oxcart.engines.http import Refused, Unreachable
 
 RETRIES = 3
@@ -36,6 +37,13 @@ class Retrying:
     @property
     def name(self) -> str:
         return self.model.name
+
+    @property
+    def window(self) -> int:
+        return self.model.window
+
+    def measure(self, preamble: Preamble, messages: Sequence[Message]) -> int:
+        return self.model.measure(preamble, messages)
 
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]:
         tries = count()

@@ -1,8 +1,8 @@
 """An engine that says what it is told to, for tests."""
 
 import re
-from collections.abc import Generator, Iterable, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Generator, Iterable, Sequence
+from itertools import count, takewhile
 from operator import eq
 
 from oxcart.core.errors import EngineError
@@ -12,10 +12,13 @@ from oxcart.core.model import Completed, Completion
 
 _WORD = re.compile(r" ?[A-Za-z]{1,8}|.", re.DOTALL)
 _MARKER = re.compile(r"<[^<>]+>|\[[^\[\]]+\]|[^<\[]+")
+_Scripted = str | BaseException
 
 
 class ScriptedEngine:
     """Replies with the given texts in order, written in the dialect of the agent's profile.
+
+    A function in their place is given each prompt, and returns the reply.
 
     An exception in the script is raised in its turn. Like llama.cpp, the engine counts as cached the tokens
     that a prompt shares with the previous prompt and reply. It records grammars and does not enforce them.
@@ -24,17 +27,21 @@ class ScriptedEngine:
     name = "scripted"
     fingerprint = "scripted"
 
-    def __init__(self, replies: Iterable[str | BaseException], *, context_size: int = 16384) -> None:
+    def __init__(
+        self, replies: Iterable[_Scripted] | Callable[[str], _Scripted], *, context_size: int = 16384
+    ) -> None:
         self.context_size = context_size
         self.completions: list[Completion] = []
         """Every request so far."""
-        self._replies = iter(replies)
+        self._replies = (
+            (replies(_text_in(self.completions[-1])) for _ in count()) if callable(replies) else iter(replies)
+        )
         self._cached: tuple[int, ...] = ()
 
     @property
     def prompts(self) -> list[str]:
         """Every prompt so far, as text."""
-        return ["".join(map(_text_of, completion.prompt)) for completion in self.completions]
+        return list(map(_text_in, self.completions))
 
     def tokenize(self, text: str, *, special: bool) -> Sequence[int]:
         return tuple(map(_token_of, (_MARKER if special else _WORD).findall(text)))
@@ -62,6 +69,10 @@ class ScriptedEngine:
 def _token_of(text: str) -> int:
     """A token is its own bytes, so that it means the same in every process without a vocabulary."""
     return int.from_bytes(b"\x01" + text.encode(errors="surrogatepass"))
+
+
+def _text_in(completion: Completion) -> str:
+    return "".join(map(_text_of, completion.prompt))
 
 
 def _text_of(token: int) -> str:

@@ -23,6 +23,7 @@ _OWNERS: dict[str, Kind] = {
     "openai": "openai",
     "system": "openai",
 }
+_WINDOW_KEYS = ("context_length", "context_window", "max_model_len")
 _PROBE_SECONDS = 5
 
 
@@ -35,6 +36,8 @@ class Server:
     models: list[str] = field(default_factory=list)
     properties: dict[str, Any] = field(default_factory=dict)
     """What a llama-server says of its model."""
+    windows: dict[str, int] = field(default_factory=dict)
+    """By model, where the list of models states them."""
 
 
 def examine(url: str, key_variable: str | None, timeout: float) -> Generator[Live, None, Server]:
@@ -78,6 +81,12 @@ def _list_models(server: Server) -> None:
             entries = [entry for entry in listed if isinstance(entry, dict) and "id" in entry]
             server.prefixes.sort(key=lambda each: each != prefix)
             server.models = [str(entry["id"]) for entry in entries]
+            server.windows = {
+                str(entry["id"]): entry[key]
+                for entry in entries
+                for key in _WINDOW_KEYS
+                if isinstance(entry.get(key), int) and entry[key] > 0
+            }
             server.kind = _OWNERS.get(str(entries[0].get("owned_by")) if entries else "", "other")
             return
 

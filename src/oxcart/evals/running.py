@@ -16,6 +16,7 @@ from oxcart.core.errors import EngineError
 from oxcart.core.events import Event, Live, Notice, Progress, RunFinished, Status
 from oxcart.evals.results import Outcome
 from oxcart.evals.suite import Suite, Task
+from oxcart.journal.steps import step_of
 
 _WARM_UP = "Say OK."
 
@@ -85,26 +86,5 @@ def _attempt(agent: Agent, task: Task, setup: Setup, output: Path) -> Outcome:
         usage=result.usage,
         seconds=round(seconds, 3),
         run_id=result.run_id,
-        trace=[step for step in map(_step, [*seen, last]) if step],
+        trace=[step for step in map(step_of, [*seen, last]) if step],
     )
-
-
-def _step(event: Event) -> tuple[str, str] | None:
-    match event:
-        case events.EvidenceGathered(evidence) if evidence.text:
-            return "evidence", evidence.text
-        case events.QuestionTranslated(text):
-            return "translation", text
-        case events.ToolsShortlisted(tools):
-            return "tools", ", ".join(tool.name for tool in tools) or "all"
-        case events.ModelReplied(reply) if reply.generated:
-            return "model", reply.generated.text
-        case events.ToolFinished(result):
-            return "result", result.text
-        case events.AttemptDropped(reason):
-            return "dropped", reason
-        case events.HintGiven(text) | Notice(text):
-            return "hint", text
-        case RunFinished(outcome) if outcome.error:
-            return "error", outcome.error
-    return None

@@ -105,6 +105,14 @@ class Workspace:
             raise ToolError(message, ErrorCode.OUTSIDE_WORKSPACE)
         return path.resolve()
 
+    def version_of(self, name: str) -> str:
+        """Empty if there is no such file."""
+        try:
+            path = self.locate(name)
+            return _file(name, str(path), path.stat(), False).version
+        except (ToolError, OSError):
+            return ""
+
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
 

@@ -23,6 +23,8 @@ _TYPES: dict[str, type[Record]] = {
     "tool_finished": events.ToolFinished,
     "attempt_dropped": events.AttemptDropped,
     "hint_given": events.HintGiven,
+    "task_restated": events.TaskRestated,
+    "context_compacted": events.ContextCompacted,
     "plan_made": events.PlanMade,
     "call_judged": events.CallJudged,
     "notice": events.Notice,

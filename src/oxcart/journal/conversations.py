@@ -1,6 +1,7 @@
 """A conversation is a named list of runs; what was said stays in their journals."""
 
 import json
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from oxcart.core.errors import StorageError
@@ -26,10 +27,24 @@ class Conversation:
             raise StorageError(f"{self._path} is damaged. Use another conversation name.") from error
 
     def add(self, run_id: str) -> None:
+        self._change(lambda runs: list(dict.fromkeys([*runs, run_id])))
+
+    def remove(self, run_ids: Collection[str]) -> None:
+        self._change(lambda runs: [each for each in runs if each not in run_ids])
+
+    def _change(self, changed: Callable[[tuple[str, ...]], list[str]]) -> None:
         from filelock import FileLock
 
         folder = private_folder(self._path.parent)
-        with storing(folder), FileLock(folder / ".lock"), replacing(self._path) as temporary:
-            runs = list(dict.fromkeys([*self.runs(), run_id]))
-            stored = {"format": "oxcart-conversation", "version": VERSION, "runs": runs}
-            temporary.write_text(json.dumps(stored, indent=2), encoding="utf-8")
+        with storing(folder), FileLock(folder / ".lock"):
+            runs = changed(self.runs())
+            if not runs:
+                self._path.unlink(missing_ok=True)
+                return
+            with replacing(self._path) as temporary:
+                stored = {"format": "oxcart-conversation", "version": VERSION, "runs": runs}
+                temporary.write_text(json.dumps(stored, indent=2), encoding="utf-8")
+
+
+def conversation_names(home: Path) -> list[str]:
+    return sorted(path.stem for path in (home / "conversations").glob("*.json"))

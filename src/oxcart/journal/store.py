@@ -5,13 +5,14 @@ import os
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from io import FileIO
 from pathlib import Path
+from typing import cast
 
 from oxcart.core.errors import InputError, StorageError
-from oxcart.core.events import Record
+from oxcart.core.events import Record, RunStarted, ToolStarted
 from oxcart.journal import codec
 from oxcart.system.storage import private_folder, storing
 
@@ -42,6 +43,8 @@ class Journal:
             try:
                 while unwritten:
                     unwritten = unwritten[self._file.write(unwritten) :]
+                if isinstance(record, ToolStarted):  # an effect must not outlast its record in a power cut
+                    os.fsync(self._file.fileno())
             except BaseException:
                 self._file.truncate(end)
                 raise
@@ -55,47 +58,97 @@ class Runs:
         return self._folder / f"{checked_name(run_id, 'run id')}.jsonl"
 
     def exists(self, run_id: str) -> bool:
-        path = self.path(run_id)
-        return path.is_file() and path.stat().st_size > 0
+        """A run begins with its first whole record."""
+        try:
+            with self.path(run_id).open("rb") as file:
+                return file.readline().endswith(b"\n") and file.readline().endswith(b"\n")
+        except (FileNotFoundError, NotADirectoryError):
+            return False
 
-    def latest(self) -> str | None:
-        path = max(self._folder.glob("*.jsonl"), key=lambda path: path.stat().st_mtime_ns, default=None)
-        return path.stem if path else None
+    def ids(self) -> list[str]:
+        """The one that was last written to comes first."""
+        written = {}
+        for path in self._folder.glob("*.jsonl"):
+            with suppress(FileNotFoundError, InputError):
+                if self.exists(path.stem):
+                    written[path.stem] = path.stat().st_mtime_ns
+        return sorted(written, key=written.__getitem__, reverse=True)
+
+    def lines(self, run_id: str) -> list[bytes]:
+        """The header and the records, without what a crash tore."""
+        if not self.exists(run_id):
+            raise InputError(f"There is no run {run_id!r} in {self._folder}. `oxcart runs` lists them.")
+        return _whole_part(self.path(run_id).read_bytes()).split(b"\n")[:-1]
 
     def read(self, run_id: str) -> list[Record]:
+        header, *lines = self.lines(run_id)
         path = self.path(run_id)
         try:
-            # What follows the last line end was torn by a crash.
-            *lines, _torn = path.read_bytes().split(b"\n")
-        except FileNotFoundError:
-            raise InputError(f"There is no run {run_id!r} in {self._folder}. Check the id.") from None
-        try:
-            if json.loads(lines[0])["version"] > codec.VERSION:
+            if json.loads(header)["version"] > codec.VERSION:
                 raise StorageError(f"{path} was written by a newer Oxcart. Upgrade to open it.")
-            return [codec.decode(line) for line in lines[1:]]
+            records = [codec.decode(line) for line in lines]
+            if not isinstance(records[0], RunStarted):
+                raise ValueError("it has no start")
         except (ValueError, LookupError, TypeError) as error:
-            raise StorageError(f"The journal {path} is damaged. Start a new run or conversation.") from error
+            raise StorageError(
+                f"The journal {path} is damaged. Go on without it after `oxcart runs delete {run_id}`."
+            ) from error
+        return records
+
+    def start_of(self, run_id: str) -> RunStarted:
+        return cast(RunStarted, self.read(run_id)[0])
+
+    def is_going_on(self, run_id: str) -> bool:
+        try:
+            with self._held(run_id, wait_seconds=0):
+                return False
+        except InputError:
+            return True
+
+    def delete(self, run_id: str) -> None:
+        self.lines(run_id)
+        with self._held(run_id), storing(self._folder):
+            self.path(run_id).unlink()
 
     @contextmanager
     def writing(self, run_id: str) -> Iterator[Journal]:
         """Open a journal, new or not, for this process alone."""
+        path = self.path(run_id)
+        with self._held(run_id):
+            try:
+                with storing(self._folder):
+                    file = FileIO(path, "a+", opener=lambda name, flags: os.open(name, flags, 0o600))
+                with file:
+                    file.seek(0)
+                    file.truncate(len(_whole_part(file.readall())) if self.exists(run_id) else 0)
+                    yield Journal(file, path)
+            finally:
+                if not self.exists(run_id):
+                    path.unlink(missing_ok=True)
+
+    @contextmanager
+    def _held(self, run_id: str, wait_seconds: float = 0.2) -> Iterator[None]:
+        """The wait is for a listing, which holds a lock for an instant."""
         from filelock import FileLock, Timeout
 
-        path = self.path(run_id)
-        lock = FileLock(private_folder(self._folder) / f".{path.stem}.lock", timeout=0, thread_local=False)
+        lock = FileLock(private_folder(self._folder) / f".{self.path(run_id).stem}.lock", thread_local=False)
         with storing(self._folder):
             try:
-                lock.acquire()
+                lock.acquire(wait_seconds)
             except Timeout:
                 raise InputError(f"Run {run_id!r} is still going on. Wait for it to end.") from None
         try:
-            with storing(self._folder):
-                file = FileIO(path, "a+", opener=lambda name, flags: os.open(name, flags, 0o600))
-            with file:
-                file.seek(0)
-                file.truncate(file.readall().rfind(b"\n") + 1)
-                yield Journal(file, path)
+            yield
         finally:
-            if not self.exists(run_id):
-                path.unlink(missing_ok=True)
             lock.release()
+
+
+def _whole_part(data: bytes) -> bytes:
+    """A crash tears the last record short. After a power cut it may have its line end, and still be torn."""
+    whole = data[: data.rfind(b"\n") + 1]
+    last_start = whole.rfind(b"\n", 0, -1) + 1
+    try:
+        json.loads(whole[last_start:])
+    except ValueError:
+        return whole[:last_start]
+    return whole

@@ -39,6 +39,10 @@ def query_terms(query: str) -> list[str]:
     return list(dict.fromkeys(_stemmed(telling)))[:MAX_QUERY_TERMS]
 
 
+def content_terms(text: str) -> set[str]:
+    return set(_stemmed([word for word in _words(text) if word not in _STOP_WORDS]))
+
+
 def folded(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))

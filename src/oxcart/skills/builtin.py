@@ -49,4 +49,11 @@ def builtin_tool(name: str, resources: Resources) -> Tool[..., Any]:
     # They keep their own time limits, so this one only catches a sandbox that fails to stop.
     timeout = resources.limits.seconds + 10 if name == CodeExecutor.name else None
     function = factories[name](resources)
-    return Tool(function, timeout=timeout, concurrent=name not in _WRITING, repeatable=name == Lookup.name)
+    only_reads = name not in _WRITING
+    return Tool(
+        function,
+        timeout=timeout,
+        concurrent=only_reads,
+        idempotent=only_reads,
+        repeatable=name == Lookup.name,
+    )

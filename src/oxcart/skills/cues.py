@@ -58,6 +58,12 @@ IDENTIFIER = _cue(
     r"id|code|ref(?:erence)?|(?<!the )(?<!what )(?<!total )number(?! of)", "[编代单]号|编码|代码"
 )
 
+FOLLOW_UP = re.compile(
+    r"(?i)^\W*(?:ok(?:ay)?\W+)?(?:and|but|also|now|only|just|then|(?:what|how) about|what if)\b"
+    r"|\b(?:its|those|them|their|same|instead|again|still)\b|\b(?:it|that|now)\W*$"
+    r"|\b(?:is|was|of) (?:it|that)\b|^\W*(?:那|还有|只|再|换成|如果|其中)|呢\W*$|它|[这那]些|同样|现在|刚才"
+)
+
 _ROUNDING = re.compile(
     r"(?i)\b\d\d? ?(?:decimals?|d\.?p\b|digits? after|sig\w* fig)|\d ?位小数|小数点后\D{0,3}\d ?位"
 )
@@ -67,15 +73,13 @@ _SIGNS = {
     ">": "(?:more|greater|higher|longer) than|over|above|exceed(?:s|ing)?|[大高多]于|超过",
     "<": "(?:less|fewer|lower|shorter) than|under|below|[小低少]于|不[到足]",
 }
-_BOUND = re.compile(
+BOUND = re.compile(
     rf"(?i)(?<![a-z])(?:{'|'.join(f'({words})' for words in _SIGNS.values())}) ?[$€£¥]?(\d[\d,]*(?:\.\d+)?)"
     r"(?![\d.,]* ?(?:days|weeks|months|years|%|[万亿]))"
 )
 
 _ENGLISH_MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
-_MONTH = re.compile(
-    rf"(?<!^)\b({_ENGLISH_MONTH})\b|(?<![\d.])(\d\d?) ?月|(十[一二]|[一二三四五六七八九十])月"
-)
+MONTH = re.compile(rf"(?<!^)\b({_ENGLISH_MONTH})\b|(?<![\d.])(\d\d?) ?月|(十[一二]|[一二三四五六七八九十])月")
 _CHINESE_MONTHS = "一 二 三 四 五 六 七 八 九 十 十一 十二".split()
 _DATE = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?|\d{4} ?年 ?\d\d? ?月 ?\d\d? ?[日号]"
@@ -95,7 +99,7 @@ def months_in(question: str) -> list[int]:
         else int(digits)
         if digits
         else _CHINESE_MONTHS.index(word) + 1
-        for name, digits, word in _MONTH.findall(question)
+        for name, digits, word in MONTH.findall(question)
     ]
 
 
@@ -103,7 +107,7 @@ def bounds_in(question: str) -> list[tuple[str, str]]:
     """As in "more than 20": a sign of SQL, and the figure."""
     return [
         (next(sign for sign, said in zip(_SIGNS, words, strict=True) if said), figure.replace(",", ""))
-        for *words, figure in _BOUND.findall(question)
+        for *words, figure in BOUND.findall(question)
     ]
 
 

@@ -10,7 +10,7 @@ from itertools import islice
 
 from oxcart.core.errors import ToolError
 from oxcart.core.figures import numbers_in
-from oxcart.core.guidance import Example
+from oxcart.core.guidance import Example, Situation
 from oxcart.core.messages import Evidence, Source
 from oxcart.core.profile import Profile
 from oxcart.core.text import clip_to_tokens, count_of, estimate_tokens
@@ -22,6 +22,7 @@ from oxcart.search.ranking import Hit, rank
 from oxcart.search.terms import query_terms
 from oxcart.skills import cues, not_found
 from oxcart.skills.focus import focused
+from oxcart.skills.follow_ups import FollowUps, Lookup
 from oxcart.skills.presenting import show_passages, show_shape, source_of
 from oxcart.skills.resources import Resources
 
@@ -71,16 +72,25 @@ class EvidenceFinder:
         """Without a tool for SQL, a table's columns would be of no use, and its rows are shown instead."""
         self._resources = resources
         self._table_suffixes = TABLE_SUFFIXES if can_query else ()
+        self._follow_ups = FollowUps(resources, self._table_suffixes)
 
-    def __call__(self, question: str, profile: Profile) -> Evidence:
-        budget = profile.evidence_tokens
+    def __call__(self, question: str, profile: Profile, earlier: Situation | None = None) -> Evidence:
+        lookup = self._follow_ups.lookup_for(question, earlier) if earlier else Lookup(question)
+        evidence = self._look_up(lookup, profile)
+        if lookup.must_match and not evidence.sources:  # it is about something new after all
+            return self._look_up(Lookup(question), profile)
+        return replace(evidence, whole_question="" if lookup.text == question else lookup.text)
+
+    def _look_up(self, lookup: Lookup, profile: Profile) -> Evidence:
+        question, budget = lookup.text, profile.evidence_tokens
         named = named_files(question, self._resources.workspace)
-        subject = without_names(question, [file.name for file in named.found])
+        subject = lookup.focus or without_names(question, [file.name for file in named.found])
         wants_one_thing = profile.guided and profile.uses("focus") and not cues.EVERYTHING.search(subject)
         findings = _Findings(focus_on=subject if wants_one_thing else None)
         if cues.LISTING.search(subject) and not named.found:
             findings.blocks.append(self._listing(budget))
-        files = named.found or ([] if named.missing else self._search(question, budget, findings))
+        named.found += [file for file in lookup.files if file not in named.found]
+        files = named.found or ([] if named.missing else self._search(lookup, budget, findings))
         if len(files) > _MOST_FILES:
             findings.add_notes([f"Only the first {_MOST_FILES} of the named files are shown."])
         self._show_files(files[:_MOST_FILES], question, budget, findings)
@@ -138,8 +148,9 @@ class EvidenceFinder:
             findings.add_notes([f"Only the start of {file.name} is shown."])
         findings.add_notes(document.notes)
 
-    def _search(self, question: str, budget: int, findings: _Findings) -> list[File]:
+    def _search(self, lookup: Lookup, budget: int, findings: _Findings) -> list[File]:
         """Add the passages that a search finds, and return the files that are better shown as a whole."""
+        question = lookup.text
         words = {
             term for term in query_terms(question) if len(term) > 1 and not term.isdigit()
         } - _ABOUT_FILES
@@ -151,9 +162,10 @@ class EvidenceFinder:
         is_personal = is_about_files or cues.OWN_AFFAIRS.search(question) or not numbers_in(question)
         # A question that brings its own numbers, and does not speak of the user, is most likely a sum.
         least = max(1 if len(words) <= 2 else 2, len(words) * (_LEAST_COVERAGE if is_personal else 0.5))
-        hits = _close_to_best([hit for hit in found.hits if len(hit.matched & words) >= least])
+        possible = [hit for hit in found.hits if hit.matched & (lookup.must_match or words)]
+        hits = _close_to_best([hit for hit in possible if len(hit.matched & words) >= least])
         if not hits:
-            weak = _close_to_best([hit for hit in found.hits if hit.matched & words])
+            weak = _close_to_best(possible)
             if is_about_files and weak:
                 findings.add_passages(_within([hit.passage for hit in weak], budget))
             elif is_about_files:

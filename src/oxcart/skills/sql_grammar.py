@@ -44,7 +44,7 @@ def _reach(columns: Sequence[Column], question: str) -> tuple[int, bool]:
 
 def _subjects(columns: Sequence[Column], question: str) -> list[Column]:
     numeric = (each for each in columns if each.kind == "number")
-    return [each for each in numeric if cues.is_subject_of_a_statistic(_as_said(each), question)]
+    return [each for each in numeric if cues.is_subject_of_a_statistic(as_said(each), question)]
 
 
 def _joins(shapes: Sequence[Shape]) -> Iterator[tuple[str, tuple[Column, ...]]]:
@@ -63,7 +63,7 @@ def _joins(shapes: Sequence[Shape]) -> Iterator[tuple[str, tuple[Column, ...]]]:
 
 
 def _select(source: str, columns: Sequence[Column], question: str) -> Grammar:
-    named = _named_in(question, columns)
+    named = named_in(question, columns)
     column, amount = one_of(each.sql for each in columns), _amount(columns, named, question)
     aggregate = _aggregate(column, amount, question, is_counted=_holds_a_count(named, question))
     value = one_of([column, amount]) if amount else column
@@ -92,7 +92,7 @@ def _select(source: str, columns: Sequence[Column], question: str) -> Grammar:
     return "SELECT " + one_of(selects)
 
 
-def _named_in(question: str, columns: Sequence[Column]) -> list[Column]:
+def named_in(question: str, columns: Sequence[Column]) -> list[Column]:
     """By the stems of their names, or of the part before a unit."""
     said = set(terms(question))
     return [
@@ -103,14 +103,14 @@ def _named_in(question: str, columns: Sequence[Column]) -> list[Column]:
     ]
 
 
-def _as_said(column: Column) -> str:
+def as_said(column: Column) -> str:
     """A pattern for its name in running text, singular or plural."""
     return r"[ _-]".join(re.escape(word.removesuffix("s")) + "s?" for word in re.split("[ _]", column.name))
 
 
 def _holds_a_count(named: Sequence[Column], question: str) -> bool:
     """With a column of crates, "how many crates" is their sum and not the number of rows."""
-    names = "|".join(_as_said(each) for each in named if each.kind == "number")
+    names = "|".join(as_said(each) for each in named if each.kind == "number")
     counted = rf"(?i)\b(?:(?:how many|(?:number|count) of|most|fewest) (?:{names})|(?:{names}) count)\b"
     return bool(names and re.search(counted, question))
 
@@ -130,7 +130,7 @@ def _amount(columns: Sequence[Column], named: Sequence[Column], question: str) -
     if not asked and cues.MONEY_IN_CHINESE.search(question):
         numeric = [each for each in numeric if _SUM_OF_MONEY.search(each.name)] or numeric
     for each in asked:  # the "per" of km_per_hour asks for no division
-        question = re.sub(_as_said(each), " ", question, flags=re.IGNORECASE)
+        question = re.sub(as_said(each), " ", question, flags=re.IGNORECASE)
     is_filter = cues.WHICH.search(question) or _FIGURE.search(question)
     if len(asked) == 1 and not (is_filter and len(numeric) > 1):
         subject = asked

@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.messages import Failure, Source, ToolCall, ToolResult, Usage
-from oxcart.core.text import clip_to_tokens, well_formed
+from oxcart.core.text import well_formed
 
 _NOTES_SHOWN = 6
 
@@ -57,15 +57,9 @@ def _plain(value: Any) -> Any:
     return json.loads(to_json(value, inf_nan_mode="strings", bytes_mode="base64", fallback=str))
 
 
-def for_model(result: ToolResult, max_tokens: int | None) -> ToolResult:
-    text = result.text if max_tokens is None else clip_to_tokens(result.text, max_tokens)
-    notes = result.notes
-    if len(text) < len(result.text):
-        cut = (
-            f"The result of {result.call.name} is cut after {len(text):,} of {len(result.text):,} characters."
-        )
-        notes = (cut, *notes)
-    lines = [text or "(empty)", *(f"Note: {note}" for note in notes[:_NOTES_SHOWN])]
-    if len(notes) > _NOTES_SHOWN:
-        lines.append(f"Note: {len(notes) - _NOTES_SHOWN} more notes are left out here.")
-    return replace(result, text="\n".join(lines), notes=notes)
+def with_notes(result: ToolResult) -> ToolResult:
+    """As the model is shown it."""
+    lines = [result.text or "(empty)", *(f"Note: {note}" for note in result.notes[:_NOTES_SHOWN])]
+    if len(result.notes) > _NOTES_SHOWN:
+        lines.append(f"Note: {len(result.notes) - _NOTES_SHOWN} more notes are left out here.")
+    return replace(result, text="\n".join(lines))

@@ -30,6 +30,8 @@ class Policy:
     """It changes nothing, and its result depends only on its arguments and on files. Results are cached."""
     concurrent: bool = False
     """It may run beside other calls of the same reply. A pure tool may, unless this says otherwise."""
+    idempotent: bool = False
+    """A call that a crash caught mid-way may be made again. That is so for any pure tool."""
     repeatable: bool = False
     """The same call again is meant, as with a die or a clock."""
     needs_approval: bool | Callable[..., bool] = False
@@ -46,6 +48,7 @@ class Options(TypedDict, total=False):
     retries: int
     pure: bool
     concurrent: bool
+    idempotent: bool
     repeatable: bool
     needs_approval: bool | Callable[..., bool]
 
@@ -76,6 +79,7 @@ class Tool(Generic[P, R]):
         self.guide = options.get("guide") or (function if isinstance(function, Guide) else None)
         chosen: dict[str, Any] = {key: value for key, value in options.items() if key in vars(Policy())}
         chosen.setdefault("concurrent", options.get("pure", False))
+        chosen.setdefault("idempotent", options.get("pure", False))
         self.policy = Policy(**chosen)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:

@@ -11,7 +11,7 @@ from oxcart.core.errors import ErrorCode, InputError, ToolError
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.scope import Scope
 from oxcart.tools.cache import ResultCache
-from oxcart.tools.results import failed, for_model, succeeded
+from oxcart.tools.results import failed, succeeded, with_notes
 from oxcart.tools.running import AsyncRunner, Job, usable_callers_loop, with_retries
 from oxcart.tools.tool import Policy, Tool
 
@@ -37,19 +37,28 @@ class ToolStats:
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool[..., Any]], workspace: Path | None = None) -> None:
+    def __init__(
+        self,
+        tools: Iterable[Tool[..., Any]],
+        workspace: Path | None = None,
+        helpers: Iterable[Tool[..., Any]] = (),
+    ) -> None:
+        """`helpers` are Oxcart's own. They can be called like the rest, but are not counted among them."""
         self._tools: dict[str, Tool[..., Any]] = {}
         for tool in tools:
             if tool.name in self._tools:
                 raise InputError(f"Two tools are called {tool.name}. Rename one with tool(f, name=…).")
             self._tools[tool.name] = tool
         self.stats = dict.fromkeys(self._tools, ToolStats())
+        self._chosen = tuple(self._tools.values())
+        self.helpers = tuple(tool for tool in helpers if tool.name not in self._tools)
+        self._tools |= {tool.name: tool for tool in self.helpers}
         self._counting = threading.Lock()
         self._cache = ResultCache(workspace)
         self._async = AsyncRunner()
 
     def __iter__(self) -> Iterator[Tool[..., Any]]:
-        return iter(self._tools.values())
+        return iter(self._chosen)
 
     def close(self) -> None:
         self._async.close()
@@ -72,16 +81,16 @@ class Toolbox:
 
     def execute(self, call: ToolCall) -> ToolResult:
         (result,) = self.execute_all([call])
-        return result
+        return with_notes(result)
 
     def execute_all(
-        self, calls: Sequence[ToolCall], max_tokens: int | None = None, scope: Scope | None = None
+        self, calls: Sequence[ToolCall], scope: Scope | None = None
     ) -> Generator[ToolResult, None, None]:
         """Start all the calls at once, and yield their results in order."""
         jobs = [self._start(call, scope) for call in calls]
         try:
             for call, job in zip(calls, jobs, strict=True):
-                result = for_model(self._result_of(call, job), max_tokens)
+                result = self._result_of(call, job)
                 yield self._counted(replace(result, latency_ms=round(job.seconds * 1000, 1)))
         finally:
             for job in jobs:
@@ -120,6 +129,6 @@ class Toolbox:
 
     def _named(self, name: str) -> Tool[..., Any]:
         if name not in self._tools:
-            message = f"There is no tool {name}. The tools are: {', '.join(self._tools) or 'none'}."
+            message = f"There is no tool {name}. The tools are: {', '.join(self.stats) or 'none'}."
             raise ToolError(message, ErrorCode.UNKNOWN_TOOL)
         return self._tools[name]

@@ -84,7 +84,7 @@ class Opener:
             with suppress(EngineError):  # a proxy may pass on only the chat route
                 engine.tokenize("", special=False)
                 opened = self._on_llama(engine, server, family)
-        opened = opened or self._on_chat(name, server)
+        opened = opened or self._on_chat(name, server, window or server.windows.get(name))
         return replace(opened, model=Retrying(opened.model))
 
     def _embedded(self, name: str | None) -> Generator[Live, None, Opened]:
@@ -103,12 +103,16 @@ class Opener:
         profile = self._profile(family)
         if family is None and self._dialect(profile) is None:
             # No dialect of Oxcart's is known to fit, and llama.cpp knows many more.
-            return Opened(ChatModel(engine.name, server, None, profile, engine.close), profile)
+            return Opened(
+                ChatModel(engine.name, server, None, profile, engine.context_size, engine.close), profile
+            )
         return self._prompted(engine, profile, family, self._frame(family, engine.render))
 
-    def _on_chat(self, name: str, server: Server) -> Opened:
+    def _on_chat(self, name: str, server: Server, window: int | None) -> Opened:
         profile = self._profile(None)
-        return Opened(ChatModel(name, server, self._dialect(profile), profile, server.client.close), profile)
+        window = window or self.settings.context_size or self.context_budget or _CONTEXT_SIZE
+        model = ChatModel(name, server, self._dialect(profile), profile, window, server.client.close)
+        return Opened(model, profile)
 
     def _on_transformers(self, name: str) -> Generator[Live, None, Opened]:
         yield Progress(f"Loading {name}")

@@ -90,9 +90,17 @@ class ModelPool:
         return model is None or (model in _USUAL_ROLES and model not in named)
 
     def ask_aside(self, own: ModelLike | None, prompt: str, model: str | None) -> ModelReplied:
+        replied = self.reply_aside(own, model, Request(_ASIDE, (Question(prompt),), form=Form()))
+        if replied.reply.problem or not replied.reply.text:
+            raise EngineError("The model gave no text.")
+        return replied
+
+    def reply_aside(self, own: ModelLike | None, model: str | None, request: Request) -> ModelReplied:
+        """Nothing of it is shown as it goes on."""
+
         def steps() -> Generator[Live, None, ModelReplied]:
             opened = yield from self.opened(own if self.is_unfilled_role(model) else model)
-            return (yield from opened.model.reply(Request(_ASIDE, (Question(prompt),), form=Form())))
+            return (yield from opened.model.reply(request))
 
         events = steps()
         while True:
@@ -100,8 +108,6 @@ class ModelPool:
                 next(events)
             except StopIteration as end:
                 replied: ModelReplied = end.value
-                if replied.reply.problem or not replied.reply.text:
-                    raise EngineError("The model gave no text.") from None
                 return replied
 
     def discard(self, *models: Model) -> None:

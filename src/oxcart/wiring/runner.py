@@ -1,8 +1,7 @@
 """Starting and resuming runs: a journal, a model and the tools, joined into a loop."""
 
 import os
-import re
-from collections.abc import Collection, Generator, Iterator, Mapping
+from collections.abc import Collection, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,21 +9,24 @@ from pathlib import Path
 from typing import Any
 
 from oxcart.agent.calling import Approver, judged
+from oxcart.agent.compacting import BudgetedModel
 from oxcart.agent.loop import Loop
 from oxcart.agent.output import OutputType
-from oxcart.agent.recording import history_of, recorded
+from oxcart.agent.recording import past_of, recorded
 from oxcart.agent.styles import Style
+from oxcart.agent.system_prompts import SystemPrompt, text_of
 from oxcart.context.state import RunState
+from oxcart.context.strategies import ContextStrategy
 from oxcart.core.errors import InputError
 from oxcart.core.events import Event, Live, RunFinished, RunResult, RunStarted, Status
 from oxcart.core.profile import AIDS
 from oxcart.journal.conversations import Conversation
 from oxcart.journal.store import Journal, Runs, new_run_id
 from oxcart.wiring.pool import ModelLike, ModelPool
-from oxcart.wiring.tools import DEFAULT_OUTPUT, Equipment, is_path
+from oxcart.wiring.stored_options import AN_OBJECT
+from oxcart.wiring.tools import Equipment
 
 _RESUMABLE = (Status.CANCELLED, Status.ENGINE_ERROR, Status.CONTEXT_OVERFLOW, Status.NEEDS_APPROVAL)
-AN_OBJECT = "<object>"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,20 @@ class Conduct:
     approve: Approver | None
     max_steps: int
     without: frozenset[str]
+    strategy: ContextStrategy
+    system_prompt: str | None
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What one run is given."""
+
+    prompt: str
+    run_id: str | None = None
+    conversation: str | None = None
+    model: ModelLike | None = None
+    system_prompt: str | None = None
+    instructions: str | None = None
 
 
 class Runner:
@@ -54,48 +70,47 @@ class Runner:
         self._models.close()
         self._equipment.close()
 
-    def start(
-        self, prompt: str, run_id: str | None, conversation: str | None, model: ModelLike | None
-    ) -> Generator[Event, None, None]:
-        run_id = new_run_id() if run_id is None else run_id
+    def start(self, turn: Turn) -> Generator[Event, None, None]:
+        run_id = new_run_id() if turn.run_id is None else turn.run_id
         self._refuse_if_taken(run_id)
-        return self._start(prompt, run_id, conversation, model)
+        return self._start(turn, run_id)
 
-    def _start(
-        self, prompt: str, run_id: str, conversation_name: str | None, model: ModelLike | None
-    ) -> Generator[Event, None, None]:
-        conversation = None if conversation_name is None else Conversation(self._home, conversation_name)
+    def _start(self, turn: Turn, run_id: str) -> Generator[Event, None, None]:
+        conversation = None if turn.conversation is None else Conversation(self._home, turn.conversation)
         earlier_runs = conversation.runs() if conversation else ()
-        history = history_of(self._runs, earlier_runs)
+        past = past_of(self._runs, earlier_runs)
+        system = SystemPrompt.of(past.started).changed(turn.system_prompt, turn.instructions)
         with self._runs.writing(run_id) as journal:
             self._refuse_if_taken(run_id)
-            loop = yield from self._loop(model)
+            loop = yield from self._loop(turn.model, system)
             workspace = self._equipment.workspace
             started = RunStarted(
                 run_id=run_id,
-                prompt=prompt,
-                model=loop.model.name,
+                prompt=turn.prompt,
+                model=loop.model.model.name,
                 profile=loop.profile.name,
                 instructions=loop.preamble.instructions,
                 tools=tuple(tool.name for tool in loop.toolbox),
                 workspace=str(workspace.root) if workspace else None,
-                conversation=conversation_name,
+                conversation=turn.conversation,
                 earlier_runs=earlier_runs,
                 options=self._options,
-                chosen_model=_name_of(model),
+                chosen_model=_name_of(turn.model),
+                system_prompt=system.base,
+                added_instructions=system.additions,
             )
-            if model is not None and started.chosen_model == AN_OBJECT:
-                self._model_objects[run_id] = model
+            if turn.model is not None and started.chosen_model == AN_OBJECT:
+                self._model_objects[run_id] = turn.model
             journal.append(started)
             if conversation:
                 conversation.add(run_id)
             yield started
-            yield from self._drive(loop, RunState(started, history), journal)
+            yield from self._drive(loop, RunState.after(past, started), journal)
 
     def resume(self, run_id: str, verdict: bool | str | None) -> Generator[Event, None, None]:
-        self._runs.read(run_id)  # a run that is not there must not be created
+        started = self._runs.start_of(run_id)  # a run that is not there must not be created
         with self._runs.writing(run_id) as journal:
-            state = RunState.replay(self._runs.read(run_id))
+            state = RunState.replay(self._runs.read(run_id), past_of(self._runs, started.earlier_runs))
             if state.result and state.result.status not in _RESUMABLE:
                 yield RunFinished(self._typed(state.result))
                 return
@@ -113,8 +128,9 @@ class Runner:
                 state.apply(event)
                 yield event
             state.result = None
-            state.history = history_of(self._runs, state.started.earlier_runs)
-            loop = yield from self._loop(model)
+            if started.conversation is not None:  # a crash may have come before this
+                Conversation(self._home, started.conversation).add(run_id)
+            loop = yield from self._loop(model, SystemPrompt.of(started))
             yield from self._drive(loop, state, journal)
 
     def _drive(self, loop: Loop, state: RunState, journal: Journal) -> Iterator[Event]:
@@ -122,7 +138,7 @@ class Runner:
             for event in events:
                 if isinstance(event, RunFinished):
                     if event.result.status == Status.ENGINE_ERROR:
-                        self._models.discard(loop.model, loop.planner)  # the next run starts them afresh
+                        self._models.discard(loop.model.model, loop.planner.model)  # to be started afresh
                     event = RunFinished(self._typed(event.result))
                 yield event
 
@@ -133,7 +149,7 @@ class Runner:
         output = output_type.read(result.answer)
         return replace(result, output=output, answer=output_type.as_json(output))
 
-    def _loop(self, model: ModelLike | None) -> Generator[Live, None, Loop]:
+    def _loop(self, model: ModelLike | None, system: SystemPrompt) -> Generator[Live, None, Loop]:
         conduct, models = self._conduct, self._models
         opened = planner = yield from models.opened(model)
         if conduct.style.plans and not models.is_unfilled_role("plan"):
@@ -141,11 +157,15 @@ class Runner:
         profile = replace(opened.profile, without=conduct.without)
         # A guided model is told of the type only once it has its answer.
         typing = None if profile.guided or not conduct.output_type else conduct.output_type.instructions
+        base = text_of(system.base or conduct.system_prompt, profile)
+        preamble = self._equipment.preamble(profile, base, conduct.instructions, *system.additions, typing)
+        summarise = partial(models.reply_aside, model, "summary")
         return Loop(
-            model=opened.model,
-            planner=planner.model,
+            model=BudgetedModel(opened.model, preamble, profile, conduct.strategy, summarise),
+            planner=BudgetedModel(planner.model, preamble, planner.profile, conduct.strategy, summarise),
             ask_aside=partial(models.ask_aside, model),
-            preamble=self._equipment.preamble(profile, conduct.instructions, typing),
+            preamble=preamble,
+            version_of=self._equipment.version_of,
             toolbox=self._equipment.toolbox,
             profile=profile,
             style=conduct.style,
@@ -170,34 +190,3 @@ def aids_off(without: str | Collection[str] | None, **switches: bool) -> frozens
     if unknown := off - set(AIDS):
         raise InputError(f"There is no aid {min(unknown)!r}. Choose among {', '.join(AIDS)}.")
     return off
-
-
-def storable(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The agent's arguments that JSON can hold, with paths that work from any folder, and no password."""
-
-    def absolute(path: Any) -> str:
-        return str(Path(path).expanduser().absolute())
-
-    stored: dict[str, Any] = {
-        key: value for key, value in arguments.items() if isinstance(value, str | int | float | os.PathLike)
-    }
-    if not isinstance(arguments["model"], str | os.PathLike | None):
-        stored["model"] = AN_OBJECT
-    stored["output_dir"] = stored.get("output_dir", DEFAULT_OUTPUT)
-    for key, value in stored.items():
-        is_local_model = key == "model" and "base_url" not in stored and os.path.exists(value)  # noqa: PTH110
-        if (
-            key in ("workspace", "output_dir", "config", "wording")
-            or is_local_model
-            or isinstance(value, os.PathLike)
-        ):
-            stored[key] = absolute(value)
-    if "base_url" in stored:
-        stored["base_url"] = re.sub(r"(?<=://)[^/]*@|\?.*", "", stored["base_url"])
-    stored["without"] = sorted(aids_off(arguments["without"]))
-    if arguments["tools"] is not None:
-        named = [tool for tool in arguments["tools"] if isinstance(tool, str | os.PathLike)]
-        stored["tools"] = [
-            tool if isinstance(tool, str) and not is_path(tool) else absolute(tool) for tool in named
-        ]
-    return stored

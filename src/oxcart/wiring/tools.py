@@ -8,6 +8,7 @@ from typing import Any
 
 from oxcart.agent import relevance, schema_examples
 from oxcart.agent.styles import Style, style_named
+from oxcart.context.rereading import ReadResult
 from oxcart.core.errors import InputError
 from oxcart.core.guidance import Example
 from oxcart.core.limits import Limits
@@ -42,6 +43,7 @@ class Equipment:
         style: Style | None = None,
         evidence_first: bool = True,
         wording: Mapping[str, Any] | StrPath | None = None,
+        rereads: bool = False,
     ) -> None:
         if tools is not None and (isinstance(tools, str) or not isinstance(tools, Iterable)):
             raise InputError(f"tools takes a list. Write tools=[{getattr(tools, '__name__', repr(tools))}].")
@@ -53,24 +55,31 @@ class Equipment:
         made = [tool for each in wanted for tool in self._tools_of(each)]
         made = reworded(made, wording) if wording else made
         self._check_fit(made)
-        self.toolbox = Toolbox(made, self.workspace.root if self.workspace else None)
+        can_reread = rereads and made and not self._style.tools
+        helpers = [Tool(ReadResult(), concurrent=True, idempotent=True)] if can_reread else []
+        self.toolbox = Toolbox(made, self.workspace.root if self.workspace else None, helpers)
         self.gather_evidence = None
         # A style with tools of its own does its own looking.
         if self.workspace and evidence_first and not self._style.tools:
             can_query = any(tool.name == "table_query" for tool in self.toolbox)
             self.gather_evidence = evidence.EvidenceFinder(self._resources, can_query=can_query)
 
-    def preamble(self, profile: Profile, *instructions: str | None) -> Preamble:
+    def preamble(self, profile: Profile, system_prompt: str, *instructions: str | None) -> Preamble:
         is_free = profile.guided and not self._style.tools
         unlisted = relevance.too_many_to_list(self.toolbox) if is_free and profile.uses("shortlist") else []
         others = f"More tools: {', '.join(unlisted)}." if unlisted else None
+        # The grammar leads a guided model to a helper when one is due. Listed, it would be a distraction.
+        unlisted += [tool.name for tool in self.toolbox.helpers if profile.guided]
         return Preamble(
-            "\n".join(filter(None, [profile.instructions, self._style.instructions, *instructions, others])),
-            tuple(tool.spec for tool in self.toolbox),
+            "\n".join(filter(None, [system_prompt, self._style.instructions, *instructions, others])),
+            tuple(tool.spec for tool in (*self.toolbox, *self.toolbox.helpers)),
             self._examples() if profile.guided and profile.uses("examples") else (),
             brief=frozenset(tool.name for tool in self.toolbox if tool.guide),
             unlisted=frozenset(unlisted),
         )
+
+    def version_of(self, path: str) -> str:
+        return self.workspace.version_of(path) if self.workspace else ""
 
     def _examples(self) -> tuple[Example, ...]:
         if self._style.tools:

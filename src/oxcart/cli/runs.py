@@ -1,0 +1,129 @@
+"""`oxcart runs`."""
+
+import json
+from dataclasses import asdict
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oxcart.cli.options import AsJson, print_json
+from oxcart.core.errors import InputError
+from oxcart.core.text import count_of, shorten
+
+if TYPE_CHECKING:
+    from oxcart.journal.archive import Archive, Overview
+
+app = typer.Typer(help="List, show, export and delete runs.")
+
+RunIds = Annotated[
+    list[str] | None, typer.Argument(metavar="[RUN]...", help="Ids, as `oxcart runs` lists them.")
+]
+Conversation = Annotated[str | None, typer.Option(help="The turns of this conversation.")]
+Limit = Annotated[int, typer.Option(min=0, help="The most runs to list; 0 for all.")]
+
+
+class Format(StrEnum):
+    MARKDOWN = "markdown"
+    JSON = "json"
+
+
+def _archive() -> "Archive":
+    from oxcart.journal.archive import Archive
+    from oxcart.system.storage import home_folder
+
+    return Archive(home_folder())
+
+
+def _chosen(archive: "Archive", run_ids: list[str] | None, conversation: str | None) -> list[str]:
+    chosen = [*(run_ids or ()), *(() if conversation is None else archive.turns_of(conversation))]
+    if not chosen:
+        raise InputError("Name a run, or give --conversation. `oxcart runs` lists them.")
+    return list(dict.fromkeys(chosen))
+
+
+@app.callback(invoke_without_command=True)
+def _listing(
+    context: typer.Context, conversation: Conversation = None, limit: Limit = 20, as_json: AsJson = False
+) -> None:
+    if context.invoked_subcommand is None:
+        list_runs(conversation, limit, as_json)
+
+
+@app.command("list")
+def list_runs(conversation: Conversation = None, limit: Limit = 20, as_json: AsJson = False) -> None:
+    """List the runs, the latest first."""
+    from oxcart.cli.terminal import printable
+
+    archive = _archive()
+    run_ids = archive.runs.ids() if conversation is None else archive.turns_of(conversation)[::-1]
+    overviews = list(map(archive.overview, run_ids[: limit or None]))
+    if len(overviews) < len(run_ids):
+        typer.echo(f"The latest {limit} of {len(run_ids):,} runs. --limit 0 lists all.", err=True)
+    if as_json:
+        print_json(list(map(asdict, overviews)))
+    elif overviews:
+        rows = [("RUN", "STARTED", "STATUS", "CONVERSATION", "QUESTION"), *map(_row, overviews)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
+    else:
+        print("There are no runs yet. Start one with `oxcart ask`.")
+
+
+def _row(run: "Overview") -> tuple[str, ...]:
+    started = run.started_at and f"{datetime.fromisoformat(run.started_at).astimezone():%Y-%m-%d %H:%M}"
+    return run.run_id, started, run.status, run.conversation or "", shorten(run.prompt, 50)
+
+
+@app.command()
+def show(run_ids: RunIds = None, conversation: Conversation = None, as_json: AsJson = False) -> None:
+    """Show a run's steps and result as they were shown then."""
+    from oxcart.cli.terminal import Terminal
+
+    archive = _archive()
+    chosen = _chosen(archive, run_ids, conversation)
+    if as_json:
+        print_json(archive.as_json(chosen))
+        return
+    for run_id in chosen:
+        Terminal(stderr=False).show_again(archive.runs.read(run_id), archive.overview(run_id).status)
+
+
+@app.command()
+def export(
+    run_ids: RunIds = None,
+    conversation: Conversation = None,
+    file_format: Annotated[
+        Format | None, typer.Option("--format", help="[default: markdown, or as --out ends]")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A new file.  [default: standard output]")] = None,
+) -> None:
+    """Write runs out whole, with all that was compacted."""
+    from oxcart.cli.terminal import printable
+
+    archive = _archive()
+    chosen = _chosen(archive, run_ids, conversation)
+    if file_format == Format.JSON or (file_format is None and out and out.suffix.lower() == ".json"):
+        text = json.dumps(archive.as_json(chosen), ensure_ascii=False, indent=2) + "\n"
+    else:
+        text = printable(archive.as_markdown(chosen))
+    if out is None:
+        print(text, end="")
+        return
+    try:
+        with out.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from None
+
+
+@app.command()
+def delete(run_ids: RunIds = None, conversation: Conversation = None) -> None:
+    """Delete runs, or a whole conversation. The files that they wrote stay."""
+    archive = _archive()
+    chosen = _chosen(archive, run_ids, conversation)
+    archive.delete(chosen)
+    print(f"Deleted {count_of(len(chosen), 'run')}.")

@@ -1,0 +1,125 @@
+"""Ways to keep the context within its budget.
+
+Each keeps the current task, and every call with its result. The instructions are not among the messages.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, runtime_checkable
+
+from oxcart.context.notes import notes_on, reminder
+from oxcart.context.rounds import fitted, from_round, how_to_read, is_notes, round_starts, split, task_in
+from oxcart.context.services import count_tokens, summarise
+from oxcart.core.errors import InputError
+from oxcart.core.messages import Message, Question, ToolResult
+
+
+@runtime_checkable
+class ContextStrategy(Protocol):
+    """One that has `excerpts = True` is given large results as short parts, and the task is restated."""
+
+    def optimize(self, messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]:
+        """What the model is to see. If it differs from `messages`, later steps go on from it."""
+
+
+class KeepAll:
+    """Changes nothing. A prompt that does not fit ends the run."""
+
+    def optimize(self, messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]:
+        return messages
+
+
+class TokenBudget:
+    """Drops the oldest rounds, as far as the budget demands."""
+
+    def optimize(self, messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]:
+        return fitted(messages, budget_tokens)
+
+
+@dataclass(frozen=True)
+class SlidingWindow:
+    """Keeps the latest rounds, and fewer if those do not fit. A round is a question, or a reply."""
+
+    rounds: int = 10
+
+    def __post_init__(self) -> None:
+        if self.rounds < 1:
+            raise InputError(f"rounds is {self.rounds}. It must be at least 1.")
+
+    def optimize(self, messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]:
+        starts = round_starts(messages)
+        latest = from_round(messages, starts[-self.rounds]) if len(starts) > self.rounds else messages
+        return fitted(latest, budget_tokens)
+
+
+class Summary:
+    """At the budget, folds the old rounds into a summary."""
+
+    def optimize(self, messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]:
+        return _compacted(messages, budget_tokens, masking_will_do=0)
+
+
+class Lean:
+    """The default. Any change makes the engine read on from there, so it compacts rarely, and by half."""
+
+    excerpts = True
+
+    def optimize(self, messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]:
+        return _compacted(messages, budget_tokens, masking_will_do=budget_tokens * 3 // 5)
+
+
+def _compacted(messages: Sequence[Message], budget: int, *, masking_will_do: int) -> Sequence[Message]:
+    task = task_in(messages)
+    if task is None or count_tokens(messages) <= budget:
+        return messages
+    as_read, latest = split(messages, budget // 6)
+    old, recent = ([each for each in part if each.kind != "reminder"] for part in (as_read, latest))
+    if all(is_notes(each) or each is task for each in old):
+        return fitted(messages, budget)
+    room = budget // 5
+    masked = [each if each is task else _masked(each) for each in old if not is_notes(each)]
+    view = _with_reminder([*notes_on(old, task, room, folded=False), *masked, *recent])
+    size = count_tokens(view)
+    if size <= masking_will_do:
+        return view
+    summary = summarise(as_read)  # which the engine has cached
+    if not summary and size <= budget * 4 // 5:
+        return view
+    notes = notes_on(old, task, room, summary=summary, folded=True)
+    return fitted(_with_reminder([*notes, *from_round([*old, *recent], len(old))]), budget)
+
+
+def _with_reminder(messages: list[Message]) -> list[Message]:
+    return [*messages, *reminder(messages)]
+
+
+def _masked(message: Message) -> Message:
+    if isinstance(message, Question) and message.evidence:
+        return replace(message, evidence="")
+    if isinstance(message, ToolResult):
+        mask = f"(Left out.{how_to_read(message)})"
+        return replace(message, text=mask) if len(message.text) > 2 * len(mask) else message
+    return message
+
+
+STRATEGIES: dict[str, ContextStrategy] = {
+    "lean": Lean(),
+    "none": KeepAll(),
+    "sliding_window": SlidingWindow(),
+    "token_budget": TokenBudget(),
+    "summary": Summary(),
+}
+
+
+def shows_excerpts(strategy: ContextStrategy) -> bool:
+    return bool(getattr(strategy, "excerpts", False))
+
+
+def strategy_of(given: object) -> ContextStrategy:
+    found = STRATEGIES.get(given.replace("-", "_")) if isinstance(given, str) else given
+    if isinstance(found, type) or not isinstance(found, ContextStrategy):
+        raise InputError(
+            f"{given!r} is not a context strategy. Choose among {', '.join(STRATEGIES)},"
+            " or give an object with optimize(messages, budget_tokens)."
+        )
+    return found

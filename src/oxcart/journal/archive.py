@@ -1,0 +1,98 @@
+"""Stored runs as a user manages them: listed, exported and deleted."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from oxcart.core.errors import InputError, StorageError
+from oxcart.core.events import RunFinished, RunStarted
+from oxcart.journal.conversations import Conversation, conversation_names
+from oxcart.journal.steps import step_of
+from oxcart.journal.store import Runs
+
+EXPORT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Overview:
+    run_id: str
+    status: str
+    """A run's own, or "running", "interrupted" or "unreadable"."""
+    started_at: str = ""
+    conversation: str | None = None
+    model: str = ""
+    prompt: str = ""
+    answer: str = ""
+
+
+class Archive:
+    def __init__(self, home: Path) -> None:
+        self.runs = Runs(home)
+        self._home = home
+
+    def turns_of(self, conversation: str) -> list[str]:
+        turns = list(filter(self.runs.exists, Conversation(self._home, conversation).runs()))
+        if not turns:
+            raise InputError(f"There is no conversation {conversation!r}. `oxcart runs` lists them.")
+        return turns
+
+    def overview(self, run_id: str) -> Overview:
+        try:
+            records = self.runs.read(run_id)
+        except StorageError:
+            return Overview(run_id, "unreadable")
+        started, last = records[0], records[-1]
+        assert isinstance(started, RunStarted)
+        if isinstance(last, RunFinished):
+            status, answer = last.result.status.value, last.result.answer
+        else:
+            status, answer = "running" if self.runs.is_going_on(run_id) else "interrupted", ""
+        at = json.loads(self.runs.lines(run_id)[1])["at"]
+        return Overview(run_id, status, at, started.conversation, started.model, started.prompt, answer)
+
+    def as_json(self, run_ids: Sequence[str]) -> dict[str, Any]:
+        def one(run_id: str) -> dict[str, Any]:
+            self.runs.read(run_id)
+            return asdict(self.overview(run_id)) | {
+                "events": list(map(json.loads, self.runs.lines(run_id)[1:]))
+            }
+
+        return {"format": "oxcart-export", "version": EXPORT_VERSION, "runs": list(map(one, run_ids))}
+
+    def as_markdown(self, run_ids: Sequence[str]) -> str:
+        return "\n\n".join(block for run_id in run_ids for block in self._blocks(run_id)) + "\n"
+
+    def _blocks(self, run_id: str) -> Iterator[str]:
+        records, overview = self.runs.read(run_id), self.overview(run_id)
+        steps = [("question", overview.prompt), *filter(None, map(step_of, records))]
+        if isinstance(last := records[-1], RunFinished):
+            steps += [
+                ("answer", last.result.answer),
+                ("not backed", ", ".join(last.result.unverified)),
+                ("sources", "\n".join(map(str, last.result.sources))),
+            ]
+        yield f"# Run {run_id}\n\n{overview.started_at}, {overview.status}"
+        yield from (f"## {kind.capitalize()}\n\n{_fenced(text)}" for kind, text in steps if text)
+
+    def delete(self, run_ids: Sequence[str]) -> None:
+        """All of them or, if one is missing or still going on, none."""
+        for run_id in run_ids:
+            self.runs.lines(run_id)
+            if self.runs.is_going_on(run_id):
+                raise InputError(f"Run {run_id!r} is still going on. Wait for it to end.")
+        for run_id in run_ids:
+            self.runs.delete(run_id)
+        for name in conversation_names(self._home):
+            with suppress(StorageError):  # a damaged list is no reason to keep a run
+                if not set(run_ids).isdisjoint((conversation := Conversation(self._home, name)).runs()):
+                    conversation.remove(run_ids)
+
+
+def _fenced(text: str) -> str:
+    """So that what a file or a model said stays text."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"

@@ -1,0 +1,123 @@
+"""A follow-up such as "and only March?", completed with what it leaves unsaid from the question before."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from oxcart.core.errors import ToolError
+from oxcart.core.guidance import Situation
+from oxcart.files.mentions import named_files, without_names
+from oxcart.files.tables.kinds import Column, Shape
+from oxcart.files.workspace import File
+from oxcart.search.ranking import rank
+from oxcart.search.terms import content_terms, terms
+from oxcart.skills import cues
+from oxcart.skills.resources import Resources
+from oxcart.skills.sql_grammar import as_said, named_in
+
+_ONE_OF_A_KIND = (
+    (cues.MOST, cues.LEAST),
+    (cues.AVERAGE, cues.MEDIAN, cues.TOTAL, cues.HOW_MANY),
+    (cues.MONTH,),
+    (cues.BOUND,),
+    (re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)"),),
+)
+"""Where both questions have one of a kind, the follow-up's takes the other's place."""
+_FILLER = frozenset(
+    terms("only now again still same instead right correct check try ok okay")
+    + "那么 只 只看 只算 看 算 再 再算 再查 一次 一遍 现在 还有 那 呢 份".split()
+)
+_FRAGMENT_WORDS = 4
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """What evidence is looked for."""
+
+    text: str
+    files: Sequence[File] = ()
+    """Shown as if the text named them."""
+    focus: str = ""
+    must_match: frozenset[str] = frozenset()
+    """The new words of a follow-up. A passage without one of them answers only the question before."""
+
+
+class FollowUps:
+    def __init__(self, resources: Resources, table_suffixes: tuple[str, ...]) -> None:
+        self._resources = resources
+        self._table_suffixes = table_suffixes
+
+    def lookup_for(self, question: str, earlier: Situation) -> Lookup:
+        named = named_files(question, self._resources.workspace)
+        leans_back = cues.FOLLOW_UP.search(question)
+        if named.missing or named.to_write or earlier.evidence.to_write or (named.found and not leans_back):
+            return Lookup(question)
+        if named.found:
+            is_only_a_name = not own_words(without_names(question, [file.name for file in named.found]))
+            before = without_names(earlier.question, (*earlier.evidence.named, *earlier.evidence.missing))
+            return Lookup(f"{before} {question}" if is_only_a_name else question)
+        in_view = self._resources.files_in_view(earlier)
+        with suppress(ToolError):  # the file's fault will show if the question leads to it
+            return self._in_tables(question, earlier, in_view) or (
+                self._in_documents(question, earlier, in_view) if leans_back else Lookup(question)
+            )
+        return Lookup(question)
+
+    def _in_tables(self, question: str, earlier: Situation, in_view: Sequence[File]) -> Lookup | None:
+        tables = [file for file in in_view if file.suffix in self._table_suffixes]
+        shapes, before = (self._resources.shapes_of(tables, each) for each in (question, earlier.question))
+        whole = _completed(question, earlier.question, shapes, before) if shapes else None
+        return Lookup(whole, tables) if whole else None
+
+    def _in_documents(self, question: str, earlier: Situation, in_view: Sequence[File]) -> Lookup:
+        words = own_words(question)
+        if not words:
+            return Lookup(f"{earlier.question} {question}")
+        named = [file for file in in_view if file.name in earlier.evidence.named]
+        documents = [file for file in named if file.suffix not in self._table_suffixes]
+        holding = [file for file in documents if rank(self._resources.reader.read(file).passages(), question)]
+        if holding or named or not in_view:
+            return Lookup(question, holding)
+        return Lookup(f"{earlier.question} {question}", focus=question, must_match=frozenset(words))
+
+
+def own_words(question: str) -> set[str]:
+    return content_terms(question) - _FILLER
+
+
+def _completed(
+    question: str, earlier: str, shapes: Sequence[Shape], earlier_shapes: Sequence[Shape]
+) -> str | None:
+    """`None` if it is not about the tables. Each list of shapes knows the values that its question has."""
+    said = f" {question}"  # a month does not count as a question's first word
+    columns, before = (
+        [each for shape in those for each in shape.columns] for those in (shapes, earlier_shapes)
+    )
+    kinds = [kind for kind in _ONE_OF_A_KIND if any(cue.search(said) for cue in kind)]
+    values = [value for each in columns for value in each.mentioned]
+    its_words = {*terms(" ".join([*values, *(each.name for each in named_in(question, columns))]))}
+    other_words = own_words(_without(said, [cue.pattern for kind in kinds for cue in kind])) - its_words
+    if len(other_words) > bool(its_words or kinds):
+        return None
+    is_fragment = len(terms(question)) <= _FRAGMENT_WORDS and (its_words or kinds)
+    if not (is_fragment or cues.FOLLOW_UP.search(question)):
+        return question if its_words else None
+    replaced = [*(cue.pattern for kind in kinds for cue in kind), *_replaced(question, columns, before)]
+    return f"{_without(earlier, replaced)} {question}"
+
+
+def _replaced(question: str, columns: Sequence[Column], before: Sequence[Column]) -> Iterator[str]:
+    """Patterns for the earlier values of each column that has a new one, and for the earlier amount."""
+    renewed = {column.name for column in columns if column.mentioned}
+    values = (value for column in before if column.name in renewed for value in column.mentioned)
+    yield from (rf"(?i)(?<![a-z0-9]){re.escape(value)}(?:e?s)?(?![a-z0-9])" for value in values)
+    numeric = [each for each in columns if each.kind == "number"]
+    if named_in(question, numeric) and not cues.BOUND.search(question):
+        yield from (rf"(?i)(?<![a-z]){as_said(each)}(?![a-z.])" for each in numeric)
+
+
+def _without(text: str, patterns: Sequence[str]) -> str:
+    for pattern in patterns:
+        text = re.sub(pattern, " ", text)
+    return " ".join(text.split())

@@ -1,0 +1,164 @@
+import os
+
+import pytest
+
+from oxcart import Agent, OxcartError, events
+from oxcart.core.errors import EngineError
+from oxcart.testing import ScriptedEngine, call
+from support.long_runs import is_for_a_summary
+
+FILES = {
+    "sales.csv": "day,product,units,revenue\n2025-02-01,bun,3,6\n2025-03-04,bun,5,10\n2025-03-09,tart,2,9\n",
+    "returns.csv": "day,product,units,revenue\n2025-02-02,bun,1,2\n",
+    "销售.csv": "日期,地区,金额\n2025-02-01,华东,30\n2025-03-01,华北,50\n",
+    "hall.md": "# Hall\nThe hall is hired at 40 pounds an hour.\nThe deposit for the hall is 150 pounds.\n",
+    "van.md": "# Van\nThe van costs 55 pounds a day.\nThe deposit for the van is 300 pounds.\n",
+    "shop.md": "The shop will close for the summer on the date of the regatta.\n",
+}
+BUNS = "What is the total revenue from bun in sales.csv?"
+
+
+def turn(replies, prompt, *, agent=None, **options):
+    """Each on a new agent, as in a later process."""
+    engine = ScriptedEngine(replies)
+    with Agent(engine, **(agent or {"tools": []})) as made:
+        return made.run(prompt, conversation="c", **options), engine
+
+
+@pytest.fixture
+def guided(folder):
+    for name, text in FILES.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+    def after(*prompts):
+        """The last turn's own part of its prompt, and its grammar."""
+        for prompt in prompts:
+            _, engine = turn(
+                lambda _: "Answer: So.", prompt, agent={"workspace": folder, "profile": "guided"}
+            )
+        return engine.prompts[0].rpartition("<|im_start|>user")[2], engine.completions[0].constraint.gbnf
+
+    return after
+
+
+@pytest.mark.parametrize(
+    ("prompts", "has", "lacks"),
+    [
+        ([BUNS, "and only March?"], ["month(day) = 3", "'bun'", "sum("], "Answer:"),
+        ([BUNS, "In February?", "And tarts?"], ["month(day) = 2", "'tart'"], "'bun'"),
+        ([BUNS, "What about March?", "and February?"], ["month(day) = 2", "'bun'"], "month(day) = 3"),
+        ([BUNS, "And the average?"], ["avg(", "'bun'"], "sum("),
+        ([BUNS, "And the units?"], ['"units"', "'bun'"], '"sum(" "revenue"'),
+        ([BUNS, "And in returns.csv?"], ["FROM returns", "'bun'"], "FROM sales"),
+        ([BUNS, "Is that still right?"], ["FROM sales", "'bun'"], "Answer:"),
+        ([BUNS, "What is the average of units?"], ["FROM sales", "avg("], "'bun'"),
+        (["Which product has the highest revenue in sales.csv?", "And the lowest?"], ["ORDER BY"], "DESC"),
+        (["销售.csv 里华东的金额合计是多少？", "那华北呢？"], ["'华北'", "sum("], "'华东'"),
+        (["销售.csv 里华东的金额合计是多少？", "只算三月呢？"], ["'华东'", "month(日期) = 3"], "Answer:"),
+    ],
+)
+def test_a_follow_up_on_a_table_keeps_what_it_does_not_change(guided, prompts, has, lacks):
+    _, grammar = guided(*prompts)
+    assert [each for each in has if each not in grammar] == []
+    assert lacks not in grammar
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ["Thanks!", "ok", "Now, what is 12 * 7?", "And on what date does the shop close?", "Who wrote Emma?"],
+)
+def test_a_new_subject_is_not_taken_for_a_follow_up(guided, prompt):
+    shown, grammar = guided(BUNS, prompt)
+    assert "sales" not in shown + grammar
+
+
+@pytest.mark.parametrize(
+    ("prompts", "has", "lacks"),
+    [
+        (["What does the van cost a day?", "And the deposit?"], "300", "150"),
+        (["What is the price in hall.md?", "And the deposit?"], "150", "300"),
+        (["What does the van cost a day?", "And what is the mooring fee?"], "415", "55"),
+    ],
+)
+def test_a_follow_up_on_a_document_stays_with_its_subject(guided, prompts, has, lacks):
+    shown, _ = guided(*prompts)
+    assert has in shown
+    assert lacks not in shown
+
+
+def test_a_changed_file_is_read_again_and_its_old_figures_back_nothing(folder):
+    agent = {"workspace": folder, "guards": False}
+    turn([call("file_reader", path="boat.md"), "415."], "What is the mooring fee?", agent=agent)
+    same, _ = turn(["415."], "Is that still so?", agent=agent)
+    assert (same.unverified, same.notes) == ([], [])
+    file = folder / "notes/boat.md"
+    before = file.stat()
+    file.write_text(file.read_text().replace("415", "520"))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    result, engine = turn(["415 or 520."], "And now?", agent=agent)
+    assert result.unverified == ["415"]
+    assert result.notes[0].startswith("notes/boat.md changed")
+    assert result.notes[0] in engine.prompts[0]
+    later, _ = turn(["415."], "Who wrote Emma?", agent=agent)
+    assert (later.unverified, later.notes) == (["415"], [])
+
+
+@pytest.mark.parametrize("summary", ["We talked of tides.", EngineError("It died.")])
+def test_a_long_conversation_keeps_the_users_rules_and_facts_word_for_word(summary):
+    rules = ["Always give lengths in fathoms.", "以后一律用中文回答。", "My boat is called Wren."]
+    engine = ScriptedEngine(lambda prompt: summary if is_for_a_summary(prompt) else "The tide is high. " * 20)
+    agent, compactions = Agent(engine, tools=[], context_budget=1500), 0
+    for prompt in [*rules, *(f"How is the tide at berth {number}?" for number in range(40))]:
+        compactions += sum(
+            isinstance(each, events.ContextCompacted) for each in agent.stream(prompt, conversation="c")
+        )
+    assert 0 < compactions < 12
+    assert engine.prompts[-1].count("berth") < 30
+    assert all(rule in engine.prompts[-1] for rule in rules)
+    _, later = turn(["So."], "And now?", agent={"tools": [], "context_strategy": "none"})
+    assert later.prompts[0].startswith(engine.prompts[-1])
+
+
+def test_a_call_that_a_turn_left_unfinished_is_told_to_the_next():
+    def ring(bell: int) -> None: ...
+
+    stream = Agent(ScriptedEngine([call("ring", bell=1) + call("ring", bell=2)]), tools=[ring]).stream(
+        "Ring.", conversation="c"
+    )
+    next(event for event in stream if isinstance(event, events.ToolStarted))
+    stream.close()
+    _, engine = turn(["No idea."], "Did it ring?")
+    assert "whether it took effect is unknown" in engine.prompts[0]
+    assert "This call was not run." in engine.prompts[0]
+
+
+class TestTheSystemPrompt:
+    def system(self, **options):
+        return turn(["So."], "Go.", **options)[1].prompts[0].partition("<|im_end|>")[0]
+
+    def test_is_added_to_or_replaced_for_the_rest_of_a_conversation(self):
+        usual = self.system()
+        assert self.system(instructions="Use metres.") == f"{usual}\nUse metres."
+        assert self.system(instructions="Be kind.") == f"{usual}\nUse metres.\nBe kind."
+        assert self.system(system_prompt="You are a pilot.") == "<|im_start|>system\nYou are a pilot."
+        assert self.system() == "<|im_start|>system\nYou are a pilot."
+        assert self.system(system_prompt="tool use") == usual
+
+    def test_comes_in_four_kinds(self):
+        names = ("tool_use", "brief", "analyst", "researcher")
+        of_agents = [self.system(agent={"tools": [], "system_prompt": name}) for name in names]
+        assert len(set(of_agents)) == 4
+        assert [self.system(system_prompt=name) for name in names] == of_agents
+
+    def test_holds_when_the_run_is_resumed(self):
+        result, first = turn(
+            [EngineError("It died.")], "Go.", system_prompt="brief", instructions="Use metres."
+        )
+        again = ScriptedEngine(["So."])
+        Agent(again, tools=[]).resume(result.run_id)
+        assert again.prompts == first.prompts
+
+    @pytest.mark.parametrize("given", ["analist", "", "prompt.txt"])
+    def test_is_not_a_misspelt_name(self, given):
+        with pytest.raises(OxcartError, match="no system prompt"):
+            self.system(system_prompt=given)
