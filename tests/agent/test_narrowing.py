@@ -10,6 +10,8 @@ FILES = {
     "pay.csv": "member_no,hours,wages\n007,8,96\n012,6,70\n",
     "渔获.csv": "港口,箱数,货款\n舟山,3,900\n温州,4,750\n",
     "浮标.md": "- 浮标标价每只 80 元，批发价每只 64 元。\n- 浮标订了 15 只。\n",
+    "crates.csv": "crate,weight_kg,depth_cm\n1,12,30\n2,14,35\n",
+    "winch.md": "Top speed: 42 metres a minute. Idle speed: 7 metres a minute.\n",
     "refit.md": "The refit's total is 900 euros. Paint took 200.\n",
     "rope.md": "- Rope is 3.20 euros a metre.\n- We ordered 45 metres of rope.\n",
     "缆绳.md": "- 缆绳每米 21.5 元。\n- 缆绳订了 45 米。\n- 缆绳押金 900 元，其中 200 元用于包装。\n",
@@ -34,6 +36,7 @@ def ask(folder):
     ("prompt", "has", "lacks"),
     [
         ("What is the average of kilos in catch.csv?", "avg(", "sum("),
+        ("What is the mean crate weight in crates.csv?", '"weight_kg"', '"crate"'),
         ("The mean kilos in catch.csv, to 2 decimals?", "avg(", "WHERE"),
         ("How many kilos in total in May, in catch.csv?", "month(day) = 5", "GROUP BY"),
         ("Which fish has the lowest kilos in catch.csv?", "ORDER BY", "DESC"),
@@ -111,3 +114,12 @@ def test_a_part_that_the_question_names_is_shown(ask):
 def test_columns_are_exported_in_the_order_that_they_are_listed(ask):
     grammar = ask("Save crew.csv as crew.json with name, rank and age, and do not sort the names.")[2][0]
     assert grammar.index("name\\") < grammar.index("rank\\") < grammar.index("age\\")
+
+
+@pytest.mark.parametrize(
+    ("which", "shown"),
+    [("top", "Top speed: 42 metres a minute."), ("idle", "Idle speed: 7 metres a minute.")],
+)
+def test_clauses_that_each_have_a_label_keep_their_own(ask, which, shown):
+    _, prompts, _ = ask(f"What is the {which} speed in winch.md?")
+    assert f"[winch.md]\n{shown}\n" in prompts[0]

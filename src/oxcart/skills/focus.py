@@ -15,6 +15,7 @@ from oxcart.skills import cues
 _LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)、]|[一二三四五六七八九十]{1,3}、)\s*")
 _STANDS_ALONE = re.compile(r".*(?:[.!?。！？；]|[|=].*|: \S+)\s*")
 _CLAUSE_END = re.compile(r"(?<=[,;]) |(?<=[，；。])|(?<=[a-z0-9]\.) (?=[A-Z])")
+_LABEL = re.compile(r"[^:：]{1,30}(?:: |：|:(?!\d))")
 _PART = re.compile(r"，其中[^。；]*|, of which (?:[^.;]|\.\d)*")
 _MONEY = re.compile("[元块钱$€£¥]")
 _UNITS = {"元"}
@@ -83,10 +84,13 @@ def _best_clauses(line: str, wanted: frozenset[str]) -> str:
 
     Without a label the first clause holds the subject, and the later ones may well be about it.
     """
-    label = re.match(r"[^:：]{1,30}[:：] ?(?!\d)", line)
+    label = _LABEL.match(line)
     if label is None:
         return line
     clauses = [each for each in _CLAUSE_END.split(line[label.end() :]) if each]
+    shared = label[0]
+    if any(map(_LABEL.match, clauses[1:])):  # then the first label is only the first clause's
+        shared, clauses[0] = "", shared + clauses[0]
     dropped = _outranked(clauses, [wanted.intersection(terms(clause)) for clause in clauses])
     kept = " ".join(clause for at, clause in enumerate(clauses) if at not in dropped)
-    return label[0] + kept if dropped else line
+    return shared + kept if dropped else line

@@ -108,6 +108,10 @@ def as_said(column: Column) -> str:
     return r"[ _-]".join(re.escape(word.removesuffix("s")) + "s?" for word in re.split("[ _]", column.name))
 
 
+def _first_word(column: Column) -> str:
+    return re.split(r"[ _(]", column.name)[0] or column.name
+
+
 def _holds_a_count(named: Sequence[Column], question: str) -> bool:
     """With a column of crates, "how many crates" is their sum and not the number of rows."""
     names = "|".join(as_said(each) for each in named if each.kind == "number")
@@ -127,6 +131,13 @@ def _amount(columns: Sequence[Column], named: Sequence[Column], question: str) -
     numeric = [each for each in columns if each.kind == "number"]
     asked = [each for each in numeric if each in named]
     subject = _subjects(asked, question)
+    # In "the mean crate weight", a column of crates only says whose weight.
+    modifiers = "|".join(map(as_said, asked))
+    for each in numeric if asked else ():
+        if each not in asked and re.search(
+            rf"(?i)\b(?:{modifiers}) {re.escape(_first_word(each))}\b", question
+        ):
+            asked = subject = [each]
     if not asked and cues.MONEY_IN_CHINESE.search(question):
         numeric = [each for each in numeric if _SUM_OF_MONEY.search(each.name)] or numeric
     for each in asked:  # the "per" of km_per_hour asks for no division
