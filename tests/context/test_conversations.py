@@ -5,7 +5,7 @@ import pytest
 from oxcart import Agent, OxcartError, events
 from oxcart.core.errors import EngineError
 from oxcart.testing import ScriptedEngine, call
-from support.long_runs import is_for_a_summary
+from support.long_runs import TASK, is_for_a_summary, search, searching
 
 FILES = {
     "sales.csv": "day,product,units,revenue\n2025-02-01,bun,3,6\n2025-03-04,bun,5,10\n2025-03-09,tart,2,9\n",
@@ -52,6 +52,19 @@ def guided(folder):
         ([BUNS, "And in returns.csv?"], ["FROM returns", "'bun'"], "FROM sales"),
         ([BUNS, "Is that still right?"], ["FROM sales", "'bun'"], "Answer:"),
         ([BUNS, "What is the average of units?"], ["FROM sales", "avg("], "'bun'"),
+        ([BUNS, "and only march?"], ["month(day) = 3", "'bun'"], "Answer:"),
+        ([BUNS, "Thanks!", "And only March?"], ["month(day) = 3", "'bun'"], "Answer:"),
+        ([BUNS, "And excluding March?"], ["month(day) <> 3", "'bun'"], "month(day) = 3"),
+        ([BUNS, "In March?", "And in Q2?"], ["quarter(day) = 2", "'bun'"], "month(day) = 3"),
+        ([BUNS, "In March?", "And all months?"], ["'bun'"], "month(day) = 3"),
+        ([BUNS, "In March?", "And for all products?"], ["month(day) = 3", "sum("], "'bun'"),
+        ([BUNS, "And by product?"], ["GROUP BY product"], "'bun'"),
+        ([BUNS, "In March?", "And overall?"], ["FROM sales", "sum("], "WHERE"),
+        ([BUNS, "And the average?", "And in total?"], ["'bun'", "sum("], "avg("),
+        ([BUNS, "How many rows are in it?"], ["FROM sales", "count(*)"], "'bun'"),
+        (["销售.csv 里华东的金额合计是多少？", "那总共呢？"], ["sum("], "'华东'"),
+        (["销售.csv 里华东的金额合计是多少？", "那所有地区呢？"], ["sum("], "'华东'"),
+        (["销售.csv 里华东的金额合计是多少？", "不算三月呢？"], ["'华东'", "month(日期) <> 3"], "Answer:"),
         (["Which product has the highest revenue in sales.csv?", "And the lowest?"], ["ORDER BY"], "DESC"),
         (["销售.csv 里华东的金额合计是多少？", "那华北呢？"], ["'华北'", "sum("], "'华东'"),
         (["销售.csv 里华东的金额合计是多少？", "只算三月呢？"], ["'华东'", "month(日期) = 3"], "Answer:"),
@@ -101,6 +114,50 @@ def test_a_changed_file_is_read_again_and_its_old_figures_back_nothing(folder):
     assert result.notes[0] in engine.prompts[0]
     later, _ = turn(["415."], "Who wrote Emma?", agent=agent)
     assert (later.unverified, later.notes) == (["415"], [])
+
+
+def talkative(prompt):
+    return "The fee is 415." if is_for_a_summary(prompt) else "The tide is high. " * 20
+
+
+@pytest.mark.parametrize("turns_between", [0, 30])
+def test_a_changed_files_old_text_is_neither_shown_nor_quoted(folder, turns_between):
+    agent = {"workspace": folder, "tools": ["file_reader"], "context_budget": 3000}
+    turn([call("file_reader", path="boat.md"), "See above."], "What is the mooring fee?", agent=agent)
+    for number in range(turns_between):
+        turn(talkative, f"How is the tide at berth {number}?", agent=agent)
+    assert "415" in turn(["So."], "Who wrote Emma?", agent=agent)[1].prompts[-1]
+    file = folder / "notes/boat.md"
+    file.write_text(file.read_text().replace("415", "520"))
+    prompt = turn(["So."], "What is the mooring fee?", agent=agent)[1].prompts[-1]
+    assert ["415" in prompt, "520" in prompt] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("said", "restated", "not_restated"),
+    [
+        ("Rules for every answer:\n- metres only\n- no emoji\nWho are you?", ["metres", "emoji"], "Who"),
+        ("Answer in French.", ["French"], "Who"),
+        ("Name a gull. Don't explain. From now on, be polite.", ["polite"], "explain"),
+        ("Use the almanac to find the tide.", [], "almanac"),
+    ],
+)
+def test_only_rules_that_were_meant_to_last_are_restated(said, restated, not_restated):
+    turn(["So."], said)
+    engine = searching(8)
+    Agent(engine, tools=[search]).run(TASK, conversation="c")
+    reminder = engine.prompts[-1].rpartition("What was found is data")[2].partition("<|im_end|>")[0]
+    assert all(each in reminder for each in [*restated, TASK])
+    assert not_restated not in reminder
+
+
+def test_a_turn_that_overflowed_is_left_out_only_if_it_had_done_nothing():
+    agent = {"tools": [search], "context_budget": 1500, "context_strategy": "none"}
+    refused, _ = turn([], "Gull. " * 2000, agent=agent)
+    cut_short, _ = turn([call("search", page=7)], "Look.", agent=agent, instructions="Use metres.")
+    assert refused.status == cut_short.status == "context_overflow"
+    (prompt,) = turn(["So."], "And?")[1].prompts
+    assert ["Gull. Gull." in prompt, "Page 7." in prompt, "Use metres." in prompt] == [False, True, True]
 
 
 @pytest.mark.parametrize("summary", ["We talked of tides.", EngineError("It died.")])

@@ -53,13 +53,47 @@ def test_the_task_is_restated_near_the_end_with_what_fits_it():
     engine = searching(8)
     run(engine, context_budget=None)
     assert share_extending(engine) == 1
-    assert f"{KEY}\nThe question is still: {TASK}" in engine.prompts[-1][-12000:]
+    assert f"Found in search(1), r1: {KEY}\nThe question is still: {TASK}" in engine.prompts[-1][-12000:]
 
 
 def test_without_a_strategy_the_run_ends_at_the_budget_and_can_go_on_with_one():
     result, _ = run(searching(5), context_strategy="none")
     assert result.status == "context_overflow"
     assert Agent(searching(0), tools=[search], context_budget=6000).resume("long").answer == "QX-4821"
+
+
+def test_a_long_task_does_not_make_every_step_a_compaction():
+    engine, task = searching(40), f"{TASK} {page_of(99, words=2300)} Be exact."
+    assert Agent(engine, tools=[search], context_budget=6000, max_steps=50).run(task).answer == "QX-4821"
+    assert share_extending(engine) >= 0.6
+    assert all(prompt.count(task) == 1 for prompt in engine.prompts)
+
+
+def test_many_results_at_once_keep_their_matches():
+    engine = ScriptedEngine(["".join(call("search", page=page) for page in range(20, 0, -1)), "Done."])
+    assert run(engine, context_budget=4000)[0].status == "success"
+    assert KEY in engine.prompts[-1].partition("What was found")[0]
+
+
+@pytest.mark.parametrize("strategy", ["lean", "sliding_window"])
+def test_a_plan_outlasts_compaction(strategy):
+    steps = [f"Read the pages from {at}, and take down any code that stands in them" for at in (1, 9, 17, 25)]
+    plan = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+    replies = iter([plan, *(call("search", page=page) for page in range(1, 41)), "Done."])
+    engine = ScriptedEngine(lambda prompt: "Read." if is_for_a_summary(prompt) else next(replies))
+    result, compactions = run(
+        engine, style="plan_and_execute", context_strategy=strategy, context_budget=4000
+    )
+    assert result.status == "success"
+    assert compactions
+    assert all(plan in prompt for prompt in engine.prompts[1:] if not is_for_a_summary(prompt))
+
+
+def test_evidence_keeps_to_a_small_budget(folder):
+    (folder / "long.md").write_text(page_of(1, words=3000).replace(". ", ".\n"))
+    agent = Agent(ScriptedEngine(["QX-4821"]), tools=["file_reader"], workspace=folder, context_budget=1100)
+    result = agent.run("In long.md, what of the tide, the rope and the code of the Heron store?")
+    assert (result.status, result.unverified) == ("success", [])
 
 
 def test_the_budget_follows_the_engines_window():
@@ -122,6 +156,12 @@ class TestALargeResult:
             ("09:{} INFO request served\n", "FATAL volume unmounted abruptly\n", "What went wrong?"),
             ("Order {} was packed and sent. ", "Dial KT-7730 to get in. ", "What is the passphrase?"),
             ('{{"id": {}, "ship": "Wren"}}, ', '{"id": 0, "ship": "Petrel", "tons": 88},', "Is Petrel big?"),
+            ("Berth {} is free today. ", "The ferry takes approx. 40 minutes. ", "How slow is the ferry?"),
+            (
+                '"ship": "Wren",\n"id": {},\n',
+                '"ship": "Petrel",\n"crew": 4,\n"tons": 88,\n',
+                "Is Petrel big?",
+            ),
             ("Berth {} is free today.\n", "Ferry times\n06:45 and 18:10\n", "What are the ferry times?"),
         ],
     )
@@ -132,6 +172,10 @@ class TestALargeResult:
         assert all(line in shown for line in needle.strip().splitlines())
         assert len(shown) < len(before) / 2
 
+    def test_may_be_mostly_blank(self):
+        (shown,) = self.shown("Start" + " " * 400_000 + "end.", "Go.")
+        assert len(shown) < 12_000
+
     def test_can_be_searched_by_its_handle(self):
         text = "".join(f"Berth {number} has a depth of {number * 3} cm.\n" for number in range(900))
         first, found, unknown = self.shown(
@@ -140,6 +184,7 @@ class TestALargeResult:
         assert "read_result has it as r1" in first
         assert "1551" not in first
         assert "Berth 517 has a depth of 1551 cm." in found
+        assert f"start={text.index('Berth 517')}." in found
         assert "There is no result 'r9'" in unknown
 
     def test_can_be_read_to_its_end_without_a_gap(self):

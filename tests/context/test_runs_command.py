@@ -85,3 +85,24 @@ def test_the_command_keeps_a_conversations_prompt_and_a_runs_strategy():
     texts = [message["content"] for message in requests[-1]["messages"]]
     assert texts == ["You are a pilot.\nUse knots.", "First.", "One.", "Second."]
     assert ["read_result" in str(each["tools"]) for each in requests] == [True, False, False]
+
+
+def test_a_run_that_overflowed_is_resumed_with_a_larger_budget():
+    with chat_server(said("Two.")) as (url, _):
+        error_line(
+            oxcart("ask", "Gull. " * 900, "--model", "any", "--base-url", url, "--context-budget", "900")
+        )
+        assert oxcart("resume", "--context-budget", "9000").stdout == "Two.\n"
+
+
+def test_an_option_before_the_subcommand_is_not_ignored(stored):
+    assert "after `oxcart runs list`" in error_line(oxcart("runs", "--conversation", "sums", "list"))
+
+
+def test_a_handle_is_not_given_twice_after_a_turn_is_deleted():
+    for page in (1, 2, 3):
+        engine = ScriptedEngine([call("search", page=page), "So."])
+        Agent(engine, tools=[search], context_budget=6000).run(TASK, run_id=f"t{page}", conversation="c")
+        if page == 2:
+            oxcart("runs", "delete", "t1")
+    assert [engine.prompts[-1].count(f"has it as {handle}.") for handle in ("r2", "r3")] == [1, 1]

@@ -63,6 +63,12 @@ def test_the_estimate_is_corrected_by_what_the_server_counts(characters_a_token)
         assert TASK in json.dumps(body)
 
 
+def test_the_budget_holds_the_reply_too():
+    with searching_server(12) as (url, requests):
+        run(url, context_budget=2500)
+    assert max(size_of(body, 4) + body["max_tokens"] for body, _ in requests[1:]) <= 2500 * 1.1
+
+
 def test_a_window_in_the_list_of_models_is_kept_to():
     with searching_server(20, window=3000, refusal="Never.", listed={"max_model_len": 3000}) as (url, _):
         assert run(url).status == "success"

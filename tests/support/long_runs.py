@@ -24,7 +24,7 @@ def search(page: int) -> str:
 
 
 def is_for_a_summary(prompt):
-    return "Summarise the messages above" in prompt[-600:]
+    return "Summarise the messages above" in prompt.rpartition("<|im_start|>user")[2]
 
 
 def searching(pages, summary="Many pages were searched.", **options):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from oxcart.agent import planning
 from oxcart.agent.summarising import Summariser
 from oxcart.context.excerpts import excerpted
 from oxcart.context.notes import reminder
@@ -34,6 +35,9 @@ class BudgetedModel:
         if request.may_answer and not request.form and self._has_lost_sight_of_task(state):
             yield from (TaskRestated(each.text) for each in reminder(state.view.messages))
         yield from self._compaction(state, self._budget(state))
+        if plan := planning.if_out_of_view(state):
+            yield TaskRestated(plan)
+            yield from self._compaction(state, self._budget(state))
         retries = _OVERFLOW_RETRIES
         while True:
             try:
@@ -57,6 +61,9 @@ class BudgetedModel:
 
     def result_tokens(self, state: RunState) -> int:
         return min(self.profile.result_tokens, max(_SMALLEST_RESULT, self._budget(state) // 6))
+
+    def evidence_tokens(self, state: RunState) -> int:
+        return min(self.profile.evidence_tokens, max(_SMALLEST_RESULT, self._budget(state) // 3))
 
     def _budget(self, state: RunState) -> int:
         """For the messages: what the prefix and the room for a reply leave of the window."""

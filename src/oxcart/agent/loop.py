@@ -84,7 +84,8 @@ class Loop:
         evidence = Evidence()
         if self.gather_evidence:
             yield Progress("Looking through the folder")
-            evidence = self.gather_evidence(state.started.prompt, self.profile, state.earlier)
+            profile = replace(self.profile, evidence_tokens=self.model.evidence_tokens(state))
+            evidence = self.gather_evidence(state.started.prompt, profile, state.earlier)
         yield with_changes(evidence, state.versions, self.version_of)
 
     def _call(self, state: RunState) -> Iterator[Event]:

@@ -42,3 +42,11 @@ def next_event(state: RunState) -> HintGiven | PlanMade | None:
     if plans <= _MOST_REVISIONS and any(result.error for result in state.reply_results):
         return HintGiven(_REVISE, asks_for="plan")
     return None
+
+
+def if_out_of_view(state: RunState) -> str | None:
+    """The plan again, once a compaction has taken it out."""
+    in_view = (all(step in each.text for step in state.plan) for each in state.view.own)
+    if not state.plan or state.awaiting == "plan" or any(in_view):
+        return None
+    return "\n".join(["The plan is still:", *(f"{at}. {step}" for at, step in enumerate(state.plan, 1))])

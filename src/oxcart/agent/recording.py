@@ -34,6 +34,6 @@ def past_of(runs: Runs, run_ids: Sequence[str]) -> Past:
     past = Past()
     for run_id in filter(runs.exists, run_ids):
         state = RunState.replay(runs.read(run_id), past)
-        if not (state.result and state.result.status == Status.CONTEXT_OVERFLOW):
+        if state.rounds or not (state.result and state.result.status == Status.CONTEXT_OVERFLOW):
             past = state.as_past()
     return past

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from oxcart.context.excerpts import ends_of
+from oxcart.context.notes import RESTATED_TASK_TOKENS
 from oxcart.context.rounds import fitted
 from oxcart.context.state import RunState
 from oxcart.core.errors import OxcartError
@@ -34,7 +36,7 @@ class Summariser:
 
     def __call__(self, messages: Sequence[Message]) -> str:
         """It is asked for at the end of the messages, so that an engine that has them cached reads little."""
-        asking = Hint(_REQUEST.format(self.state.started.prompt), asks=True)
+        asking = Hint(_REQUEST.format(ends_of(self.state.started.prompt, RESTATED_TASK_TOKENS)), asks=True)
         shown = tuple(fitted([*messages, asking], self.budget_tokens))
         longest = max(32, min(_MOST_TOKENS, self.budget_tokens // 15))
         try:

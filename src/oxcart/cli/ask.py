@@ -16,6 +16,16 @@ if TYPE_CHECKING:
     from oxcart.api import Agent
     from oxcart.core.events import Event
 
+ContextSize = Annotated[
+    int | None,
+    typer.Option(min=256, envvar="OXCART_CONTEXT_SIZE", help="The window, in tokens.  [default: 16384]"),
+]
+ContextBudget = Annotated[
+    int | None,
+    typer.Option(min=1, help="The most tokens for a prompt and its reply.  [default: the window]"),
+]
+_STRATEGIES = "lean, summary, token_budget, sliding_window or none."
+
 
 def _text(help_text: str, variable: str | None = None) -> Any:
     return typer.Option(help=help_text, envvar=variable)
@@ -54,15 +64,9 @@ def ask(
     thinking_budget: Annotated[
         int | None, typer.Option(min=1, help="Think, for so many tokens at most.")
     ] = None,
-    context_size: Annotated[
-        int | None,
-        typer.Option(min=256, envvar="OXCART_CONTEXT_SIZE", help="The window, in tokens.  [default: 16384]"),
-    ] = None,
-    context_budget: Annotated[
-        int | None,
-        typer.Option(min=1, help="The most tokens for a prompt and its reply.  [default: the window]"),
-    ] = None,
-    context_strategy: Annotated[str, _text("lean, summary, token_budget, sliding_window or none.")] = "lean",
+    context_size: ContextSize = None,
+    context_budget: ContextBudget = None,
+    context_strategy: Annotated[str, _text(_STRATEGIES)] = "lean",
     timeout: Annotated[
         float | None, _text("Seconds for which a server may stay silent.  [default: 600]")
     ] = None,
@@ -101,8 +105,11 @@ def resume(
         bool | None, typer.Option("--approve/--deny", help="Answer the call that waits for approval.")
     ] = None,
     as_json: AsJson = False,
+    context_size: ContextSize = None,
+    context_budget: ContextBudget = None,
+    context_strategy: Annotated[str | None, _text(_STRATEGIES)] = None,
 ) -> None:
-    """Go on with a run that was interrupted, or that waits for approval."""
+    """Go on with a run that was cut short or waits for approval. What is not given stays as it was."""
     from oxcart.api import Agent
     from oxcart.journal.store import Runs
     from oxcart.system.storage import home_folder
@@ -115,7 +122,13 @@ def resume(
     started = runs.start_of(run)
     if started.options.get("model") == AN_OBJECT:
         raise InputError(f"Run {run!r} was given its model in Python. Resume it from there.")
-    with Agent(**started.options) as agent:
+    given: dict[str, Any] = {
+        "context_size": context_size,
+        "context_budget": context_budget,
+        "context_strategy": context_strategy,
+    }
+    options = started.options | {name: value for name, value in given.items() if value is not None}
+    with Agent(**options) as agent:
         _follow(agent, agent.stream_resume(run, approve=approve), as_json=as_json)
 
 

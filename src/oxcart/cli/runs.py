@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="List, show, export and delete runs.")
 
+_LISTED = 20
+
 RunIds = Annotated[
     list[str] | None, typer.Argument(metavar="[RUN]...", help="Ids, as `oxcart runs` lists them.")
 ]
@@ -46,14 +48,16 @@ def _chosen(archive: "Archive", run_ids: list[str] | None, conversation: str | N
 
 @app.callback(invoke_without_command=True)
 def _listing(
-    context: typer.Context, conversation: Conversation = None, limit: Limit = 20, as_json: AsJson = False
+    context: typer.Context, conversation: Conversation = None, limit: Limit = _LISTED, as_json: AsJson = False
 ) -> None:
     if context.invoked_subcommand is None:
         list_runs(conversation, limit, as_json)
+    elif (conversation, limit, as_json) != (None, _LISTED, False):
+        raise InputError(f"Put the options after `oxcart runs {context.invoked_subcommand}`.")
 
 
 @app.command("list")
-def list_runs(conversation: Conversation = None, limit: Limit = 20, as_json: AsJson = False) -> None:
+def list_runs(conversation: Conversation = None, limit: Limit = _LISTED, as_json: AsJson = False) -> None:
     """List the runs, the latest first."""
     from oxcart.cli.terminal import printable
 

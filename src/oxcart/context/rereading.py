@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from oxcart.context.excerpts import whole_words
-from oxcart.context.salience import first_that_fit, matching, sentences_in
+from oxcart.context.salience import first_that_fit, matching, sentences_in, with_neighbours
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.messages import ToolResult
@@ -41,7 +41,10 @@ class ReadResult:
             raise ToolError(message, ErrorCode.NOT_FOUND)
         whole = "\n".join(result.whole_text or result.text for result in results)
         room = scope.result_tokens * 3 // 4
-        text = _searched(whole, query, room) if query.strip() else _read_from(whole, start, room)
+        if query.strip():
+            text = _searched(whole, query, room, says_where=handle != _ALL)
+        else:
+            text = _read_from(whole, start, room)
         sources = tuple(results[0].sources if len(results) == 1 else ())
         return ToolOutput(text, text, sources, unverified=sum((each.unverified for each in results), ()))
 
@@ -51,13 +54,17 @@ class ReadResult:
         return Offer(arguments={"handle": {"const": _ALL}, "query": {"type": "string"}}, in_reserve=True)
 
 
-def _searched(whole: str, query: str, room: int) -> str:
+def _searched(whole: str, query: str, room: int, *, says_where: bool) -> str:
     sentences = sentences_in(whole)
     found = matching(sentences, query)
-    shown = first_that_fit(found, sentences, room)
-    others = len({sentences[at] for at in found}) - len(shown)
-    lines = [*(sentences[at] for at in shown), *["(More lines match.)"] * (others > 0)]
-    return "\n".join(lines) or "Nothing matches. Try other words, or read without a query."
+    if not found:
+        return "Nothing matches. Try other words, or read without a query."
+    lines = [sentences[at] for at in first_that_fit(with_neighbours(found, sentences), sentences, room)]
+    if not {sentences[at] for at in found} <= set(lines):
+        lines.append("(More lines match.)")
+    if says_where:
+        lines.append(f"(The best match is at start={whole.find(sentences[found[0]])}.)")
+    return "\n".join(lines)
 
 
 def _read_from(whole: str, start: int, room: int) -> str:

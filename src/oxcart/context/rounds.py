@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
+from oxcart.context.excerpts import how_to_read, short_part, without_remarks
 from oxcart.context.services import count_tokens
 from oxcart.core.messages import Hint, Message, Question, Reply, ToolResult
 from oxcart.core.text import clip_to_tokens
@@ -56,24 +57,25 @@ def fitted(messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]
 
 
 def _with_results_cut(messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]:
-    def cut_to(length: int) -> list[Message]:
-        return [_cut(each, length) if isinstance(each, ToolResult) else each for each in messages]
-
     if count_tokens(messages) <= budget_tokens:
         return messages
+    task = task_in(messages) or Question("")
+
+    def cut_to(length: int) -> list[Message]:
+        return [_cut(each, task.text, length) if isinstance(each, ToolResult) else each for each in messages]
+
     lengths = range(max(budget_tokens, _SHORTEST_RESULT), _SHORTEST_RESULT, -_SHORTEST_RESULT)
     at = bisect_left(lengths, True, key=lambda length: count_tokens(cut_to(length)) <= budget_tokens)
     return cut_to(lengths[at] if at < len(lengths) else _SHORTEST_RESULT)
 
 
-def _cut(result: ToolResult, length: int) -> ToolResult:
-    start = clip_to_tokens(result.text, length)
-    text = f"{start}\n(Cut here for lack of room.{how_to_read(result)})"
+def _cut(result: ToolResult, task: str, length: int) -> ToolResult:
+    """One with a handle may be an excerpt already, whose matches stand at its end."""
+    part = clip_to_tokens(result.text, length)
+    if result.handle and len(part) < len(result.text):
+        part = short_part(without_remarks(result.text), task, length)
+    text = f"{part}\n(Cut here for lack of room.{how_to_read(result)})"
     return replace(result, text=text) if len(text) < len(result.text) else result
-
-
-def how_to_read(result: ToolResult) -> str:
-    return f" read_result has it as {result.handle}." if result.handle else ""
 
 
 def parted_call(messages: Sequence[Message]) -> str | None:

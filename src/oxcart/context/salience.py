@@ -15,9 +15,19 @@ from oxcart.search.ranking import rank
 from oxcart.search.terms import terms
 
 _SENTENCE = re.compile(
-    r"""\S[^\n]{0,240}?(?:[.!?]["']?,?(?=\s|\\n)|[。！？；]|[}\]],|$)|\S[^\n]{0,240}[\s，、,]|\S[^\n]{0,240}""",
-    re.MULTILINE,
+    r"""
+    \S[^\n]{0,240}?(?:
+        (?<!\b[DMS][rst])(?<!\bMrs)[.!?]["']?,?(?=\s+[^\sa-z0-9]|\\n)  # but not at "Dr. Ott" or "approx. 40"
+        | [。！？；]
+        | [}\]],  # the end of a record
+        | $
+    )
+    | \S[^\n]{0,240}(?:[\s，、]|,(?!\d{3}))  # a longer one is cut between words, and not within 12,345
+    | \S[^\n]{0,240}
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
+_FRAGMENT = re.compile(r".{0,60}[^.!?。！？]")
 _NAME = re.compile(r"(?<=[^.!?\s] )[A-Z][a-z]+|[A-Za-z]+-?\d[\w-]*")
 _CODE = re.compile(r"[A-Z]{2}-?\d\d|\d-?[A-Z]{2}|[A-Z]\d[A-Z\d]{2}")
 _WORD = re.compile(rf"[{HAN}]|[A-Za-z0-9-]+")
@@ -65,6 +75,19 @@ def salient(sentences: Sequence[str], task: str) -> list[int]:
     """Of both kinds in turn."""
     pairs = zip_longest(matching(sentences, task), standing_out(sentences))
     return list(dict.fromkeys(at for pair in pairs for at in pair if at is not None))
+
+
+def with_neighbours(places: Sequence[int], sentences: Sequence[str]) -> list[int]:
+    """The best line may be only a heading, or one field of a record."""
+    if not places:
+        return []
+    best, steps = places[0], []
+    if _FRAGMENT.fullmatch(sentences[best]):
+        steps = [1, -1, 2, -2, 3]
+    elif not any(map(str.isdigit, sentences[best])):
+        steps = [1]
+    near = [best + step for step in steps if 0 <= best + step < len(sentences)]
+    return [*places[:2], *near, *places[2:]]
 
 
 def first_that_fit(places: Iterable[int], sentences: Sequence[str], room: int) -> list[int]:

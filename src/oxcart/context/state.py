@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from oxcart.context.past import Past, outdated
+from oxcart.context.past import Past, calls_that_read, without_outdated
 from oxcart.context.view import View
 from oxcart.core.events import (
     AttemptDropped,
@@ -29,8 +29,10 @@ from oxcart.core.events import (
 )
 from oxcart.core.guidance import Situation
 from oxcart.core.messages import Evidence, Hint, Message, Question, Reply, ToolCall, ToolResult, Usage
+from oxcart.core.text import estimate_tokens
 
 INTERRUPTED = "This call was interrupted; whether it took effect is unknown."
+_ASIDE_TOKENS = 4
 
 
 @dataclass
@@ -84,8 +86,10 @@ class RunState:
     @classmethod
     def after(cls, past: Past, started: RunStarted) -> "RunState":
         state = cls(started, past.messages, View(past.view), dict(past.versions), past.situation)
-        calls = [each.call.id for each in past.messages if isinstance(each, ToolResult)]
-        state.call_ids, state.results_made = set(calls), len(calls)
+        results = [each for each in past.messages if isinstance(each, ToolResult)]
+        state.call_ids = {each.call.id for each in results}
+        # A deleted turn leaves a gap in the handles.
+        state.results_made = max([len(results), *(int(each.handle[1:] or 0) for each in results)])
         return state
 
     @classmethod
@@ -104,7 +108,7 @@ class RunState:
                 self.evidence = evidence
                 self.versions |= versions
                 if evidence.changed:
-                    self.history = tuple(outdated(message, evidence.changed) for message in self.history)
+                    self._forget(evidence.changed)
                 self._add(Question(self.started.prompt, evidence.text))
             case QuestionTranslated(text, usage):
                 self.in_english = text
@@ -169,6 +173,11 @@ class RunState:
             case Notice(text, passing=False):
                 self.notices.append(text)
 
+    def _forget(self, changed: tuple[str, ...]) -> None:
+        calls = calls_that_read(changed, self.history)
+        self.history = tuple(without_outdated(self.history, changed, calls))
+        self.view.inherited = tuple(without_outdated(self.view.inherited, changed, calls))
+
     def _add(self, message: Message) -> None:
         self.turn.append(message)
         self.view.own.append(message)
@@ -194,4 +203,6 @@ class RunState:
             for call in self.pending_calls
         ]
         messages, view = (*self.messages, *unfinished), (*self.view.messages, *unfinished)
-        return Past(messages, view, self.versions, self.started, self.situation)
+        now = self.situation
+        is_aside = estimate_tokens(now.question) <= _ASIDE_TOKENS and not (now.results or now.evidence.text)
+        return Past(messages, view, self.versions, self.started, self.earlier if is_aside else now)

@@ -7,11 +7,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
+from oxcart.context.excerpts import how_to_read
 from oxcart.context.notes import notes_on, reminder
-from oxcart.context.rounds import fitted, from_round, how_to_read, is_notes, round_starts, split, task_in
+from oxcart.context.rounds import fitted, from_round, is_notes, round_starts, split, task_in
 from oxcart.context.services import count_tokens, summarise
 from oxcart.core.errors import InputError
 from oxcart.core.messages import Message, Question, ToolResult
+
+# Shares of the room that the task leaves of the budget.
+_LATEST_ROUNDS = 1 / 6
+_NOTES = 1 / 5
+_MASKS_WILL_DO = 3 / 5
+_MASKS_MUST_DO = 4 / 5
+"""If no summary can be had."""
 
 
 @runtime_checkable
@@ -56,7 +64,7 @@ class Summary:
     """At the budget, folds the old rounds into a summary."""
 
     def optimize(self, messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]:
-        return _compacted(messages, budget_tokens, masking_will_do=0)
+        return _compacted(messages, budget_tokens, masks_first=False)
 
 
 class Lean:
@@ -65,27 +73,28 @@ class Lean:
     excerpts = True
 
     def optimize(self, messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]:
-        return _compacted(messages, budget_tokens, masking_will_do=budget_tokens * 3 // 5)
+        return _compacted(messages, budget_tokens, masks_first=True)
 
 
-def _compacted(messages: Sequence[Message], budget: int, *, masking_will_do: int) -> Sequence[Message]:
+def _compacted(messages: Sequence[Message], budget: int, *, masks_first: bool) -> Sequence[Message]:
     task = task_in(messages)
     if task is None or count_tokens(messages) <= budget:
         return messages
-    as_read, latest = split(messages, budget // 6)
+    task_size = count_tokens([task])
+    room = max(1, budget - task_size)
+    as_read, latest = split(messages, int(room * _LATEST_ROUNDS))
     old, recent = ([each for each in part if each.kind != "reminder"] for part in (as_read, latest))
     if all(is_notes(each) or each is task for each in old):
         return fitted(messages, budget)
-    room = budget // 5
     masked = [each if each is task else _masked(each) for each in old if not is_notes(each)]
-    view = _with_reminder([*notes_on(old, task, room, folded=False), *masked, *recent])
-    size = count_tokens(view)
-    if size <= masking_will_do:
+    view = _with_reminder([*notes_on(old, task, int(room * _NOTES), folded=False), *masked, *recent])
+    share = (count_tokens(view) - task_size) / room
+    if masks_first and share <= _MASKS_WILL_DO:
         return view
     summary = summarise(as_read)  # which the engine has cached
-    if not summary and size <= budget * 4 // 5:
+    if not summary and share <= _MASKS_MUST_DO:
         return view
-    notes = notes_on(old, task, room, summary=summary, folded=True)
+    notes = notes_on(old, task, int(room * _NOTES), summary=summary, folded=True)
     return fitted(_with_reminder([*notes, *from_round([*old, *recent], len(old))]), budget)
 
 

@@ -151,6 +151,27 @@ class ToolResult:
 
 
 @dataclass(frozen=True)
+class Finding:
+    """A line that is quoted from a result or from evidence."""
+
+    text: str
+    origin: str = ""
+    """As the model is told it: a call, or a file."""
+    call_id: str = ""
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What is kept of the messages that a compaction took out."""
+
+    rules: tuple[str, ...] = ()
+    said: tuple[str, ...] = ()
+    """The user's other sentences."""
+    summary: str = ""
+    found: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
 class Hint:
     """A word from Oxcart to the model, which is not the user's."""
 
@@ -159,6 +180,8 @@ class Hint:
     """It asks for something, as a user would. Any other hint is feedback, shown like a result."""
     kind: Literal["hint", "notes", "reminder"] = "hint"
     """Notes stand for what a compaction took out, and a reminder restates the task."""
+    notes: Notes = Notes()
+    """What the text of notes was written from."""
 
 
 Message = Question | Reply | ToolResult | Hint

@@ -5,7 +5,7 @@ import re
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 """Chinese characters, for use inside a regular expression's brackets."""
 
-_TOKEN = re.compile(r"[A-Za-z]{1,8}|\S|\n")
+_TOKEN = re.compile(r"[A-Za-z]{1,8}|\S|\n|[^\S\n]{16}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

@@ -27,6 +27,7 @@ _OPTIONAL = (
     " top_p max_tokens tool_choice stop"
 ).split()
 """What a request can do without, if a server refuses it by name."""
+_REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
 _NO_NATIVE_TOOLS = re.compile(r"(?i)not support tools|enable-auto-tool-choice|tools param requires")
 
 
@@ -60,8 +61,7 @@ class ChatModel:
         started = time.perf_counter()
         think, abandoned = bool(self._profile.thinking), Usage()
         while True:
-            body = self._body(request, think=think)
-            self._check_budget(body)
+            body = self._within_budget(self._body(request, think=think))
             try:
                 stream = yield from self._receive(body, request, think=think)
             except ContextOverflow as overflow:
@@ -90,13 +90,17 @@ class ChatModel:
         reply = replace(reply, cut_off=stream.finish_reason == "length", generated=generated)
         return ModelReplied(reply, usage + abandoned)
 
-    def _check_budget(self, body: dict[str, Any]) -> None:
-        budget = self._profile.context_budget
-        if budget and (size := self._gauge.size_of(body)) > budget:
+    def _within_budget(self, body: dict[str, Any]) -> dict[str, Any]:
+        budget, size = self._profile.context_budget, self._gauge.size_of(body)
+        if budget and size > budget:
             raise ContextOverflow(
                 f"The prompt (about {size:,} tokens) is over the context budget ({budget:,})."
                 " Shorten it, or raise the budget."
             )
+        room = self.window - size
+        if room <= 0:  # the window may be only a guess, so the server is left to say
+            return body
+        return body | {name: min(body[name], room) for name in _REPLY_LIMITS if name in body}
 
     def _learn_from(self, body: dict[str, Any], read: int) -> Iterator[Notice]:
         if not self._gauge.was_cut(body, read):

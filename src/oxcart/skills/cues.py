@@ -79,7 +79,16 @@ BOUND = re.compile(
 )
 
 _ENGLISH_MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
-MONTH = re.compile(rf"(?<!^)\b({_ENGLISH_MONTH})\b|(?<![\d.])(\d\d?) ?月|(十[一二]|[一二三四五六七八九十])月")
+_MONTH_NAME = (
+    rf"(?!march|may|august)(?i:{_ENGLISH_MONTH})|(?<!the )(?:march|may|august)(?=[?？.,]|$)"  # also words
+)
+MONTH = re.compile(rf"(?<!^)\b({_MONTH_NAME})\b|(?<![\d.])(\d\d?) ?月|(十[一二]|[一二三四五六七八九十])月")
+QUARTER = re.compile(r"(?i)\bQ([1-4])\b|\b(first|second|third|fourth) quarter|第?([1-4一二三四]) ?季度")
+_QUARTERS = [("1", "first", "一"), ("2", "second", "二"), ("3", "third", "三"), ("4", "fourth", "四")]
+EXCLUDING = _cue(
+    "excluding|except(?: for| in)?|other than|apart from|not in|not counting|without|outside(?: of)?",
+    "除了?|不算|不含|不包括|排除",
+)
 _CHINESE_MONTHS = "一 二 三 四 五 六 七 八 九 十 十一 十二".split()
 _DATE = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?|\d{4} ?年 ?\d\d? ?月 ?\d\d? ?[日号]"
@@ -94,13 +103,27 @@ def without_rounding(question: str) -> str:
 
 def months_in(question: str) -> list[int]:
     return [
-        _ENGLISH_MONTH.split("|").index(name) + 1
+        _ENGLISH_MONTH.split("|").index(name.title()) + 1
         if name
         else int(digits)
         if digits
         else _CHINESE_MONTHS.index(word) + 1
         for name, digits, word in MONTH.findall(question)
     ]
+
+
+def quarters_in(question: str) -> list[int]:
+    said = ["".join(groups).lower() for groups in QUARTER.findall(question)]
+    return [number for number, names in enumerate(_QUARTERS, 1) if set(names) & set(said)]
+
+
+def is_left_out(period: re.Pattern[str], question: str) -> bool:
+    found = period.search(question)
+    if found is None:
+        return False
+    before, after = question[: found.start()].removesuffix("the ").rstrip(), question[found.end() :]
+    follows_cue = any(cue.end() == len(before) for cue in EXCLUDING.finditer(before))
+    return follows_cue or re.match("份?[以之除]外", after) is not None
 
 
 def bounds_in(question: str) -> list[tuple[str, str]]:

@@ -16,12 +16,19 @@ from oxcart.skills import cues
 from oxcart.skills.resources import Resources
 from oxcart.skills.sql_grammar import as_said, named_in
 
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_ALL_YEAR = re.compile(
+    r"(?i)\b(?:all|every|any|whole|full) (?:the )?(?:months?|quarters?|year)\b|全年|所有月份?"
+)
+_ALL = re.compile(r"(?i)\b(?:all|every\w*|overall)\b|所有|全部|整体|总体")
+_IN_TOTAL = re.compile(r"(?i)\b(?:in total|altogether)\b|[总一]共")
+_OF_THE_TABLE = re.compile(r"(?i)\bin it\W*$|\bdoes it have\b")
 _ONE_OF_A_KIND = (
     (cues.MOST, cues.LEAST),
     (cues.AVERAGE, cues.MEDIAN, cues.TOTAL, cues.HOW_MANY),
-    (cues.MONTH,),
+    (cues.MONTH, cues.QUARTER),
     (cues.BOUND,),
-    (re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)"),),
+    (_YEAR,),
 )
 """Where both questions have one of a kind, the follow-up's takes the other's place."""
 _FILLER = frozenset(
@@ -90,34 +97,60 @@ def _completed(
     question: str, earlier: str, shapes: Sequence[Shape], earlier_shapes: Sequence[Shape]
 ) -> str | None:
     """`None` if it is not about the tables. Each list of shapes knows the values that its question has."""
-    said = f" {question}"  # a month does not count as a question's first word
-    columns, before = (
-        [each for shape in those for each in shape.columns] for those in (shapes, earlier_shapes)
-    )
-    kinds = [kind for kind in _ONE_OF_A_KIND if any(cue.search(said) for cue in kind)]
+    if _OF_THE_TABLE.search(question):
+        return question
+    columns, before = _columns_of(shapes), _columns_of(earlier_shapes)
+    widening = [cue for cue in (_ALL_YEAR, _ALL) if cue.search(question)]
+    said = f" {_without(question, [*widening, cues.EXCLUDING])}"  # a first word is taken for no month
+    kinds = [cue for kind in _ONE_OF_A_KIND if any(cue.search(said) for cue in kind) for cue in kind]
     values = [value for each in columns for value in each.mentioned]
-    its_words = {*terms(" ".join([*values, *(each.name for each in named_in(question, columns))]))}
-    other_words = own_words(_without(said, [cue.pattern for kind in kinds for cue in kind])) - its_words
-    if len(other_words) > bool(its_words or kinds):
+    its_words = set(terms(" ".join([*values, *(each.name for each in named_in(question, columns))])))
+    is_understood = bool(its_words or kinds or widening)
+    other_words = own_words(_without(said, kinds)) - its_words
+    if len(other_words) > (1 if is_understood else 0):
         return None
-    is_fragment = len(terms(question)) <= _FRAGMENT_WORDS and (its_words or kinds)
+    is_fragment = is_understood and len(terms(question)) <= _FRAGMENT_WORDS
     if not (is_fragment or cues.FOLLOW_UP.search(question)):
         return question if its_words else None
-    replaced = [*(cue.pattern for kind in kinds for cue in kind), *_replaced(question, columns, before)]
+    asks_for_everything = not (its_words or _ALL_YEAR.search(question)) and _is_for_everything(
+        question, earlier
+    )
+    if asks_for_everything:
+        replaced = [*kinds, cues.MONTH, cues.QUARTER, cues.BOUND, _YEAR, *_values_of(before)]
+    else:
+        replaced = [*kinds, *_replaced(question, columns, before)]
     return f"{_without(earlier, replaced)} {question}"
 
 
-def _replaced(question: str, columns: Sequence[Column], before: Sequence[Column]) -> Iterator[str]:
-    """Patterns for the earlier values of each column that has a new one, and for the earlier amount."""
-    renewed = {column.name for column in columns if column.mentioned}
-    values = (value for column in before if column.name in renewed for value in column.mentioned)
-    yield from (rf"(?i)(?<![a-z0-9]){re.escape(value)}(?:e?s)?(?![a-z0-9])" for value in values)
+def _columns_of(shapes: Sequence[Shape]) -> list[Column]:
+    return [column for shape in shapes for column in shape.columns]
+
+
+def _is_for_everything(question: str, earlier: str) -> bool:
+    """After an average, "and in total?" asks for another statistic of the same rows."""
+    was_no_total = any(cue.search(earlier) for cue in (cues.AVERAGE, cues.MEDIAN, cues.MOST, cues.LEAST))
+    return bool(_ALL.search(question) or (_IN_TOTAL.search(question) and not was_no_total))
+
+
+def _replaced(
+    question: str, columns: Sequence[Column], before: Sequence[Column]
+) -> Iterator[re.Pattern[str]]:
+    """The earlier values of each column that the follow-up speaks of, and the earlier amount."""
+    renewed = {each.name for each in columns if each.mentioned or named_in(question, [each])}
+    yield from _values_of([each for each in before if each.name in renewed])
+    if _ALL_YEAR.search(question):
+        yield from (cues.MONTH, cues.QUARTER)
     numeric = [each for each in columns if each.kind == "number"]
     if named_in(question, numeric) and not cues.BOUND.search(question):
-        yield from (rf"(?i)(?<![a-z]){as_said(each)}(?![a-z.])" for each in numeric)
+        yield from (re.compile(rf"(?i)(?<![a-z]){as_said(each)}(?![a-z.])") for each in numeric)
 
 
-def _without(text: str, patterns: Sequence[str]) -> str:
+def _values_of(columns: Sequence[Column]) -> list[re.Pattern[str]]:
+    values = (value for column in columns for value in column.mentioned)
+    return [re.compile(rf"(?i)(?<![a-z0-9]){re.escape(value)}(?:e?s)?(?![a-z0-9])") for value in values]
+
+
+def _without(text: str, patterns: Sequence[re.Pattern[str]]) -> str:
     for pattern in patterns:
-        text = re.sub(pattern, " ", text)
+        text = pattern.sub(" ", text)
     return " ".join(text.split())

@@ -184,10 +184,9 @@ def _where(columns: Sequence[Column], question: str) -> Grammar:
         question = re.sub("|".join(map(re.escape, values)), " ", question, flags=re.IGNORECASE)
         required.append(one_of(_equals(column, values) for column in columns if column.mentioned == values))
     dates = [column for column in columns if column.kind == "date"]
-    months = [] if cues.dates_in(question) or re.search(_A_SPAN, question) else cues.months_in(question)
-    if dates and len(months) == 1:
-        required.append(one_of(f"month({column.sql}) = {months[0]}" for column in dates))
-        question = re.sub(r"\d+ ?月", " ", question)
+    if dates and (period := _period(question)):
+        required.append(one_of(period.format(column.sql) for column in dates))
+        question = cues.QUARTER.sub(" ", re.sub(r"\d+ ?月", " ", question))
     possible = list(_possible_filters(columns, question, has_required=bool(required)))
     more = repeat(" AND " + one_of(possible), 0, 2) if possible else Grammar('""')
     numeric = [column.sql for column in columns if column.kind == "number"]
@@ -200,6 +199,18 @@ def _where(columns: Sequence[Column], question: str) -> Grammar:
     for condition in required[1:]:
         clause += " AND " + condition
     return clause + more
+
+
+def _period(question: str) -> str | None:
+    """The filter for the one month or quarter that it names, with a place for the column."""
+    named = [
+        *(("month", cues.MONTH, number) for number in cues.months_in(question)),
+        *(("quarter", cues.QUARTER, number) for number in cues.quarters_in(question)),
+    ]
+    if len(named) != 1 or cues.dates_in(question) or _A_SPAN.search(question):
+        return None
+    function, cue, number = named[0]
+    return f"{function}({{}}) {'<>' if cues.is_left_out(cue, question) else '='} {number}"
 
 
 def _equals(column: Column, values: Sequence[str]) -> Grammar:
