@@ -15,6 +15,7 @@ import time
 import zipfile
 from collections import Counter
 from contextlib import closing
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 
@@ -83,8 +84,8 @@ def agent_with(url, functions, **options):
     return Agent(base_url=url, tools=[tool(lambda **_: "done", schema=each) for each in functions], **options)
 
 
-def by_oxcart(url, question, functions, card):
-    with agent_with(url, functions) as agent:
+def by_oxcart(url, question, functions, card, without=None):
+    with agent_with(url, functions, without=without) as agent:
         return first_calls(agent, question)
 
 
@@ -124,31 +125,31 @@ def compare(url, args):
 
 
 def among_many(url, args):
-    """One agent has the tools of all the simple cases."""
-    cases = {case[2][0]["name"]: case for case in sample(args.wheel, CATEGORIES[0], args.each, args.seed)}
+    """One agent has the tools of many simple cases, and is asked the questions of some."""
+    cases = {case[2][0]["name"]: case for case in sample(args.wheel, CATEGORIES[0], args.many, args.seed)}
+    asked = list(cases.values())[:: max(1, args.many // args.each)]
     for without in (None, "shortlist"):
         started = time.perf_counter()
         with agent_with(
             url, [functions[0] for _, _, functions, _ in cases.values()], without=without
         ) as agent:
-            right = sum(
-                judged(case, first_calls(agent, asked), truth) for case, asked, _, truth in cases.values()
-            )
+            right = sum(judged(case, first_calls(agent, text), truth) for case, text, _, truth in asked)
+        seconds = time.perf_counter() - started
         print(
-            f"| without {without} | {right} of {len(cases)} | {time.perf_counter() - started:.0f} s |",
+            f"| {len(cases)} tools | without {without} | {right} of {len(asked)} | {seconds:.0f} s |",
             flush=True,
         )
 
 
-CONTENDERS = {"oxcart": by_oxcart, "card": by_card}
+CONTENDERS = {"oxcart": by_oxcart, "card": by_card, "no_guards": partial(by_oxcart, without="guards")}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("wheel", type=zipfile.ZipFile)
     parser.add_argument("--card", type=Path)
-    parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=["oxcart", "card"])
     parser.add_argument("--categories", nargs="+", choices=CATEGORIES, default=CATEGORIES)
-    parser.add_argument("--many", action="store_true", help="instead, measure the shortlist of many tools")
+    parser.add_argument("--many", type=int, help="instead, measure the shortlist among so many tools")
     parser.add_argument("--model", default="smollm2-1.7b")
     parser.add_argument("--each", type=int, default=30, help="cases a category")
     parser.add_argument("--seed", type=int, default=0)

@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from oxcart.dialects.custom import CustomDialect as CustomDialect
     from oxcart.dialects.reading.reader import read_reply as read_reply
     from oxcart.dialects.templates import ChatTemplate as ChatTemplate
+    from oxcart.memory.conversations import Turn as Turn
+    from oxcart.memory.memory import Memory as Memory
     from oxcart.tools.loading import load_tools as load_tools
     from oxcart.tools.results import ToolOutput as ToolOutput
     from oxcart.tools.tool import Tool as Tool
@@ -62,6 +64,8 @@ _MODULES = {
     "dialects.custom": ["CustomDialect"],
     "dialects.reading.reader": ["read_reply"],
     "dialects.templates": ["ChatTemplate"],
+    "memory.conversations": ["Turn"],
+    "memory.memory": ["Memory"],
     "tools.loading": ["load_tools"],
     "tools.results": ["ToolOutput"],
     "tools.tool": ["Tool", "tool"],

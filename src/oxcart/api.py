@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from oxcart.agent.styles import Style
     from oxcart.context.strategies import ContextStrategy
     from oxcart.dialects.base import Dialect
+    from oxcart.memory.memory import Memory
     from oxcart.tools.results import ToolOutput
     from oxcart.tools.tool import Options, Tool
     from oxcart.tools.toolbox import ToolStats
@@ -57,6 +58,8 @@ class Agent:
         workspace: The folder that may be read. It is never written to.
         output_dir: Where files are written; `oxcart-output` by default.
         output_type: A pydantic model, or any type that pydantic validates, for `result.output`.
+        memory: A `Memory` or its folder. The agent then recalls what bears on a question, saves each
+            successful turn, and has the tools `remember` and `recall`.
         style: A `Style` or the name of one, such as "react". By default, the model's own function calls.
         approve: Decides on calls that need approval. Without it, such a call pauses the run.
         context_budget: The most tokens that a prompt and its reply may take; by default, the window.
@@ -92,6 +95,7 @@ class Agent:
         workspace: "StrPath | None" = None,
         output_dir: "StrPath | None" = None,
         output_type: Any = None,
+        memory: "Memory | StrPath | None" = None,
         style: "str | Style | None" = None,
         approve: "Approver | None" = None,
         context_budget: int | None = None,
@@ -160,6 +164,7 @@ class Agent:
             evidence_first="evidence" not in off,
             wording=wording,
             rereads=shows_excerpts(strategy),
+            memory=memory,
         )
         typed = None if output_type in (None, str) else OutputType(output_type)
         conduct = Conduct(instructions, style, typed, approve, max_steps, off, strategy, system_prompt)

@@ -29,7 +29,6 @@ from oxcart.core.events import (
     ToolFinished,
     ToolsShortlisted,
 )
-from oxcart.core.guidance import Situation
 from oxcart.core.messages import Evidence, Reply, ToolResult, Usage
 from oxcart.core.model import Preamble, Request
 from oxcart.core.profile import Profile
@@ -46,7 +45,7 @@ class Loop:
     toolbox: Toolbox
     profile: Profile
     style: Style
-    gather_evidence: Callable[[str, Profile, Situation | None], Evidence] | None
+    gather_evidence: Callable[[RunState, Profile], Evidence] | None
     version_of: VersionOf
     approve: calling.Approver | None
     output_type: OutputType | None
@@ -65,7 +64,7 @@ class Loop:
             yield from self._look_first(state)
         elif not self.style.tools and translating.is_due(state, self.profile, self.toolbox):
             yield from translating.translate(state, self.model, self.preamble)
-        elif state.shortlist is None and any(tool.name in self.preamble.unlisted for tool in self.toolbox):
+        elif state.shortlist is None and self.preamble.unlisted & relevance.unguided(self.toolbox).keys():
             yield ToolsShortlisted(relevance.shortlist(self.toolbox, state.situation))
         elif intervention := self._intervention(state):
             yield intervention
@@ -85,7 +84,7 @@ class Loop:
         if self.gather_evidence:
             yield Progress("Looking through the folder")
             profile = replace(self.profile, evidence_tokens=self.model.evidence_tokens(state))
-            evidence = self.gather_evidence(state.started.prompt, profile, state.earlier)
+            evidence = self.gather_evidence(state, profile)
         yield with_changes(evidence, state.versions, self.version_of)
 
     def _call(self, state: RunState) -> Iterator[Event]:

@@ -86,7 +86,7 @@ def _working(answer: str, results: Sequence[ToolResult]) -> list[Working]:
 def _cited(state: RunState, answer: str) -> list[Source]:
     """The files that tools used whole, and the excerpts that hold a figure of the answer or of a call.
 
-    Where figures do not tell, every excerpt that the model saw is named.
+    Where figures do not tell, every excerpt that the model saw is named. What was recalled always is.
     """
     situation = state.situation
     said = "\n".join([answer, *(str(result.call.args) for result in situation.results)])
@@ -96,4 +96,5 @@ def _cited(state: RunState, answer: str) -> list[Source]:
         for source in situation.sources
         if not source.excerpt or any(map(Backing(source.excerpt).holds, figures))
     ]
-    return list({str(source): source for source in cited or situation.sources}.values())
+    shown = [*(cited or situation.sources), *situation.evidence.recalled]
+    return list({str(source): source for source in shown}.values())

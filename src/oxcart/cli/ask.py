@@ -71,9 +71,11 @@ def ask(
         float | None, _text("Seconds for which a server may stay silent.  [default: 600]")
     ] = None,
     evidence: Annotated[bool, typer.Option(help="Look in the folder before the first model call.")] = True,
+    memory: Annotated[bool, typer.Option(help="Recall from memory, and save this turn to it.")] = True,
 ) -> None:
     """Answer a question about the files in a folder."""
     from oxcart.api import Agent
+    from oxcart.memory.memory import Memory
 
     with Agent(
         model,
@@ -92,6 +94,7 @@ def ask(
         context_strategy=context_strategy,
         timeout=timeout,
         evidence_first=evidence,
+        memory=Memory() if memory else None,
     ) as agent:
         events = agent.stream(
             prompt, conversation=conversation, system_prompt=system_prompt, instructions=instructions

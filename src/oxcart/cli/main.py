@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from oxcart.cli import ask, evaluate, model, runs, tool
+from oxcart.cli import ask, evaluate, memory, model, runs, tool
 from oxcart.core.errors import OxcartError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command()(ask.ask)
 app.command()(ask.resume)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(runs.app, name="runs")
+app.add_typer(memory.app, name="memory")
 app.add_typer(model.app, name="model")
 app.add_typer(tool.app, name="tool")
 

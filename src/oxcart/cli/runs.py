@@ -59,7 +59,7 @@ def _listing(
 @app.command("list")
 def list_runs(conversation: Conversation = None, limit: Limit = _LISTED, as_json: AsJson = False) -> None:
     """List the runs, the latest first."""
-    from oxcart.cli.terminal import printable
+    from oxcart.cli.terminal import print_table
 
     archive = _archive()
     run_ids = archive.runs.ids() if conversation is None else archive.turns_of(conversation)[::-1]
@@ -69,10 +69,7 @@ def list_runs(conversation: Conversation = None, limit: Limit = _LISTED, as_json
     if as_json:
         print_json(list(map(asdict, overviews)))
     elif overviews:
-        rows = [("RUN", "STARTED", "STATUS", "CONVERSATION", "QUESTION"), *map(_row, overviews)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
+        print_table([("RUN", "STARTED", "STATUS", "CONVERSATION", "QUESTION"), *map(_row, overviews)])
     else:
         print("There are no runs yet. Start one with `oxcart ask`.")
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Self
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
@@ -34,6 +35,12 @@ _PLAIN_PROGRESS_SECONDS = 10
 def printable(text: str) -> str:
     """Text from a file or a model must not be able to steer the terminal."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(printable("  ".join(map(set_cell_size, row, widths)).rstrip()))
 
 
 class Terminal:
@@ -70,6 +77,8 @@ class Terminal:
             case events.EvidenceGathered(evidence):
                 if evidence.sources:
                     self._step(f"• Found {shorten('; '.join(map(str, evidence.sources)), 200)}")
+                for memory in evidence.recalled:
+                    self._step(f"• Recalled {shorten(memory.excerpt, 160)}")
                 self._progress = Progress("Thinking")
             case events.ModelReplied(reply):
                 if reply.calls and reply.text:

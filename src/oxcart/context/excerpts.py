@@ -3,15 +3,14 @@
 import re
 from dataclasses import replace
 
-from oxcart.context.salience import first_that_fit, salient, sentences_in, with_neighbours
+from oxcart.context.salience import first_that_fit, salient, with_neighbours
 from oxcart.core.messages import ToolResult
+from oxcart.core.sentences import sentences_in, whole_words
 from oxcart.core.text import clip_to_tokens, estimate_tokens
 from oxcart.tools.results import with_notes
 
 _SMALLEST_SHARE = 4
 _REMARK = re.compile(r"(?m)^\((?:Parts only|Left out|Cut here|Go on with|The best match).*\)$|^… ")
-_BREAKS = (("\n", "。"), (". ",), (" ", "，"))
-"""Where to cut a text, the best first."""
 
 
 def excerpted(result: ToolResult, task: str, limit: int, large_before: int) -> ToolResult:
@@ -39,18 +38,6 @@ def short_part(text: str, task: str, room: int) -> str:
     chosen = [sentences[at] for at in first_that_fit(wanted, sentences, room * 3 // 4)]
     start = whole_words(text, room - estimate_tokens("\n… ".join(chosen)))
     return "\n… ".join([start, *(sentence for sentence in chosen if sentence not in start)])
-
-
-def whole_words(text: str, limit: int) -> str:
-    """Its start, cut where no figure is cut in two."""
-    start = clip_to_tokens(text, limit)
-    if len(start) == len(text):
-        return text
-    for breaks in _BREAKS:
-        end = max(map(start.rfind, breaks))
-        if end >= len(start) // 2:
-            return start[: end + 1]
-    return start
 
 
 def ends_of(text: str, limit: int) -> str:

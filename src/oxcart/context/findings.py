@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from oxcart.context.excerpts import without_remarks
-from oxcart.context.salience import sentences_in
 from oxcart.core.messages import Finding, Message, Question, Reply, ToolResult
+from oxcart.core.sentences import sentences_in
 from oxcart.core.text import shorten
 
 _SHORT_RESULT = 120

@@ -5,12 +5,13 @@ The user's words and the findings are quoted, since a model's summary loses rule
 
 from collections.abc import Iterable, Sequence
 
-from oxcart.context.excerpts import ends_of, whole_words
+from oxcart.context.excerpts import ends_of
 from oxcart.context.findings import findings_in, is_short_result, outcomes_in, quoted
 from oxcart.context.rounds import task_in
-from oxcart.context.rules import is_constraint, is_question, rules_in
-from oxcart.context.salience import first_that_fit, matching, salient, sentences_in, standing_out
+from oxcart.context.rules import is_constraint, rules_in
+from oxcart.context.salience import first_that_fit, matching, salient, standing_out
 from oxcart.core.messages import Finding, Hint, Message, Notes, Question, Reply
+from oxcart.core.sentences import is_question, sentences_in, whole_words
 from oxcart.core.text import estimate_tokens
 
 RESTATED_TASK_TOKENS = 200

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from oxcart.context.excerpts import whole_words
-from oxcart.context.salience import first_that_fit, matching, sentences_in, with_neighbours
+from oxcart.context.salience import first_that_fit, matching, with_neighbours
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.messages import ToolResult
 from oxcart.core.scope import current_scope
+from oxcart.core.sentences import sentences_in, whole_words
 from oxcart.core.text import shorten
 from oxcart.tools.results import ToolOutput
 

@@ -2,7 +2,7 @@
 
 import re
 
-from oxcart.context.salience import sentences_in
+from oxcart.core.sentences import is_question, sentences_in
 
 _STANDING = re.compile(
     r"(?i)\b(?:always|never|from now|in future|remember|prefer|call me|rules?:)"
@@ -12,10 +12,6 @@ _CONSTRAINT = re.compile(
     r"(?i)\b(?:must|don'?t|do not|avoid)\b|必须|不要|不得|只[用能]|请用.{1,6}回[答复]"
     r"|^(?:please )?(?:(?:answer|reply|respond) (?:in|with|only|briefly)|keep|use only)\b"
 )
-
-
-def is_question(sentence: str) -> bool:
-    return sentence.endswith(("?", "？"))
 
 
 def is_constraint(sentence: str) -> bool:

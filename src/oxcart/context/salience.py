@@ -14,30 +14,12 @@ from oxcart.files.passages import Passage
 from oxcart.search.ranking import rank
 from oxcart.search.terms import terms
 
-_SENTENCE = re.compile(
-    r"""
-    \S[^\n]{0,240}?(?:
-        (?<!\b[DMS][rst])(?<!\bMrs)[.!?]["']?,?(?=\s+[^\sa-z0-9]|\\n)  # but not at "Dr. Ott" or "approx. 40"
-        | [。！？；]
-        | [}\]],  # the end of a record
-        | $
-    )
-    | \S[^\n]{0,240}(?:[\s，、]|,(?!\d{3}))  # a longer one is cut between words, and not within 12,345
-    | \S[^\n]{0,240}
-    """,
-    re.MULTILINE | re.VERBOSE,
-)
 _FRAGMENT = re.compile(r".{0,60}[^.!?。！？]")
 _NAME = re.compile(r"(?<=[^.!?\s] )[A-Z][a-z]+|[A-Za-z]+-?\d[\w-]*")
 _CODE = re.compile(r"[A-Z]{2}-?\d\d|\d-?[A-Z]{2}|[A-Z]\d[A-Z\d]{2}")
 _WORD = re.compile(rf"[{HAN}]|[A-Za-z0-9-]+")
 _SHAPES = str.maketrans("123456789BCDEFGHIJKLMNOPQRSTUVWXYZ", "0" * 9 + "A" * 25)
 _MOST_COMPARED = 20_000
-
-
-def sentences_in(text: str) -> list[str]:
-    """Or its lines, records or stretches, where it has no sentences."""
-    return [sentence.strip() for sentence in _SENTENCE.findall(text)]
 
 
 def matching(sentences: Sequence[str], task: str, *, close_to_best: float = 0.4) -> list[int]:

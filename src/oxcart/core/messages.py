@@ -30,8 +30,12 @@ class Source:
     page: int | None = None
     sheet: str | None = None
     excerpt: str = ""
+    memory_id: str | None = None
+    """If it is a memory. `path` is then that of its file."""
 
     def __str__(self) -> str:
+        if self.memory_id is not None:
+            return f"memory {self.memory_id}"
         parts = [self.path]
         if self.sheet is not None:
             parts.append(f"sheet {self.sheet}")
@@ -64,6 +68,8 @@ class Evidence:
     """For a follow-up such as "and in March?": with what it leaves unsaid, from the turn before."""
     changed: tuple[str, ...] = ()
     """The files that are no longer as an earlier turn read them."""
+    recalled: tuple[Source, ...] = ()
+    """The memories in `text`."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,10 @@
 import hashlib
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import ModelError
@@ -36,6 +39,15 @@ def download(hub: Hub, remote: RemoteFile, target: Path) -> Iterator[Progress]:
         partial.unlink()
         raise ModelError(f"{remote.path} did not match the hash that {hub.endpoint} gives for it. Try again.")
     partial.replace(target)
+
+
+def wait_for(lock: FileLock, name: str) -> Iterator[Progress]:
+    while True:
+        with suppress(Timeout):
+            lock.acquire()
+            return
+        yield Progress(f"Waiting for another process that is fetching {name}")
+        current_cancellation().sleep(0.2)
 
 
 def _partial(remote: RemoteFile, target: Path) -> Path:

@@ -3,19 +3,17 @@
 import re
 import shutil
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
-from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import ModelError, StorageError
 from oxcart.core.events import Live, Notice, Progress
 from oxcart.core.text import size_of
 from oxcart.models.catalog import DEFAULT, FALLBACK, ModelSpec, look_up
-from oxcart.models.download import bytes_on_disk, download
+from oxcart.models.download import bytes_on_disk, download, wait_for
 from oxcart.models.gguf_header import read_header
 from oxcart.models.hubs import Hub, HubRefused, RemoteFile, choose_hub
 from oxcart.system.storage import models_folder, storing
@@ -91,7 +89,7 @@ class ModelStore:
         lock = FileLock(model.path.with_suffix(".lock"), timeout=0, thread_local=False)
         with storing(self.folder, "OXCART_MODELS"):
             self.folder.mkdir(parents=True, exist_ok=True)
-            yield from _wait_for(lock, spec.name)
+            yield from wait_for(lock, spec.name)
             try:
                 if not model.path.exists():
                     yield from self._install(hub, spec, files, model)
@@ -134,15 +132,6 @@ class ModelStore:
 
 def _work_folder(model: LocalModel) -> Path:
     return model.path.with_suffix(".download")
-
-
-def _wait_for(lock: FileLock, name: str) -> Iterator[Progress]:
-    while True:
-        with suppress(Timeout):
-            lock.acquire()
-            return
-        yield Progress(f"Waiting for another process that is fetching {name}")
-        current_cancellation().sleep(0.2)
 
 
 def _choose_files(spec: ModelSpec, files: list[RemoteFile]) -> list[RemoteFile]:

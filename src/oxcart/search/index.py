@@ -58,7 +58,7 @@ class Index:
         key = hashlib.sha256(bytes(workspace.root)).hexdigest()[:24]
         self._path = home / "indexes" / f"{key}.v{VERSION}.sqlite"
         # Oxcart's own state may lie inside the workspace, and an old answer must not pass for a source.
-        own = ("indexes", "runs", "conversations", "prefixes")
+        own = ("indexes", "runs", "conversations", "prefixes", "memory")
         self._own_folders = tuple(f"{home.resolve() / name}{os.sep}" for name in own)
 
     def search(self, query: str, top_k: int, within: Callable[[File], bool] | None = None) -> Findings:

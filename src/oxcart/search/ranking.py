@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from oxcart.core.cancellation import current_cancellation
 from oxcart.files.passages import Passage
@@ -40,12 +41,19 @@ def rank(passages: Iterable[Passage], query: str) -> list[Hit]:
         ):
             candidates.append((passage, counts, len(text)))
     spread = Counter(term for _, counts, _ in candidates for term in counts)
-    rarity = {term: math.log(1 + (total - found + 0.5) / (found + 0.5)) for term, found in spread.items()}
     hits = []
     for passage, counts, length in candidates:
-        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * length * total / total_length)
-        score = sum(
-            rarity[term] * count * (_SATURATION + 1) / (count + damping) for term, count in counts.items()
-        )
+        relative_length = length * total / total_length
+        score = sum(rarity(spread[term], total) * bm25(counts[term], relative_length) for term in counts)
         hits.append(Hit(passage, score, frozenset(counts)))
     return sorted(hits, key=lambda hit: -hit.score)
+
+
+def rarity(found_in: int, total: int) -> float:
+    return math.log(1 + (total - found_in + 0.5) / (found_in + 0.5))
+
+
+def bm25(count: Any, relative_length: Any) -> Any:
+    """The weight of a term that a passage has so often. Both may be numbers or arrays."""
+    damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * relative_length)
+    return count * (_SATURATION + 1) / (count + damping)

@@ -39,6 +39,11 @@ def query_terms(query: str) -> list[str]:
     return list(dict.fromkeys(_stemmed(telling)))[:MAX_QUERY_TERMS]
 
 
+def character_pairs(text: str) -> list[str]:
+    """Of its Chinese. They match a name that the dictionary lacks, and so cuts differently each time."""
+    return [run[at : at + 2] for run in _WORD.findall(text) for at in range(len(run) - 1)]
+
+
 def content_terms(text: str) -> set[str]:
     return set(_stemmed([word for word in _words(text) if word not in _STOP_WORDS]))
 

@@ -63,6 +63,11 @@ FOLLOW_UP = re.compile(
     r"|\b(?:its|those|them|their|same|instead|again|still)\b|\b(?:it|that|now)\W*$"
     r"|\b(?:is|was|of) (?:it|that)\b|^\W*(?:那|还有|只|再|换成|如果|其中)|呢\W*$|它|[这那]些|同样|现在|刚才"
 )
+THE_PAST = _cue(
+    r"(?:did|have) (?:I|we) (?:\w+ )?(?:say|said|tell|told|ask\w*|discuss\w*|talk\w*|mention\w*)"
+    r"|you (?:remember|recall)|last time",
+    "记得|上次|[之以]前.{0,4}(?:说|问|聊|提)",
+)
 
 _ROUNDING = re.compile(
     r"(?i)\b\d\d? ?(?:decimals?|d\.?p\b|digits? after|sig\w* fig)|\d ?位小数|小数点后\D{0,3}\d ?位"
@@ -159,6 +164,12 @@ def is_subject_of_a_statistic(pattern: str, question: str) -> bool:
     before = r"\b(?:average|mean|median|total|sum|add|how many)(?: of| up)?(?: all)?(?: the)? |平均|总"
     after = "的?(?:平均|总和|合计|之和)"
     return re.search(rf"(?i)(?:{before}){pattern}(?![a-z])|{pattern}{after}", question) is not None
+
+
+def without_statistics(question: str) -> str:
+    for cue in (AVERAGE, MEDIAN, TOTAL, HOW_MANY, MOST, LEAST):
+        question = cue.sub(" ", question)
+    return question
 
 
 def asks_for_a_statistic(question: str) -> bool:

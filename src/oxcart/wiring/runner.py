@@ -23,6 +23,7 @@ from oxcart.core.profile import AIDS
 from oxcart.journal.conversations import Conversation
 from oxcart.journal.store import Journal, Runs, new_run_id
 from oxcart.wiring.pool import ModelLike, ModelPool
+from oxcart.wiring.saving import Saver
 from oxcart.wiring.stored_options import AN_OBJECT
 from oxcart.wiring.tools import Equipment
 
@@ -63,10 +64,13 @@ class Runner:
         self._options = options
         self._home = home
         self._runs = Runs(home)
+        self._saver = Saver(equipment.recaller) if equipment.recaller else None
         self._model_objects: dict[str, ModelLike] = {}
         """By run: a model that was given as an object, which no journal can hold."""
 
     def close(self) -> None:
+        if self._saver:
+            self._saver.close()
         self._models.close()
         self._equipment.close()
 
@@ -134,11 +138,15 @@ class Runner:
             yield from self._drive(loop, state, journal)
 
     def _drive(self, loop: Loop, state: RunState, journal: Journal) -> Iterator[Event]:
+        if self._saver:
+            self._saver.wait()  # so that this run can recall the one before
         with self._models.in_use(), closing(recorded(loop, state, journal)) as events:
             for event in events:
                 if isinstance(event, RunFinished):
                     if event.result.status == Status.ENGINE_ERROR:
                         self._models.discard(loop.model.model, loop.planner.model)  # to be started afresh
+                    if event.result.status == Status.SUCCESS and self._saver:
+                        self._saver.start(state, event.result, loop.ask_aside)
                     event = RunFinished(self._typed(event.result))
                 yield event
 
@@ -169,7 +177,7 @@ class Runner:
             toolbox=self._equipment.toolbox,
             profile=profile,
             style=conduct.style,
-            gather_evidence=self._equipment.gather_evidence,
+            gather_evidence=self._equipment.evidence_for if self._equipment.looks_first else None,
             approve=conduct.approve,
             output_type=conduct.output_type,
             max_steps=conduct.max_steps,

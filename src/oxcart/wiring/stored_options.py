@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from oxcart.memory.memory import Memory
 from oxcart.wiring.tools import DEFAULT_OUTPUT, is_path
 
 AN_OBJECT = "<object>"
@@ -22,11 +23,13 @@ def storable(arguments: Mapping[str, Any], without: Collection[str]) -> dict[str
     }
     if not isinstance(arguments["model"], str | os.PathLike | None):
         stored["model"] = AN_OBJECT
+    if isinstance(arguments["memory"], Memory):
+        stored["memory"] = arguments["memory"].folder
     stored["output_dir"] = stored.get("output_dir", DEFAULT_OUTPUT)
     for key, value in stored.items():
         is_local_model = key == "model" and "base_url" not in stored and os.path.exists(value)  # noqa: PTH110
         if (
-            key in ("workspace", "output_dir", "config", "wording")
+            key in ("workspace", "output_dir", "config", "wording", "memory")
             or is_local_model
             or isinstance(value, os.PathLike)
         ):

@@ -9,15 +9,19 @@ from typing import Any
 from oxcart.agent import relevance, schema_examples
 from oxcart.agent.styles import Style, style_named
 from oxcart.context.rereading import ReadResult
+from oxcart.context.state import RunState
 from oxcart.core.errors import InputError
 from oxcart.core.guidance import Example
 from oxcart.core.limits import Limits
+from oxcart.core.messages import Evidence
 from oxcart.core.model import Preamble
 from oxcart.core.profile import Profile
 from oxcart.files.output import OutputFolder
 from oxcart.files.workspace import Workspace
-from oxcart.skills import evidence
+from oxcart.memory.memory import Memory
+from oxcart.skills import evidence, remembering
 from oxcart.skills.builtin import NAMES, builtin_names, builtin_tool
+from oxcart.skills.recalling import Recaller
 from oxcart.skills.resources import Resources
 from oxcart.tools.loading import load_tools
 from oxcart.tools.tool import Tool
@@ -44,6 +48,7 @@ class Equipment:
         evidence_first: bool = True,
         wording: Mapping[str, Any] | StrPath | None = None,
         rereads: bool = False,
+        memory: Memory | StrPath | None = None,
     ) -> None:
         if tools is not None and (isinstance(tools, str) or not isinstance(tools, Iterable)):
             raise InputError(f"tools takes a list. Write tools=[{getattr(tools, '__name__', repr(tools))}].")
@@ -51,25 +56,37 @@ class Equipment:
         self.workspace = None if workspace is None else Workspace(workspace)
         output = OutputFolder(DEFAULT_OUTPUT if output_dir is None else output_dir)
         self._resources = Resources(self.workspace, output, home, limits)
+        if not isinstance(memory, Memory | str | os.PathLike | None):
+            raise InputError(f"memory is {memory!r}. Give a Memory, or its folder.")
+        memory = Memory(memory) if isinstance(memory, str | os.PathLike) else memory
+        self.recaller = Recaller(memory, self.workspace) if memory else None
         wanted = (self._style.tools or [ALL_BUILT_IN]) if tools is None else tools
         made = [tool for each in wanted for tool in self._tools_of(each)]
+        if self.recaller and not self._style.tools:
+            taken = {tool.name for tool in made}
+            made += [tool for name in remembering.NAMES if name not in taken for tool in self._tools_of(name)]
         made = reworded(made, wording) if wording else made
         self._check_fit(made)
         can_reread = rereads and made and not self._style.tools
         helpers = [Tool(ReadResult(), concurrent=True, idempotent=True)] if can_reread else []
         self.toolbox = Toolbox(made, self.workspace.root if self.workspace else None, helpers)
-        self.gather_evidence = None
+        self._find_evidence = None
         # A style with tools of its own does its own looking.
         if self.workspace and evidence_first and not self._style.tools:
             can_query = any(tool.name == "table_query" for tool in self.toolbox)
-            self.gather_evidence = evidence.EvidenceFinder(self._resources, can_query=can_query)
+            self._find_evidence = evidence.EvidenceFinder(self._resources, can_query=can_query)
+
+    @property
+    def looks_first(self) -> bool:
+        return bool(self._find_evidence or self.recaller)
 
     def preamble(self, profile: Profile, system_prompt: str, *instructions: str | None) -> Preamble:
         is_free = profile.guided and not self._style.tools
         unlisted = relevance.too_many_to_list(self.toolbox) if is_free and profile.uses("shortlist") else []
         others = f"More tools: {', '.join(unlisted)}." if unlisted else None
         # The grammar leads a guided model to a helper when one is due. Listed, it would be a distraction.
-        unlisted += [tool.name for tool in self.toolbox.helpers if profile.guided]
+        led_to = [tool for tool in self.toolbox if tool.name in remembering.NAMES and tool.guide]
+        unlisted += [tool.name for tool in (*self.toolbox.helpers, *led_to) if profile.guided]
         return Preamble(
             "\n".join(filter(None, [system_prompt, self._style.instructions, *instructions, others])),
             tuple(tool.spec for tool in (*self.toolbox, *self.toolbox.helpers)),
@@ -77,6 +94,14 @@ class Equipment:
             brief=frozenset(tool.name for tool in self.toolbox if tool.guide),
             unlisted=frozenset(unlisted),
         )
+
+    def evidence_for(self, state: RunState, profile: Profile) -> Evidence:
+        started, find = state.started, self._find_evidence
+        is_told = self.recaller and remembering.fact_told_in(started.prompt)
+        found = find(started.prompt, profile, state.earlier) if find and not is_told else Evidence()
+        if self.recaller is None or is_told:
+            return found
+        return self.recaller.added_to(found, started.prompt, profile, started.conversation)
 
     def version_of(self, path: str) -> str:
         return self.workspace.version_of(path) if self.workspace else ""
@@ -89,7 +114,7 @@ class Equipment:
         groups += [
             [] if borrowed else [_PLAIN_ANSWER],
             self._style.examples,
-            evidence.EXAMPLES if self.gather_evidence else (),
+            evidence.EXAMPLES if self.looks_first else (),
         ]
         # Mixed, since a small model leans toward whatever kind of example it saw last.
         mixed = [example for one_of_each in zip_longest(*groups) for example in one_of_each if example]
@@ -100,7 +125,9 @@ class Equipment:
         self.toolbox.close()
 
     def _tools_of(self, given: Any) -> Iterator[Tool[..., Any]]:
-        if isinstance(given, str) and not is_path(given):
+        if isinstance(given, str) and given in remembering.NAMES:
+            yield remembering.memory_tool(given, self.recaller)
+        elif isinstance(given, str) and not is_path(given):
             names = builtin_names(self._resources) if given == ALL_BUILT_IN else [given]
             yield from (builtin_tool(name, self._resources) for name in names)
         elif isinstance(given, str | os.PathLike):
@@ -126,4 +153,6 @@ class Equipment:
 
 
 def is_path(name: str) -> bool:
-    return name not in (*NAMES, ALL_BUILT_IN) and (not name.isidentifier() or Path(name).is_dir())
+    return name not in (*NAMES, *remembering.NAMES, ALL_BUILT_IN) and (
+        not name.isidentifier() or Path(name).is_dir()
+    )

@@ -1,0 +1,71 @@
+"""Reading other files as memories: Markdown, text, JSON lines, or another memory's folder."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from oxcart.core.errors import InputError, StorageError, ToolError
+from oxcart.files.encoding import decode
+from oxcart.memory.folder import text_of
+from oxcart.memory.listing import fields_by_path
+from oxcart.memory.records import Record, from_markdown
+
+_DOCUMENTS = (".md", ".markdown", ".txt")
+
+
+class Entry(NamedTuple):
+    text: str
+    id: str | None
+    title: str
+
+
+def entries_in(source: Path) -> list[Entry]:
+    """All are read before any is stored. A document's id is its own, or else its path in the source."""
+    if source.is_dir():
+        listed = fields_by_path(source / "memory_index.json")
+        names = [file.relative_to(source).as_posix() for file in sorted(source.rglob("*")) if file.is_file()]
+        is_a_memory = bool(listed) or (source / ".index").is_dir()
+        passed_over = ("history/",) if is_a_memory else ()
+        names = [name for name in names if not ("/." in f"/{name}" or name.startswith(passed_over))]
+        entries = [
+            _document(source / name, name, listed.get(name, {})) for name in names if _is_document(name)
+        ]
+    elif not source.is_file():
+        raise InputError(f"There is no file or folder {source}. Check the path.")
+    elif source.suffix.lower() == ".jsonl":
+        entries = list(_lines(source))
+    elif _is_document(source.name):
+        entries = [_document(source, source.name, {})]
+    else:
+        raise InputError(f"{source} cannot be imported. Give .md, .txt or .jsonl files, or a folder.")
+    return [each for each in entries if each.text.strip()]
+
+
+def _is_document(name: str) -> bool:
+    return name.lower().endswith(_DOCUMENTS)
+
+
+def _document(file: Path, name: str, listed: dict[str, str]) -> Entry:
+    try:
+        record = from_markdown(
+            text_of(file), Record(listed.get("id", name), "", title=listed.get("title", ""))
+        )
+    except StorageError as error:
+        raise InputError(f"{file} cannot be imported: {error}. Nothing was stored.") from None
+    return Entry(record.text, record.id, record.title)
+
+
+def _lines(file: Path) -> Iterator[Entry]:
+    try:
+        lines = decode(file.read_bytes(), str(file)).text.split("\n")
+    except ToolError as error:
+        raise InputError(str(error)) from None
+    for number, line in enumerate(lines, 1):
+        try:
+            given = json.loads(line) if line.strip() else {"text": ""}
+            memory_id = None if given.get("id") is None else str(given["id"])
+            yield Entry(given["text"].strip("\n"), memory_id, str(given.get("title") or ""))
+        except (ValueError, LookupError, AttributeError):
+            message = f'Line {number} of {file} is not like {{"text": "…", "id": "…"}}. Nothing was stored.'
+            raise InputError(message) from None

@@ -1,0 +1,293 @@
+"""`Memory`: the public face of a memory's folder."""
+
+import logging
+import os
+import secrets
+import weakref
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Self, get_args
+
+from oxcart.core.errors import InputError
+from oxcart.core.sentences import sentences_in
+from oxcart.core.text import shorten, size_of, well_formed
+from oxcart.memory.conversations import Summarise, Turn, with_turns
+from oxcart.memory.folder import Folder
+from oxcart.memory.ranking import Mode
+from oxcart.memory.recalling import Hit, Recalled, Recollection, current, fairly, is_relevant
+from oxcart.memory.records import MOST_BYTES, MemoryType, Record, day_of, now
+from oxcart.memory.searching import DEFAULT_MODEL, Searcher
+from oxcart.memory.statements import Relation, merged, query_for
+from oxcart.memory.store import Store
+from oxcart.system.storage import home_folder
+
+StrPath = str | os.PathLike[str]
+
+_COMPARED = 20
+_LONGEST_ID = 500
+_log = logging.getLogger("oxcart")
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: Relation
+    record: Record
+    before: str = ""
+    """The text that gave way, which `history` keeps."""
+
+
+class Memory:
+    """Markdown files, and a search over them. Many threads and processes may share a folder.
+
+    A `workspace` is the folder that a memory belongs to; one without is global. Given to a search, it leaves
+    out other workspaces' memories, and "" leaves out those of all.
+
+    Args:
+        folder: By default `OXCART_MEMORY`, or `memory` in Oxcart's home.
+        embedding_model: A repository or a folder with an ONNX model, or "none". By default
+            `OXCART_EMBEDDING_MODEL`, or all-MiniLM-L6-v2.
+        rescan_seconds: How soon, at best, a file that was changed by hand is noticed.
+    """
+
+    def __init__(
+        self,
+        folder: StrPath | None = None,
+        *,
+        embedding_model: StrPath | None = None,
+        rescan_seconds: float = 5.0,
+        global_dir: str = "global",
+        conversation_dir: str = "conversations",
+        index_path: str = "memory_index.json",
+    ) -> None:
+        given = folder or os.environ.get("OXCART_MEMORY") or home_folder() / "memory"
+        self.folder = Path(given).expanduser().absolute()
+        if self.folder.is_file():
+            raise InputError(f"{self.folder} is a file. Give memory a folder.")
+        model = embedding_model or os.environ.get("OXCART_EMBEDDING_MODEL") or DEFAULT_MODEL
+        self.embedding_model = os.fspath(model)
+        self.notes: list[str] = []
+        """What was skipped, rebuilt or done without. Each is also logged as a warning."""
+        note = partial(_note, self.notes)
+        files = Folder(
+            self.folder, {"global": _inside(global_dir), "conversation": _inside(conversation_dir)}
+        )
+        self._store = Store(files, self.folder / _inside(index_path), rescan_seconds, note)
+        self._searcher = Searcher(self.embedding_model, note)
+        weakref.finalize(self, self._store.close)
+
+    def add(
+        self, text: str, id: str | None = None, *, title: str = "", workspace: StrPath | None = None
+    ) -> Record:
+        """Store it as it is. Under an id that is taken, the earlier text goes into the history."""
+        owner = _owner(workspace) or ""
+        kind: MemoryType = "conversation" if owner else "global"
+        memory_id = f"mem_{kind}_{secrets.token_hex(6)}" if id is None else _checked_id(id)
+        record = Record(memory_id, _checked(text), kind, title=well_formed(title), workspace=owner)
+        with self._store.writing():
+            before = self.get(memory_id)
+            if before and workspace is None:
+                record = replace(before, text=record.text, title=record.title or before.title)
+            return self._saved(record, before)
+
+    def get(self, id: str) -> Record | None:
+        return self._store.get(well_formed(id))
+
+    def __getitem__(self, id: str) -> Record:
+        if record := self.get(id):
+            return record
+        raise InputError(f"There is no memory {shorten(id)!r}. `oxcart memory list` lists them.")
+
+    def all(self, *, type: MemoryType | None = None, workspace: StrPath | None = None) -> list[Record]:
+        """The oldest first."""
+        records, owner = self._store.using(lambda corpus: corpus.index.records()), _owner(workspace)
+        seen = (each for each in records if owner is None or each.workspace in ("", owner))
+        return [each for each in seen if type in (None, each.type)]
+
+    def search(
+        self, query: str, top_k: int = 10, *, mode: Mode = "fused", workspace: StrPath | None = None
+    ) -> list[Hit]:
+        """The best first: by "keyword", by "vector", or by both."""
+        if mode not in get_args(Mode):
+            raise InputError(f"There is no search mode {mode!r}. Choose among {', '.join(get_args(Mode))}.")
+        if top_k < 0:
+            raise InputError(f"top_k is {top_k}. It cannot be negative.")
+        query, owner = well_formed(query), _owner(workspace)
+        return self._store.using(lambda corpus: self._searcher.search(corpus, query, top_k, mode, owner))
+
+    def recall(
+        self,
+        query: str = "",
+        *,
+        ids: Iterable[str] = (),
+        all_global: bool = False,
+        workspace: StrPath | None = None,
+        top_k: int = 5,
+        max_chars: int = 2000,
+    ) -> Recalled:
+        """Those named, and those relevant to the query, sharing the budget evenly with the global ones."""
+        named = {memory_id: self.get(memory_id) for memory_id in ids}
+        whole = [*filter(None, named.values()), *(self.all(type="global") if all_global else ())]
+        chosen = {record.id: Recollection(record, record.text, day_of(record.updated_at)) for record in whole}
+        hits = [hit for hit in self.search(query, _COMPARED, workspace=workspace) if is_relevant(hit, query)]
+        for each in current(hits, unsourced=True)[:top_k]:
+            chosen.setdefault(each.record.id, each)
+        everywhere = [
+            each for each in chosen.values() if each.record.type == "global" and each.record.id not in named
+        ]
+        selected = [
+            each for each in chosen.values() if each.record.type != "global" or each.record.id in named
+        ]
+        unknown = [memory_id for memory_id in named if named[memory_id] is None]
+        return Recalled(fairly([everywhere, selected], max(0, max_chars)), unknown)
+
+    def remember(self, text: str, *, workspace: StrPath | None = None) -> Change:
+        """Add a fact, unless it is known. One that contradicts a memory takes its place."""
+        text = _checked(text).strip()
+        with self._store.writing():
+            hits = self.search(query_for(text), _COMPARED, mode="keyword", workspace=workspace or "")
+            facts = [hit for hit in hits if not hit.record.conversation_id and self.get(hit.id)]
+            changes = [self.update(hit.id, text) for hit in facts if _bears_on(hit, text)]
+            changes.sort(key=lambda change: change.kind != "contradiction")
+            return changes[0] if changes else Change("addition", self.add(text, workspace=workspace))
+
+    def update(self, id: str, text: str) -> Change:
+        """Work a statement into one memory: in place of what it contradicts, or at its end."""
+        with self._store.writing():
+            before = self[id]
+            kind, whole = merged(before.text, _checked(text))
+            if kind == "duplicate":
+                return Change(kind, before)
+            return Change(kind, self._saved(replace(before, text=_checked(whole)), before), before.text)
+
+    def history(self, id: str) -> list[Record]:
+        """Its earlier versions, the oldest first."""
+        return self._store.folder.history(self[id])
+
+    def undo(self, id: str) -> Record:
+        """Bring back the version before. The present one goes into the history in turn."""
+        with self._store.writing():
+            if not (earlier := self.history(id)):
+                raise InputError(f"The memory {shorten(id)!r} has no earlier version.")
+            return self.add(earlier[-1].text, id)
+
+    def forget(self, id: str) -> None:
+        """Remove it from the files, the history and the indexes."""
+        with self._store.writing():
+            was_deleted_by_hand = self.get(id) is None and self._store.folder.has_history(well_formed(id))
+            self._store.delete(well_formed(id), None if was_deleted_by_hand else self[id].path)
+
+    def save_conversation(
+        self,
+        conversation_id: str,
+        turns: Sequence[Turn],
+        *,
+        type: MemoryType = "conversation",
+        workspace: StrPath | None = None,
+        summarise: Summarise | None = None,
+    ) -> Record:
+        """Add turns to it. Once it is long, `summarise` or else extraction shortens the old ones."""
+        memory_id = _checked_id(f"mem_{type}_{conversation_id}")
+        owner = "" if type == "global" else _owner(workspace) or ""
+        while True:
+            before = self.get(memory_id)
+            record = before or Record(memory_id, "", type, workspace=owner, conversation_id=conversation_id)
+            text = well_formed(with_turns(record.text, turns, summarise))  # slow, so outside the lock
+            # A file's first version stays, since the earliest turn rests on that.
+            files = {path: version for turn in turns[::-1] for path, version in turn.files.items()} | {
+                **record.files
+            }
+            title = record.title or well_formed(shorten(turns[0].asked if turns else "")) or conversation_id
+            with self._store.writing():
+                if self.get(memory_id) == before:
+                    is_compressed = not text.startswith(record.text.rstrip())
+                    saved = replace(record, text=text, files=files, title=title)
+                    return self._saved(saved, before, keep_history=is_compressed)
+
+    def embed(self) -> None:
+        """Make the vectors that new memories lack. Otherwise the next search does."""
+        self._store.using(self._searcher.embed)
+
+    def reindex(self) -> None:
+        """Make the indexes afresh from the files, and try again to fetch a missing embedding model."""
+        self._store.discard_index()
+        self._searcher.fetch_again()
+        self.embed()
+        self.flush()
+
+    def flush(self) -> None:
+        """Notice hand edits now, and bring `memory_index.json` up to date."""
+        self._store.flush()
+
+    def close(self) -> None:
+        """Flush and close the index. The end of the process does so too, and a later call opens it again."""
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _saved(self, record: Record, before: Record | None, *, keep_history: bool = True) -> Record:
+        if before is None:
+            return self._store.put(replace(record, created_at=(moment := now()), updated_at=moment))
+        if record.type != before.type:
+            raise InputError(
+                f"{shorten(record.id)!r} is a {before.type} memory. Forget it first, or use another id."
+            )
+        if keep_history and record.text != before.text:
+            self._store.folder.keep_as_history(before)
+        return self._store.put(
+            replace(record, path=before.path, created_at=before.created_at, updated_at=now(), summary="")
+        )
+
+
+def _bears_on(hit: Hit, text: str) -> bool:
+    """Whether the memory has, or contradicts, any sentence of the text."""
+    return any(merged(hit.passage, sentence)[0] != "addition" for sentence in sentences_in(text))
+
+
+def _note(notes: list[str], text: str) -> None:
+    if text not in notes:
+        notes.append(text)
+        _log.warning("%s", text)
+
+
+def _owner(workspace: StrPath | None) -> str | None:
+    return (
+        well_formed(str(Path(workspace).expanduser().resolve()))
+        if workspace
+        else None
+        if workspace is None
+        else ""
+    )
+
+
+def _inside(name: str) -> str:
+    path = Path(name)
+    if path.anchor or ".." in path.parts or not path.parts:
+        raise InputError(f"{name!r} is not a place inside the memory's folder.")
+    return path.as_posix()
+
+
+def _checked(text: str) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise InputError("A memory needs some text.")
+    if len(text := well_formed(text)) > MOST_BYTES // 4 and len(text.encode()) > MOST_BYTES:
+        raise InputError(
+            f"A memory may have {size_of(MOST_BYTES)} at most. Keep a larger text in the workspace."
+        )
+    return text
+
+
+def _checked_id(memory_id: str) -> str:
+    if (
+        not (isinstance(memory_id, str) and memory_id.strip() and memory_id.isprintable())
+        or len(memory_id) > _LONGEST_ID
+    ):
+        raise InputError(
+            f"{shorten(repr(memory_id))} cannot be an id. Give one line of up to {_LONGEST_ID} characters."
+        )
+    return memory_id

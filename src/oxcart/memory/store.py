@@ -1,0 +1,197 @@
+"""A folder and its index, kept in step across processes, hand edits, crashes and damage."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock
+
+from oxcart.core.cancellation import current_cancellation
+from oxcart.core.errors import StorageError
+from oxcart.core.text import well_formed
+from oxcart.memory.corpus import Corpus
+from oxcart.memory.folder import SETTING, Folder
+from oxcart.memory.index import FILE_NAME, Index
+from oxcart.memory.listing import fields_by_path, write_listing
+from oxcart.memory.records import Record
+from oxcart.system.storage import private_folder, storing
+
+T = TypeVar("T")
+
+_SCANS_APART = 50
+"""In scans' own durations, so that a large folder takes no larger a share of the time."""
+_INDEXED_AT_ONCE = 500
+
+
+class Store:
+    def __init__(
+        self, folder: Folder, listing: Path, rescan_seconds: float, note: Callable[[str], None]
+    ) -> None:
+        self.folder = folder
+        self._listing = listing
+        self._rescan_seconds = rescan_seconds
+        self._note = note
+        self._index_file = folder.root / ".index" / FILE_NAME
+        self._threads = threading.RLock()
+        self._processes = FileLock(folder.root / ".lock", thread_local=False)
+        self._corpus: Corpus | None = None
+        self._next_scan = 0.0
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with self._threads, ExitStack() as held:
+            with storing(private_folder(self.folder.root), SETTING):
+                held.enter_context(self._processes.acquire(poll_interval=0.005))
+            yield
+
+    def using(self, work: Callable[[Corpus], T]) -> T:
+        """If the index turns out damaged it is rebuilt, and if it cannot be saved it is held in memory."""
+        with self._threads:
+            try:
+                return work(self._current())
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith(("SQLITE_ERROR", "SQLITE_CORRUPT")):
+                    return work(self._in_memory(error))
+            except sqlite3.DatabaseError:
+                pass
+            self._note(f"The search index in {self.folder.root} was damaged, and has been rebuilt.")
+            try:
+                self.discard_index()
+                return work(self._current())
+            except (sqlite3.DatabaseError, StorageError) as error:
+                return work(self._in_memory(error))
+
+    def get(self, memory_id: str) -> Record | None:
+        """From its file, as that is now."""
+        return self.using(lambda corpus: self._fresh(corpus.index, memory_id))
+
+    def put(self, record: Record) -> Record:
+        """Within `writing`. The file comes first: after a crash, the next scan finds it."""
+        record = replace(record, path=record.path or self.folder.free_path(record))
+        self.folder.write(record)
+
+        def indexed(corpus: Corpus) -> None:
+            with corpus.index.transaction():
+                corpus.index.put(record, self.folder.version_of(record.path))
+
+        self.using(indexed)
+        return record
+
+    def delete(self, memory_id: str, path: str | None) -> None:
+        """Within `writing`."""
+        self.folder.delete(memory_id, path)
+        self.flush()
+        self.using(lambda corpus: corpus.index.scrub())
+
+    def flush(self) -> None:
+        """Bring the index and `memory_index.json` up to date."""
+
+        def write(corpus: Corpus) -> None:
+            index = corpus.index
+            self._scan(index)
+            if index.state("listed") != self._listing_version(index):
+                with self.writing():
+                    write_listing(self._listing, index.records())
+                    index.set_state("listed", self._listing_version(index))
+
+        self.using(write)
+
+    def close(self) -> None:
+        with self._threads:
+            if self._corpus and self.folder.root.is_dir():
+                with suppress(StorageError):  # the list is derived, and a read-only folder is no fault
+                    self.flush()
+            self._close_index()
+
+    def discard_index(self) -> None:
+        with self.writing(), storing(self._index_file.parent, SETTING):
+            self._close_index()
+            for file in self._index_file.parent.glob("search.*"):
+                file.unlink()
+
+    def _close_index(self) -> None:
+        if self._corpus:
+            self._corpus.index.close()
+        self._corpus, self._next_scan = None, 0.0
+
+    def _current(self) -> Corpus:
+        if self._corpus is None:
+            try:
+                with self.writing():  # SQLite does not wait for another process that is making the file
+                    private_folder(self._index_file.parent)
+                    self._corpus = Corpus(Index(self._index_file))
+            except StorageError as error:
+                return self._in_memory(error)
+        if time.monotonic() >= self._next_scan:
+            self._scan(self._corpus.index)
+        return self._corpus
+
+    def _in_memory(self, cause: Exception) -> Corpus:
+        self._note(f"The search index cannot be saved, so it is made afresh each time: {cause}")
+        self._close_index()
+        self._corpus = Corpus(Index(":memory:"))
+        return self._current()
+
+    def _listing_version(self, index: Index) -> str:
+        return f"{index.state('changes')} {self.folder.version_of(str(self._listing))}"
+
+    def _fresh(self, index: Index, memory_id: str) -> Record | None:
+        if known := index.record(memory_id):
+            with index.transaction():
+                if index.version_of(known.path) != self.folder.version_of(known.path):
+                    self._read(index, known.path, dict)
+        return index.record(memory_id)
+
+    def _scan(self, index: Index) -> None:
+        started = time.monotonic()
+        known = index.versions()
+        with storing(self.folder.root, SETTING):
+            found = self.folder.versions()
+        pause = max(self._rescan_seconds, (time.monotonic() - started) * _SCANS_APART)
+        changed = [path for path, version in found.items() if known.get(well_formed(path)) != version]
+        # Of a file and its copy, the shorter name keeps the id.
+        paths = [
+            *(known.keys() - map(well_formed, found)),
+            *sorted(changed, key=lambda path: (len(path), path)),
+        ]
+        listed = cache(partial(fields_by_path, self._listing))
+        for start in range(0, len(paths), _INDEXED_AT_ONCE):
+            current_cancellation().check()
+            with index.transaction():
+                for path in paths[start : start + _INDEXED_AT_ONCE]:
+                    self._read(index, path, listed)
+        for path, problem in index.problems().items():
+            self._note(f"{self.folder.root / path} is skipped: {problem}.")
+        self._next_scan = time.monotonic() + (pause if self._rescan_seconds else 0)
+
+    def _read(self, index: Index, path: str, listed: Callable[[], Mapping[str, dict[str, str]]]) -> None:
+        version = self.folder.version_of(path)
+        if not version:
+            index.drop(path)
+            return
+        try:
+            if path != well_formed(path):
+                raise StorageError("its name is not UTF-8")
+            before = index.record_at(path)
+            known = _lasting_fields(before) if before else listed().get(path)
+            index.put(self._under_a_free_id(index, self.folder.read(path, known)), version)
+        except StorageError as error:
+            index.put_damaged(well_formed(path), version, str(error))
+
+    def _under_a_free_id(self, index: Index, record: Record) -> Record:
+        for memory_id in (record.id, f"mem_{record.type}_{record.path}"):
+            holder = index.record(memory_id)
+            if holder is None or holder.path == record.path:
+                return replace(record, id=memory_id)
+        raise StorageError(f"another file has its id, {record.id}")
+
+
+def _lasting_fields(record: Record) -> dict[str, str]:
+    """What an edit leaves as it was, in a file that has no front matter to say it."""
+    return {"id": record.id, "conversation_id": record.conversation_id, "created_at": record.created_at}

@@ -1,0 +1,127 @@
+import shutil
+
+import pytest
+
+from oxcart import Memory, OxcartError
+from oxcart.memory.searching import DEFAULT_MODEL
+from oxcart.models.embedding_files import embedding_files
+from support.servers import serving
+
+FACTS = {
+    "dog": "My dog is called Biscuit.",
+    "wifi": "The office wifi password is HK-2291.",
+    "nuts": "I am allergic to peanuts.",
+    "钥匙": "备用钥匙放在 27 号储物柜。",
+    "会议": "周会改到星期四下午，用 Zoom 开。",
+    "call": "Video calls with the bank are on the first Monday.",
+}
+
+
+def filled(folder, **options):
+    memory = Memory(folder, **options)
+    for name, text in FACTS.items():
+        memory.add(text, id=name)
+    return memory
+
+
+@pytest.fixture(scope="module")
+def memory(tmp_path_factory):
+    return filled(tmp_path_factory.mktemp("memory"), embedding_model=DEFAULT_MODEL)
+
+
+@pytest.mark.parametrize(
+    ("query", "modes", "best"),
+    [
+        ("passwords", ["keyword", "vector", "fused"], "wifi"),
+        ("Which foods must I avoid?", ["vector", "fused"], "nuts"),
+        ("what's my pet's name", ["vector", "fused"], "dog"),
+        ("备用钥匙在哪里？", ["keyword", "vector", "fused"], "钥匙"),
+        ("Zoom", ["keyword", "fused"], "会议"),
+        ("Where is the 钥匙?", ["fused"], "钥匙"),
+    ],
+)
+def test_the_best_memory_comes_first(memory, query, modes, best):
+    for mode in modes:
+        hits = memory.search(query, top_k=3, mode=mode)
+        assert (hits[0].id, hits[0].text) == (best, FACTS[best])
+        assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+
+
+@pytest.mark.parametrize(
+    "query", ["", "?!", '" OR *', "Who wrote Emma?", "What is 14 cubed?", "今天天气怎么样？"]
+)
+def test_nothing_relevant_means_nothing_recalled(memory, query):
+    assert memory.recall(query).memories == []
+
+
+def test_a_reply_is_found_by_the_question_before_it_and_by_who_gave_it(tmp_path):
+    memory = Memory(tmp_path / "memory")
+    for day in range(6):
+        memory.add(f"Ida: I have packed {day} boxes of books.")
+        memory.add(f"Tom: My holiday snap number {day} is blurred.")
+    memory.add("Tom: Where did you go on holiday?")
+    memory.add("Ida: Madeira, for ten days.", id="reply")
+    assert memory.search("Where did Ida go on holiday?")[0].id == "reply"
+
+
+def test_a_long_memory_is_found_by_its_end_and_recalled_by_that_part(tmp_path):
+    memory = filled(tmp_path / "memory")
+    memory.add("The tide was high again. " * 400 + "The doctor prescribed antibiotics.", id="diary")
+    (found,) = memory.recall("What medicine did the physician give?").memories
+    assert found.record.id == "diary"
+    assert found.text.endswith("antibiotics.")
+
+
+def test_a_memory_belongs_to_its_workspace(tmp_path):
+    memory = Memory(tmp_path / "memory", embedding_model="none")
+    for name in ("a", "b", None):
+        memory.add("The rent is due.", id=str(name), workspace=name)
+    seen = [sorted(hit.id for hit in memory.search("rent", workspace=each)) for each in ("a", "", None)]
+    assert seen == [["None", "a"], ["None"], ["None", "a", "b"]]
+
+
+def test_the_budget_is_shared_between_global_and_selected_memories(tmp_path):
+    memory = Memory(tmp_path / "memory", embedding_model="none")
+    memory.add("Tides. " * 500, id="long")
+    memory.add("Be brief.", id="short")
+    memory.add("The fee is 123456789. " * 100, id="fee", workspace=tmp_path)
+    recalled = memory.recall(ids=["fee", "lost"], all_global=True, max_chars=1000)
+    assert recalled.unknown_ids == ["lost"]
+    assert [(each.record.id, len(each.text), each.truncated) for each in recalled.memories] == [
+        ("long", 491, True),
+        ("short", 9, False),
+        ("fee", 496, True),
+    ]
+    assert recalled.memories[-1].text.endswith("The fee is …")
+
+
+def test_without_a_model_the_search_goes_by_keyword_and_says_so(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setenv("OXCART_MODELS", str(tmp_path / "models"))
+    with serving(lambda handler: asked.append(handler.path) or (503, {}, b"")) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        for memory in (filled(tmp_path / "memory"), Memory(tmp_path / "memory")):
+            assert memory.search("wifi")[0].id == "wifi"
+            assert "by keyword alone" in memory.notes[0]
+        assert len(asked) == 1
+        memory.reindex()
+        assert len(asked) == 2
+
+
+def test_another_model_makes_the_vectors_afresh_and_a_broken_one_is_named(tmp_path):
+    assert filled(tmp_path / "memory").search("pet", mode="vector")[0].id == "dog"
+    other = shutil.copytree(embedding_files(DEFAULT_MODEL).weights.parent, tmp_path / "other")
+    words = (other / "tokenizer.json").read_text("utf-8")
+    swapped = words.replace('"pet":', '"@@":').replace('"peanuts":', '"pet":').replace('"@@":', '"peanuts":')
+    (other / "tokenizer.json").write_text(swapped, "utf-8")
+    memory = Memory(tmp_path / "memory", embedding_model=other)
+    assert memory.search(FACTS["nuts"], mode="vector")[0].score == pytest.approx(1, abs=0.01)
+    (other / "model_quantized.onnx").write_bytes(b"junk")
+    memory = Memory(tmp_path / "memory", embedding_model=other)
+    assert memory.search("wifi")[0].id == "wifi"
+    assert "model_quantized.onnx cannot be run" in memory.notes[0]
+
+
+def test_an_unknown_mode_is_refused(memory):
+    with pytest.raises(OxcartError, match="fused, keyword, vector"):
+        memory.search("dog", mode="bm25")
