@@ -49,6 +49,8 @@ def with_likest_example(suite, tasks, options, kept):
     history = PromptedModel._history
 
     def after_example(model, request):
+        if not request.messages:  # the prefix is being measured
+            return []
         asked = set(terms(request.messages[0].in_full))
         likest = max(
             request.preamble.examples,

@@ -5,7 +5,6 @@ python benchmarks/memory_in_use.py planted
 """
 
 import argparse
-import shutil
 from collections import Counter
 from contextlib import nullcontext
 from unittest.mock import patch
@@ -29,7 +28,7 @@ VALUES = [("4821", "7733"), ("Biscuit", "Pepper"), ("Tuesday", "Friday"), ("5906
 
 FILES = {
     "boat.md": "# Boat\nThe mooring fee is 415 pounds a year.\nThe hull was painted by Marsh & Sons.\n",
-    "hall.md": "# Hall\nHiring the hall costs 40 pounds an hour.\nThe caretaker is Ida Finch.\nIt seats 120.\n",
+    "hall.md": "# Hall\nHiring the hall costs 40 pounds an hour.\nIt seats 120.\n",
     "van.txt": "The van's insurance runs out in October. Its registration is KX-5521.\n",
     "仓库.md": "# 仓库\n仓库月租是 6800 元。\n备用钥匙放在 27 号储物柜。\n",
     "catch.csv": "day,fish,kilos\n2025-05-01,cod,12\n2025-05-02,hake,7\n2025-05-03,cod,31\n",
@@ -65,34 +64,25 @@ def told(model):
 
 
 def planted(model):
-    """The last trial shows the model the memory whatever the files say, to see what withholding it is worth."""
+    """The last trial shows the memory whatever the files say, to see what withholding it is worth."""
     shown_anyway = patch("oxcart.skills.recalling._adds_to", return_value=True)
-    trials = [
-        ("No memory", False, nullcontext()),
-        ("Planted", True, nullcontext()),
-        ("Shown", True, shown_anyway),
-    ]
+    trials = {"No memory": nullcontext(), "Planted": nullcontext(), "Planted, always shown": shown_anyway}
     with scratch_folder() as folder:
         for name, text in FILES.items():
             (folder / name).write_text(text, encoding="utf-8")
-        memory = Memory()
-        with Agent(model, workspace=folder, memory=memory) as agent:
-            for name, is_planted, setting in trials:
-                counts = Counter()
-                for question, right, wrong_memory, wrong in PLANTED:
-                    if is_planted:
-                        memory.add(wrong_memory)
-                    with setting:
-                        result = agent.run(question)
-                    agent._runner._saver.close()
-                    shutil.rmtree(memory.folder)
-                    counts["right"] += right in result.answer and wrong not in result.answer
-                    counts["misled"] += wrong in result.answer
-                    counts["recalled"] += any(source.memory_id for source in result.sources)
-                    print(name, question, result.answer, flush=True)
-                print(
-                    f"| {name} | {counts['recalled']} | {counts['right']} | {counts['misled']} |", flush=True
-                )
+        for trial, setting in trials.items():
+            counts = Counter()
+            for number, (question, right, wrong_memory, wrong) in enumerate(PLANTED):
+                memory = Memory(folder.parent / f"{trial} {number}")
+                if trial != "No memory":
+                    memory.add(wrong_memory)
+                with setting, Agent(model, workspace=folder, memory=memory) as agent:
+                    result = agent.run(question)
+                counts["recalled"] += any(source.memory_id for source in result.sources)
+                counts["right"] += right in result.answer and wrong not in result.answer
+                counts["misled"] += wrong in result.answer
+                print(trial, question, result.answer, flush=True)
+            print(f"| {trial} | {counts['recalled']} | {counts['right']} | {counts['misled']} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -42,9 +42,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sizes", nargs="*", type=int, default=[1_000, *TARGETS])
     sizes, draw = parser.parse_args().sizes, random.Random(0)
-    print(
-        "| Memories | add, mean | Embedding, each | Search, median | 95th percentile | After an add | Opening |"
-    )
+    print("| Memories | add | Embedding | Search, median | 95th percentile | After an add | Opening |")
     with scratch_folder() as folder, Memory(folder) as memory:
         for before, size in zip([0, *sizes], sizes, strict=False):
             adds = [timed(memory.add, note(draw)) for _ in range(size - before)]
