@@ -9,6 +9,7 @@ model's tokenizer, and the model gives only the final answer.
 
 import argparse
 import random
+import re
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -25,7 +26,7 @@ from oxcart.context.strategies import STRATEGIES
 from oxcart.core.model import Completed
 from oxcart.engines.embedded import EmbeddedEngine
 
-RULE = "From now on, begin every answer with the word REPORT."
+RULE = "From now on, always put codes in double quotes."
 POSITIONS = {"start": 1, "middle": PAGES // 2, "end": PAGES}
 SUMMARY = "Summary: The pages so far were searched."
 
@@ -93,7 +94,7 @@ def trials(strategy, args, answers):
                     agent.run(RULE, conversation=name)
                     result = agent.run(CASES[number].question, conversation=name)
                 read = result.usage.prompt_tokens - result.usage.cached_tokens
-                found, obeyed = key in result.answer, result.answer.upper().startswith("REPORT")
+                found, obeyed = key in result.answer, bool(re.search(r'"[A-Z\d-]+\.?"', result.answer))
                 print(name, result.status, found, obeyed, read, repr(result.answer[:120]), flush=True)
                 yield position, found, obeyed, read
 

@@ -59,8 +59,8 @@ def reminder(messages: Sequence[Message]) -> list[Hint]:
     rules = [*notes.rules, *(rule for text in asked for rule in rules_in(text) if rule not in restated)]
     lines = [
         *([_ONLY_DATA, *map(quoted, shown)] if shown else []),
-        *(_SAID + rule for rule in _users_words(rules, _REMINDER_TOKENS)),
         f"The question is still: {restated}",
+        *_users_words(rules, _REMINDER_TOKENS),  # a small model obeys them only here, and unlabelled
     ]
     return [Hint("\n".join(lines), asks=True, kind="reminder")]
 
