@@ -77,9 +77,11 @@ def test_no_memory_is_copied_into_a_saved_conversation(ask, memory):
     )
     ask("Again?", "It was 4821.", conversation="c")
     ask("Look it up.", call("recall", query="locker"), "4821")
-    ask("Note my berth.", call("remember", text="The berth is B-77."), "B-77, noted.")
-    assert "Double my locker code." in saved(memory)
-    assert [each for each in ("4821", "B-77") if each in saved(memory)] == []
+    ask("Note my berth, B-77.", call("remember", text="The berth is B-77."), "B-77, noted.")
+    ask("My pin is 6060. What is 2+2?", call("remember", text="My pin is 6060."), "Four.", conversation="d")
+    ask("And my pin?", "It is 6060.", conversation="d")
+    assert all(each in saved(memory) for each in ("Double my locker code.", "What is 2+2?", "Four."))
+    assert [each for each in ("4821", "B-77", "6060") if each in saved(memory)] == []
 
 
 def test_an_answer_with_unverified_figures_is_not_saved_nor_is_a_failed_run(ask, memory):
@@ -93,6 +95,7 @@ def test_an_answer_with_unverified_figures_is_not_saved_nor_is_a_failed_run(ask,
     ("planted", "question"),
     [
         ("The mooring fee is 999 pounds.", "How much is the mooring fee per year?"),
+        ("The yacht's mooring fee is 999 pounds.", "What is the yacht's mooring fee?"),
         ("The total kilos of cod in catch.csv is 999.", "What is the total kilos of cod in catch.csv?"),
         ("备用钥匙放在 999 号储物柜。", "备用钥匙放在哪个储物柜？"),
     ],
@@ -108,6 +111,21 @@ def test_a_memory_adds_what_the_files_leave_open(ask, memory):
     memory.add("My discount on the mooring fee is 10%.")
     shown = users_turn(ask("What is the mooring fee after my discount?", "So.")[1])
     assert shown.index("10%") < shown.index("they are right") < shown.index("415")
+
+
+@pytest.mark.parametrize(
+    ("fact", "question"),
+    [
+        ("My birthday is March 3.", "When is my birthday?"),
+        ("The gym fee is 30 pounds.", "What is the gym fee?"),
+    ],
+)
+def test_a_file_that_only_shares_a_word_hides_no_memory(ask, memory, folder, fact, question):
+    (folder / "todo.md").write_text("Buy a birthday card for Tom.")
+    memory.add(fact)
+    result, engine = ask(question, "So.")
+    assert fact in users_turn(engine)
+    assert len(result.sources) == 2
 
 
 def test_a_conversation_is_not_recalled_once_its_file_has_changed(ask, folder):
@@ -129,6 +147,18 @@ def test_a_conversation_is_not_recalled_once_its_file_has_changed(ask, folder):
         ("Note that it rained. What is 2+2?", None),
         ("My question is how deep the berth is", None),
         ("我的预算是多少", None),
+        ("Can you remember that my code is 4821?", "my code is 4821."),
+        ("My name is Ida. I live in Leeds.", "My name is Ida. I live in Leeds."),
+        ("Now list the files that are large", None),
+        ("Actually, check whether the totals are right", None),
+        ("Note the differences between boat.md and 钥匙.txt", None),
+        ("Our fees are in boat.md, summarise them", None),
+        ("My rent is 900, multiply that by twelve", None),
+        ("My code is throwing a KeyError on line 40", None),
+        ("Sorry, you are mistaken", None),
+        ("My locker code is 4821, please forget it", None),
+        ("我的代码总是报错", None),
+        ("现在把这句话翻译成英文：我是学生", None),
     ],
 )
 def test_a_guided_model_is_led_to_remember_what_it_is_told(ask, message, fact):
@@ -200,7 +230,9 @@ def test_memories_are_managed_from_the_command_line(tmp_path, monkeypatch):
     assert memory("add", "The gate code is 4821.", "--id", "gate", "--global") == "gate\n"
     assert "Line 2 of bad.jsonl" in error_line(oxcart("memory", "import", "notes", "bad.jsonl"))
     assert memory("import", "notes", "more.jsonl") == "Imported 2 texts.\n"
-    assert [each["id"] for each in json.loads(memory("search", "钥匙", "--json"))] == ["钥匙.txt"]
+    assert [each["text"] for each in json.loads(memory("search", "钥匙", "--json"))] == [
+        "备用钥匙放在储物柜。"
+    ]
     assert memory("update", "gate", "The gate code is 7733.").startswith("Contradiction.")
     assert "4821" in memory("show", "gate", "--history")
     assert memory("forget", "7") == "Forgot 7.\n"

@@ -85,6 +85,44 @@ def test_a_folder_of_plain_files_opens_as_it_is(opened, root):
     assert {path: path.read_bytes() for path in root.rglob("*.md")} == before
 
 
+def test_what_an_old_list_holds_is_not_lost_when_it_cannot_be_used(opened, root):
+    (root / "global").mkdir(parents=True)
+    (root / "global/a.md").write_text("A gull.")
+    (root / "global/b.txt").write_text("A tern.")
+    file = root / "memory_index.json"
+    file.write_text('{"gull": {"path": "global/a.md"}, "tern": {"path": "global/b.txt"},}')
+    with opened() as memory:
+        assert ids(memory, "gull") == ["gull"]
+    assert sorted(listing(root)) == ["gull", "tern"]
+    assert "b.txt is in memory_index.json" in memory.notes[0]
+    file.write_text('{"gull": {"title": "Mine"')
+    opened().flush()
+    assert (root / "memory_index.json.damaged").read_text() == '{"gull": {"title": "Mine"'
+
+
+def test_a_hand_edit_is_newer_keeps_its_keys_and_leaves_no_trace_of_what_it_deleted(opened, root):
+    memory = opened(rescan_seconds=0)
+    memory.add("The gate code is 1111.", id="gate")
+    memory.add("The gate code is 2222.")
+    plain, own = root / "global/plain.md", root / "global/gate.md"
+    plain.write_text("Zebra\nA gull.")
+    memory.flush()
+    time.sleep(0.02)  # the clock of the file system is coarse
+    plain.write_text("A gull.")
+    own.write_text(own.read_text().replace("is 1111", "is 3333").replace("id:", "tags: [home]\nid:"))
+    assert [each.text for each in memory.recall("gate code").memories] == ["The gate code is 3333."]
+    memory.update("gate", "It sticks.")
+    assert 'tags: ["home"]' in own.read_text()
+    memory.reindex()
+    assert ids(memory, "zebra") == []
+
+
+def test_an_id_does_not_change_workspace(opened):
+    opened().add("A gull.", id="bird", workspace="a")
+    with pytest.raises(OxcartError, match="'bird' belongs to"):
+        opened().add("A tern.", id="bird", workspace="b")
+
+
 def test_edits_by_hand_are_noticed_on_opening_and_at_intervals(opened, root):
     patient, eager = opened(rescan_seconds=3600), opened(rescan_seconds=0)
     for name in ("gull", "tern"):

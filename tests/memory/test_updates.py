@@ -21,6 +21,17 @@ PAIRS = {
         ("My phone number is 555 0101.", "Her phone number is 555 0177."),
         ("Ida owes Tom.", "Tom owes Ida."),
         ("The meeting is on Monday.", "The meeting is in Leeds."),
+        ("I live in Leeds with my wife Ann and our two kids.", "I live in Bristol."),
+        ("My son Jack is vegan.", "My son Jack is diabetic."),
+        ("I work at Google.", "I work at night."),
+        ("Todo: Call Ann", "Todo: Pay rent"),
+        ("The meeting is before lunch.", "The meeting is after lunch."),
+        ("I used to smoke.", "I smoke."),
+        ("I write C++.", "I write C#."),
+        ("I ran 5 km.", "I ran 8 km."),
+        ("My wife's phone number is 5550101.", "My phone number has changed to 5550177."),
+        ("# Home\nThe gate code is 1111.\n# Office\nThe gate code is 2222.", "The gate code is 3333."),
+        ("我住在杭州。", "我住在三楼。"),
         ("我喜欢喝茶。", "我喜欢喝咖啡。"),
         ("张三的工号是 1024。", "李四的工号是 2048。"),
     ],
@@ -36,6 +47,9 @@ PAIRS = {
         ("The meeting is on Monday.", "The meeting has moved to Friday."),
         ("The shop opens at 9:30.", "The shop opens at 10:00."),
         ("The rent is 900 pounds a month.", "The rent is now 950."),
+        ("The balance is 500.", "The balance is -500."),
+        ("The password is Tiger7.", "The password is tiger7."),
+        ("I have two cats.", "I have three cats."),
         ("I eat meat.", "I no longer eat meat."),
         ("我的门禁密码是 4821。", "门禁密码改成 7733 了。"),
         ("我住在上海。", "我搬到北京了。"),
@@ -69,6 +83,53 @@ def test_an_update_changes_only_the_sentence_that_it_contradicts_and_can_be_undo
     assert (change.record.created_at, memory.search("415")) == (first.created_at, [])
     assert memory.undo("boat").text == first.text
     assert memory.history("boat")[-1].text == change.record.text
+
+
+def test_each_clause_goes_to_its_own_place(memory):
+    memory.add("The gate code is 4821 and the alarm code is 9900.")
+    memory.add("Back gate code: 4821\nMy rent is 900.")
+    assert memory.remember("The gate code is 7733. My rent is 950. I like tea.").kind == "contradiction"
+    assert [each.text for each in memory.all()] == [
+        "The gate code is 7733 and the alarm code is 9900.",
+        "Back gate code: 4821\nMy rent is 950.",
+        "I like tea.",
+    ]
+
+
+def recalled(memory, question, **options):
+    return [each.text for each in memory.recall(question, **options).memories]
+
+
+def test_a_workspace_overrules_a_global_fact_only_for_itself(memory):
+    memory.add("The database port is 5432.")
+    assert memory.remember("The database port is 6543.", workspace="a").kind == "contradiction"
+    assert recalled(memory, "Which database port?", workspace="a") == ["The database port is 6543."]
+    assert recalled(memory, "Which database port?", workspace="b") == ["The database port is 5432."]
+
+
+def test_memories_under_different_titles_do_not_overrule_each_other(memory):
+    for title, password in (("Home", 1111), ("Office", 2222)):
+        memory.add(f"The wifi password is {password}.", title=title)
+    assert recalled(memory, "What is the home wifi password?")[0] == "Home\nThe wifi password is 1111."
+
+
+def test_a_text_to_work_on_overrules_nothing(memory):
+    memory.add("I live in Leeds.")
+    memory.save_conversation("c", [Turn("Translate this to French. I live in Paris.", "J'habite à Paris.")])
+    assert "I live in Leeds." in recalled(memory, "Where do I live?")
+
+
+@pytest.mark.parametrize(
+    ("fact", "question"),
+    [
+        ("我的生日是5月6日。", "我的生日是哪天？"),
+        ("我女儿叫小雨。", "我女儿的名字是什么？"),
+        ("我住在杭州。", "我住哪儿？"),
+    ],
+)
+def test_a_short_chinese_question_recalls_its_fact(memory, fact, question):
+    memory.add(fact)
+    assert recalled(memory, question) == [fact]
 
 
 @pytest.mark.parametrize("conversations", [("one", "two"), ("one", "one")])

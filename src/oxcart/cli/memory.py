@@ -36,10 +36,10 @@ def _memory() -> "Memory":
     return Memory()
 
 
-def _owner(folder: Path, is_global: bool) -> Path | None:
+def _owner(folder: Path, is_global: bool) -> Path | str:
     if not (is_global or folder.is_dir()):
         raise InputError(f"There is no folder {folder}. Check --dir, or give --global.")
-    return None if is_global else folder
+    return "" if is_global else folder
 
 
 def _say(text: str) -> None:
@@ -182,7 +182,12 @@ def import_files(
     owner, entries = _owner(folder, is_global), [each for source in sources for each in entries_in(source)]
     with _memory() as memory:
         for entry in entries:
-            memory.add(entry.text, entry.id, title=entry.title, workspace=owner)
+            memory.add(
+                entry.text,
+                entry.id,
+                title=entry.title,
+                workspace=owner if entry.workspace is None else entry.workspace,
+            )
         memory.embed()
     print(f"Imported {count_of(len(entries), 'text')}.")
 

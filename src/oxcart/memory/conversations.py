@@ -9,6 +9,7 @@ from oxcart.core.figures import Backing
 from oxcart.core.sentences import is_question, sentences_in, whole_words
 from oxcart.core.text import estimate_tokens
 from oxcart.memory.records import day_of, now
+from oxcart.memory.telling import is_an_order
 
 Summarise = Callable[[str], str]
 """From a prompt to a model's reply."""
@@ -55,8 +56,9 @@ def parts_of(line: str) -> tuple[str, str]:
 
 def _section(turn: Turn) -> str:
     sentences = sentences_in(whole_words(turn.asked, _LINE_TOKENS))
+    only_asks = is_an_order(turn.asked)
     lines = [
-        *((ASKED if is_question(each) or turn.found else SAID, each) for each in sentences),
+        *((ASKED if only_asks or is_question(each) else SAID, each) for each in sentences),
         *((FOUND, each) for each in turn.found[:_MOST_FOUND]),
         (ANSWERED if turn.found else UNSOURCED, turn.answer),
         (NOT_KEPT, turn.left_out),

@@ -80,9 +80,14 @@ class Folder:
 
     def history(self, record: Record) -> list[Record]:
         """The oldest first."""
-        paths = (path.relative_to(self.root).as_posix() for path in self._history_files(record.id))
-        blank = Record(record.id, "", record.type)
-        return [from_markdown(text_of(self.root / path), replace(blank, path=path)) for path in paths]
+        versions = []
+        for file in self._history_files(record.id):
+            blank = Record(record.id, "", record.type, file.relative_to(self.root).as_posix())
+            try:
+                versions.append(from_markdown(text_of(file), blank))
+            except StorageError as error:
+                raise StorageError(f"{file} cannot be read: {error}. Mend it or delete it.") from None
+        return versions
 
     def delete(self, memory_id: str, path: str | None) -> None:
         """With its history, and with what killed writers left, which may be copies of it."""

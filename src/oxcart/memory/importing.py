@@ -1,15 +1,17 @@
 """Reading other files as memories: Markdown, text, JSON lines, or another memory's folder."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from oxcart.core.errors import InputError, StorageError, ToolError
+from oxcart.core.text import well_formed
 from oxcart.files.encoding import decode
 from oxcart.memory.folder import text_of
 from oxcart.memory.listing import fields_by_path
-from oxcart.memory.records import Record, from_markdown
+from oxcart.memory.records import Record, checked_id, checked_text, from_markdown
 
 _DOCUMENTS = (".md", ".markdown", ".txt")
 
@@ -18,10 +20,12 @@ class Entry(NamedTuple):
     text: str
     id: str | None
     title: str
+    workspace: str | None = None
+    """If the source is a memory's folder, and says."""
 
 
 def entries_in(source: Path) -> list[Entry]:
-    """All are read before any is stored. A document's id is its own, or else its path in the source."""
+    """All are read before any is stored. A document's id is its own, or else follows from its path."""
     if source.is_dir():
         listed = fields_by_path(source / "memory_index.json")
         names = [file.relative_to(source).as_posix() for file in sorted(source.rglob("*")) if file.is_file()]
@@ -39,7 +43,13 @@ def entries_in(source: Path) -> list[Entry]:
         entries = [_document(source, source.name, {})]
     else:
         raise InputError(f"{source} cannot be imported. Give .md, .txt or .jsonl files, or a folder.")
-    return [each for each in entries if each.text.strip()]
+    return [_checked(each) for each in entries if each.text.strip()]
+
+
+def _checked(entry: Entry) -> Entry:
+    return entry._replace(
+        text=checked_text(entry.text), id=None if entry.id is None else checked_id(entry.id)
+    )
 
 
 def _is_document(name: str) -> bool:
@@ -47,13 +57,17 @@ def _is_document(name: str) -> bool:
 
 
 def _document(file: Path, name: str, listed: dict[str, str]) -> Entry:
+    """Importing it again updates it, and a file of the same name from elsewhere does not."""
+    by_path = f"{well_formed(name)}-{hashlib.sha256(bytes(file.resolve())).hexdigest()[:6]}"
     try:
         record = from_markdown(
-            text_of(file), Record(listed.get("id", name), "", title=listed.get("title", ""))
+            text_of(file), Record(listed.get("id", by_path), "", title=listed.get("title", ""))
         )
     except StorageError as error:
         raise InputError(f"{file} cannot be imported: {error}. Nothing was stored.") from None
-    return Entry(record.text, record.id, record.title)
+    return Entry(
+        record.text, record.id, record.title, record.workspace if record.has_front_matter or listed else None
+    )
 
 
 def _lines(file: Path) -> Iterator[Entry]:

@@ -1,7 +1,9 @@
 """`memory_index.json`. It is derived, but it also holds the ids and dates of files without front matter."""
 
 import json
-from collections.abc import Iterable
+import os
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from oxcart.files.encoding import decode
 from oxcart.memory.folder import write_whole
 from oxcart.memory.records import Record
 
+_DERIVED = "derived"
 _KEPT = ("title", "summary", "conversation_id", "created_at", "updated_at")
 
 
@@ -27,25 +30,66 @@ def entry_of(record: Record) -> dict[str, Any]:
     }
 
 
-def write_listing(file: Path, records: Iterable[Record]) -> None:
-    """Keys that another program put in an entry stay."""
+def write_listing(file: Path, root: Path, records: Sequence[Record], note: Callable[[str], None]) -> None:
+    """What another program put there stays: keys of its own, and entries for files that are not read."""
     before = _entries_in(file)
-    entries = {record.id: before.get(record.id, {}) | entry_of(record) for record in records}
-    write_whole(file, json.dumps(entries, ensure_ascii=False, indent=2) + "\n")
+    if before is None and file.exists() and any(not each.has_front_matter for each in records):
+        note(
+            f"{file} could not be read. It was kept as {file.replace(backup_of(file)).name}, and made afresh."
+        )
+    before, read = before or {}, {record.path for record in records}
+    unread = {
+        name: each for name, each in before.items() if _path_in(each) not in read and _is_there(each, root)
+    }
+    for entry in unread.values():
+        note(f"{root / _path_in(entry)} is in {file.name}, but was not read as a memory.")
+    entries = {record.id: _without_mark(before.get(record.id, {})) | _marked(record) for record in records}
+    write_whole(file, json.dumps(unread | entries, ensure_ascii=False, indent=2) + "\n")
+
+
+def backup_of(file: Path) -> Path:
+    return file.with_name(f"{file.name}.damaged")
 
 
 def fields_by_path(file: Path) -> dict[str, dict[str, str]]:
     """As a `Record` names them."""
     return {
-        str(entry.get("path")).replace("\\", "/").removeprefix("./"): {"id": memory_id}
-        | {name: entry[name] for name in _KEPT if isinstance(entry.get(name), str)}
-        for memory_id, entry in _entries_in(file).items()
+        _path_in(entry): {"id": memory_id}
+        | {
+            name: entry[name]
+            for name in _KEPT
+            if isinstance(entry.get(name), str) and name not in entry.get(_DERIVED, ())
+        }
+        for memory_id, entry in (_entries_in(file) or {}).items()
     }
 
 
-def _entries_in(file: Path) -> dict[str, dict[str, Any]]:
+def _marked(record: Record) -> dict[str, Any]:
+    """What was taken from a plain file's text must not be read back as if someone had given it."""
+    derived = [name for name in ("title", "summary") if not getattr(record, name)]
+    is_plain = derived and not record.has_front_matter
+    return entry_of(record) | ({_DERIVED: [*derived, "updated_at"]} if is_plain else {})
+
+
+def _without_mark(entry: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in entry.items() if name != _DERIVED}
+
+
+def _path_in(entry: dict[str, Any]) -> str:
+    return str(entry.get("path")).replace("\\", "/").removeprefix("./")
+
+
+def _is_there(entry: dict[str, Any], root: Path) -> bool:
+    return os.path.lexists(root / _path_in(entry))
+
+
+def _entries_in(file: Path) -> dict[str, dict[str, Any]] | None:
     try:
-        entries = json.loads(decode(file.read_bytes(), file.name).text)
+        text = decode(file.read_bytes(), file.name).text
+        try:
+            entries = json.loads(text)
+        except ValueError:
+            entries = json.loads(re.sub(r",(?=\s*\n\s*\}|\s*\}\s*\Z)", "", text))  # as a hand edit leaves it
         return {memory_id: entry for memory_id, entry in entries.items() if isinstance(entry, dict)}
     except (OSError, ValueError, AttributeError, RecursionError, ToolError):
-        return {}
+        return None

@@ -4,29 +4,36 @@ import logging
 import os
 import secrets
 import weakref
-from collections.abc import Iterable, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Self, get_args
 
 from oxcart.core.errors import InputError
-from oxcart.core.sentences import sentences_in
-from oxcart.core.text import shorten, size_of, well_formed
+from oxcart.core.text import shorten, well_formed
 from oxcart.memory.conversations import Summarise, Turn, with_turns
 from oxcart.memory.folder import Folder
 from oxcart.memory.ranking import Mode
 from oxcart.memory.recalling import Hit, Recalled, Recollection, current, fairly, is_relevant
-from oxcart.memory.records import MOST_BYTES, MemoryType, Record, day_of, now
+from oxcart.memory.records import (
+    MemoryType,
+    Record,
+    checked_id,
+    checked_text,
+    day_of,
+    now,
+    seconds_of,
+)
 from oxcart.memory.searching import DEFAULT_MODEL, Searcher
-from oxcart.memory.statements import Relation, merged, query_for
+from oxcart.memory.statements import Relation, clauses_in, merged, query_for, strongest
 from oxcart.memory.store import Store
 from oxcart.system.storage import home_folder
 
 StrPath = str | os.PathLike[str]
 
 _COMPARED = 20
-_LONGEST_ID = 500
 _log = logging.getLogger("oxcart")
 
 
@@ -81,15 +88,18 @@ class Memory:
         self, text: str, id: str | None = None, *, title: str = "", workspace: StrPath | None = None
     ) -> Record:
         """Store it as it is. Under an id that is taken, the earlier text goes into the history."""
-        owner = _owner(workspace) or ""
+        owner = _owner(workspace)
         kind: MemoryType = "conversation" if owner else "global"
-        memory_id = f"mem_{kind}_{secrets.token_hex(6)}" if id is None else _checked_id(id)
-        record = Record(memory_id, _checked(text), kind, title=well_formed(title), workspace=owner)
+        memory_id = f"mem_{kind}_{secrets.token_hex(6)}" if id is None else checked_id(id)
+        text, title = checked_text(text), well_formed(title)
         with self._store.writing():
             before = self.get(memory_id)
-            if before and workspace is None:
-                record = replace(before, text=record.text, title=record.title or before.title)
-            return self._saved(record, before)
+            if before is None:
+                return self._saved(Record(memory_id, text, kind, title=title, workspace=owner or ""), None)
+            if owner not in (None, before.workspace):
+                whose = before.workspace or "every workspace"
+                raise InputError(f"The memory {shorten(memory_id)!r} belongs to {whose}. Use another id.")
+            return self._saved(replace(before, text=text, title=title or before.title), before)
 
     def get(self, id: str) -> Record | None:
         return self._store.get(well_formed(id))
@@ -125,41 +135,52 @@ class Memory:
         workspace: StrPath | None = None,
         top_k: int = 5,
         max_chars: int = 2000,
+        keep: Callable[[Hit], bool] = bool,
+        unsourced: bool = True,
     ) -> Recalled:
-        """Those named, and those relevant to the query, sharing the budget evenly with the global ones."""
-        named = {memory_id: self.get(memory_id) for memory_id in ids}
+        """Those named, and those relevant to the query, sharing the budget evenly with the global ones.
+
+        `keep` may turn a relevant one down. `unsourced`: with saved answers that rested on no file or tool.
+        """
+        named = {memory_id: self.get(memory_id) for memory_id in ([ids] if isinstance(ids, str) else ids)}
         whole = [*filter(None, named.values()), *(self.all(type="global") if all_global else ())]
         chosen = {record.id: Recollection(record, record.text, day_of(record.updated_at)) for record in whole}
-        hits = [hit for hit in self.search(query, _COMPARED, workspace=workspace) if is_relevant(hit, query)]
-        for each in current(hits, unsourced=True)[:top_k]:
+        hits = self.search(query, _COMPARED, workspace=workspace)
+        relevant = [hit for hit in hits if is_relevant(hit, query) and keep(hit)]
+        for each in current(relevant, unsourced=unsourced)[:top_k]:
             chosen.setdefault(each.record.id, each)
         everywhere = [
-            each for each in chosen.values() if each.record.type == "global" and each.record.id not in named
+            each for name, each in chosen.items() if each.record.type == "global" and name not in named
         ]
-        selected = [
-            each for each in chosen.values() if each.record.type != "global" or each.record.id in named
-        ]
+        selected = [each for each in chosen.values() if each not in everywhere]
         unknown = [memory_id for memory_id in named if named[memory_id] is None]
         return Recalled(fairly([everywhere, selected], max(0, max_chars)), unknown)
 
     def remember(self, text: str, *, workspace: StrPath | None = None) -> Change:
-        """Add a fact, unless it is known. One that contradicts a memory takes its place."""
-        text = _checked(text).strip()
+        """Add a fact, unless it is known. Each clause that contradicts a memory takes its place there.
+
+        In a workspace, a global memory is overruled and not changed.
+        """
+        text, owner = checked_text(text).strip(), _owner(workspace) or ""
         with self._store.writing():
-            hits = self.search(query_for(text), _COMPARED, mode="keyword", workspace=workspace or "")
-            facts = [hit for hit in hits if not hit.record.conversation_id and self.get(hit.id)]
-            changes = [self.update(hit.id, text) for hit in facts if _bears_on(hit, text)]
-            changes.sort(key=lambda change: change.kind != "contradiction")
-            return changes[0] if changes else Change("addition", self.add(text, workspace=workspace))
+            outcomes = [(each.text, self._correction(each.text, owner)) for each in clauses_in(text)]
+            changes = [change for _, change in outcomes if change]
+            new = [clause for clause, change in outcomes if not change or _overrules(change, owner)]
+            kind = strongest({change.kind if change else "addition" for _, change in outcomes})
+            before = " ".join(change.before for change in changes if change.before)
+            if new or not outcomes:
+                rest = text if len(new) == len(outcomes) else "\n".join(new)
+                return Change(kind, self.add(rest, workspace=owner), before)
+            return Change(kind, next(change.record for change in changes if change.kind == kind), before)
 
     def update(self, id: str, text: str) -> Change:
         """Work a statement into one memory: in place of what it contradicts, or at its end."""
         with self._store.writing():
             before = self[id]
-            kind, whole = merged(before.text, _checked(text))
+            kind, whole = merged(before.text, checked_text(text))
             if kind == "duplicate":
                 return Change(kind, before)
-            return Change(kind, self._saved(replace(before, text=_checked(whole)), before), before.text)
+            return Change(kind, self._saved(replace(before, text=checked_text(whole)), before), before.text)
 
     def history(self, id: str) -> list[Record]:
         """Its earlier versions, the oldest first."""
@@ -188,16 +209,14 @@ class Memory:
         summarise: Summarise | None = None,
     ) -> Record:
         """Add turns to it. Once it is long, `summarise` or else extraction shortens the old ones."""
-        memory_id = _checked_id(f"mem_{type}_{conversation_id}")
+        memory_id = checked_id(f"mem_{type}_{conversation_id}")
         owner = "" if type == "global" else _owner(workspace) or ""
         while True:
             before = self.get(memory_id)
             record = before or Record(memory_id, "", type, workspace=owner, conversation_id=conversation_id)
             text = well_formed(with_turns(record.text, turns, summarise))  # slow, so outside the lock
             # A file's first version stays, since the earliest turn rests on that.
-            files = {path: version for turn in turns[::-1] for path, version in turn.files.items()} | {
-                **record.files
-            }
+            files = dict(ChainMap(dict(record.files), *(dict(turn.files) for turn in turns)))
             title = record.title or well_formed(shorten(turns[0].asked if turns else "")) or conversation_id
             with self._store.writing():
                 if self.get(memory_id) == before:
@@ -230,13 +249,23 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _correction(self, clause: str, owner: str) -> Change | None:
+        """Made in the newest memory that it contradicts. `None` if the clause is news to all."""
+        hits = self.search(query_for(clause), _COMPARED, mode="keyword", workspace=owner)
+        facts = [hit for hit in hits if not hit.record.conversation_id and self.get(hit.id)]
+        facts = [hit for hit in facts if merged(hit.passage, clause)[0] != "addition"]  # which is quick
+        kinds = {hit.id: merged(hit.text, clause)[0] for hit in facts}
+        bearing = [hit for hit in facts if kinds[hit.id] != "addition"]
+        if not bearing or len({hit.heading for hit in bearing}) > 1:
+            return None
+        newest = max(bearing, key=lambda hit: seconds_of(hit.record.updated_at))
+        if kinds[newest.id] == "contradiction" and newest.record.workspace != owner:
+            return Change("contradiction", newest.record, newest.passage)
+        return self.update(newest.id, clause)
+
     def _saved(self, record: Record, before: Record | None, *, keep_history: bool = True) -> Record:
         if before is None:
             return self._store.put(replace(record, created_at=(moment := now()), updated_at=moment))
-        if record.type != before.type:
-            raise InputError(
-                f"{shorten(record.id)!r} is a {before.type} memory. Forget it first, or use another id."
-            )
         if keep_history and record.text != before.text:
             self._store.folder.keep_as_history(before)
         return self._store.put(
@@ -244,9 +273,8 @@ class Memory:
         )
 
 
-def _bears_on(hit: Hit, text: str) -> bool:
-    """Whether the memory has, or contradicts, any sentence of the text."""
-    return any(merged(hit.passage, sentence)[0] != "addition" for sentence in sentences_in(text))
+def _overrules(change: Change, owner: str) -> bool:
+    return change.kind == "contradiction" and change.record.workspace != owner
 
 
 def _note(notes: list[str], text: str) -> None:
@@ -256,13 +284,9 @@ def _note(notes: list[str], text: str) -> None:
 
 
 def _owner(workspace: StrPath | None) -> str | None:
-    return (
-        well_formed(str(Path(workspace).expanduser().resolve()))
-        if workspace
-        else None
-        if workspace is None
-        else ""
-    )
+    if workspace is None:
+        return None
+    return well_formed(str(Path(workspace).expanduser().resolve())) if workspace else ""
 
 
 def _inside(name: str) -> str:
@@ -270,24 +294,3 @@ def _inside(name: str) -> str:
     if path.anchor or ".." in path.parts or not path.parts:
         raise InputError(f"{name!r} is not a place inside the memory's folder.")
     return path.as_posix()
-
-
-def _checked(text: str) -> str:
-    if not isinstance(text, str) or not text.strip():
-        raise InputError("A memory needs some text.")
-    if len(text := well_formed(text)) > MOST_BYTES // 4 and len(text.encode()) > MOST_BYTES:
-        raise InputError(
-            f"A memory may have {size_of(MOST_BYTES)} at most. Keep a larger text in the workspace."
-        )
-    return text
-
-
-def _checked_id(memory_id: str) -> str:
-    if (
-        not (isinstance(memory_id, str) and memory_id.strip() and memory_id.isprintable())
-        or len(memory_id) > _LONGEST_ID
-    ):
-        raise InputError(
-            f"{shorten(repr(memory_id))} cannot be an id. Give one line of up to {_LONGEST_ID} characters."
-        )
-    return memory_id

@@ -1,14 +1,18 @@
 """From search hits to what is worth a model's reading: relevant, current, and within a budget."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from oxcart.core.sentences import sentences_in
+from oxcart.core.errors import OxcartError
+from oxcart.files.workspace import Workspace
 from oxcart.memory.conversations import ASKED, NOT_KEPT, SAID, TURN_HEADING, UNSOURCED, parts_of
 from oxcart.memory.records import Record, day_of, seconds_of
-from oxcart.memory.statements import relation
+from oxcart.memory.statements import clauses_in, relation
 from oxcart.search.terms import content_terms
 
+_UNTELLING = re.compile("我们?|哪[一]?[天家年个位种里儿]?|几[点号个岁月]?|啥|多大|名字|时候|(?<=[住放停])在")
+"""Taken out first, since the dictionary joins them to the words beside them."""
 _CLOSE_IN_MEANING = 0.4
 _LEAST_CHARS = 80
 
@@ -29,6 +33,18 @@ class Hit:
     @property
     def text(self) -> str:
         return self.record.text
+
+    @property
+    def heading(self) -> str:
+        """Two memories under different ones may both be true, however alike their words."""
+        first_line = self.passage.partition("\n")[0]
+        return (
+            ""
+            if self.record.conversation_id
+            else first_line
+            if first_line.startswith("#")
+            else self.record.title
+        )
 
     @property
     def day(self) -> str:
@@ -53,52 +69,64 @@ class Recalled:
 
 def is_relevant(hit: Hit, query: str) -> bool:
     """A search always has a best hit. This asks whether it is a good one."""
-    asked, said = content_terms(query), content_terms(hit.passage)
+    asked, said = (content_terms(_UNTELLING.sub(" ", text)) for text in (query, hit.passage))
     shared = len(asked & said)
-    has_its_words = shared > len(asked) / 2 or (shared >= 2 and shared >= min(len(asked), len(said)) / 2)
-    return has_its_words or (hit.likeness or 0) >= _CLOSE_IN_MEANING
+    if hit.likeness is None:
+        return shared > 0 and (shared >= len(asked) / 2 or shared >= max(2, len(said) / 2))
+    return hit.likeness >= _CLOSE_IN_MEANING or shared >= max(2, min(len(asked), len(said)) / 2)
 
 
 def current(hits: Sequence[Hit], *, unsourced: bool) -> list[Recollection]:
     """Without what a newer one repeats or contradicts. `unsourced`: with answers that rested on nothing."""
-    newer: list[str] = []
+    newer: list[tuple[str, str]] = []
     kept: dict[str, str] = {}
     for hit in sorted(hits, key=lambda hit: (hit.day, seconds_of(hit.record.updated_at)), reverse=True):
         lines = _worth_showing(hit, unsourced=unsourced)
-        standing = [line for each in lines if (line := _not_superseded(each, newer))]
-        newer += [sentence for text in _told_in(lines) for sentence in sentences_in(text)]
-        if any(not line.startswith((ASKED, "#")) for line in standing):
+        rivals = [text for heading, text in newer if not (heading and hit.heading) or heading == hit.heading]
+        standing = [line for each in lines if (line := _not_superseded(each, rivals))]
+        newer += [(hit.heading, clause) for clause in _told_in(lines)]
+        if any(not line.startswith((ASKED, "#")) and line != hit.heading for line in standing):
             kept[hit.id] = "\n".join(standing)
     return [Recollection(hit.record, kept[hit.id], hit.day) for hit in hits if hit.id in kept]
 
 
 def _told_in(lines: Sequence[str]) -> list[str]:
-    """What the user stated. A model's answer overrules nothing."""
-    return [text for label, text in map(parts_of, lines) if label in ("", SAID)]
+    """The clauses that the user stated. A model's answer overrules nothing."""
+    stated = (text for label, text in map(parts_of, lines) if label in ("", SAID))
+    return [clause.text for text in stated for clause in clauses_in(text)]
 
 
 def _worth_showing(hit: Hit, *, unsourced: bool) -> list[str]:
     lines = [line for line in hit.passage.split("\n") if line.strip()]
     if not hit.record.conversation_id:
         return lines
-    told = _told_in(lines)
-    later = _told_in(hit.text.partition(hit.passage)[2].split("\n"))
+    told, later = _told_in(lines), _told_in(hit.text.partition(hit.passage)[2].split("\n"))
     corrections = [each for each in later if any(relation(each, old) == "contradiction" for old in told)]
     if corrections:
-        return [
-            SAID + corrections[-1],
-            *(each for line in told if (each := _not_superseded(line, corrections))),
-        ]
+        still_true = filter(None, (_not_superseded(each, corrections) for each in told))
+        return [SAID + each for each in (*still_true, corrections[-1])]
+    if _rests_on_a_changed_file(hit.record):
+        return [line for line in lines if line.startswith(SAID)]
     left_out = (NOT_KEPT,) if unsourced else (NOT_KEPT, UNSOURCED)
     return [line for line in lines if not (line.startswith(left_out) or TURN_HEADING.match(line))]
 
 
+def _rests_on_a_changed_file(record: Record) -> bool:
+    if not (record.workspace and record.files):
+        return False
+    try:
+        workspace = Workspace(record.workspace)
+    except OxcartError:
+        return True
+    return any(workspace.version_of(path) != version for path, version in record.files.items())
+
+
 def _not_superseded(line: str, newer: Sequence[str]) -> str:
     label, text = parts_of(line)
-    for sentence in sentences_in(text) if label != ASKED else ():
-        if any(relation(each, sentence) == "contradiction" or each == sentence for each in newer):
-            text = text.replace(sentence, "")
-    return label + text.rstrip() if text.strip() else ""
+    for clause in reversed([*clauses_in(text)]) if label != ASKED else ():
+        if any(each == clause.text or relation(each, clause.text) == "contradiction" for each in newer):
+            text = text[: clause.start] + text[clause.start + len(clause.text) :]
+    return label + text.strip() if re.search(r"\w", text) else ""
 
 
 def fairly(groups: Sequence[Sequence[Recollection]], max_chars: int) -> list[Recollection]:

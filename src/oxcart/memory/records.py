@@ -9,14 +9,15 @@ from typing import Any, Literal
 
 import yaml
 
-from oxcart.core.errors import StorageError
-from oxcart.core.text import shorten
+from oxcart.core.errors import InputError, StorageError
+from oxcart.core.text import shorten, size_of, well_formed
 
 VERSION = 1
 MOST_BYTES = 2_000_000
 
 MemoryType = Literal["global", "conversation"]
 
+_LONGEST_ID = 500
 _MARK = "oxcart_memory"
 _FRONT_MATTER = re.compile(r"---\n(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
 _IS_OWN = re.compile(rf"---\n(?:.+\n){{0,20}}?{_MARK}:")
@@ -42,6 +43,9 @@ class Record:
     updated_at: str = ""
     files: Mapping[str, str] = field(default_factory=dict)
     """The workspace's files that it rests on, each with its version then."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Keys that someone added to its front matter."""
+    has_front_matter: bool = True
 
     @property
     def headline(self) -> str:
@@ -66,7 +70,9 @@ def day_of(moment: str) -> str:
 
 def as_markdown(record: Record) -> str:
     fields = {name: value for name in (*_FIELDS, "summary", "files") if (value := getattr(record, name))}
-    lines = [f"{name}: {_in_yaml(value)}" for name, value in {_MARK: VERSION, **fields}.items()]
+    lines = [
+        f"{name}: {_in_yaml(value)}" for name, value in {_MARK: VERSION, **fields, **record.extra}.items()
+    ]
     return "\n".join(["---", *lines, "---", record.text, ""])
 
 
@@ -79,7 +85,7 @@ def _in_yaml(value: object) -> str:
 def from_markdown(markdown: str, by_its_place: Record) -> Record:
     """A file without Oxcart's front matter is all text, and goes by what its place says of it."""
     if not _IS_OWN.match(markdown):
-        return replace(by_its_place, text=markdown.removesuffix("\n"))
+        return replace(by_its_place, text=markdown.removesuffix("\n"), has_front_matter=False)
     front = _FRONT_MATTER.match(markdown)
     try:
         given: Any = yaml.load(front[1], _LOADER) if front else None
@@ -92,5 +98,27 @@ def from_markdown(markdown: str, by_its_place: Record) -> Record:
     except (yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError):
         raise StorageError("its front matter is damaged") from None
     assert front is not None
-    untitled = replace(by_its_place, title="", summary="")
+    extra = {name: given[name] for name in given if name not in (_MARK, *_FIELDS, "summary", "files")}
+    untitled = replace(by_its_place, title="", summary="", extra=extra)
     return replace(untitled, **fields, files=files, text=markdown[front.end() :].removesuffix("\n"))
+
+
+def checked_text(text: str) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise InputError("A memory needs some text.")
+    if len(text := well_formed(text)) > MOST_BYTES // 4 and len(text.encode()) > MOST_BYTES:
+        raise InputError(
+            f"A memory may have {size_of(MOST_BYTES)} at most. Keep a larger text in the workspace."
+        )
+    return text
+
+
+def checked_id(memory_id: str) -> str:
+    if (
+        not (isinstance(memory_id, str) and memory_id.strip() and memory_id.isprintable())
+        or len(memory_id) > _LONGEST_ID
+    ):
+        raise InputError(
+            f"{shorten(repr(memory_id))} cannot be an id. Give one line of up to {_LONGEST_ID} characters."
+        )
+    return memory_id

@@ -18,7 +18,7 @@ from oxcart.core.text import well_formed
 from oxcart.memory.corpus import Corpus
 from oxcart.memory.folder import SETTING, Folder
 from oxcart.memory.index import FILE_NAME, Index
-from oxcart.memory.listing import fields_by_path, write_listing
+from oxcart.memory.listing import backup_of, fields_by_path, write_listing
 from oxcart.memory.records import Record
 from oxcart.system.storage import private_folder, storing
 
@@ -73,7 +73,7 @@ class Store:
 
     def put(self, record: Record) -> Record:
         """Within `writing`. The file comes first: after a crash, the next scan finds it."""
-        record = replace(record, path=record.path or self.folder.free_path(record))
+        record = replace(record, path=record.path or self.folder.free_path(record), has_front_matter=True)
         self.folder.write(record)
 
         def indexed(corpus: Corpus) -> None:
@@ -87,6 +87,9 @@ class Store:
         """Within `writing`."""
         self.folder.delete(memory_id, path)
         self.flush()
+        with suppress(FileNotFoundError):
+            if memory_id.encode() in backup_of(self._listing).read_bytes():
+                backup_of(self._listing).unlink()
         self.using(lambda corpus: corpus.index.scrub())
 
     def flush(self) -> None:
@@ -97,7 +100,7 @@ class Store:
             self._scan(index)
             if index.state("listed") != self._listing_version(index):
                 with self.writing():
-                    write_listing(self._listing, index.records())
+                    write_listing(self._listing, self.folder.root, index.records(), self._note)
                     index.set_state("listed", self._listing_version(index))
 
         self.using(write)
@@ -180,7 +183,10 @@ class Store:
                 raise StorageError("its name is not UTF-8")
             before = index.record_at(path)
             known = _lasting_fields(before) if before else listed().get(path)
-            index.put(self._under_a_free_id(index, self.folder.read(path, known)), version)
+            record = self.folder.read(path, known)
+            if before and before.text != record.text and before.updated_at == record.updated_at:  # by hand
+                record = replace(record, updated_at=self.folder.by_its_place(path).updated_at)
+            index.put(self._under_a_free_id(index, record), version)
         except StorageError as error:
             index.put_damaged(well_formed(path), version, str(error))
 
@@ -194,4 +200,4 @@ class Store:
 
 def _lasting_fields(record: Record) -> dict[str, str]:
     """What an edit leaves as it was, in a file that has no front matter to say it."""
-    return {"id": record.id, "conversation_id": record.conversation_id, "created_at": record.created_at}
+    return {name: getattr(record, name) for name in ("id", "title", "conversation_id", "created_at")}

@@ -9,13 +9,15 @@ from oxcart.core.messages import Evidence, Source
 from oxcart.core.profile import Profile
 from oxcart.core.text import is_chinese
 from oxcart.files.mentions import without_names
+from oxcart.files.tables.kinds import TABLE_SUFFIXES
 from oxcart.files.workspace import Workspace
+from oxcart.memory.claims import claim_in
 from oxcart.memory.memory import Memory
-from oxcart.memory.recalling import Hit, Recollection, current, fairly, is_relevant
+from oxcart.memory.recalling import Hit, Recollection
+from oxcart.memory.statements import clauses_in
 from oxcart.search.terms import content_terms
 from oxcart.skills import cues
 
-_SEARCHED = 20
 _MOST_SHOWN, _MOST_GUIDED = 6, 3
 _CHARS_A_TOKEN = 3
 _MOST_CHARS = 2000
@@ -43,43 +45,31 @@ class Recaller:
     ) -> Evidence:
         """The run's own conversation is in its context already. A fault here must not cost the answer."""
         question = evidence.whole_question or prompt
+        room = min(_MOST_CHARS, profile.evidence_tokens * (1 if is_chinese(question) else _CHARS_A_TOKEN))
         try:
-            hits = [hit for hit in self.hits(question) if hit.record.conversation_id != conversation]
+            memories = self.memory.recall(
+                question,
+                workspace=self.owner,
+                top_k=_MOST_GUIDED if profile.guided else _MOST_SHOWN,
+                max_chars=room // 2 if evidence.sources else room,
+                keep=lambda hit: (
+                    hit.record.conversation_id != conversation and _adds_to(hit, question, evidence)
+                ),
+                unsourced=not profile.guided,  # a weak model's are as likely to be made up as not
+            ).memories
         except OxcartError as error:
             return replace(evidence, notes=(*evidence.notes, f"Nothing was recalled: {error}"))
-        hits = [hit for hit in hits if is_relevant(hit, question) and _adds_to(hit, question, evidence)]
-        # A weak model's answer that rested on nothing is as likely to be made up as not.
-        memories = current(hits, unsourced=not profile.guided)[
-            : _MOST_GUIDED if profile.guided else _MOST_SHOWN
-        ]
-        room = min(_MOST_CHARS, profile.evidence_tokens * (1 if is_chinese(question) else _CHARS_A_TOKEN))
-        memories = within(memories, room // 2 if evidence.sources else room)
         if not memories or evidence.missing:
             return evidence
         parts = [shown(memories), _FILES_WIN if evidence.sources else "", evidence.text]
         text = "\n".join(filter(None, parts))
         return replace(evidence, text=text, recalled=self.sources_of(memories), found_nothing=False)
 
-    def hits(self, query: str) -> list[Hit]:
-        """Without those that rest on a file which has changed."""
-        hits = self.memory.search(query, _SEARCHED, workspace=self.owner)
-        return [hit for hit in hits if not self._is_stale(hit)]
-
     def sources_of(self, memories: Sequence[Recollection]) -> tuple[Source, ...]:
         return tuple(
             Source(str(self.memory.folder / each.record.path), excerpt=each.text, memory_id=each.record.id)
             for each in memories
         )
-
-    def _is_stale(self, hit: Hit) -> bool:
-        if not (self.workspace and hit.record.workspace):
-            return False
-        return any(self.workspace.version_of(path) != version for path, version in hit.record.files.items())
-
-
-def within(memories: Sequence[Recollection], max_chars: int) -> list[Recollection]:
-    by_type = [[each for each in memories if each.record.type == kind] for kind in ("global", "conversation")]
-    return fairly(by_type, max_chars)
 
 
 def shown(memories: Sequence[Recollection]) -> str:
@@ -103,5 +93,14 @@ def _adds_to(hit: Hit, question: str, evidence: Evidence) -> bool:
         return True
     if hit.record.files:
         return False
-    asked = content_terms(cues.without_statistics(without_names(question, evidence.named))) - _ASKING_WORDS
-    return bool((asked - content_terms(evidence.text)) & content_terms(hit.passage))
+    said = content_terms(hit.passage)
+    asked = content_terms(cues.without_statistics(without_names(question, evidence.named)))
+    left_open = (asked - _ASKING_WORDS - content_terms(evidence.text)) & said
+    kinds = {claim_in(clause.text).kind for clause in clauses_in(hit.passage)} - {""}
+    rivals = [claim for clause in clauses_in(evidence.text) if (claim := claim_in(clause.text)).kind in kinds]
+    if not left_open:
+        is_a_table = any(source.path.lower().endswith(TABLE_SUFFIXES) for source in evidence.sources)
+        return bool(kinds) and not (rivals or is_a_table)  # the files may only mention the subject
+    # "The deadline" in a file is "the project deadline", but is not "my deadline".
+    is_answered = any(claim.subject and claim.subject <= asked | said for claim in rivals)
+    return not is_answered or cues.OWN_AFFAIRS.search(hit.passage) is not None

@@ -1,31 +1,14 @@
 """The `remember` and `recall` tools."""
 
-import re
-
 from oxcart.core.errors import ErrorCode, InputError, ToolError
 from oxcart.core.guidance import Offer, Situation
-from oxcart.core.sentences import is_question, sentences_in
 from oxcart.core.text import shorten
-from oxcart.memory.recalling import current
-from oxcart.memory.statements import CHANGE, REQUEST
+from oxcart.memory.telling import fact_told_in
 from oxcart.skills import cues
-from oxcart.skills.recalling import Recaller, shown, within
+from oxcart.skills.recalling import Recaller, shown
 from oxcart.tools.results import ToolOutput
 from oxcart.tools.tool import Tool
 
-_MOST_RECALLED = 5
-_RECALLED_CHARS = 1500
-_LONGEST_FACT = 300
-_IS = r"(?:[\w'’-]+ ){1,5}(?:is|are|(?:has )?(?:changed|moved)|lives?|works?)\b"
-_ABOUT_THE_USER = re.compile(
-    rf"(?i)(?:my|our) {_IS}|I (?:live|work|(?:have )?moved|prefer|am allergic)\b"
-    r"|我们?的[^，。]{1,12}(?:是|叫|改[成为])|我(?:叫|住在|搬到)"
-)
-_ABOUT_ANYTHING = re.compile(rf"(?i){_IS}|[^，。]{{2,12}}(?:是|叫|改[成为])")
-_ASKING = re.compile(
-    r"(?i)\b(?:what|which|how|(?:tell|show|give|get) me|calculate|compute|work out|find|help|wrong|missing)\b"
-    r"|什么|多少|哪|谁|几[个点号]|吗|怎[么样]|请|帮我|计算|算一下"
-)
 _SAID = {"addition": "Remembered", "duplicate": "Already remembered", "contradiction": "Corrected in memory"}
 
 
@@ -70,9 +53,8 @@ class Recall:
         self._recaller = recaller
 
     def __call__(self, query: str) -> ToolOutput:
-        memories = within(
-            current(self._recaller.hits(query), unsourced=True)[:_MOST_RECALLED], _RECALLED_CHARS
-        )
+        subject, recaller = cues.THE_PAST.sub(" ", query), self._recaller
+        memories = recaller.memory.recall(subject, workspace=recaller.owner).memories
         found = [{"id": each.record.id, "date": each.day, "text": each.text} for each in memories]
         text = shown(memories) if memories else "Nothing in memory matches."
         return ToolOutput({"memories": found}, text, self._recaller.sources_of(memories))
@@ -92,20 +74,3 @@ def memory_tool(name: str, recaller: Recaller | None) -> Tool[..., ToolOutput]:
     if name == Remember.name:
         return Tool(Remember(recaller), idempotent=True)
     return Tool(Recall(recaller), idempotent=True, concurrent=True)
-
-
-def fact_told_in(message: str) -> str | None:
-    """What a message that asks nothing wants remembered, corrects, or states of the user's own affairs."""
-    fact = REQUEST.sub("", message).strip()
-    sentences = sentences_in(fact)
-    if not sentences or any(map(is_question, sentences)) or len(fact) > _LONGEST_FACT:
-        return None
-    if REQUEST.match(message):
-        return None if _ASKING.search(" ".join(sentences[1:])) else fact
-    plain = " ".join(CHANGE.sub(" ", fact).split()).strip(",，")
-    if len(sentences) > 1 or _ASKING.search(plain) or cues.MAKING.search(plain):
-        return None
-    is_correction = (
-        CHANGE.match(fact) and _ABOUT_ANYTHING.match(plain) and not re.match(r"(?i)(?:it|that|this)\b", plain)
-    )
-    return fact if is_correction or _ABOUT_THE_USER.match(plain) else None

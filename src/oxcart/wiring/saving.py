@@ -1,17 +1,21 @@
 """Saving each successful turn to memory, on a thread, so that the answer does not wait."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import partial
 
 from oxcart.context.state import RunState
 from oxcart.core.errors import OxcartError
 from oxcart.core.events import ModelReplied, RunResult
 from oxcart.core.figures import figures_in, trusted_text
-from oxcart.core.messages import ToolResult
+from oxcart.core.messages import Message, ToolResult
+from oxcart.core.sentences import sentences_in
 from oxcart.core.text import shorten
+from oxcart.memory.claims import claim_in
 from oxcart.memory.conversations import Turn
+from oxcart.memory.statements import clauses_in
 from oxcart.search.terms import content_terms
 from oxcart.skills.recalling import Recaller, parted
 from oxcart.skills.remembering import NAMES, Remember
@@ -56,26 +60,20 @@ class Saver:
 
 def turn_of(state: RunState, result: RunResult) -> Turn:
     """No memory is copied into it, or the copy would outlive a correction or a `forget`."""
-    remembered = [
-        each.output["id"] for each in state.results if each.call.name == Remember.name and not each.error
-    ]
-    if remembered:
-        return Turn("", left_out=f"this turn, whose fact is in {', '.join(remembered)}.")
     read = [source for source in result.sources if source.memory_id is None]
     files = {source.path: state.versions[source.path] for source in read if source.path in state.versions}
-    from_memory = _known_only_from_memory(state)
+    in_memory = _remembered_words(state.messages) | _recalled_words(state.messages)
     found = [
         *(f"{source}: {shorten(source.excerpt, 300)}" for source in read if source.excerpt),
         *(_call_and_result(each) for each in state.results if _is_sound(each)),
     ]
-    found = [line for line in found if not _words_in(line) & from_memory]
+    asked = " ".join(each for each in sentences_in(state.started.prompt) if not _words_in(each) & in_memory)
+    turn = Turn(asked, "", [line for line in found if not _words_in(line) & in_memory], files)
     if result.unverified:
-        return Turn(
-            state.started.prompt, "", found, files, "the answer, which had figures that nothing backs."
-        )
-    if _words_in(result.answer) & from_memory:
-        return Turn(state.started.prompt, "", found, files, "the answer, which came from memory.")
-    return Turn(state.started.prompt, result.answer, found, files)
+        return replace(turn, left_out="the answer, which had figures that nothing backs.")
+    if not asked or _words_in(result.answer) & in_memory:
+        return replace(turn, left_out="what another memory holds.")
+    return replace(turn, answer=result.answer)
 
 
 def _is_sound(result: ToolResult) -> bool:
@@ -87,17 +85,25 @@ def _call_and_result(result: ToolResult) -> str:
     return f"{result.call.name}({args}) → {shorten(result.text, 300)}"
 
 
-def _known_only_from_memory(state: RunState) -> set[str]:
-    """In this turn or an earlier one of the conversation."""
+def _remembered_words(messages: Sequence[Message]) -> set[str]:
+    """The values of the facts that the conversation gave to `remember`."""
+    results = (each for each in messages if isinstance(each, ToolResult) and not each.error)
+    facts = (str(each.call.args.get("text")) for each in results if each.call.name == Remember.name)
+    return {word for fact in facts for clause in clauses_in(fact) for word in claim_in(clause.text).value}
+
+
+def _recalled_words(messages: Sequence[Message]) -> set[str]:
+    """Those that only memory gave. A result may merely echo what its call took from there."""
     recalled: set[str] = set()
-    rest: set[str] = set()
-    for message in state.messages:
-        memories, others = parted(trusted_text(message))
+    elsewhere: set[str] = set()
+    for message in messages:
+        memories, rest = parted(trusted_text(message))
         recalled |= _words_in(memories)
-        is_echo = isinstance(message, ToolResult) and _words_in(str(message.call.args)) & (recalled - rest)
-        rest |= set() if is_echo else _words_in(others)
-    return recalled - rest
+        given = _words_in(str(message.call.args)) if isinstance(message, ToolResult) else set()
+        if not given & (recalled - elsewhere):
+            elsewhere |= _words_in(rest)
+    return recalled - elsewhere
 
 
 def _words_in(text: str) -> set[str]:
-    return content_terms(text) | set(figures_in(text))
+    return content_terms(text) | set(figures_in(text)) | claim_in(text).words

@@ -19,6 +19,7 @@ from oxcart.core.profile import Profile
 from oxcart.files.output import OutputFolder
 from oxcart.files.workspace import Workspace
 from oxcart.memory.memory import Memory
+from oxcart.memory.telling import fact_told_in
 from oxcart.skills import evidence, remembering
 from oxcart.skills.builtin import NAMES, builtin_names, builtin_tool
 from oxcart.skills.recalling import Recaller
@@ -97,7 +98,7 @@ class Equipment:
 
     def evidence_for(self, state: RunState, profile: Profile) -> Evidence:
         started, find = state.started, self._find_evidence
-        is_told = self.recaller and remembering.fact_told_in(started.prompt)
+        is_told = self.recaller and fact_told_in(started.prompt)
         found = find(started.prompt, profile, state.earlier) if find and not is_told else Evidence()
         if self.recaller is None or is_told:
             return found
