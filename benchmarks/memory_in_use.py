@@ -79,8 +79,9 @@ def planted(model):
                 with setting, Agent(model, workspace=folder, memory=memory) as agent:
                     result = agent.run(question)
                 counts["recalled"] += any(source.memory_id for source in result.sources)
-                counts["right"] += right in result.answer and wrong not in result.answer
-                counts["misled"] += wrong in result.answer
+                is_misled = wrong.lower() in result.answer.lower()
+                counts["right"] += right.lower() in result.answer.lower() and not is_misled
+                counts["misled"] += is_misled
                 print(trial, question, result.answer, flush=True)
             print(f"| {trial} | {counts['recalled']} | {counts['right']} | {counts['misled']} |", flush=True)
 

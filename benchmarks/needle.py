@@ -4,7 +4,8 @@
 
 The grammar holds the model to the 20 searches. Under the default strategy it reads and writes every step.
 The others would take hours, so their searches and summaries are scripted, their tokens are counted with the
-model's tokenizer, and the model gives only the final answer.
+model's tokenizer, and the model gives only the final answer. Where neither the key nor the rule is left in
+the prompt, it is not asked, and both count as missed.
 """
 
 import argparse
@@ -54,12 +55,15 @@ class Shortcut:
     """Stands in for the engine wherever the reply is not an answer, and counts what it would have read."""
 
     answers: dict
+    key: str
     held: tuple = ()
     searches: int = 0
 
     def complete(self, real, engine, completion):
         grammar, prompt = completion.constraint.gbnf, completion.prompt
-        if "Answer:" in grammar:
+        if "Answer:" in grammar and not self._is_in_view(engine, prompt):
+            text = "Answer: Not found."
+        elif "Answer:" in grammar:
             if prompt not in self.answers:
                 self.answers[prompt] = (yield from real(engine, completion)).text
             text = self.answers[prompt]
@@ -70,6 +74,15 @@ class Shortcut:
         cached = max(completion.prefix_length, sum(takewhile(bool, map(eq, self.held, prompt))))
         self.held = prompt + tokens
         return Completed(text, tokens, False, Usage(1, len(prompt), cached, len(tokens)))
+
+    def _is_in_view(self, engine, prompt):
+        def spelt(tokens):
+            return f" {' '.join(map(str, tokens))} "
+
+        sought = (
+            engine.tokenize(text, special=False) for text in (f" {self.key}", RULE.partition(",")[2][:-1])
+        )
+        return any(spelt(tokens) in spelt(prompt) for tokens in sought)
 
 
 def trials(strategy, args, answers):
@@ -88,7 +101,7 @@ def trials(strategy, args, answers):
                 name = f"{strategy}-{position}-{number}"
                 draw = random.Random(f"{args.seed}-{position}-{number}")
                 pages[:], key = haystack(CASES[number], POSITIONS[position], draw)
-                shortcut = partial(Shortcut(answers).complete, real)
+                shortcut = partial(Shortcut(answers, key).complete, real)
                 complete = real if strategy in args.in_full else lambda *given, it=shortcut: it(*given)
                 with patch.object(EmbeddedEngine, "complete", complete):
                     agent.run(RULE, conversation=name)
