@@ -129,7 +129,7 @@ def test_edits_by_hand_are_noticed_on_opening_and_at_intervals(opened, root):
         patient.add(f"A {name} nests here.", id=name)
     file = root / "global/gull.md"
     file.write_bytes(
-        b"\xef\xbb\xbf" + file.read_bytes().replace(b"A gull", b"A swan").replace(b"\n", b"\r\n")
+        b"\xef\xbb\xbf" + file.read_bytes().replace(b"A gull", b"A swan").replace(b"---\n", b"--- \r\n")
     )
     (root / "global/tern.md").unlink()
     (root / "global/more").mkdir()

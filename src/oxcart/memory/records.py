@@ -19,8 +19,8 @@ MemoryType = Literal["global", "conversation"]
 
 _LONGEST_ID = 500
 _MARK = "oxcart_memory"
-_FRONT_MATTER = re.compile(r"---\n(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
-_IS_OWN = re.compile(rf"---\n(?:.+\n){{0,20}}?{_MARK}:")
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
+_IS_OWN = re.compile(rf"---[ \t]*\n(?:.+\n){{0,20}}?{_MARK}:")
 _FIELDS = ("id", "title", "workspace", "conversation_id", "created_at", "updated_at")
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # which takes every value for text
 
