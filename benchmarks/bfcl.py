@@ -15,7 +15,6 @@ import time
 import zipfile
 from collections import Counter
 from contextlib import closing
-from functools import partial
 from itertools import permutations
 from pathlib import Path
 
@@ -84,8 +83,8 @@ def agent_with(url, functions, **options):
     return Agent(base_url=url, tools=[tool(lambda **_: "done", schema=each) for each in functions], **options)
 
 
-def by_oxcart(url, question, functions, card, without=None):
-    with agent_with(url, functions, without=without) as agent:
+def by_oxcart(url, question, functions, card):
+    with agent_with(url, functions) as agent:
         return first_calls(agent, question)
 
 
@@ -141,13 +140,13 @@ def among_many(url, args):
         )
 
 
-CONTENDERS = {"oxcart": by_oxcart, "card": by_card, "no_guards": partial(by_oxcart, without="guards")}
+CONTENDERS = {"oxcart": by_oxcart, "card": by_card}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("wheel", type=zipfile.ZipFile)
     parser.add_argument("--card", type=Path)
-    parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=["oxcart", "card"])
+    parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
     parser.add_argument("--categories", nargs="+", choices=CATEGORIES, default=CATEGORIES)
     parser.add_argument("--many", type=int, help="instead, measure the shortlist among so many tools")
     parser.add_argument("--model", default="smollm2-1.7b")
