@@ -87,7 +87,7 @@ def test_a_programmer_can_supply_a_template_a_parser_and_a_frame():
     agent = Agent(ModelProfile(engine, dialect=dialect, chat_template=frame), tools=[cube])
     assert agent.run("Cube 3.").answer == "27"
     assert engine.prompts[2].endswith(
-        'Tools: cube. {"not": "a field"}\nQ: Cube 3.\nA: Hmm.\n'
+        'Tools: cube, read_result. {"not": "a field"}\nQ: Cube 3.\nA: Hmm.\n'
         "Q: The reply cannot be read: start with DO or SAY\nA: DO cube 3\nQ: GOT 27\nA: "
     )
 

@@ -107,7 +107,8 @@ def test_once_a_call_opens_the_grammar_makes_it_valid(tmp_path):
         return "rung"
 
     eager = write_tiny_model(tmp_path / "eager.gguf", BABBLE | {"<tool_call>": 60, "<|im_end|>": 30})
-    with Agent(eager, tools=[tool(ring, repeatable=True)], max_steps=2) as agent:
+    # The default strategy adds a tool that takes a string, which a random model would never close.
+    with Agent(eager, tools=[tool(ring, repeatable=True)], max_steps=2, context_strategy="none") as agent:
         result = agent.run("Ring.")
     assert (len(rung), result.status) == (2, "max_steps")
 

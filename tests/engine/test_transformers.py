@@ -91,12 +91,20 @@ def test_a_recurrent_model_in_a_folder_keeps_its_prefix_and_is_bound_once_a_call
     def ring() -> str:
         return "rung"
 
-    with Agent(ModelProfile(recurrent, max_tokens=60), tools=[ring], max_steps=1) as agent:
+    # The default strategy adds a tool that takes a string, which a random model would never close.
+    model = ModelProfile(recurrent, max_tokens=60)
+    with Agent(model, tools=[ring], max_steps=1, context_strategy="none") as agent:
         first, second = usages(agent.stream("Ring."))
         assert (agent.tool_stats["ring"].calls, agent.tool_stats["ring"].failures) == (1, 0)
         assert second.cached_tokens == first.prompt_tokens + first.completion_tokens
         unrelated = usages(agent.stream("Once more."))[0]
         assert 0 < unrelated.prompt_tokens - unrelated.cached_tokens < 30
+
+
+def test_the_native_grammar_of_tools_with_parameters_is_followed(recurrent, folder):
+    with Agent(ModelProfile(recurrent, max_tokens=30), workspace=folder, guards=False) as agent:
+        (replied,) = (each for each in agent.stream("Go.") if isinstance(each, events.ModelReplied))
+    assert replied.reply.generated.text.startswith("<tool_call>\n<function=")
 
 
 def test_a_folder_that_is_no_model_is_one_error(tmp_path):

@@ -62,8 +62,8 @@ def separated(item: Grammar, separator: Grammar | str, at_most: int | None = Non
 
 
 def text_without(marker: str) -> Grammar:
-    """Any text in which `marker` does not occur. Its first character must not recur in it."""
-    first, *rest = (f"\\U{ord(char):08x}" for char in marker)
+    """Any text in which `marker` does not occur. It is ASCII, and its first character does not recur."""
+    first, *rest = (f"\\x{ord(char):02x}" for char in marker)  # llguidance misreads the longer escapes
     partial = ""
     for char in reversed(rest[:-1]):
         partial = f"([{char}] {partial})?"
