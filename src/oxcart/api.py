@@ -3,7 +3,7 @@
 import inspect
 import logging
 import secrets
-from collections.abc import Collection, Generator, Iterable, Iterator, Mapping
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from oxcart.agent.calling import Approver
     from oxcart.agent.styles import Style
     from oxcart.context.strategies import ContextStrategy
+    from oxcart.core.messages import Message, Reply
     from oxcart.dialects.base import Dialect
     from oxcart.memory.memory import Memory
+    from oxcart.memory.recalling import Recalled
     from oxcart.tools.results import ToolOutput
     from oxcart.tools.tool import Options, Tool
     from oxcart.tools.toolbox import ToolStats
@@ -41,6 +43,11 @@ class RunOptions(TypedDict, total=False):
     """Replaces the system prompt, for this turn and the conversation's later ones."""
     instructions: str | None
     """Added to it, likewise."""
+    output_dir: "StrPath | None"
+    max_steps: int | None
+    """This and `output_dir` take the place of the agent's, for this run alone."""
+    memories: "Recalled | None"
+    """From `Memory.recall`, to go with the question whatever the agent would recall itself."""
 
 
 class Agent:
@@ -66,6 +73,8 @@ class Agent:
         context_strategy: How to stay within it: "lean", "summary", "token_budget", "sliding_window", "none",
             or an object with `optimize(messages, budget_tokens)`.
         max_steps: The most rounds of tool calls. After them the model gets a last chance to answer.
+        last_chance: If false, the model is not told of that limit. An answer is then a success, and one
+            more call ends the run.
         profile: "native", "guided", or a profile in `oxcart.toml`. By default it follows from the model.
         engine: "transformers" to run the model on PyTorch instead of llama.cpp.
         dialect: How tools and calls are written. By default it follows from the model.
@@ -101,6 +110,7 @@ class Agent:
         context_budget: int | None = None,
         context_strategy: "str | ContextStrategy" = "lean",
         max_steps: int = 20,
+        last_chance: bool = True,
         profile: str | None = None,
         engine: Literal["llamacpp", "transformers"] | None = None,
         dialect: "str | Dialect | None" = None,
@@ -167,7 +177,9 @@ class Agent:
             memory=memory,
         )
         typed = None if output_type in (None, str) else OutputType(output_type)
-        conduct = Conduct(instructions, style, typed, approve, max_steps, off, strategy, system_prompt)
+        conduct = Conduct(
+            instructions, style, typed, approve, max_steps, off, strategy, system_prompt, last_chance
+        )
         self._runner = Runner(models, self._equipment, conduct, storable(arguments, off), home)
         self._conversation = f"chat-{secrets.token_hex(6)}" if style.remembers else None
         self.name = name
@@ -205,6 +217,14 @@ class Agent:
         self, run_id: str, *, approve: bool | str | None = None
     ) -> Generator[Event, None, None]:
         return self._runner.resume(run_id, approve)
+
+    def reply(self, messages: "Sequence[Message]") -> "Reply":
+        """The model's next reply to these messages. No tool is run, and nothing is stored."""
+        return self._runner.reply(messages)
+
+    def prompts(self, run_id: str) -> list[str]:
+        """What the model was sent for each reply in one of this agent's runs, rebuilt from the journal."""
+        return self._runner.prompts(run_id)
 
     def as_tool(self, **options: "Unpack[Options]") -> "Tool[[str], ToolOutput]":
         """This agent as another's tool. Each call is a run of its own, and only its answer goes back."""

@@ -50,6 +50,7 @@ class Loop:
     approve: calling.Approver | None
     output_type: OutputType | None
     max_steps: int
+    gives_last_chance: bool
 
     def run(self, state: RunState) -> Generator[Event, None, None]:
         try:
@@ -74,7 +75,7 @@ class Loop:
             yield calling.judged(state.pending_calls[0], self.approve(state.pending_calls[0]))
         elif state.pending_calls:
             yield from self._call(state)
-        elif state.rounds >= self.max_steps and not state.last_chance:
+        elif self.gives_last_chance and self._rounds_left(state) <= 0 and not state.last_chance:
             yield HintGiven(guards.LAST_CHANCE, last_chance=Status.MAX_STEPS)
         else:
             yield from self._ask(state)
@@ -85,6 +86,10 @@ class Loop:
             yield Progress("Looking through the folder")
             profile = replace(self.profile, evidence_tokens=self.model.evidence_tokens(state))
             evidence = self.gather_evidence(state, profile)
+        if chosen := state.started.memories:
+            text = f"{chosen.text}\n{evidence.text}".strip()
+            recalled = (*chosen.recalled, *evidence.recalled)
+            evidence = replace(evidence, text=text, recalled=recalled, found_nothing=False)
         yield with_changes(evidence, state.versions, self.version_of)
 
     def _call(self, state: RunState) -> Iterator[Event]:
@@ -92,7 +97,8 @@ class Loop:
             admitted = self.model.admitted(result, state, can_reread=bool(self.toolbox.helpers))
             return ToolFinished(admitted, versions_in(result.sources, self.version_of))
 
-        scope = Scope(state.situation, state.messages, self.ask_aside, self.model.result_tokens(state))
+        room = self.model.result_tokens(state)
+        scope = Scope(state.situation, state.messages, self.ask_aside, room, state.started.output_dir)
         yield from calling.run_next(state, self.profile, self.toolbox, scope, finished)
 
     def _intervention(self, state: RunState) -> Event | None:
@@ -124,12 +130,17 @@ class Loop:
             replied = replace(replied, reply=leftovers.unless_in_vain(reply, state, self.toolbox))
         yield guards.vetted(replied, state, parallel=self.style.parallel)
 
+    def _rounds_left(self, state: RunState) -> int:
+        return (state.started.max_steps or self.max_steps) - state.rounds
+
     def _reason_to_stop(self, state: RunState) -> Status | None:
         reply = state.reply
         if reply is None:
             return None
         if state.last_chance and (reply.calls or reply.problem or state.last_chance == Status.MAX_STEPS):
             return state.last_chance
+        if reply.calls and self._rounds_left(state) < 0:
+            return Status.MAX_STEPS
         if reply.calls:
             waits = not self.approve and calling.awaits_verdict(state, self.profile, self.toolbox)
             return Status.NEEDS_APPROVAL if waits else None

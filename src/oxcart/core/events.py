@@ -75,6 +75,11 @@ class RunStarted:
     system_prompt: str | None = None
     added_instructions: tuple[str, ...] = ()
     """This and `system_prompt` are the conversation's, and hold for its later turns too."""
+    output_dir: str | None = None
+    max_steps: int | None = None
+    """This and `output_dir` are set only if they were given for this run alone."""
+    memories: Evidence | None = None
+    """Those that the caller chose for it."""
 
 
 @dataclass(frozen=True)

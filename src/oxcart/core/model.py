@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from oxcart.core.events import Live, ModelReplied
 from oxcart.core.grammar import Grammar
@@ -52,6 +52,7 @@ class Request:
     """For a reply that must be shorter than the profile allows."""
 
 
+@runtime_checkable
 class Model(Protocol):
     @property
     def name(self) -> str: ...
@@ -62,6 +63,8 @@ class Model(Protocol):
 
     def measure(self, preamble: Preamble, messages: Sequence[Message]) -> int:
         """The tokens of the prompt, with its schemas and template."""
+
+    def prompt_text(self, preamble: Preamble, messages: Sequence[Message]) -> str: ...
 
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]: ...
 
@@ -99,6 +102,8 @@ class Completion:
     """Special tokens that must show in the reply's text."""
     stop: tuple[str, ...] = ()
     """Texts that end the reply, and are its last part."""
+    slot: int | None = None
+    """Of an engine that serves several at once."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ class Scope:
     """Put a prompt, without tools or history, to the named model or role, or else to the run's model."""
     result_tokens: int
     """A longer result is shown only in part."""
+    output_dir: str | None = None
+    """If the run has a folder of its own."""
 
     def make_current(self) -> None:
         _current.set(self)
@@ -32,3 +34,8 @@ def current_scope() -> Scope:
         return _current.get()
     except LookupError:
         raise InputError("This tool works only inside an agent's run. Give it to an Agent.") from None
+
+
+def runs_own_output_dir() -> str | None:
+    scope = _current.get(None)
+    return scope.output_dir if scope else None

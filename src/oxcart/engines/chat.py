@@ -1,5 +1,6 @@
 """A model behind a chat-completions API: the reduced case, in which the server renders the prompt."""
 
+import json
 import re
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -56,6 +57,11 @@ class ChatModel:
 
     def measure(self, preamble: Preamble, messages: Sequence[Message]) -> int:
         return self._gauge.size_of(self._body(Request(preamble, tuple(messages)), think=False))
+
+    def prompt_text(self, preamble: Preamble, messages: Sequence[Message]) -> str:
+        body = self._body(Request(preamble, tuple(messages)), think=False)
+        shown = {key: body[key] for key in ("messages", "tools") if key in body}
+        return json.dumps(shown, ensure_ascii=False, indent=2)
 
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]:
         started = time.perf_counter()

@@ -7,6 +7,7 @@ from array import array
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from oxcart.engines.http import Unreachable
 from oxcart.engines.llama import LlamaEngine
 from oxcart.engines.llama_process import LlamaProcess
 from oxcart.engines.prefix_cache import PrefixCache
+from oxcart.engines.slots import Slot, Slots
 
 _STATE_HEADER_BYTES = 1024
 _WORTH_SAVING = 16
@@ -27,24 +29,39 @@ class EmbeddedEngine(LlamaEngine):
         super().__init__(name, process.client, process.model.fingerprint, process.context_size)
         self._process = process
         self._cache = cache
-        self._busy = threading.Lock()
-        self._last_prompt: tuple[int, ...] = ()
+        self._slots = Slots(process.slots)
+        self._loading_prefix = threading.Lock()
+        """So that one slot reads a prefix, and the others restore it."""
+        self._users = 1
+        self._counting = threading.Lock()
+
+    def join(self) -> bool:
+        """Become one more user, who must close it too. False if it has stopped."""
+        with self._counting:
+            is_open = bool(self._users) and self._process.is_running
+            self._users += is_open
+            return is_open
 
     def close(self) -> None:
-        self._process.close()
+        with self._counting:
+            self._users = max(0, self._users - 1)
+            if not self._users:
+                self._process.close()
 
     def tokenize(self, text: str, *, special: bool) -> Sequence[int]:
         with self._alive():
             return super().tokenize(text, special=special)
 
     def complete(self, completion: Completion) -> Generator[Live, None, Completed]:
-        with self._busy, self._alive():
+        with self._slots.taken() as slot, self._alive():
             started = time.perf_counter()
             freshly_read = 0
-            if not self._holds_prefix(completion):
-                freshly_read = yield from self._load_prefix(completion.prompt[: completion.prefix_length])
-            self._last_prompt = completion.prompt
-            completed = yield from self._generate(completion, "Reading")
+            if not self._holds_prefix(slot, completion):
+                slot.last_prompt = ()
+                with self._loading_prefix:
+                    freshly_read = yield from self._load_prefix(slot.number, completion)
+            slot.last_prompt = completion.prompt
+            completed = yield from self._generate(replace(completion, slot=slot.number), "Reading")
             usage = replace(
                 completed.usage,
                 cached_tokens=max(0, completed.usage.cached_tokens - freshly_read),
@@ -52,51 +69,51 @@ class EmbeddedEngine(LlamaEngine):
             )
             return replace(completed, usage=usage)
 
-    def _holds_prefix(self, completion: Completion) -> bool:
+    def _holds_prefix(self, slot: Slot, completion: Completion) -> bool:
         # Recurrent layers cannot be rewound, so such a model needs the saved state for any new start.
-        length = len(self._last_prompt) if self._process.model.recurrent else completion.prefix_length
-        return bool(self._last_prompt) and self._last_prompt[:length] == completion.prompt[:length]
+        length = len(slot.last_prompt) if self._process.model.recurrent else completion.prefix_length
+        return bool(slot.last_prompt) and slot.last_prompt[:length] == completion.prompt[:length]
 
-    def _load_prefix(self, prefix: tuple[int, ...]) -> Generator[Live, None, int]:
-        """Bring the engine to the prefix's end, and return how many tokens it had to read for that."""
-        self._last_prompt = ()
+    def _load_prefix(self, slot: int, completion: Completion) -> Generator[Live, None, int]:
+        """Bring the slot to the prefix's end, and return how many tokens it had to read for that."""
+        prefix = completion.prompt[: completion.prefix_length]
         if len(prefix) < _WORTH_SAVING:
             return 0
-        identity = (self.fingerprint, version("xllamacpp"), self.context_size, prefix)
+        identity = (self.fingerprint, version("xllamacpp"), self.context_size, self._process.slots, prefix)
         key = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
         entry = self._cache.find(key)
-        if entry and self._restore(entry):
+        if entry and self._restore(slot, entry):
             return 0
         read = yield from self._generate(
-            Completion(prefix, len(prefix), 0), "Reading the instructions (once)"
+            Completion(prefix, len(prefix), 0, slot=slot), "Reading the instructions (once)"
         )
         try:
-            self._cache.add(key, self._save)
+            self._cache.add(key, partial(self._save, slot))
         except (OSError, EngineError):
             yield Notice(f"The prompt cache could not be saved in {self._cache.folder}. Is the disk full?")
         return read.usage.prompt_tokens - read.usage.cached_tokens
 
-    def _restore(self, entry: Path) -> bool:
+    def _restore(self, slot: int, entry: Path) -> bool:
         try:
-            self._client.post("/slots/0?action=restore", {"filename": entry.name})
+            self.client.post(f"/slots/{slot}?action=restore", {"filename": entry.name})
         except EngineError:
             entry.unlink(missing_ok=True)
             return False
         return True
 
-    def _save(self, file: Path) -> int:
+    def _save(self, slot: int, file: Path) -> int:
         """Returns the number of tokens saved."""
-        saved = self._client.post("/slots/0?action=save", {"filename": file.name})
+        saved = self.client.post(f"/slots/{slot}?action=save", {"filename": file.name})
         if not 0 < saved["n_written"] == file.stat().st_size:
             raise OSError("the cache was not written whole")
         return int(saved["n_saved"])
 
-    def _tokens_after(self, prompt: tuple[int, ...]) -> list[int]:
+    def _tokens_after(self, completion: Completion) -> list[int]:
         """Only the saved state tells. It is worth the saving only for a model that cannot be rewound."""
         if not self._process.model.recurrent:
             return []
         with suppress(OSError, EngineError, ValueError), self._cache.scratch() as file:
-            count = self._save(file)
+            prompt, count = completion.prompt, self._save(completion.slot or 0, file)
             with file.open("rb") as state:
                 head = state.read(_STATE_HEADER_BYTES + 4 * count)
             start = head.index(array("i", prompt).tobytes())

@@ -7,11 +7,11 @@ import xllamacpp
 from oxcart.system.child import Parent
 
 
-def parameters_for(model: str, context_size: int) -> Any:
+def parameters_for(model: str, context_size: int, slots: int = 1) -> Any:
     parameters = xllamacpp.CommonParams()
     parameters.model.path = model
-    parameters.n_ctx = context_size
-    parameters.n_parallel = 1
+    parameters.n_ctx = context_size * slots
+    parameters.n_parallel = slots
     parameters.n_gpu_layers = -1  # as many as fit, in a build that has a GPU backend
     if len(xllamacpp.get_device_info()) == 1:
         # Progress and a hang-up are noticed only between batches, and a CPU gains nothing from large ones.
@@ -30,7 +30,7 @@ def main() -> None:
     parent = Parent()
     servers = []
     for settings in parent:
-        parameters = parameters_for(settings["model"], settings["context_size"])
+        parameters = parameters_for(settings["model"], settings["context_size"], settings["slots"])
         parameters.slot_save_path = settings["cache_folder"]
         parameters.api_keys = [settings["key"]]
         servers.append(xllamacpp.Server(parameters))

@@ -17,13 +17,13 @@ class LlamaEngine:
         self.name = name
         self.fingerprint = fingerprint
         self.context_size = context_size
-        self._client = client
+        self.client = client
 
     def close(self) -> None:
-        self._client.close()
+        self.client.close()
 
     def tokenize(self, text: str, *, special: bool) -> Sequence[int]:
-        return tuple(self._client.post("/tokenize", {"content": text, "parse_special": special})["tokens"])
+        return tuple(self.client.post("/tokenize", {"content": text, "parse_special": special})["tokens"])
 
     def render(self, messages: list[dict[str, str]], reply: bool) -> str:
         """The messages in the model's own chat template."""
@@ -33,11 +33,11 @@ class LlamaEngine:
             "chat_template_kwargs": {"enable_thinking": False},
         }
         # The server leaves out the first token, which it would add when tokenizing.
-        first = self._client.post("/tokenize", {"content": "", "add_special": True, "with_pieces": True})[
+        first = self.client.post("/tokenize", {"content": "", "add_special": True, "with_pieces": True})[
             "tokens"
         ]
         return "".join(token["piece"] for token in first[:1]) + str(
-            self._client.post("/apply-template", body)["prompt"]
+            self.client.post("/apply-template", body)["prompt"]
         )
 
     def complete(self, completion: Completion) -> Generator[Live, None, Completed]:
@@ -47,7 +47,7 @@ class LlamaEngine:
         text = ""
         tokens: list[int] = []
         counted, in_doubt = 0, False
-        with closing(self._client.stream("/completion", _request_body(completion))) as chunks:
+        with closing(self.client.stream("/completion", _request_body(completion))) as chunks:
             for chunk in filter(lambda chunk: chunk is not DONE, chunks):
                 if progress := chunk.get("prompt_progress"):
                     cached = progress["cache"]
@@ -56,7 +56,7 @@ class LlamaEngine:
                     )
                 elif chunk["stop"]:
                     if in_doubt:
-                        tokens[:-1] = self._tokens_after(completion.prompt) or tokens[:-1]
+                        tokens[:-1] = self._tokens_after(completion) or tokens[:-1]
                     written = tuple(tokens[:-1] if chunk["stop_type"] == "eos" else tokens)
                     cut_off = chunk["stop_type"] not in ("eos", "word")
                     return Completed(text + chunk["stopping_word"], written, cut_off, _usage(chunk))
@@ -67,7 +67,7 @@ class LlamaEngine:
                     text += chunk["content"]
                     if completion.max_tokens:
                         yield TextDelta(chunk["content"])
-        raise Unreachable(f"The reply of {self._client.where} broke off before its end.")
+        raise Unreachable(f"The reply of {self.client.where} broke off before its end.")
 
     def _tokens_of(self, chunk: dict[str, Any], expected: int) -> Sequence[int]:
         """A stream leaves out the tokens that end inside a character, which Chinese is full of."""
@@ -75,7 +75,7 @@ class LlamaEngine:
             return list(chunk["tokens"])
         return self.tokenize(chunk["content"], special=False)
 
-    def _tokens_after(self, prompt: tuple[int, ...]) -> list[int]:
+    def _tokens_after(self, completion: Completion) -> list[int]:
         """The reply as the engine holds it, without its last token, if that can be found out."""
         return []
 
@@ -99,6 +99,8 @@ def _request_body(completion: Completion) -> dict[str, Any]:
         "return_tokens": True,
         "return_progress": True,
     }
+    if completion.slot is not None:
+        body["id_slot"] = completion.slot
     if constraint := completion.constraint:
         body["grammar"] = constraint.gbnf
         if constraint.trigger:

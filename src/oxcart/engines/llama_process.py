@@ -13,8 +13,9 @@ from oxcart.system.child import Child, ChildExited
 
 
 class LlamaProcess:
-    def __init__(self, model: GgufHeader, context_size: int, cache_folder: Path) -> None:
+    def __init__(self, model: GgufHeader, context_size: int, cache_folder: Path, slots: int) -> None:
         self.model = model
+        self.slots = slots
         self.context_size = min(context_size, model.context_length or context_size)
         self._child = Child("oxcart.engines.host")
         key = secrets.token_urlsafe(32)
@@ -23,6 +24,7 @@ class LlamaProcess:
             {
                 "model": str(model.path),
                 "context_size": self.context_size,
+                "slots": slots,
                 "cache_folder": f"{cache_folder}{os.sep}",
                 "key": key,
             }
@@ -37,6 +39,10 @@ class LlamaProcess:
                 " Check that it is a chat model that fits in memory, or choose another with --model."
             ) from None
         self.client = JsonClient(address, key, read_seconds=None)
+
+    @property
+    def is_running(self) -> bool:
+        return self._child.running
 
     def close(self) -> None:
         self._child.stop()

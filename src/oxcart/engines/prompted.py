@@ -48,6 +48,18 @@ class PromptedModel:
         except ContextOverflow:
             return sum(len(message.text) for message in messages) // 4 + self.window
 
+    def prompt_text(self, preamble: Preamble, messages: Sequence[Message]) -> str:
+        template, opening = self._template, self._template.reply_start(think=self._thinks)
+        pieces = [*markup(template.start), *template.frame(self._dialect.prefix(preamble))]
+        for part in self._dialect.between_replies(messages):
+            if isinstance(part, Reply):
+                own = self._as_generated(part)
+                written = [own.text] if own else self._written(part, preamble.tools)
+                pieces += [*opening, *written, *template.reply_end()]
+            else:
+                pieces += template.frame(part)
+        return plain([*pieces, *opening])
+
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]:
         completion = self._completion(replace(request, guided=self._profile.guided))
         shown = Shown(request, self._dialect, thinking=self._thinks)
@@ -117,11 +129,17 @@ class PromptedModel:
         return tokens
 
     def _reply_tokens(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[int]:
-        # Rendering a reply again would change its tokens, and the engine would read on from the change.
-        if reply.generated and reply.generated.writer == self._writer and not reply.overran:
-            return reply.generated.tokens
+        own = self._as_generated(reply)
+        return own.tokens if own else self._encode(self._written(reply, tools))
+
+    def _as_generated(self, reply: Reply) -> Generated | None:
+        """Rendering a reply again would change its tokens, and the engine would read on from the change."""
+        is_own = reply.generated and reply.generated.writer == self._writer and not reply.overran
+        return reply.generated if is_own else None
+
+    def _written(self, reply: Reply, tools: Sequence[ToolSpec]) -> list[Piece]:
         no_thought = markup(f"\n{_THOUGHT_END}\n\n") if self._thinks else []
-        return self._encode([*no_thought, *self._dialect.write(reply, tools)])
+        return [*no_thought, *self._dialect.write(reply, tools)]
 
     def _encode(self, pieces: Iterable[Piece]) -> list[int]:
         tokens: list[int] = []

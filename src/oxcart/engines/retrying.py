@@ -45,6 +45,9 @@ class Retrying:
     def measure(self, preamble: Preamble, messages: Sequence[Message]) -> int:
         return self.model.measure(preamble, messages)
 
+    def prompt_text(self, preamble: Preamble, messages: Sequence[Message]) -> str:
+        return self.model.prompt_text(preamble, messages)
+
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]:
         tries = count()
         while True:

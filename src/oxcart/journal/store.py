@@ -95,6 +95,10 @@ class Runs:
             ) from error
         return records
 
+    def times(self, run_id: str) -> list[str]:
+        """When each record was written."""
+        return [json.loads(line)["at"] for line in self.lines(run_id)[1:]]
+
     def start_of(self, run_id: str) -> RunStarted:
         return cast(RunStarted, self.read(run_id)[0])
 

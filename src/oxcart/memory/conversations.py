@@ -17,6 +17,7 @@ Summarise = Callable[[str], str]
 ASKED, SAID, FOUND, ANSWERED = "Asked: ", "Said: ", "Found: ", "Answered: "
 UNSOURCED = "Answered, without a source: "
 NOT_KEPT = "Not kept: "
+UNBACKED = "the answer, which had figures that nothing backs."
 _SUMMARY = "Summary: "
 _LABEL = re.compile("|".join((ASKED, SAID, FOUND, ANSWERED, UNSOURCED, NOT_KEPT, _SUMMARY)))
 TURN_HEADING = re.compile(r"(?m)^## (\d{4}-\d\d-\d\d)$")

@@ -134,6 +134,7 @@ class Memory:
         all_global: bool = False,
         workspace: StrPath | None = None,
         top_k: int = 5,
+        mode: Mode = "fused",
         max_chars: int = 2000,
         keep: Callable[[Hit], bool] = bool,
         unsourced: bool = True,
@@ -145,7 +146,7 @@ class Memory:
         named = {memory_id: self.get(memory_id) for memory_id in ([ids] if isinstance(ids, str) else ids)}
         whole = [*filter(None, named.values()), *(self.all(type="global") if all_global else ())]
         chosen = {record.id: Recollection(record, record.text, day_of(record.updated_at)) for record in whole}
-        hits = self.search(query, _COMPARED, workspace=workspace)
+        hits = self.search(query, max(_COMPARED, top_k), mode=mode, workspace=workspace)
         relevant = [hit for hit in hits if is_relevant(hit, query) and keep(hit)]
         for each in current(relevant, unsourced=unsourced)[:top_k]:
             chosen.setdefault(each.record.id, each)
@@ -154,7 +155,9 @@ class Memory:
         ]
         selected = [each for each in chosen.values() if each not in everywhere]
         unknown = [memory_id for memory_id in named if named[memory_id] is None]
-        return Recalled(fairly([everywhere, selected], max(0, max_chars)), unknown)
+        shown = fairly([everywhere, selected], max(0, max_chars))
+        left_out = sorted(chosen.keys() - {each.record.id for each in shown})
+        return Recalled(shown, unknown, self.folder, left_out)
 
     def remember(self, text: str, *, workspace: StrPath | None = None) -> Change:
         """Add a fact, unless it is known. Each clause that contradicts a memory takes its place there.
@@ -207,13 +210,18 @@ class Memory:
         type: MemoryType = "conversation",
         workspace: StrPath | None = None,
         summarise: Summarise | None = None,
+        afresh: bool = False,
     ) -> Record:
-        """Add turns to it. Once it is long, `summarise` or else extraction shortens the old ones."""
+        """Add turns to it. Once it is long, `summarise` or else extraction shortens the old ones.
+
+        `afresh`: they are the whole conversation, and what was saved of it before goes into the history.
+        """
         memory_id = checked_id(f"mem_{type}_{conversation_id}")
         owner = "" if type == "global" else _owner(workspace) or ""
         while True:
             before = self.get(memory_id)
-            record = before or Record(memory_id, "", type, workspace=owner, conversation_id=conversation_id)
+            blank = Record(memory_id, "", type, workspace=owner, conversation_id=conversation_id)
+            record = before if before and not afresh else blank
             text = well_formed(with_turns(record.text, turns, summarise))  # slow, so outside the lock
             # A file's first version stays, since the earliest turn rests on that.
             files = dict(ChainMap(dict(record.files), *(dict(turn.files) for turn in turns)))
@@ -222,7 +230,7 @@ class Memory:
                 if self.get(memory_id) == before:
                     is_compressed = not text.startswith(record.text.rstrip())
                     saved = replace(record, text=text, files=files, title=title)
-                    return self._saved(saved, before, keep_history=is_compressed)
+                    return self._saved(saved, before, keep_history=afresh or is_compressed)
 
     def embed(self) -> None:
         """Make the vectors that new memories lack. Otherwise the next search does."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from oxcart.core.errors import OxcartError
 from oxcart.files.workspace import Workspace
@@ -65,6 +66,9 @@ class Recollection:
 class Recalled:
     memories: list[Recollection]
     unknown_ids: list[str]
+    folder: Path = Path()
+    left_out: Sequence[str] = ()
+    """The ids of those for which the budget had no room."""
 
 
 def is_relevant(hit: Hit, query: str) -> bool:

@@ -13,7 +13,7 @@ from oxcart.files.tables.kinds import TABLE_SUFFIXES
 from oxcart.files.workspace import Workspace
 from oxcart.memory.claims import claim_in
 from oxcart.memory.memory import Memory
-from oxcart.memory.recalling import Hit, Recollection
+from oxcart.memory.recalling import Hit, Recalled, Recollection
 from oxcart.memory.statements import clauses_in
 from oxcart.search.terms import content_terms
 from oxcart.skills import cues
@@ -47,7 +47,7 @@ class Recaller:
         question = evidence.whole_question or prompt
         room = min(_MOST_CHARS, profile.evidence_tokens * (1 if is_chinese(question) else _CHARS_A_TOKEN))
         try:
-            memories = self.memory.recall(
+            recalled = self.memory.recall(
                 question,
                 workspace=self.owner,
                 top_k=_MOST_GUIDED if profile.guided else _MOST_SHOWN,
@@ -56,23 +56,26 @@ class Recaller:
                     hit.record.conversation_id != conversation and _adds_to(hit, question, evidence)
                 ),
                 unsourced=not profile.guided,  # a weak model's are as likely to be made up as not
-            ).memories
+            )
         except OxcartError as error:
             return replace(evidence, notes=(*evidence.notes, f"Nothing was recalled: {error}"))
-        if not memories or evidence.missing:
+        if not recalled.memories or evidence.missing:
             return evidence
-        parts = [shown(memories), _FILES_WIN if evidence.sources else "", evidence.text]
+        memories = as_evidence(recalled)
+        parts = [memories.text, _FILES_WIN if evidence.sources else "", evidence.text]
         text = "\n".join(filter(None, parts))
-        return replace(evidence, text=text, recalled=self.sources_of(memories), found_nothing=False)
-
-    def sources_of(self, memories: Sequence[Recollection]) -> tuple[Source, ...]:
-        return tuple(
-            Source(str(self.memory.folder / each.record.path), excerpt=each.text, memory_id=each.record.id)
-            for each in memories
-        )
+        return replace(evidence, text=text, recalled=memories.recalled, found_nothing=False)
 
 
-def shown(memories: Sequence[Recollection]) -> str:
+def as_evidence(recalled: Recalled) -> Evidence:
+    sources = (
+        Source(str(recalled.folder / each.record.path), excerpt=each.text, memory_id=each.record.id)
+        for each in recalled.memories
+    )
+    return Evidence(_shown(recalled.memories), recalled=tuple(sources))
+
+
+def _shown(memories: Sequence[Recollection]) -> str:
     """The newest comes last. Each is on one line, so that it cannot pass for a file or for the question."""
     by_age = sorted(memories, key=lambda each: (each.day, each.record.updated_at))
     lines = (f"(saved {each.day}) {' '.join(each.text.split())}" for each in by_age)

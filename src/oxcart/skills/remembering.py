@@ -5,7 +5,7 @@ from oxcart.core.guidance import Offer, Situation
 from oxcart.core.text import shorten
 from oxcart.memory.telling import fact_told_in
 from oxcart.skills import cues
-from oxcart.skills.recalling import Recaller, shown
+from oxcart.skills.recalling import Recaller, as_evidence
 from oxcart.tools.results import ToolOutput
 from oxcart.tools.tool import Tool
 
@@ -54,10 +54,11 @@ class Recall:
 
     def __call__(self, query: str) -> ToolOutput:
         subject, recaller = cues.THE_PAST.sub(" ", query), self._recaller
-        memories = recaller.memory.recall(subject, workspace=recaller.owner).memories
-        found = [{"id": each.record.id, "date": each.day, "text": each.text} for each in memories]
-        text = shown(memories) if memories else "Nothing in memory matches."
-        return ToolOutput({"memories": found}, text, self._recaller.sources_of(memories))
+        recalled = recaller.memory.recall(subject, workspace=recaller.owner)
+        found = [{"id": each.record.id, "date": each.day, "text": each.text} for each in recalled.memories]
+        shown = as_evidence(recalled)
+        text = shown.text if found else "Nothing in memory matches."
+        return ToolOutput({"memories": found}, text, shown.recalled)
 
     def offer(self, situation: Situation) -> Offer | None:
         if situation.results or situation.evidence.recalled or not cues.THE_PAST.search(situation.question):

@@ -8,6 +8,7 @@ from pathlib import Path
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.guidance import Situation
 from oxcart.core.limits import Limits
+from oxcart.core.scope import runs_own_output_dir
 from oxcart.files.documents import Reader
 from oxcart.files.mentions import named_files, without_names
 from oxcart.files.output import OutputFolder
@@ -33,12 +34,17 @@ _FINISHING_TOOLS = (
 class Resources:
     def __init__(self, workspace: Workspace | None, output: OutputFolder, home: Path, limits: Limits) -> None:
         self.has_workspace = workspace is not None
-        self.output = output
+        self._output = output
         self.limits = limits
         self.worker = Worker(limits.memory_bytes)
         self.reader = Reader(limits, self.worker)
         self._workspace = workspace
         self._home = home
+
+    @property
+    def output(self) -> OutputFolder:
+        own = runs_own_output_dir()
+        return OutputFolder(own) if own else self._output
 
     @property
     def workspace(self) -> Workspace:

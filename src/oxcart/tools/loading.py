@@ -7,7 +7,8 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -118,6 +119,22 @@ def read_mapping(file: Path) -> dict[str, Any]:
     if not isinstance(mapping, dict):
         raise InputError(f"{file} must be a mapping, with lines of the form `key: value`.")
     return mapping
+
+
+def module_named(name: str, folders: Sequence[Path]) -> ModuleType | None:
+    """A dotted name, from the first of the folders that has it. `None` if none has."""
+    parts = name.split(".")
+    for folder in folders:
+        place = folder.joinpath(*parts)
+        for code in filter(Path.is_file, [place.with_suffix(".py"), place / "__init__.py"]):
+            if str(folder) not in sys.path:
+                sys.path.append(str(folder))
+            with suppress(Exception, SystemExit):  # `_imported` tells of a fault better
+                spec = importlib.util.find_spec(name)
+                if spec and spec.origin == str(code):  # as part of its package, for relative imports
+                    return importlib.import_module(name)
+            return _imported(code)
+    return None
 
 
 def _prefer_helpers_in(folder: Path) -> None:

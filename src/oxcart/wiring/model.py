@@ -2,10 +2,12 @@
 
 import hashlib
 import os
-from collections.abc import Generator
+import threading
+from collections.abc import Callable, Generator, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from oxcart.core.errors import EngineError, InputError, ModelError
 from oxcart.core.events import Live, Progress
@@ -20,6 +22,7 @@ from oxcart.engines.chat import ChatModel
 from oxcart.engines.embedded import EmbeddedEngine
 from oxcart.engines.llama import LlamaEngine
 from oxcart.engines.llama_process import LlamaProcess
+from oxcart.engines.mock.model import MOCK, MockModel
 from oxcart.engines.prefix_cache import DEFAULT_LIMIT, PrefixCache
 from oxcart.engines.prompted import PromptedModel
 from oxcart.engines.retrying import Retrying
@@ -32,6 +35,9 @@ from oxcart.wiring.settings import ModelProfile
 _CONTEXT_SIZE = 16384
 _SILENCE_SECONDS = 600
 _THINKING_TOKENS = 8192
+
+_engines: "WeakValueDictionary[Hashable, EmbeddedEngine]" = WeakValueDictionary()
+_sharing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,10 @@ class Opener:
 
     def open(self) -> Generator[Live, None, Opened]:
         model = self.settings.model
+        if model == MOCK and self.settings.base_url is None:
+            model = MockModel()
+        if isinstance(model, Model):
+            return Opened(model, self._profile(None))
         if model is not None and not isinstance(model, str):
             return self._on_engine(model)
         if self.settings.base_url is not None:
@@ -88,15 +98,21 @@ class Opener:
         return replace(opened, model=Retrying(opened.model))
 
     def _embedded(self, name: str | None) -> Generator[Live, None, Opened]:
-        cache = PrefixCache(self.home / "prefixes", _cache_limit())
         local = yield from ModelStore().ensure(name)
         header = read_header(local.path)
         yield Progress(f"Loading {local.name}")
-        process = LlamaProcess(header, self.settings.context_size or _CONTEXT_SIZE, cache.folder)
+        size, slots = self.settings.context_size or _CONTEXT_SIZE, self.settings.slots
+
+        def start() -> EmbeddedEngine:
+            cache = PrefixCache(self.home / "prefixes", _cache_limit())
+            return EmbeddedEngine(local.name, LlamaProcess(header, size, cache.folder, slots or 1), cache)
+
+        engine = (
+            _shared((header.fingerprint, local.path, size, slots, self.home), start) if slots else start()
+        )
         is_smollm2 = (header.architecture, header.tokenizer) == ("llama", "smollm")
         family = recognise("smollm2" if is_smollm2 else header.architecture, header.chat_template)
-        server = Server(process.client, ["/v1"], "llama-server")
-        return self._on_llama(EmbeddedEngine(local.name, process, cache), server, family)
+        return self._on_llama(engine, Server(engine.client, ["/v1"], "llama-server"), family)
 
     def _on_llama(self, engine: LlamaEngine, server: Server, family: Family | None) -> Opened:
         family = None if family is None or family.varies else family
@@ -118,7 +134,7 @@ class Opener:
         yield Progress(f"Loading {name}")
         try:
             from oxcart.engines.torch.engine import TransformersEngine
-            from oxcart.engines.torch.weights import load
+            from oxcart.engines.torch.weights import Origin, load
         except ImportError as error:
             raise InputError(
                 f"The transformers engine needs {error.name}. Install Oxcart with its extra: .[transformers]"
@@ -131,9 +147,10 @@ class Opener:
             if name[0] == "~"
             else name
         )
-        weights = load(
-            place, settings.device, settings.dtype, trust_remote_code=bool(settings.trust_remote_code)
+        origin = Origin(
+            place, settings.tokenizer, bool(settings.trust_remote_code), bool(settings.local_files_only)
         )
+        weights = load(origin, settings.device, settings.dtype)
         source = str(weights.tokenizer.chat_template or "")
         if not source and not settings.chat_template:
             raise ModelError(
@@ -183,6 +200,14 @@ class Opener:
             limit_is_users=bool(settings.max_tokens),
             context_budget=self.context_budget,
         )
+
+
+def _shared(key: Hashable, start: Callable[[], EmbeddedEngine]) -> EmbeddedEngine:
+    with _sharing:
+        engine = _engines.get(key)
+        if engine is None or not engine.join():
+            engine = _engines[key] = start()
+        return engine
 
 
 def _cache_limit() -> int:

@@ -6,6 +6,7 @@ from collections.abc import Generator, Hashable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, ModelReplied, Notice
@@ -15,6 +16,7 @@ from oxcart.dialects.base import Dialect
 from oxcart.wiring.model import Opened, Opener
 from oxcart.wiring.settings import ModelProfile, Settings
 
+T = TypeVar("T")
 ModelLike = str | os.PathLike[str] | Engine | ModelProfile
 
 _ASIDE = Preamble("Do what is asked, briefly, and reply with the result alone.")
@@ -102,13 +104,7 @@ class ModelPool:
             opened = yield from self.opened(own if self.is_unfilled_role(model) else model)
             return (yield from opened.model.reply(request))
 
-        events = steps()
-        while True:
-            try:
-                next(events)
-            except StopIteration as end:
-                replied: ModelReplied = end.value
-                return replied
+        return returned_by(steps())
 
     def discard(self, *models: Model) -> None:
         for key, opened in list(self._open.items()):
@@ -142,3 +138,12 @@ class ModelPool:
         if isinstance(model, ModelProfile):
             return model
         return ModelProfile(os.fspath(model) if isinstance(model, os.PathLike) else model)
+
+
+def returned_by(events: Generator[Live, None, T]) -> T:
+    while True:
+        try:
+            next(events)
+        except StopIteration as end:
+            returned: T = end.value
+            return returned

@@ -1,7 +1,7 @@
 """Starting and resuming runs: a journal, a model and the tools, joined into a loop."""
 
 import os
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,17 +15,32 @@ from oxcart.agent.output import OutputType
 from oxcart.agent.recording import past_of, recorded
 from oxcart.agent.styles import Style
 from oxcart.agent.system_prompts import SystemPrompt, text_of
+from oxcart.context.replaying import state_after
 from oxcart.context.state import RunState
 from oxcart.context.strategies import ContextStrategy
-from oxcart.core.errors import InputError
-from oxcart.core.events import Event, Live, RunFinished, RunResult, RunStarted, Status
+from oxcart.core.errors import EngineError, InputError
+from oxcart.core.events import (
+    Event,
+    Live,
+    ModelReplied,
+    Progress,
+    RunFinished,
+    RunResult,
+    RunStarted,
+    Status,
+    TextDelta,
+)
+from oxcart.core.messages import Message, Reply
 from oxcart.core.profile import AIDS
+from oxcart.files.output import OutputFolder
 from oxcart.journal.conversations import Conversation
 from oxcart.journal.store import Journal, Runs, new_run_id
-from oxcart.wiring.pool import ModelLike, ModelPool
+from oxcart.memory.recalling import Recalled
+from oxcart.skills.recalling import as_evidence
+from oxcart.wiring.pool import ModelLike, ModelPool, returned_by
 from oxcart.wiring.saving import Saver
 from oxcart.wiring.stored_options import AN_OBJECT
-from oxcart.wiring.tools import Equipment
+from oxcart.wiring.tools import Equipment, StrPath
 
 _RESUMABLE = (Status.CANCELLED, Status.ENGINE_ERROR, Status.CONTEXT_OVERFLOW, Status.NEEDS_APPROVAL)
 
@@ -40,6 +55,7 @@ class Conduct:
     without: frozenset[str]
     strategy: ContextStrategy
     system_prompt: str | None
+    last_chance: bool
 
 
 @dataclass(frozen=True)
@@ -52,6 +68,9 @@ class Turn:
     model: ModelLike | None = None
     system_prompt: str | None = None
     instructions: str | None = None
+    output_dir: StrPath | None = None
+    max_steps: int | None = None
+    memories: Recalled | None = None
 
 
 class Runner:
@@ -77,6 +96,8 @@ class Runner:
     def start(self, turn: Turn) -> Generator[Event, None, None]:
         run_id = new_run_id() if turn.run_id is None else turn.run_id
         self._refuse_if_taken(run_id)
+        if turn.max_steps is not None and turn.max_steps < 1:
+            raise InputError(f"max_steps is {turn.max_steps}. It must be at least 1.")
         return self._start(turn, run_id)
 
     def _start(self, turn: Turn, run_id: str) -> Generator[Event, None, None]:
@@ -102,6 +123,9 @@ class Runner:
                 chosen_model=_name_of(turn.model),
                 system_prompt=system.base,
                 added_instructions=system.additions,
+                output_dir=None if turn.output_dir is None else str(OutputFolder(turn.output_dir).root),
+                max_steps=turn.max_steps,
+                memories=as_evidence(turn.memories) if turn.memories and turn.memories.memories else None,
             )
             if turn.model is not None and started.chosen_model == AN_OBJECT:
                 self._model_objects[run_id] = turn.model
@@ -136,6 +160,28 @@ class Runner:
                 Conversation(self._home, started.conversation).add(run_id)
             loop = yield from self._loop(model, SystemPrompt.of(started))
             yield from self._drive(loop, state, journal)
+
+    def prompts(self, run_id: str) -> list[str]:
+        started, records = self._runs.start_of(run_id), self._runs.read(run_id)[1:]
+        model = self._model_objects.get(run_id, started.chosen_model)
+        loop = returned_by(self._loop(model, SystemPrompt.of(started)))
+        state, prompts = RunState.after(past_of(self._runs, started.earlier_runs), started), []
+        for record in records:
+            if isinstance(record, ModelReplied):
+                prompts.append(loop.model.model.prompt_text(loop.preamble, state.view.messages))
+            state.apply(record)
+        return prompts
+
+    def reply(self, messages: Sequence[Message]) -> Reply:
+        state = state_after(messages)
+        loop = replace(returned_by(self._loop(None, SystemPrompt())), max_steps=len(messages) + 1)
+        with self._models.in_use(), closing(loop.run(state)) as events:
+            for event in events:
+                if isinstance(event, ModelReplied):
+                    return event.reply
+                if not isinstance(event, TextDelta | Progress):
+                    state.apply(event)
+        raise EngineError(state.result and state.result.error)
 
     def _drive(self, loop: Loop, state: RunState, journal: Journal) -> Iterator[Event]:
         if self._saver:
@@ -181,6 +227,7 @@ class Runner:
             approve=conduct.approve,
             output_type=conduct.output_type,
             max_steps=conduct.max_steps,
+            gives_last_chance=conduct.last_chance,
         )
 
     def _refuse_if_taken(self, run_id: str) -> None:

@@ -14,7 +14,7 @@ from oxcart.core.messages import Message, ToolResult
 from oxcart.core.sentences import sentences_in
 from oxcart.core.text import shorten
 from oxcart.memory.claims import claim_in
-from oxcart.memory.conversations import Turn
+from oxcart.memory.conversations import UNBACKED, Turn
 from oxcart.memory.statements import clauses_in
 from oxcart.search.terms import content_terms
 from oxcart.skills.recalling import Recaller, parted
@@ -65,12 +65,12 @@ def turn_of(state: RunState, result: RunResult) -> Turn:
     in_memory = _remembered_words(state.messages) | _recalled_words(state.messages)
     found = [
         *(f"{source}: {shorten(source.excerpt, 300)}" for source in read if source.excerpt),
-        *(_call_and_result(each) for each in state.results if _is_sound(each)),
+        *(call_and_result(each) for each in state.results if _is_sound(each)),
     ]
     asked = " ".join(each for each in sentences_in(state.started.prompt) if not _words_in(each) & in_memory)
     turn = Turn(asked, "", [line for line in found if not _words_in(line) & in_memory], files)
     if result.unverified:
-        return replace(turn, left_out="the answer, which had figures that nothing backs.")
+        return replace(turn, left_out=UNBACKED)
     if not asked or _words_in(result.answer) & in_memory:
         return replace(turn, left_out="what another memory holds.")
     return replace(turn, answer=result.answer)
@@ -80,7 +80,7 @@ def _is_sound(result: ToolResult) -> bool:
     return not (result.error or result.unverified or result.call.name in NAMES)
 
 
-def _call_and_result(result: ToolResult) -> str:
+def call_and_result(result: ToolResult) -> str:
     args = shorten(", ".join(map(str, result.call.args.values())), 200)
     return f"{result.call.name}({args}) → {shorten(result.text, 300)}"
 

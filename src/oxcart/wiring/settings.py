@@ -12,7 +12,7 @@ import platformdirs
 from pydantic import TypeAdapter, ValidationError
 
 from oxcart.core.errors import InputError, ToolError
-from oxcart.core.model import Engine
+from oxcart.core.model import Engine, Model
 from oxcart.core.profile import PROFILES
 from oxcart.dialects.base import Dialect
 from oxcart.dialects.families import dialect_named
@@ -26,7 +26,7 @@ FILE_NAME = "oxcart.toml"
 class ModelProfile:
     """A model and its settings. Whatever is left out follows from the model."""
 
-    model: str | Engine | None = None
+    model: str | Engine | Model | None = None
     base_url: str | None = None
     api_key_env: str | None = None
     """The environment variable that holds the server's key."""
@@ -44,6 +44,11 @@ class ModelProfile:
     temperature: float | None = None
     top_p: float | None = None
     max_tokens: int | None = None
+    slots: int | None = None
+    """How many runs the embedded engine serves at once. Agents that ask for the same share one engine."""
+    tokenizer: str | None = None
+    local_files_only: bool | None = None
+    """This and `tokenizer` are for transformers."""
 
     def __post_init__(self) -> None:
         if isinstance(self.model, os.PathLike):
@@ -54,11 +59,11 @@ class ModelProfile:
             except ValidationError as error:
                 expected = error.errors()[0]["msg"].replace("Input should", "It should")
                 raise InputError(f"{name} is {getattr(self, name)!r}. {expected}.") from None
-        for name in ("timeout", "context_size", "max_tokens", "top_p", "thinking", "temperature"):
+        for name in ("timeout", "context_size", "max_tokens", "slots", "top_p", "thinking", "temperature"):
             value = getattr(self, name)
             if value is not None and (value < 0 or (value == 0 and name not in ("thinking", "temperature"))):
                 raise InputError(f"{name} is {value}. It must be above 0.")
-        if not (isinstance(self.model, str | None) or hasattr(self.model, "complete")):
+        if not (isinstance(self.model, str | Model | None) or hasattr(self.model, "complete")):
             raise InputError(f"model is {self.model!r}. Give an alias, a path or a repository.")
         if not isinstance(self.dialect, Dialect | None):
             dialect_named(str(self.dialect))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,12 @@ StrPath = str | os.PathLike[str]
 DEFAULT_OUTPUT = "oxcart-output"
 ALL_BUILT_IN = "builtin"
 _PLAIN_ANSWER = Example(question="Who wrote Middlemarch?", answer="George Eliot wrote Middlemarch.")
+
+
+@dataclass(frozen=True)
+class Renamed:
+    builtin: str
+    name: str
 
 
 class Equipment:
@@ -128,6 +135,11 @@ class Equipment:
     def _tools_of(self, given: Any) -> Iterator[Tool[..., Any]]:
         if isinstance(given, str) and given in remembering.NAMES:
             yield remembering.memory_tool(given, self.recaller)
+        elif isinstance(given, Renamed):
+            # Without its guide, whose examples know it by its own name.
+            renamed = Tool(builtin_tool(given.builtin, self._resources), name=given.name)
+            renamed.guide = None
+            yield renamed
         elif isinstance(given, str) and not is_path(given):
             names = builtin_names(self._resources) if given == ALL_BUILT_IN else [given]
             yield from (builtin_tool(name, self._resources) for name in names)

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 import weakref
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,20 @@ _loaded: "weakref.WeakValueDictionary[tuple[Any, ...], Weights]" = weakref.WeakV
 _loading = threading.Lock()
 
 
-def load(name: str, device: str | None, dtype: str | None, *, trust_remote_code: bool) -> "Weights":
+@dataclass(frozen=True)
+class Origin:
+    name: str
+    tokenizer: str | None
+    trust_remote_code: bool
+    local_files_only: bool
+
+
+def load(origin: Origin, device: str | None, dtype: str | None) -> "Weights":
     device = device or ("cuda" if torch.cuda.is_available() else "cpu")
     if device.startswith("cuda") and not torch.cuda.is_available():
         raise InputError(f"The device is {device}, but this PyTorch finds no GPU. Set it to cpu.")
     # Most CPUs only emulate half precision.
-    key = (name, device, dtype or ("float32" if device == "cpu" else "auto"), trust_remote_code)
+    key = (origin, device, dtype or ("float32" if device == "cpu" else "auto"))
     with _loading:
         weights = _loaded.get(key) or Weights(*key)
         _loaded[key] = weights
@@ -29,11 +38,12 @@ def load(name: str, device: str | None, dtype: str | None, *, trust_remote_code:
 
 
 class Weights:
-    def __init__(self, name: str, device: str, dtype: str, trust_remote_code: bool) -> None:
+    def __init__(self, origin: Origin, device: str, dtype: str) -> None:
+        name = origin.name
         transformers.logging.disable_progress_bar()
         try:
-            self.tokenizer = _from_pretrained(transformers.AutoTokenizer, name, trust_remote_code)
-            model = _from_pretrained(transformers.AutoModelForCausalLM, name, trust_remote_code, dtype=dtype)
+            self.tokenizer = _from_pretrained(transformers.AutoTokenizer, origin.tokenizer or name, origin)
+            model = _from_pretrained(transformers.AutoModelForCausalLM, name, origin, dtype=dtype)
             self.model = model.to(device).eval()
         except Exception as error:  # transformers has no class of its own for these
             cause = shorten(str(error.__cause__ or error), 200).rstrip(".")
@@ -51,13 +61,12 @@ class Weights:
         self.fingerprint = hashlib.sha256(vocabulary.encode()).hexdigest()[:16]
 
 
-def _from_pretrained(loader: Any, name: str, trust_remote_code: bool, **options: Any) -> Any:
+def _from_pretrained(loader: Any, name: str, origin: Origin, **options: Any) -> Any:
     """A model that is already on disk is loaded without asking the hub."""
+    options["trust_remote_code"] = origin.trust_remote_code
     try:
-        return loader.from_pretrained(
-            name, trust_remote_code=trust_remote_code, local_files_only=True, **options
-        )
+        return loader.from_pretrained(name, local_files_only=True, **options)
     except (OSError, ValueError):
-        if Path(name).exists():
+        if origin.local_files_only or Path(name).exists():
             raise
-    return loader.from_pretrained(name, trust_remote_code=trust_remote_code, **options)
+    return loader.from_pretrained(name, **options)

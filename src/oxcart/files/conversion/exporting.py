@@ -108,7 +108,7 @@ def _markdown(data: Rows | Tree) -> str:
         records = data.records() if isinstance(data.value, list) else None
         return _markdown(records) if records else "\n".join(_bullets(data.value, ""))
     rows = [data.columns, ["---"] * len(data.columns), *data.rows]
-    cells = ([_escaped(cell).replace("|", "\\|") for cell in row] for row in rows)
+    cells = ([markdown_cell(cell) for cell in row] for row in rows)
     return "\n".join(f"| {' | '.join(row)} |" for row in cells)
 
 
@@ -122,6 +122,10 @@ def _bullets(value: Any, indent: str) -> Iterator[str]:
             yield from _bullets(member, indent + "  ")
         else:
             yield f"{indent}- {f'{_escaped(key)}: ' if isinstance(value, dict) else ''}{_escaped(member)}"
+
+
+def markdown_cell(cell: Any) -> str:
+    return _escaped(cell).replace("|", "\\|")
 
 
 def _escaped(cell: Any) -> str:

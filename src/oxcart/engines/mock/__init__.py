@@ -1,0 +1,1 @@
+"""Stand-ins for a model, to try tools and configurations without one."""

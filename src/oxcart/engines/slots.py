@@ -1,0 +1,38 @@
+"""The engine's slots. Each holds the KV cache of one prompt, and serves one reply at a time."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from oxcart.core.cancellation import current_cancellation
+
+
+@dataclass(eq=False)
+class Slot:
+    number: int
+    last_prompt: tuple[int, ...] = ()
+    last_thread: int | None = None
+
+
+class Slots:
+    def __init__(self, count: int) -> None:
+        self._free = [Slot(number) for number in range(count)]
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def taken(self) -> Iterator[Slot]:
+        """The one that this thread had last, which still holds its run; or else the one longest unused."""
+        thread = threading.get_ident()
+        with self._changed:
+            while not self._changed.wait_for(lambda: self._free, timeout=0.1):
+                current_cancellation().check()
+            slot = max(self._free, key=lambda each: each.last_thread == thread)
+            self._free.remove(slot)
+        try:
+            yield slot
+        finally:
+            with self._changed:
+                slot.last_thread = thread
+                self._free.append(slot)
+                self._changed.notify()
