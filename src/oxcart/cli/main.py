@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from oxcart.cli import ask, evaluate, memory, model, runs, tool
+from oxcart.cli import ask, evaluate, memory, model, part, run, runs, tool
 from oxcart.core.errors import OxcartError
 
 app = typer.Typer(
@@ -23,6 +23,9 @@ app = typer.Typer(
 app.command()(ask.ask)
 app.command()(ask.resume)
 app.command("eval")(evaluate.evaluate)
+app.command()(run.run)
+app.command()(run.worker)
+app.add_typer(part.app, name="part")
 app.add_typer(runs.app, name="runs")
 app.add_typer(memory.app, name="memory")
 app.add_typer(model.app, name="model")

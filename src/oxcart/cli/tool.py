@@ -2,7 +2,6 @@
 
 import json
 from contextlib import closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -55,6 +54,7 @@ def call(
 ) -> None:
     """Call a tool and print its result as JSON. A tool's error is a result too, and exits with 0."""
     from oxcart.core.messages import ToolCall
+    from oxcart.runs.outputs.forms import skill_result
 
     example = """as in --args '{"expression": "12*7"}'"""
     try:
@@ -65,13 +65,4 @@ def call(
         raise InputError(f"--args must be a JSON object, {example}.")
     with closing(_equipment(listed(tools), folder, out)) as equipment:
         result = equipment.toolbox.execute(ToolCall(name, arguments))
-    print_json(
-        {
-            "skill_name": name,
-            "status": result.status,
-            "input": arguments,
-            "output": result.output,
-            "error": result.error and asdict(result.error),
-            "latency_ms": result.latency_ms,
-        }
-    )
+    print_json(skill_result(result))

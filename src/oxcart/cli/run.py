@@ -1,0 +1,165 @@
+"""`oxcart run` and `oxcart worker`."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oxcart.cli import run_options as options
+from oxcart.cli.run_options import flag, problems_told, tell, tell_warnings
+from oxcart.core.errors import OxcartError
+
+if TYPE_CHECKING:
+    from oxcart.cli.terminal import Terminal
+    from oxcart.core.events import Event
+    from oxcart.runs.outputs.folder import Folder
+    from oxcart.runs.outputs.outcome import Outcome
+    from oxcart.runs.work import Work
+
+_NOT_ALL_SUCCEEDED = 3
+_QUEUE = "oxcart"
+
+
+def run(
+    file: Annotated[Path, flag("input", "A task or a batch: JSON, JSON Lines, CSV or xlsx.")],
+    outdir: options.Outdir,
+    tools_config: options.ToolsConfig = None,
+    memory_config: options.MemoryConfig = None,
+    model_config: options.ModelConfig = None,
+    llm_mode: options.LlmMode = None,
+    model: options.Model = None,
+    base_url: options.BaseUrls = None,
+    resume: Annotated[bool, flag("resume", "Do only what --outdir lacks.")] = False,
+    strict: Annotated[bool, flag("strict", "Exit with 3 unless every task is a success.")] = False,
+    concurrency: options.Concurrency = None,
+    temporal: Annotated[str | None, flag("temporal", "Temporal's address, to run on its workers.")] = None,
+    task_queue: options.Queue = _QUEUE,
+) -> None:
+    """Run a task or a batch from files, and write the results to a folder."""
+    from oxcart.cli.terminal import Terminal
+    from oxcart.runs.inputs.setup import Flags
+    from oxcart.runs.outputs.folder import Folder
+    from oxcart.runs.work import work_in
+
+    if temporal:
+        options.require_temporal()
+    flags = Flags(tools_config, memory_config, model_config, llm_mode, model, base_url or ())
+    with problems_told() as problems, work_in(file, flags, problems, runs_here=not temporal) as work:
+        tell_warnings(problems)
+        folder, began = Folder(outdir), time.perf_counter()
+        with folder.held():
+            try:
+                with Terminal() as terminal:
+                    follower = _Follower(work, terminal)
+                    if temporal:
+                        _run_there(work, folder, temporal, task_queue, follower, resume=resume)
+                    else:
+                        _run_here(work, folder, concurrency, follower, resume=resume)
+            finally:
+                path = _report(work, folder, time.perf_counter() - began)
+        print(path, flush=True)
+        follower.exit(strict=strict)
+
+
+class _Follower:
+    """One task is shown step by step. Of a batch, only the failures and a bar."""
+
+    def __init__(self, work: "Work", terminal: "Terminal") -> None:
+        self._work, self._terminal = work, terminal
+        self._done = self._succeeded = self._not_run = 0
+        self._last_error = ""
+
+    def show(self, event: "Event") -> None:
+        from oxcart.core.events import Notice, Progress
+
+        is_start_up = isinstance(event, Progress) and not self._done
+        is_news = isinstance(event, Notice) and not event.passing
+        if self._work.batch_id is None or is_start_up or is_news:
+            self._terminal.show(event)
+
+    def collect(self, outcome: "Outcome") -> None:
+        from oxcart.core.events import Notice, Progress
+        from oxcart.runs.outputs.outcome import ERROR
+
+        self._work.ledger.record(outcome)
+        self._done += 1
+        self._succeeded += outcome.status == "success"
+        self._not_run += outcome.status == ERROR
+        if outcome.error:
+            self._last_error = outcome.error["message"]
+            if outcome.status != ERROR or self._work.batch_id is not None:
+                self._terminal.show(
+                    Notice(f"{outcome.conversation_id}: {outcome.status}. {self._last_error}")
+                )
+        self._terminal.show(Progress("Tasks", self._done, self._work.ledger.size))
+
+    def exit(self, *, strict: bool) -> None:
+        if self._not_run == self._done:
+            raise OxcartError(self._last_error)
+        if strict and self._succeeded < self._done:
+            raise typer.Exit(_NOT_ALL_SUCCEEDED)
+
+
+def _run_here(
+    work: "Work", folder: "Folder", concurrency: int | None, follower: _Follower, *, resume: bool
+) -> None:
+    from oxcart.runs.batch import run_batch
+
+    if work.batch_id is None:
+        (task,) = work.ledger.tasks()
+        follower.collect(work.runner.run(task, folder, resume=resume, show=follower.show))
+        return
+    with closing(run_batch(work, folder, concurrency, resume=resume, show=follower.show)) as outcomes:
+        for outcome in outcomes:
+            follower.collect(outcome)
+
+
+def _run_there(
+    work: "Work", folder: "Folder", address: str, queue: str, follower: _Follower, *, resume: bool
+) -> None:
+    import asyncio
+
+    from oxcart.runs.temporal.submitting import Submitter
+
+    asyncio.run(
+        Submitter(work, folder, queue, resume=resume, show=follower.show).run(address, follower.collect)
+    )
+
+
+def _report(work: "Work", folder: "Folder", seconds: float) -> Path:
+    from oxcart.runs.outputs.batch_files import write_batch
+    from oxcart.runs.outputs.task_files import ANSWER
+
+    if work.batch_id is None:
+        return folder.path / ANSWER
+    path, totals = write_batch(folder, work.batch_id, work.ledger.outcomes, seconds * 1000)
+    tell(f"{totals}{' (mock)' * totals.is_mock}")
+    return path
+
+
+def worker(
+    temporal: Annotated[str, flag("temporal", "Temporal's address, such as localhost:7233.")],
+    task_queue: options.Queue = _QUEUE,
+    concurrency: options.Concurrency = None,
+    model_config: options.ModelConfig = None,
+    model: options.Model = None,
+    base_url: options.BaseUrls = None,
+    llm_mode: options.LlmMode = None,
+    tools_config: options.ToolsConfig = None,
+    memory_config: options.MemoryConfig = None,
+    data_root: options.DataRoot = None,
+) -> None:
+    """Run the tasks that `oxcart run --temporal` submits. What is given here wins over the submitter's."""
+    import asyncio
+
+    options.require_temporal()
+    from oxcart.runs.inputs.setup import Flags
+    from oxcart.runs.temporal.worker import Station, serve
+
+    flags = Flags(tools_config, memory_config, model_config, llm_mode, model, base_url or ())
+    with problems_told() as problems:
+        station = Station(flags, data_root, concurrency, problems)
+    with closing(station):
+        asyncio.run(serve(temporal, task_queue, station, tell))

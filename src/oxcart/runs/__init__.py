@@ -1,0 +1,1 @@
+"""Runs from files: one task, a batch, or a batch on many machines."""

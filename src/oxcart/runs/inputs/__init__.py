@@ -1,0 +1,1 @@
+"""What `oxcart run` reads, all of it checked before a model loads."""

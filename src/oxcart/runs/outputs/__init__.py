@@ -1,0 +1,1 @@
+"""What `oxcart run` writes."""

@@ -1,0 +1,75 @@
+"""What a task came to, and the record in its folder by which `--resume` finds its place."""
+
+import json
+import secrets
+from typing import Any
+
+from pydantic import BaseModel
+
+from oxcart.core.errors import OxcartError, StorageError, ToolError
+from oxcart.runs.outputs import forms
+from oxcart.runs.outputs.folder import Folder
+
+ERROR = "error"
+"""The status of a task that did not come to an end, and that `--resume` takes up again."""
+UNFINISHED = "unfinished"
+"""In the report of a batch that was stopped."""
+VERSION = 1
+STATE = "run_state.json"
+
+
+class Outcome(BaseModel):
+    conversation_id: str
+    status: str
+    execution_mode: str = "integrated"
+    llm_mode: str = ""
+    tools: list[str] = []
+    tool_rounds_used: int = 0
+    llm_call_count: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    elapsed_ms: float = 0.0
+    answer: str = ""
+    unverified: list[str] = []
+    error: dict[str, Any] | None = None
+
+    @classmethod
+    def after(cls, error: Exception, conversation_id: str) -> "Outcome":
+        return cls(conversation_id=conversation_id, status=ERROR, error=failure_of(error))
+
+
+def failure_of(error: Exception) -> forms.Json:
+    code = (
+        error.code if isinstance(error, ToolError) else "not_run" if isinstance(error, OxcartError) else "bug"
+    )
+    return forms.error_of(type(error).__name__, str(error), code)
+
+
+class State(BaseModel):
+    format: str = "oxcart-run-state"
+    version: int = VERSION
+    digest: str
+    """Of the task. One that was edited starts afresh."""
+    key: str
+    """What its journals are named after."""
+    outcome: Outcome | None = None
+
+    @classmethod
+    def fresh(cls, conversation_id: str, digest: str) -> "State":
+        return cls(digest=digest, key=f"{conversation_id.lstrip('.-')}-{secrets.token_hex(4)}".lstrip("-"))
+
+    @classmethod
+    def found_in(cls, folder: Folder, digest: str) -> "State | None":
+        try:
+            stored = json.loads((folder.path / STATE).read_bytes())
+            if stored["version"] > VERSION:
+                raise StorageError(
+                    f"{folder.path / STATE} was written by a newer Oxcart. Upgrade to resume it."
+                )
+            state = cls.model_validate(stored)
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
+        return state if state.digest == digest else None
+
+    def write(self, folder: Folder) -> None:
+        folder.write_json(STATE, self.model_dump())

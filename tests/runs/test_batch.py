@@ -1,0 +1,96 @@
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from oxcart.engines.llama_process import LlamaProcess
+from support.chat import as_json, chat_server, said
+from support.command import COMMAND, error_line, oxcart
+from support.run_files import got, on, put, run
+from support.servers import dead_address
+from support.temporal import started, until
+
+
+def tasks(count, text="Hello."):
+    return [{"conversation_id": f"t{number}", "user_input": text.format(number)} for number in range(count)]
+
+
+def statuses():
+    return [each["status"] for each in got("out/batch_summary.json")["tasks"]]
+
+
+def test_tasks_run_at_once():
+    together = threading.Barrier(6, timeout=30)
+    with chat_server(lambda: (together.wait(), said("Hi."))[1]) as (url, requests):
+        assert run(tasks(12), *on(url), "--concurrency", 6, "--strict").code == 0
+    assert len(requests) == 12
+
+
+def test_each_task_writes_into_its_own_folder():
+    run(tasks(20, "Convert to JSON:\nname: n{}"), "--llm_mode", "mock", "--concurrency", 8)
+    assert [got(f"out/t{number}/converted.json") for number in range(20)] == [
+        {"name": f"n{n}"} for n in range(20)
+    ]
+
+
+def test_a_failure_is_one_tasks_own_and_resume_redoes_only_that():
+    with chat_server(said("One."), as_json(400, {"error": "no"}), said("Fine.")) as (url, requests):
+        done = run(tasks(3), *on(url), "--concurrency", 1)
+        assert (done.code, statuses()) == (0, ["success", "error", "success"])
+        assert got("out/batch_summary.json")["failed_count"] == 1
+        run(tasks(3), *on(url), "--resume")
+    assert (len(requests), statuses(), got("out/t0/final_answer.md")) == (4, ["success"] * 3, "One.\n")
+
+
+def test_tasks_are_spread_over_servers_and_leave_a_dead_one():
+    together = threading.Barrier(2, timeout=30)
+
+    def reply():
+        together.wait()
+        return said("Hi.")
+
+    with chat_server(reply) as (first, ones), chat_server(reply) as (second, others):
+        run(tasks(2), *on(first), "--base-url", second)
+    assert len(ones) == len(others) == 1
+    with dead_address() as dead, chat_server(said("Hi.")) as (url, _):
+        assert run(tasks(20), *on(dead), "--base-url", url, "--strict").code == 0
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill", "interrupt"])
+def test_results_are_written_as_they_come_and_a_stopped_batch_is_resumed(stop):
+    go_on = threading.Event()
+    with chat_server(*[said("Early.")] * 4, lambda: go_on.wait(60) and said("Late.")) as (url, requests):
+        flags = ["run", "--input", put("in.json", tasks(10)), "--outdir", "out", *on(url), "--concurrency", 2]
+        with started(*COMMAND, *flags, stderr=subprocess.DEVNULL) as process:
+            until(lambda: len(requests) == 6)
+            assert len(list(Path("out").glob("*/final_answer.md"))) == 4
+            assert "Another run is writing" in error_line(oxcart(*flags))
+            process.send_signal(stop)
+            process.wait(30)
+        if stop == signal.SIGINT:
+            assert (process.returncode, got("out/batch_summary.json")["unfinished_count"]) == (130, 6)
+        go_on.set()
+        assert oxcart(*flags, "--resume", "--strict").returncode == 0
+    assert (len(requests), statuses()) == (12, ["success"] * 10)
+
+
+def test_an_answer_stays_text_in_the_report():
+    with chat_server(said("a | b\n<img src=x> ![p](http://x)")) as (url, _):
+        run(tasks(1), *on(url))
+    assert got("out/batch_report.md").endswith("| a \\| b &lt;img src=x> !\\[p](http://x) |\n")
+
+
+@pytest.mark.engine
+def test_tasks_of_any_mode_share_one_engine_and_its_slots_restore_the_prefix(small_model, monkeypatch):
+    engines, start = [], LlamaProcess.__init__
+    monkeypatch.setattr(LlamaProcess, "__init__", lambda it, *args: engines.append(it) or start(it, *args))
+    batch = tasks(5, "What is 6{}*7?")
+    batch[-1]["use_native_tools"] = False
+    put("tools.yaml", "toolsets: {sums: [calculator]}\nsettings: {data_root: .}")
+    run(batch, "--model", small_model, "--tools_config", "tools.yaml", "--concurrency", 3)
+    assert [(each.slots, each.is_running) for each in engines] == [(3, False)]
+    assert "error" not in statuses()
+    usages = [got(f"out/t{number}/trace.json")["usage"] for number in range(4)]
+    assert sum(each["prompt_tokens"] - each["cached_tokens"] > 250 for each in usages) == 1
