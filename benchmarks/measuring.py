@@ -41,6 +41,9 @@ def tools_on(folder):
 class PeakMemory:
     """The most that this process and its children held together, in bytes."""
 
+    def __init__(self, *, children_only=False):
+        self._children_only = children_only
+
     def __enter__(self):
         self.bytes = 0
         self._done = threading.Event()
@@ -54,7 +57,8 @@ class PeakMemory:
         own = psutil.Process()
         while not self._done.wait(0.05):
             with suppress(psutil.Error):
-                self.bytes = max(self.bytes, sum(each.memory_info().rss for each in [own, *own.children()]))
+                counted = own.children(recursive=True) + ([] if self._children_only else [own])
+                self.bytes = max(self.bytes, sum(each.memory_info().rss for each in counted))
 
 
 def verdict(met):
