@@ -73,6 +73,8 @@ def test_the_fixture_is_replayed_as_it_was_recorded():
     replies, results = got("inputs/fixture/ai_messages.json"), got("inputs/fixture/tool_messages.json")
     assert got("outputs/fixture/messages.json")[2:] == [replies[0], results["call_001"], replies[1]]
     assert got("outputs/fixture/final_answer.md") == "They fill 50 jars.\n"
+    (logged,) = got("outputs/fixture/tool_call_log.jsonl")
+    assert logged["skill_result"] == json.loads(results["call_001"]["content"])
     for name in ("selected_memory.json", "tools_schema.json"):
         assert got(f"outputs/fixture/{name}") == got(f"inputs/fixture/{name}")
 

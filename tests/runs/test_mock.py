@@ -68,11 +68,61 @@ def agent(tmp_path_factory):
             "local_file_search",
             {"query": "bees", "top_k": 2},
         ),
+        ("任务：读取 a.txt\n要求：三条要点", "file_reader", {"path": "a.txt"}),
+        ("Please help.\nRead a.txt.\nThen sum it up.", "file_reader", {"path": "a.txt"}),
+        ("阅读 a.txt，用 markdown 格式总结", "file_reader", {"path": "a.txt"}),
+        ("调用 file_reader，path: a.txt，max_chars: 10", "file_reader", {"path": "a.txt", "max_chars": 10}),
+        ("Read a.txt with max_chars=10", "file_reader", {"path": "a.txt", "max_chars": 10}),
+        ("帮我看看 t.csv 这个表格", "table_analyzer", {"path": "t.csv"}),
+        ("Search for 3-5 day delivery", "local_file_search", {"query": "3-5 day delivery"}),
+        (
+            "Search for wax\nfile_types: txt, md",
+            "local_file_search",
+            {"query": "wax", "file_types": ["txt", "md"]},
+        ),
+        (
+            "在 docs 目录下搜索蜂蜡，返回前 3 条",
+            "local_file_search",
+            {"query": "蜂蜡", "root_dir": "docs", "top_k": 3},
+        ),
+        ('Use code_executor to run print("hi")', "code_executor", {"code": 'print("hi")'}),
+        ('Run:\npath="a"\nprint(path)', "code_executor", {"code": 'path="a"\nprint(path)'}),
+        ("Convert this to json: a.csv", "read_and_convert", {"path": "a.csv", "target_format": "json"}),
         ('Convert the temperature 21.5 to "F"', "convert_temperature", {"degrees": 21.5, "unit": "F"}),
     ],
 )
 def test_a_plain_request_becomes_its_call(agent, request_, tool, args):
     assert calls_for(agent, request_) == [(tool, args)]
+
+
+@pytest.mark.parametrize(
+    ("request_", "text"),
+    [
+        ("请把 a: 1 转成 json", "a: 1"),
+        ("a: 1\nb: 2\nConvert this to JSON", "a: 1\nb: 2"),
+        ("将这段文字转换为 json 格式。苹果很好吃", "苹果很好吃"),
+        ("Convert to json:\ntitle: Hi\ntext: body\npath: /usr", "title: Hi\ntext: body\npath: /usr"),
+        ("Convert to json: see a.txt or the calculator", "see a.txt or the calculator"),
+        ("Use format_converter with text: hello, target_format: json", "hello"),
+    ],
+)
+def test_the_text_to_convert_is_taken_whole_wherever_it_stands(agent, request_, text):
+    assert calls_for(agent, request_) == [("format_converter", {"text": text, "target_format": "json"})]
+
+
+@pytest.mark.parametrize(
+    ("request_", "result"),
+    [
+        ("Calculate log10(1000)*2", "6"),
+        ("Calculate 1e3 + max(1,2,3) + 17 // 5", "1006"),
+        ("算一下 3 加 4 再乘以 2", "14"),
+        ("计算 2 的 10 次方", "1024"),
+        ("Compute 2000-10", "1990"),
+        ("请完成下面的计算：\n(3+4)*5\n给出结果", "35"),
+    ],
+)
+def test_a_sum_is_taken_whole(agent, request_, result):
+    assert agent.run(request_).answer.split("\n")[-1] == result
 
 
 def test_a_follow_up_takes_the_file_of_the_turn_before(agent):
@@ -84,6 +134,7 @@ def test_a_follow_up_takes_the_file_of_the_turn_before(agent):
     ("request_", "answer"),
     [
         ("6*7", "[mock] calculator gave:\n\n42"),
+        ("Convert wax to markdown as w.md", "[mock] format_converter gave:\n\nSaved as w.md.\n\n- wax"),
         ("Read gone.txt", "[mock] file_reader failed: gone.txt does not exist."),
         ("What happened on 2024-01-05?", "[mock] No tool fits this request"),
     ],

@@ -189,6 +189,7 @@ def test_a_memory_that_cannot_be_saved_leaves_a_partial_run_that_resume_complete
     obstacle.unlink()
     assert run(task, *MOCK, *MEMORY, "--resume", "--strict").code == 0
     assert "42" in got("memory/conversations/c1.md")
+    assert got("out/saved_memory.json")["summary"] == "6*7 [mock] calculator gave: 42"
 
 
 @pytest.mark.usefixtures("project")
@@ -219,3 +220,31 @@ def test_the_llm_part_goes_on_after_a_tools_result_and_runs_nothing():
     assert [each["role"] for each in request["messages"]] == ["system", "user", "assistant", "tool"]
     assert "42" in request["messages"][-1]["content"]
     assert got("llm/ai_message.json")["tool_calls"][0]["name"] == "calculator"
+
+
+@pytest.mark.parametrize(
+    ("text", "start"),
+    [("Hello, world\nGoodbye, moon", "- Hello, world\n"), ("hive, kilos\nH1, 12", "| hive | kilos |")],
+)
+def test_lines_with_commas_become_bullets_unless_they_hold_figures(text, start):
+    run({"user_input": f"Convert to markdown:\n{text}"}, *MOCK)
+    assert got("out/converted.md").startswith(start)
+
+
+def test_a_tools_file_does_not_take_the_name_of_a_result():
+    run({"user_input": 'Convert "a: 1" to JSON and save as messages.json'}, *MOCK)
+    assert (got("out/messages(1).json"), roles()[0]) == ({"a": "1"}, "system")
+
+
+def test_the_skill_part_runs_a_projects_own_skill():
+    put("skills/double.py", "def double(number):\n    return {'twice': 2 * number}")
+    command("part", "skill", "--skill", "double", "--input", put("in.json", {"number": 4}), "--outdir", "s")
+    assert got("s/double_result.json")["output"] == {"twice": 8}
+
+
+@pytest.mark.usefixtures("project")
+def test_an_empty_list_of_memory_ids_does_not_swallow_the_next_flag():
+    flags = ("--config", "configs/memory.yaml", "--select_memory_ids", "--use_global_memory", "true")
+    command("part", "memory", *flags, "--outdir", "m")
+    (document,) = got("m/selected_memory.json")["selected_memory_docs"]
+    assert document["memory_id"] == "mem_global_apiary"

@@ -13,7 +13,7 @@ import pytest
 
 from support.chat import as_json, chat_server, said
 from support.command import COMMAND, error_line, oxcart
-from support.run_files import got, on, put
+from support.run_files import got, on, put, run
 from support.servers import dead_address
 from support.temporal import started, temporal_server, until, worker
 
@@ -104,6 +104,19 @@ def test_a_workers_own_server_is_used_and_its_failure_is_tried_again(address, tm
     ):
         done = oxcart("run", "--input", task, "--outdir", "out", "--temporal", address)
     assert (done.stdout, len(requests)) == (f"{tmp_path / 'out/final_answer.md'}\n", 2)
+    assert got("out/final_answer.md") == "Hi.\n"
+
+
+def test_collecting_adds_to_the_logs_and_resume_knows_what_ran_in_which_mode(address, tmp_path):
+    task, there = {"user_input": "6*7"}, ("--temporal", address, "--task_queue", "logs")
+    run(task, "--llm_mode", "mock")
+    with worker(address, tmp_path / "w", "--task_queue", "logs", "--llm_mode", "mock"):
+        run(task, *there)
+        assert "not run again: 1 task" in run(task, *there).err
+    run(task, "--llm_mode", "mock", "--resume")
+    assert len(got("out/runtime_log.jsonl")) == 2
+    with chat_server(said("Hi.")) as (url, _):
+        run(task, *on(url), "--resume")
     assert got("out/final_answer.md") == "Hi.\n"
 
 

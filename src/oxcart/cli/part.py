@@ -1,9 +1,10 @@
 """`oxcart part`: one part of a run, alone."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 from oxcart.cli import run_options as options
 from oxcart.cli.run_options import flag, problems_told
@@ -19,12 +20,12 @@ _TRUTHS = dict.fromkeys(["true", "1", "yes", "y", "on"], True) | dict.fromkeys(
 
 @app.command()
 def skill(
-    name: Annotated[str, flag("skill", "A built-in tool.")],
+    name: Annotated[str, flag("skill", "A built-in tool, or one in ./skills.")],
     file: Annotated[Path, flag("input", "Its arguments, as a JSON object.")],
     outdir: options.Outdir,
     data_root: options.DataRoot = None,
 ) -> None:
-    """Call one built-in tool."""
+    """Call one tool."""
     from oxcart.runs.parts import run_skill
 
     with problems_told() as problems:
@@ -70,7 +71,18 @@ def llm(
     print(path)
 
 
-@app.command()
+class _WithIdsOrNone(TyperCommand):
+    """`--select_memory_ids` takes any number of ids. With none, it would take the next flag for one."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        pairs = zip(args, [*args[1:], "--"], strict=False)
+        is_empty = [
+            arg.replace("-", "_") == "__select_memory_ids" and after[:2] == "--" for arg, after in pairs
+        ]
+        return super().parse_args(ctx, [arg for arg, empty in zip(args, is_empty, strict=True) if not empty])
+
+
+@app.command(cls=_WithIdsOrNone)
 def memory(
     outdir: options.Outdir,
     config: Annotated[Path | None, flag("config", "memory.yaml.")] = None,

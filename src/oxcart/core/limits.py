@@ -21,3 +21,5 @@ class Limits:
     result_rows: int = 1000
     output_bytes: int = 200_000_000
     """For the files that one program writes."""
+    reserved_names: tuple[str, ...] = ()
+    """Of files that a run's own output folder will get, and that a tool must therefore leave free."""

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
 
@@ -13,8 +15,9 @@ _NOT_PORTABLE = re.compile(r'[\x00-\x1f<>:"|?*\ud800-\udfff]')
 
 
 class OutputFolder:
-    def __init__(self, root: str | os.PathLike[str]) -> None:
+    def __init__(self, root: str | os.PathLike[str], reserved_names: Collection[str] = ()) -> None:
         self.root = Path(root).expanduser().resolve()
+        self._reserved = {name.lower() for name in reserved_names}
 
     def locate(self, name: str) -> Path:
         name = name.strip().replace("\\", "/")
@@ -42,9 +45,10 @@ class OutputFolder:
         try:
             with storing(path.parent, "--out"):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                if overwrite:
+                is_reserved = path.parent == self.root and path.name.lower() in self._reserved
+                if overwrite and not is_reserved:
                     return _fill(path, data)
-                claimed = _claim(path)
+                claimed = _claim(path, is_taken=is_reserved)
                 try:
                     return _fill(claimed, data)
                 except BaseException:
@@ -60,14 +64,11 @@ def _fill(path: Path, data: bytes) -> Path:
     return path
 
 
-def _claim(path: Path) -> Path:
+def _claim(path: Path, *, is_taken: bool) -> Path:
     """Create the first free name, in one step, so that two processes cannot both take it."""
-    numbers = count(1)
-    candidate = path
-    while True:
-        try:
+    for number in count(is_taken):
+        candidate = path.with_stem(f"{path.stem}({number})") if number else path
+        with suppress(FileExistsError):
             candidate.touch(exist_ok=False)
-        except FileExistsError:
-            candidate = path.with_stem(f"{path.stem}({next(numbers)})")
-        else:
-            return candidate
+            break
+    return candidate

@@ -55,6 +55,14 @@ def parts_of(line: str) -> tuple[str, str]:
     return (label[0], line[label.end() :]) if label else ("", line)
 
 
+def gist_of(text: str) -> str:
+    """Without a saved conversation's dates and findings. Any other text stays as it is."""
+    if not TURN_HEADING.search(text):
+        return text
+    lines = (parts_of(line) for line in text.split("\n") if not TURN_HEADING.match(line))
+    return " ".join(rest for label, rest in lines if label not in (FOUND, NOT_KEPT))
+
+
 def _section(turn: Turn) -> str:
     sentences = sentences_in(whole_words(turn.asked, _LINE_TOKENS))
     only_asks = is_an_order(turn.asked)

@@ -10,6 +10,7 @@ from typing import Any
 from oxcart.core.errors import ToolError
 from oxcart.core.text import shorten
 from oxcart.files.encoding import decode
+from oxcart.memory.conversations import gist_of
 from oxcart.memory.folder import write_whole
 from oxcart.memory.records import Record
 
@@ -22,7 +23,7 @@ def entry_of(record: Record) -> dict[str, Any]:
         "memory_id": record.id,
         "memory_type": record.type,
         "title": record.headline,
-        "summary": record.summary or shorten(record.text, 200),
+        "summary": record.summary or shorten(gist_of(record.text), 200),
         "path": record.path,
         "conversation_id": record.conversation_id or None,
         "created_at": record.created_at,

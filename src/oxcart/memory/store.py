@@ -46,7 +46,7 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[None]:
         with self._threads, ExitStack() as held:
-            with storing(private_folder(self.folder.root), SETTING):
+            with storing(private_folder(self.folder.root, SETTING), SETTING):
                 held.enter_context(self._processes.acquire(poll_interval=0.005))
             yield
 
@@ -127,7 +127,7 @@ class Store:
         if self._corpus is None:
             try:
                 with self.writing():  # SQLite does not wait for another process that is making the file
-                    private_folder(self._index_file.parent)
+                    private_folder(self._index_file.parent, SETTING)
                     self._corpus = Corpus(Index(self._index_file))
             except StorageError as error:
                 return self._in_memory(error)

@@ -9,6 +9,7 @@ from typing import Any
 
 from oxcart.api import Agent
 from oxcart.core.errors import ToolError
+from oxcart.core.limits import Limits
 from oxcart.core.messages import Reply, ToolCall, ToolResult
 from oxcart.core.scope import current_scope
 from oxcart.engines.mock.model import MOCK, RecordedModel
@@ -16,6 +17,7 @@ from oxcart.runs.inputs.checking import Problems
 from oxcart.runs.inputs.fixture import Fixture
 from oxcart.runs.inputs.setup import Setup
 from oxcart.runs.inputs.task import Task
+from oxcart.runs.outputs.task_files import OWN_FILES
 from oxcart.runs.toolsets import Toolset, toolset_of
 from oxcart.tools.tool import Tool
 from oxcart.wiring.settings import ModelProfile
@@ -96,6 +98,7 @@ class Agents:
                 evidence_first=task.evidence_first,
                 context_budget=model.context_size,
                 last_chance=False,
+                limits=Limits(reserved_names=OWN_FILES),
                 approve=lambda _: "Nobody is there to approve it.",
             )
         return self._agents[key]

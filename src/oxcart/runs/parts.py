@@ -19,7 +19,7 @@ from oxcart.runs.inputs.messages import StoredCall, StoredMessage, StoredSchema,
 from oxcart.runs.inputs.model_config import Mode
 from oxcart.runs.inputs.setup import Flags
 from oxcart.runs.inputs.task import Id, Retrieval
-from oxcart.runs.inputs.tools_config import ToolsConfig, read_tools_config
+from oxcart.runs.inputs.tools_config import Definition, ToolsConfig, read_tools_config
 from oxcart.runs.memories import Selection
 from oxcart.runs.outputs import forms
 from oxcart.runs.outputs.folder import Folder
@@ -34,7 +34,7 @@ def run_skill(name: str, file: Path, outdir: Path, data_root: Path | None, probl
     args = problems.value_of(file)
     if args is not None and not isinstance(args, dict):
         problems.add(file, "it should be an object of the tool's arguments.")
-    if name not in NAMES:
+    if name not in NAMES and not (name.isidentifier() and Path("skills", f"{name}.py").is_file()):
         problems.add("", f"--skill should be one of {', '.join(NAMES)}, but is {name!r}.")
     if data_root and not data_root.is_dir():
         problems.add("", f"--data_root should be a folder, but {data_root} is none.")
@@ -45,7 +45,9 @@ def run_skill(name: str, file: Path, outdir: Path, data_root: Path | None, probl
         file.parent,
     ]
     root, folder = data_root or next(filter(Path.is_dir, usual)), Folder(outdir)
-    toolset = toolset_of(ToolsConfig(data_root=str(root), toolsets={name: [name]}), name, problems)
+    config = ToolsConfig(data_root=str(root.absolute()), tools={name: Definition(module=f"skills.{name}")})
+    toolset = toolset_of(config, None, problems, folder.path)
+    problems.refuse_if_any()
     with closing(toolset.equipment(folder.path)) as equipment:
         result = equipment.toolbox.execute(ToolCall(name, args))
     path = folder.write_json(f"{name}_result.json", forms.skill_result(result))
@@ -86,6 +88,9 @@ def run_llm(
     setup = flags.read(Path(), problems)
     stored = list_of(StoredMessage, messages_file, "messages", problems)
     schemas = list_of(StoredSchema, schema_file, "tools", problems) if schema_file else []
+    messages = conversation_in(stored)
+    if stored and (not any(each.role == "user" for each in stored) or isinstance(messages[-1], Reply)):
+        problems.add(messages_file, "it should hold a user message, and end with that or a tool message.")
     mode: Mode = setup.models.mode(setup.llm_mode)
     choice = setup.models.choice(None)
     if mode != MOCK:
@@ -98,7 +103,7 @@ def run_llm(
     tools = [Tool(_never_run, schema=each.model_dump()) for each in schemas]
     options: dict[str, Any] = {"context_budget": model.context_size, "context_strategy": "token_budget"}
     with Agent(model, tools=tools, system_prompt=f"{system}\n" if system else None, **options) as agent:
-        reply = agent.reply(conversation_in(stored))
+        reply = agent.reply(messages)
     folder, at = Folder(outdir), forms.now()
     raw = forms.raw_output(reply, mode, MOCK if mode == MOCK else choice.backend, at)
     folder.write_json("raw_model_output.json", raw)

@@ -16,7 +16,7 @@ from oxcart.runs.inputs.setup import Setup
 from oxcart.runs.inputs.task import Task
 from oxcart.runs.memories import Selection
 from oxcart.runs.outputs.folder import Folder
-from oxcart.runs.outputs.outcome import ERROR, Outcome, State, failure_of
+from oxcart.runs.outputs.outcome import ERROR, TO_REDO, Outcome, State, failure_of
 from oxcart.runs.outputs.task_files import ANSWER, MESSAGES, TRACE, Report, write_task
 from oxcart.runs.outputs.transcript import Exchange, Transcript
 from oxcart.system.storage import home_folder
@@ -32,7 +32,7 @@ def digest_of(task: Task, setup: Setup) -> str:
 def finished_in(folder: Folder, digest: str) -> Outcome | None:
     state = State.found_in(folder, digest)
     has_its_files = all((folder.path / name).is_file() for name in (ANSWER, MESSAGES, TRACE))
-    is_finished = state and state.outcome and state.outcome.status not in (ERROR, "partial")
+    is_finished = state and state.outcome and state.outcome.status not in TO_REDO
     return state.outcome if state and is_finished and has_its_files else None
 
 

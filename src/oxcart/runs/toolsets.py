@@ -55,7 +55,7 @@ def toolset_of(
                 declared[name] = DeclaredSchema(print, name, declaration).schema
             tools[name] = _tool(name, definition, config, workspace, output_dir)
         except OxcartError as error:
-            problems.add(f"{config.file}: tools.{name}", str(error))
+            problems.add(f"{config.file}: tools.{name}" if config.file else name, str(error))
     wording = {name: definitions[name].description for name in tools if definitions[name].description}
     chosen: list[object] = list(tools.values()) if config.tools or config.toolsets else [ALL_BUILT_IN]
     made = Toolset(config.name_of(toolset), chosen, wording, workspace, [])

@@ -16,7 +16,13 @@ from oxcart.core.messages import Source, ToolCall
 from oxcart.core.text import mentions, well_formed
 from oxcart.files.conversion.data import Rows, Tree
 from oxcart.files.conversion.exporting import SUFFIXES, Format, csv_for_spreadsheets, export
-from oxcart.files.conversion.importing import FORMAT_OF_SUFFIX, read_structured, read_table, read_text
+from oxcart.files.conversion.importing import (
+    FORMAT_OF_SUFFIX,
+    is_lines_of_prose,
+    read_structured,
+    read_table,
+    read_text,
+)
 from oxcart.files.mentions import without_names
 from oxcart.files.tables.kinds import TABLE_SUFFIXES, WORKBOOKS
 from oxcart.files.workspace import File
@@ -94,7 +100,9 @@ class FormatConverter:
         columns: list[str] | None = None,
         source_format: Literal["json", "jsonl", "yaml", "toml", "csv", "markdown", "text"] | None = None,
     ) -> ToolOutput:
-        data = read_text(text.replace("\r\n", "\n"), source_format)
+        text = text.replace("\r\n", "\n")
+        as_bullets = target_format == "markdown" and is_lines_of_prose(text)
+        data = read_text(text, source_format or ("text" if as_bullets else None))
         return _convert(self._resources, data, target_format, output_filename or "converted", columns)
 
     def offer(self, situation: Situation) -> Offer | None:

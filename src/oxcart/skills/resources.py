@@ -44,7 +44,7 @@ class Resources:
     @property
     def output(self) -> OutputFolder:
         own = runs_own_output_dir()
-        return OutputFolder(own) if own else self._output
+        return OutputFolder(own, self.limits.reserved_names) if own else self._output
 
     @property
     def workspace(self) -> Workspace:

@@ -41,9 +41,9 @@ def storing(place: Path, setting: str = "OXCART_HOME") -> Iterator[None]:
         raise StorageError(message) from error
 
 
-def private_folder(path: Path) -> Path:
+def private_folder(path: Path, setting: str = "OXCART_HOME") -> Path:
     """Create a folder that only its owner can open: state holds the user's text."""
-    with storing(path):
+    with storing(path, setting):
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
 

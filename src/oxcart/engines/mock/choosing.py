@@ -6,39 +6,26 @@ from collections.abc import Iterator, Sequence
 from oxcart.core.messages import ToolCall
 from oxcart.core.specs import ToolSpec
 from oxcart.core.text import HAN, mentions
-from oxcart.engines.mock.arguments import Wish
-from oxcart.engines.mock.sums import expression_in
+from oxcart.engines.mock.arguments import arguments_for
+from oxcart.engines.mock.fields import fields_in, masked
+from oxcart.engines.mock.paths import without_paths
+from oxcart.engines.mock.sums import CALCULATE
+from oxcart.engines.mock.wishes import BREAK, CODE, CONVERT, Wish, readings
 
 _TABLE = re.compile(r"(?i)\.(?:csv|tsv|xlsx?|xlsm|ods|parquet)$")
-_CONVERT = re.compile(
-    r"(?i)\b(?:convert|turn|export|save|transform|(?:re)?format)|转|导出|[存改变理][成为]|格式"
-)
 _SEARCH = re.compile(
-    r"(?i)\b(?:search|find|look(?:ing)? (?:for|up)|grep|which (?:file|doc))|搜|找|检索|查询|哪.文[件档]"
+    r"(?i)\b(?:search|grep|which (?:file|doc)|find (?:\w+ )?(?:file|doc))|搜|检索|哪.文[件档]"
 )
+_FIND = re.compile(r"(?i)\b(?:find|look(?:ing)? (?:for|up))|找|查询")
 _ANALYSE = re.compile(
     r"(?i)\b(?:analy[sz]|statistics|stats\b|describe|rows\b|columns\b|average|mean\b)|分析|统计|[几少][行列]|平均"
 )
+_AS_A_TABLE = re.compile(r"(?i)\b(?:table|summar|preview)|表格|总结|预览")
 _READ = re.compile(r"(?i)\b(?:read|open|show|print|display|cat)\b|读|打开|查看|看[一看下]|内容")
 _WRITE = re.compile(r"(?i)\b(?:write|save)\b|写入|写到|保存")
-_CALCULATE = re.compile(r"(?i)\b(?:calculate|compute|evaluate|work out)\b|算")
 _RUN = re.compile(r"(?i)\b(?:run|execute|python)\b|运行|执行|代码")
 _WORD = re.compile(rf"(?=([{HAN}]{{2}}))|\b([a-z]{{4}})[a-z]*")
-_COMMON = {
-    "with",
-    "from",
-    "that",
-    "this",
-    "what",
-    "plea",
-    "give",
-    "retu",
-    "tell",
-    "your",
-    "一个",
-    "一下",
-    "帮我",
-}
+_COMMON = set("with from that this what plea give retu tell your 一个 一下 帮我".split())
 _BUILT_IN = (
     "calculator code_executor file_reader file_writer format_converter local_file_search read_and_convert"
     " read_result recall remember search_and_analyze table_analyzer table_query"
@@ -47,41 +34,75 @@ _BUILT_IN = (
 
 def call_for(request: str, tools: Sequence[ToolSpec], earlier: Sequence[str] = ()) -> ToolCall | None:
     """A tool that is named outright is called even without its arguments, so that it says what it lacks."""
-    wish = Wish(request, earlier, [tool.name for tool in tools])
+    named, request = _tool_named(request, tools)
+    fields, rest = _fields(request, [named] if named else tools)
+    wishes = [Wish(wording, body, fields, earlier) for wording, body in readings(rest)]
+    for wish in wishes:
+        for tool in [named] if named else _candidates(wish, tools):
+            arguments = arguments_for(tool, wish, guesses=tool.name not in _BUILT_IN)
+            if arguments.keys() >= set(tool.required):
+                return ToolCall(tool.name, arguments)
+    return ToolCall(named.name, arguments_for(named, wishes[0])) if named else None
+
+
+def _tool_named(request: str, tools: Sequence[ToolSpec]) -> tuple[ToolSpec | None, str]:
+    """With the request, less the name. One in a text that is to be converted or searched for is none."""
+    searched = masked(request)
+    head = BREAK.split(searched)[0]
+    if CONVERT.search(head) or _SEARCH.search(head):
+        searched = head
+    by_name = {tool.name.lower(): tool for tool in tools}
+    names = "|".join(map(re.escape, by_name)) or "(?!)"
+    found = re.search(
+        rf"(?i)(?:(?:tool|工具)[ \t]*[:：][ \t]*)?(?<![A-Za-z0-9_/])({names})(?![A-Za-z0-9_/]|\.[a-z])",
+        searched,
+    )
+    if not found:
+        return None, request
+    return by_name[found[1].lower()], f"{request[: found.start()]}  {request[found.end() :]}"
+
+
+def _fields(request: str, tools: Sequence[ToolSpec]) -> tuple[dict[str, str], str]:
+    """Lines that are to be converted or run may look like fields, and are known by the others among them."""
+    fields, rest = fields_in(request, {name for tool in tools for name in tool.properties})
+    if len(tools) == 1 or not (CONVERT.search(without_paths(rest)) or CODE.search(request)):
+        return fields, rest
+    if CODE.search(request) or re.search(r"(?s)[\n:：].*\w.*[\n:：].*\w|\n.*\w", masked(rest.strip())[:500]):
+        return fields_in(request, ("target_format", "output_filename"))
+    return fields, rest
+
+
+def _candidates(wish: Wish, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+    """The likeliest first."""
     by_name = {tool.name: tool for tool in tools}
-    if named := wish.tool_named:
-        return ToolCall(named, wish.arguments_for(by_name[named]))
     built_in = [by_name[name] for name in _meant(wish) if name in by_name]
     others = [tool for tool in tools if tool.name not in _BUILT_IN and _likeness(tool, wish)]
     others.sort(key=lambda tool: -_likeness(tool, wish))
     is_close = bool(others) and _likeness(others[0], wish) > 1
-    for tool in [*others, *built_in] if is_close else [*built_in, *others]:
-        arguments = wish.arguments_for(tool)
-        if arguments.keys() >= set(tool.required):
-            return ToolCall(tool.name, arguments)
-    return None
+    by_fields = [tool for tool in tools if tool.required and wish.fields.keys() >= set(tool.required)]
+    return [*others, *built_in, *by_fields] if is_close else [*built_in, *others, *by_fields]
 
 
 def _meant(wish: Wish) -> Iterator[str]:
-    """The likeliest first."""
     words = wish.instruction
     is_table = bool(wish.path and _TABLE.search(wish.path))
+    if CONVERT.search(words) and wish.target_format:
+        yield "read_and_convert" if wish.path else "format_converter"
     if wish.sql:
         yield "table_query"
-    if wish.code and (_RUN.search(words) or not wish.target_format):
+    if wish.code and (_RUN.search(words) or not _SEARCH.search(words)):
         yield "code_executor"
-    if _CONVERT.search(words) and wish.target_format:
-        yield "read_and_convert" if wish.path else "format_converter"
     if _WRITE.search(words):
         yield "file_writer"
-    if _SEARCH.search(words) and not (wish.paths or expression_in(words)):
+    if _SEARCH.search(words) or (_FIND.search(words) and not (wish.paths or wish.expression)):
         yield from ["search_and_analyze"] * bool(_ANALYSE.search(words))
         yield "local_file_search"
-    if wish.paths or not wish.is_a_sum:
-        yield from ["table_analyzer"] * (is_table and bool(_ANALYSE.search(words) or not _READ.search(words)))
+    if wish.paths or not wish.expression:
+        is_analysis = _ANALYSE.search(words) or _AS_A_TABLE.search(words) or not _READ.search(words)
+        yield from ["table_analyzer"] * (is_table and bool(is_analysis))
         if wish.paths or _READ.search(words):
             yield from ["file_reader", *["table_analyzer"] * is_table]
-    if wish.is_a_sum or _CALCULATE.search(words):
+    if wish.expression or CALCULATE.search(words):
         yield "calculator"
     if _ANALYSE.search(words):
         yield "search_and_analyze"

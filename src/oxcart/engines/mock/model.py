@@ -10,9 +10,11 @@ from oxcart.core.model import Preamble, Request
 from oxcart.core.text import estimate_tokens, is_chinese
 from oxcart.dialects.textual import PromptJson
 from oxcart.engines.mock.choosing import call_for
+from oxcart.engines.mock.paths import without_paths
 
 MOCK = "mock"
 
+_SHOWN_CHARS = 2000
 _GAVE = ("[mock] {} gave:\n\n{}", "[mock] {} 的结果：\n\n{}")
 _FAILED = ("[mock] {} failed: {}", "[mock] {} 调用失败：{}")
 _NO_TOOL = (
@@ -55,10 +57,12 @@ class MockModel(_Unweighted):
             (at, each.text) for at, each in enumerate(request.messages) if isinstance(each, Question)
         ]
         start, question = questions[-1]
-        language = is_chinese(question)
+        language = is_chinese(without_paths(question))
         if results := [each for each in request.messages[start:] if isinstance(each, ToolResult)]:
             result = results[-1]
             wording, said = (_FAILED, result.error.message) if result.error else (_GAVE, result.text)
+            if isinstance(result.output, dict) and (converted := result.output.get("formatted_text")):
+                said += f"\n\n{str(converted)[:_SHOWN_CHARS]}"
             return Reply(wording[language].format(result.call.name, said))
         tools = [tool for tool in request.preamble.tools if tool.name in request.offers]
         call = call_for(question, tools, earlier=[text for _, text in questions[:-1]])

@@ -60,6 +60,13 @@ def read_text(text: str, format_name: str | None, name: str = "The text") -> Row
     return Tree(value, tuple(notes))
 
 
+def is_lines_of_prose(text: str) -> bool:
+    """Lines with as many commas each could be a table too, but one of those has figures or no spaces."""
+    is_spaced = not re.search(r"[,;](?! |$)|\t", text, re.MULTILINE)
+    has_figures = re.search(r"(?m)(?:^|[,;] )-?[\d.]+ *(?:[,;]|$)", text)
+    return is_spaced and not has_figures and _sniff(text) == "csv"
+
+
 def _sniff(text: str) -> str:
     lines = [line for line in text.strip().split("\n") if line.strip()]
     if re.match(r'\s*(\{\s*["\'}]|\[\s*([\[\]{"]|-?[\d.]+\s*[,\]]))', text):

@@ -127,7 +127,9 @@ def _turns_of(task: TaskFile, place: str, folder: Path, problems: Problems) -> I
 def _switched_to(switch: Switch, field: str, folder: Path, problems: Problems) -> str | None:
     """A file, a shipped prompt's name, or the text itself."""
     given = switch.switch_to.strip()
-    is_like_a_path = re.fullmatch(r"[^\n]{1,240}\.[A-Za-z]{2,8}|[\w./\\-]{1,240}", given, re.ASCII)
+    is_like_a_path = re.fullmatch(
+        r"(?i)[^\n]{1,240}\.(?:txt|md)|\S*/\S{1,240}\.\w+|[\w./\\-]{1,240}", given, re.ASCII
+    )
     if given in SHIPPED and not (folder / given).is_file():
         return given if switch.mode == "replace" else SHIPPED[given]
     if is_like_a_path and given.isprintable():

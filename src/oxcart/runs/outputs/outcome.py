@@ -12,6 +12,7 @@ from oxcart.runs.outputs.folder import Folder
 
 ERROR = "error"
 """The status of a task that did not come to an end, and that `--resume` takes up again."""
+TO_REDO = (ERROR, "partial")
 UNFINISHED = "unfinished"
 """In the report of a batch that was stopped."""
 VERSION = 1

@@ -15,11 +15,16 @@ from oxcart.runs.inputs.task import Task
 from oxcart.runs.outputs import forms
 from oxcart.runs.outputs.folder import Folder
 from oxcart.runs.outputs.forms import Json
-from oxcart.runs.outputs.outcome import ERROR, Outcome
+from oxcart.runs.outputs.outcome import ERROR, STATE, Outcome
 from oxcart.runs.outputs.transcript import Transcript
 from oxcart.tools.toolbox import ToolStats
 
 ANSWER, MESSAGES, TRACE = "final_answer.md", "messages.json", "trace.json"
+OWN_FILES = (
+    *(ANSWER, MESSAGES, TRACE, STATE, "demo_report.md", "tool_stats_report.md"),
+    *("tools_schema.json", "tool_messages.json", "selected_memory.json", "saved_memory.json"),
+    *("tool_call_log.jsonl", "runtime_log.jsonl"),
+)
 MOCK_NOTICE = "**A mock chose the tools, by rule. No model was run.**\n\n"
 
 _STATUSES = {
@@ -83,8 +88,7 @@ def write_task(report: Report, folder: Folder, saved: Saved, elapsed_ms: float, 
     else:
         folder.remove("saved_memory.json")
     folder.write("tool_stats_report.md", tool_stats(transcript.results))
-    calls = [(result, step.at) for step in transcript.steps for result in step.results][logged_calls:]
-    folder.log("tool_call_log.jsonl", (forms.call_log_entry(each, report.toolset, at) for each, at in calls))
+    folder.log("tool_call_log.jsonl", transcript.call_log(report.toolset)[logged_calls:])
     _write_model_calls(report, folder.inner("llm_calls"), saved)
     folder.write_json(TRACE, trace)
     entry = {"timestamp": forms.now(), **{key: trace[key] for key in _LOGGED}, "elapsed_ms": elapsed_ms}

@@ -1,6 +1,8 @@
 """The plain sequence of a task's messages, from its journals. Hints and dropped attempts are not in it."""
 
+import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from oxcart.core.events import (
@@ -103,6 +105,13 @@ class Transcript:
     def tool_messages(self) -> list[Json]:
         made = list(map(forms.tool_message, self.results))
         return [own | given for own, given in zip(made, self.recorded, strict=False)] or made
+
+    def call_log(self, toolset: str) -> list[Json]:
+        log = [forms.call_log_entry(each, toolset, step.at) for step in self.steps for each in step.results]
+        for entry, given in zip(log, self.recorded, strict=False):
+            with suppress(ValueError):
+                entry["skill_result"] = json.loads(given["content"])
+        return log
 
     def messages(self) -> list[Json]:
         """A changed system prompt stands, whole, before the first turn that had it."""

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 import zlib
+from pathlib import Path
 
 from oxcart.runs.outputs.folder import Folder
 from oxcart.runs.outputs.outcome import STATE, Outcome, State
@@ -12,6 +13,7 @@ from oxcart.runs.temporal.jobs import MOST_BYTES
 
 _LEFT_BEHIND = "left_on_worker.txt"
 _WITH_PATHS = ("messages.json", "tool_messages.json", "tool_call_log.jsonl", "saved_memory.json", TRACE)
+_LOGS = ("tool_call_log.jsonl", "runtime_log.jsonl")
 _ENTRY_BYTES = 100
 
 
@@ -38,7 +40,7 @@ def packed(folder: Folder, worker: str) -> bytes:
     return parcel.getvalue()
 
 
-def unpacked(parcel: bytes, folder: Folder, digest: str) -> tuple[Outcome, str]:
+def unpacked(parcel: bytes, folder: Folder) -> tuple[Outcome, str]:
     """With a word on what was left behind. The state comes last, so that a part does not pass for all."""
     with zipfile.ZipFile(io.BytesIO(parcel)) as archive:
         folder.remove(STATE)
@@ -53,12 +55,20 @@ def unpacked(parcel: bytes, folder: Folder, digest: str) -> tuple[Outcome, str]:
                 data = _moved(data.decode(), archive.comment.decode(), str(folder.path)).encode(
                     errors="replace"
                 )
+            if name in _LOGS:
+                data = _added_to(folder.path / name, data)
             inner.write(last.rpartition("\\")[2], data)
         state = State.model_validate_json(archive.read(STATE))
         left = archive.read(_LEFT_BEHIND).decode() if _LEFT_BEHIND in archive.namelist() else ""
-    state.model_copy(update={"digest": digest}).write(folder)
+    state.write(folder)
     assert state.outcome is not None
     return state.outcome, left
+
+
+def _added_to(log: Path, lines: bytes) -> bytes:
+    """Without the lines that it has, since a result may be collected twice."""
+    before = log.read_bytes().splitlines(keepends=True) if log.is_file() else []
+    return b"".join(dict.fromkeys([*before, *lines.splitlines(keepends=True)]))
 
 
 def _moved(text: str, old: str, new: str) -> str:

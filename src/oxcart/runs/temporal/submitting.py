@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
 
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.common import WorkflowIDReusePolicy
@@ -29,7 +28,7 @@ class Submitter:
         self._work, self._setup = work, work.runner.setup
         self._folder, self._queue = folder, queue
         self._resume, self._show = resume, show
-        self._submitted = 0
+        self._submitted = self._known = 0
 
     async def run(self, address: str, collect: Callable[[Outcome], None]) -> None:
         """All are submitted first, so that the work goes on if this process does not."""
@@ -46,6 +45,8 @@ class Submitter:
             self._show(
                 Notice(f"The queue {self._queue} has the {count_of(ledger.size, 'task')}. Workers run them.")
             )
+            if self._known:
+                self._show(Notice(f"Submitted before, and not run again: {count_of(self._known, 'task')}."))
             self._show(Progress("Tasks", 0, ledger.size))
             await _for_each(ledger.tasks(), collected, _FOLLOWING)
         except RPCError as error:
@@ -54,8 +55,7 @@ class Submitter:
             ) from None
 
     async def _submit(self, client: Client, task: Task) -> None:
-        # A task that cannot be sent fails alone, when it is collected.
-        with suppress(WorkflowAlreadyStartedError, InputError):
+        try:
             if not self._finished(task):
                 job = self._job_of(task)
                 await client.start_workflow(
@@ -65,6 +65,10 @@ class Submitter:
                     task_queue=self._queue,
                     id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY,
                 )
+        except WorkflowAlreadyStartedError:
+            self._known += 1
+        except InputError:
+            pass  # a task that cannot be sent fails alone, when it is collected
         self._submitted += 1
         self._show(Progress("Submitting", self._submitted, self._work.ledger.size))
 
@@ -79,7 +83,7 @@ class Submitter:
                 said = EngineError(f"No worker finished it: {getattr(cause, 'message', cause)}")
                 return Outcome.after(said, task.conversation_id)
             (parcel,) = cause.details
-        outcome, left_behind = unpacked(parcel, self._folder_of(task), digest_of(task, self._setup))
+        outcome, left_behind = unpacked(parcel, self._folder_of(task))
         if left_behind:
             self._show(Notice(f"{task.conversation_id}: {left_behind.strip()}"))
         return outcome

@@ -24,7 +24,7 @@ from oxcart.runs.batch import usual_concurrency
 from oxcart.runs.inputs.checking import BadInput, Problems
 from oxcart.runs.inputs.setup import Flags, Setup
 from oxcart.runs.outputs.folder import Folder
-from oxcart.runs.outputs.outcome import ERROR, Outcome
+from oxcart.runs.outputs.outcome import TO_REDO, Outcome
 from oxcart.runs.tasks import TaskRunner
 from oxcart.runs.temporal.jobs import ACTIVITY, VERSION, Job, TaskWorkflow, connect
 from oxcart.runs.temporal.parcels import packed
@@ -164,7 +164,7 @@ def _parcel_for(written: str, name: str, station: Station, tell: Callable[[str],
         tell(message)
         raise _failure(message, type(error).__name__) from None
     tell(f"{outcome.conversation_id}: {outcome.status}")
-    if outcome.status == ERROR and outcome.error:
+    if outcome.status in TO_REDO and outcome.error:
         raise _failure(outcome.error["message"], outcome.error["type"], parcel)
     return parcel
 
