@@ -147,3 +147,8 @@ def test_a_fixture_that_lacks_a_result_is_refused():
 def test_wrong_usage_exits_with_2():
     assert run({"user_input": "1+1"}, "--llm_mode", "magic").code == 2
     assert command("part", "tools", "--outdir", "out", "--execute").code == 2
+
+
+def test_a_whole_number_may_have_a_point_and_a_null_is_left_out():
+    run({"user_input": "6*7", "max_turns": 3.0, "toolset": None}, "--llm_mode", "mock")
+    assert '"max_turns": 3,' in Path("out/trace.json").read_text("utf-8")

@@ -20,15 +20,20 @@ _MOST_LISTED = 100
 
 
 class Section(BaseModel):
-    """A mapping in an input file. A null stands for a key that is left out."""
+    """A mapping in an input file. As tables are exported, a null stands for no key, and 3.0 for 3."""
 
     model_config = ConfigDict(extra="forbid", protected_namespaces=(), populate_by_name=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _without_nulls(cls, given: Any) -> Any:
-        is_mapping = isinstance(given, dict)
-        return {key: value for key, value in given.items() if value is not None} if is_mapping else given
+    def _as_meant(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {
+            key: int(value) if isinstance(value, float) and value.is_integer() else value
+            for key, value in given.items()
+            if value is not None
+        }
 
 
 S = TypeVar("S", bound=Section)
