@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,7 @@ def test_an_example_prints_what_it_says(name, monkeypatch, capsys):
 
     if script:
         monkeypatch.setattr(Opener, "open", open_scripted)
-    monkeypatch.chdir(ROOT)
+    shutil.copytree(ROOT / "examples", "examples")
     exec(code, {"__name__": "example"})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", code) != []
     assert len(engine.prompts) == len(script)
