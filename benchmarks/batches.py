@@ -109,8 +109,8 @@ def slots(folder, args):
     config.write_text(json.dumps({"settings": {"data_root": "data"}}))
     tasks = [{"user_input": task.prompt, "evidence_first": True} for task in suite.tasks[::3]]
     flags = ["--model", args.model, "--tools_config", config, "--concurrency"]
-    batch(folder, tasks[:1], *flags, 1)  # saves the prefix, and builds the index
     for count in (1, 2, 4):
+        batch(folder, tasks[:count], *flags, count)  # a saved prefix fits one number of slots
         with PeakMemory(children_only=True) as peak:
             summary, rate = batch(folder, tasks, *flags, count)
         written = sum(task["completion_tokens"] for task in summary["tasks"])
