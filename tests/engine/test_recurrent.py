@@ -10,6 +10,8 @@ from oxcart import Agent, events, tool
 from oxcart.engines.embedded import EmbeddedEngine
 from support.tiny_model import BABBLE, CONTROL, TOKENS, USER_DEFINED, write_tiny_model
 
+pytestmark = pytest.mark.engine
+
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
