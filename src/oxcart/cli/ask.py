@@ -9,51 +9,36 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from oxcart.cli.options import AsJson, Folder, Output, Tools, listed, print_json
+from oxcart.cli import options
+from oxcart.cli.options import AsJson, ContextBudget, ContextSize, Folder, Output, Tools, print_json, tools_with
 from oxcart.core.errors import InputError, OxcartError
 
 if TYPE_CHECKING:
     from oxcart.api import Agent
     from oxcart.core.events import Event
 
-ContextSize = Annotated[
-    int | None,
-    typer.Option(min=256, envvar="OXCART_CONTEXT_SIZE", help="The window, in tokens.  [default: 16384]"),
-]
-ContextBudget = Annotated[
-    int | None,
-    typer.Option(min=1, help="The most tokens for a prompt and its reply.  [default: the window]"),
-]
 _STRATEGIES = "lean, summary, token_budget, sliding_window or none."
 
 
-def _text(help_text: str, variable: str | None = None) -> Any:
-    return typer.Option(help=help_text, envvar=variable)
+def _text(help_text: str) -> Any:
+    return typer.Option(help=help_text)
 
 
 def ask(
     prompt: Annotated[str, typer.Argument(help="The question, in Chinese or English.")],
     folder: Folder = Path(),
     out: Output = None,
-    model: Annotated[
-        str | None,
-        _text("An alias, a GGUF file, a repository or a profile.  [default: qwen3.5-4b]", "OXCART_MODEL"),
-    ] = None,
-    base_url: Annotated[
-        str | None, _text("An OpenAI-compatible server to use instead.", "OXCART_BASE_URL")
-    ] = None,
-    conversation: Annotated[str | None, _text("Start or continue the conversation of this name.")] = None,
-    system_prompt: Annotated[
-        str | None, _text("Replace the system prompt: tool_use, brief, analyst, researcher, or a text.")
-    ] = None,
-    instructions: Annotated[str | None, _text("Add this to the system prompt.")] = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    conversation: options.Conversation = None,
+    system_prompt: options.SystemPrompt = None,
+    instructions: options.Instructions = None,
     as_json: AsJson = False,
     tools: Tools = None,
-    style: Annotated[str | None, _text("A way of working, such as react or plan_and_execute.")] = None,
-    max_steps: Annotated[int, typer.Option(min=1, help="The most rounds of tool calls.")] = 20,
-    profile: Annotated[
-        str | None, _text("native, guided, or a profile in oxcart.toml.", "OXCART_PROFILE")
-    ] = None,
+    mcp: options.Mcp = None,
+    style: options.Style = None,
+    max_steps: options.MaxSteps = 20,
+    profile: options.Profile = None,
     engine: Annotated[str | None, _text("llamacpp or transformers.")] = None,
     dialect: Annotated[
         str | None, _text("How calls are written; by default it follows from the model.")
@@ -71,7 +56,7 @@ def ask(
         float | None, _text("Seconds for which a server may stay silent.  [default: 600]")
     ] = None,
     evidence: Annotated[bool, typer.Option(help="Look in the folder before the first model call.")] = True,
-    memory: Annotated[bool, typer.Option(help="Recall from memory, and save this turn to it.")] = True,
+    memory: options.UsesMemory = True,
 ) -> None:
     """Answer a question about the files in a folder."""
     from oxcart.api import Agent
@@ -80,7 +65,7 @@ def ask(
     with Agent(
         model,
         base_url=base_url,
-        tools=listed(tools),
+        tools=tools_with(tools, mcp),
         workspace=folder,
         output_dir=out,
         style=style,
@@ -130,8 +115,8 @@ def resume(
         "context_budget": context_budget,
         "context_strategy": context_strategy,
     }
-    options = started.options | {name: value for name, value in given.items() if value is not None}
-    with Agent(**options) as agent:
+    arguments = started.options | {name: value for name, value in given.items() if value is not None}
+    with Agent(**arguments) as agent:
         _follow(agent, agent.stream_resume(run, approve=approve), as_json=as_json)
 
 

@@ -19,6 +19,51 @@ Tools = Annotated[
         " `builtin` is all of those. Repeat it, or use commas.",
     ),
 ]
+Mcp = Annotated[
+    list[Path] | None,
+    typer.Option("--mcp", help="Add the tools of the MCP servers in this JSON file. They are started."),
+]
+Model = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        envvar="OXCART_MODEL",
+        help="An alias, a GGUF file, a repository or a profile.  [default: qwen3.5-4b]",
+    ),
+]
+BaseUrl = Annotated[
+    str | None,
+    typer.Option("--base-url", envvar="OXCART_BASE_URL", help="An OpenAI-compatible server to use instead."),
+]
+Profile = Annotated[
+    str | None,
+    typer.Option("--profile", envvar="OXCART_PROFILE", help="native, guided, or a profile in oxcart.toml."),
+]
+Style = Annotated[
+    str | None, typer.Option("--style", help="A way of working, such as react or plan_and_execute.")
+]
+SystemPrompt = Annotated[
+    str | None,
+    typer.Option(
+        "--system-prompt", help="Replace the system prompt: tool_use, brief, analyst, researcher, or a text."
+    ),
+]
+Instructions = Annotated[str | None, typer.Option("--instructions", help="Add this to the system prompt.")]
+Conversation = Annotated[
+    str | None, typer.Option("--conversation", help="Start or continue the conversation of this name.")
+]
+MaxSteps = Annotated[int, typer.Option("--max-steps", min=1, help="The most rounds of tool calls.")]
+ContextSize = Annotated[
+    int | None,
+    typer.Option(min=256, envvar="OXCART_CONTEXT_SIZE", help="The window, in tokens.  [default: 16384]"),
+]
+ContextBudget = Annotated[
+    int | None,
+    typer.Option(min=1, help="The most tokens for a prompt and its reply.  [default: the window]"),
+]
+UsesMemory = Annotated[
+    bool, typer.Option("--memory/--no-memory", help="Recall from memory, and save each turn to it.")
+]
 
 
 def listed(values: list[str] | None) -> list[str] | None:
@@ -26,6 +71,13 @@ def listed(values: list[str] | None) -> list[str] | None:
         part for value in values or () for part in ([value] if Path(value).exists() else value.split(","))
     ]
     return [part.strip() for part in parts if part.strip()] if values else None
+
+
+def tools_with(tools: list[str] | None, mcp: list[Path] | None) -> list[str | Path] | None:
+    """`--mcp` adds to the tools, where `--tools` replaces them."""
+    if not (tools or mcp):
+        return None
+    return [*(listed(tools) or ["builtin"]), *(mcp or ())]
 
 
 def print_json(value: Any) -> None:
