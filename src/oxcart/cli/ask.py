@@ -1,90 +1,36 @@
 """`oxcart ask` and `oxcart resume`."""
 
-import sys
 from collections.abc import Generator
-from contextlib import closing
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from oxcart.cli import options
-from oxcart.cli.options import AsJson, ContextBudget, ContextSize, Folder, Output, Tools, print_json, tools_with
-from oxcart.core.errors import InputError, OxcartError
+from oxcart.cli.agent_flags import STRATEGIES, AgentFlags, with_agent_flags
+from oxcart.cli.options import AsJson, ContextBudget, ContextSize, print_json
+from oxcart.core.errors import InputError
 
 if TYPE_CHECKING:
     from oxcart.api import Agent
     from oxcart.core.events import Event
 
-_STRATEGIES = "lean, summary, token_budget, sliding_window or none."
 
-
-def _text(help_text: str) -> Any:
-    return typer.Option(help=help_text)
-
-
+@with_agent_flags
 def ask(
     prompt: Annotated[str, typer.Argument(help="The question, in Chinese or English.")],
-    folder: Folder = Path(),
-    out: Output = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
+    flags: AgentFlags,
     conversation: options.Conversation = None,
     system_prompt: options.SystemPrompt = None,
     instructions: options.Instructions = None,
     as_json: AsJson = False,
-    tools: Tools = None,
-    mcp: options.Mcp = None,
-    style: options.Style = None,
-    max_steps: options.MaxSteps = 20,
-    profile: options.Profile = None,
-    engine: Annotated[str | None, _text("llamacpp or transformers.")] = None,
-    dialect: Annotated[
-        str | None, _text("How calls are written; by default it follows from the model.")
-    ] = None,
-    thinking: Annotated[
-        bool | None, typer.Option("--thinking/--no-thinking", envvar="OXCART_THINKING", help="Think first.")
-    ] = None,
-    thinking_budget: Annotated[
-        int | None, typer.Option(min=1, help="Think, for so many tokens at most.")
-    ] = None,
-    context_size: ContextSize = None,
-    context_budget: ContextBudget = None,
-    context_strategy: Annotated[str, _text(_STRATEGIES)] = "lean",
-    timeout: Annotated[
-        float | None, _text("Seconds for which a server may stay silent.  [default: 600]")
-    ] = None,
-    evidence: Annotated[bool, typer.Option(help="Look in the folder before the first model call.")] = True,
-    memory: options.UsesMemory = True,
 ) -> None:
     """Answer a question about the files in a folder."""
-    from oxcart.api import Agent
-    from oxcart.memory.memory import Memory
-
-    with Agent(
-        model,
-        base_url=base_url,
-        tools=tools_with(tools, mcp),
-        workspace=folder,
-        output_dir=out,
-        style=style,
-        max_steps=max_steps,
-        profile=profile,
-        engine=engine,  # type: ignore[arg-type]  # checked there
-        dialect=dialect,
-        thinking=thinking_budget or thinking,
-        context_size=context_size,
-        context_budget=context_budget,
-        context_strategy=context_strategy,
-        timeout=timeout,
-        evidence_first=evidence,
-        memory=Memory() if memory else None,
-    ) as agent:
+    with flags.agent() as agent:
         events = agent.stream(
             prompt, conversation=conversation, system_prompt=system_prompt, instructions=instructions
         )
-        _follow(agent, events, as_json=as_json)
+        _answer(agent, events, as_json=as_json)
 
 
 def resume(
@@ -95,7 +41,7 @@ def resume(
     as_json: AsJson = False,
     context_size: ContextSize = None,
     context_budget: ContextBudget = None,
-    context_strategy: Annotated[str | None, _text(_STRATEGIES)] = None,
+    context_strategy: Annotated[str | None, typer.Option(help=STRATEGIES)] = None,
 ) -> None:
     """Go on with a run that was cut short or waits for approval. What is not given stays as it was."""
     from oxcart.api import Agent
@@ -117,31 +63,16 @@ def resume(
     }
     arguments = started.options | {name: value for name, value in given.items() if value is not None}
     with Agent(**arguments) as agent:
-        _follow(agent, agent.stream_resume(run, approve=approve), as_json=as_json)
+        _answer(agent, agent.stream_resume(run, approve=approve), as_json=as_json)
 
 
-def _follow(agent: "Agent", events: "Generator[Event, None, None]", *, as_json: bool) -> None:
+def _answer(agent: "Agent", events: "Generator[Event, None, None]", *, as_json: bool) -> None:
+    from oxcart.cli.answering import followed, raise_unless_success
     from oxcart.cli.terminal import Terminal
-    from oxcart.core.events import RunFinished, Status
 
-    while True:
-        with closing(events), Terminal() as terminal:
-            for event in events:
-                terminal.show(event)
-        assert isinstance(event, RunFinished)
-        result = event.result
-        if result.pending is None or not (sys.stdin.isatty() and sys.stderr.isatty()):
-            break
-        terminal.show_pending(result.pending)
-        events = agent.stream_resume(result.run_id, approve=typer.confirm("Run it?", err=True))
+    result = followed(agent, events)
     if as_json:
         print_json(asdict(result))
     else:
-        terminal.show_result(result)
-    if result.pending:
-        terminal.show_pending(result.pending)
-        raise OxcartError(
-            f"A call waits for approval. Run `oxcart resume {result.run_id} --approve`, or --deny."
-        )
-    if result.status != Status.SUCCESS:
-        raise OxcartError(result.error)
+        Terminal().show_result(result)
+    raise_unless_success(result)

@@ -1,7 +1,9 @@
 """A run in the terminal. Steps and progress go to standard error, the result to standard output."""
 
 import json
+import os
 import re
+import sys
 import time
 from collections.abc import Sequence
 from typing import Self
@@ -15,11 +17,13 @@ from rich.table import Table
 from rich.text import Text
 
 from oxcart.core import events
+from oxcart.core.errors import OxcartError
 from oxcart.core.events import Event, Progress, RunResult
 from oxcart.core.messages import ToolCall
 from oxcart.core.text import shorten, size_of
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+"""Control characters, and those that make text read backward."""
 _DROPPED = {
     "unreadable_reply": "That reply could not be read",
     "failed_call": "That call failed",
@@ -37,6 +41,15 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
+def print_error(error: Exception) -> None:
+    kind = "" if isinstance(error, OxcartError | OSError) else f"{type(error).__name__}: "
+    print(f"oxcart: {kind}{' '.join(printable(str(error)).split())}", file=sys.stderr)
+
+
+def wants_plain() -> bool:
+    return bool(os.environ.get("NO_COLOR"))
+
+
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
@@ -45,8 +58,8 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
 class Terminal:
     def __init__(self, *, stderr: bool = True) -> None:
-        self._steps = Console(stderr=stderr, highlight=False)
-        self._results = Console(highlight=False)
+        self._steps = _console(stderr=stderr)
+        self._results = _console(stderr=False)
         self._spinner = Spinner("dots", style="cyan")
         self._progress = Progress("Starting")
         self._draft = ""
@@ -73,55 +86,55 @@ class Terminal:
                 self._report_long_wait(event)
             case events.Notice(text):
                 self._draft = ""
-                self._step(text, "yellow")
+                self.say(text, "yellow")
             case events.EvidenceGathered(evidence):
                 if evidence.sources:
-                    self._step(f"• Found {shorten('; '.join(map(str, evidence.sources)), 200)}")
+                    self.say(f"• Found {shorten('; '.join(map(str, evidence.sources)), 200)}")
                 for memory in evidence.recalled:
-                    self._step(f"• Recalled {shorten(memory.excerpt, 160)}")
+                    self.say(f"• Recalled {shorten(memory.excerpt, 160)}")
                 self._progress = Progress("Thinking")
             case events.ModelReplied(reply):
                 if reply.calls and reply.text:
-                    self._step(f"• {reply.text}")
+                    self.say(f"• {reply.text}")
                 self._draft = ""
             case events.ToolStarted(call):
-                self._step(f"• {_show_call(call)}", "cyan")
+                self.say(f"• {_show_call(call)}", "cyan")
                 self._progress = Progress(f"Running {call.name}")
             case events.ToolFinished(result):
-                self._step(f"  {shorten(result.text, 160)}", "red" if result.error else "dim")
+                self.say(f"  {shorten(result.text, 160)}", "red" if result.error else "dim")
                 self._progress = Progress("Thinking")
             case events.AttemptDropped(reason):
-                self._step(f"• {_DROPPED[reason]}; trying again")
+                self.say(f"• {_DROPPED[reason]}; trying again")
             case events.HintGiven(text, asks_for=None | "check"):
-                self._step(f"• {text}")
+                self.say(f"• {text}")
             case events.ContextCompacted(_, before, after) if after < before:
-                self._step(f"• Compacted the context from {before:,} to {after:,} tokens")
+                self.say(f"• Compacted the context from {before:,} to {after:,} tokens")
             case events.PlanMade(steps, revised):
                 lines = "".join(f"\n  {number}. {step}" for number, step in enumerate(steps, start=1))
-                self._step(f"• {'New plan' if revised else 'Plan'}:{lines}", "none")
+                self.say(f"• {'New plan' if revised else 'Plan'}:{lines}", "none")
 
     def show_again(self, records: Sequence[events.Record], status: str) -> None:
         for record in records:
             if isinstance(record, events.RunStarted):
-                self._step(f"Run {record.run_id} on {record.model}: {status}")
-                self._step(f"> {record.prompt}", "bold")
+                self.say(f"Run {record.run_id} on {record.model}: {status}")
+                self.say(f"> {record.prompt}", "bold")
             self.show(record)
         if isinstance(record, events.RunFinished):
             self.show_result(record.result)
             if record.result.error:
-                self._step(record.result.error, "red")
-        self._step("")
+                self.say(record.result.error, "red")
+        self.say("")
 
     def show_outcome(self, task: str, seconds: float, answer: str, *, right: bool) -> None:
         self._last_plain_progress = time.monotonic()
-        self._step(
+        self.say(
             f"{'right' if right else 'WRONG'} {task} {seconds:.0f}s {shorten(answer, 90)}",
             "dim" if right else "red",
         )
 
     def show_pending(self, call: ToolCall) -> None:
         """In full, since what is left out cannot be judged."""
-        self._step(f"• {call.name} needs approval: {json.dumps(call.args, ensure_ascii=False)}", "yellow")
+        self.say(f"• {call.name} needs approval: {json.dumps(call.args, ensure_ascii=False)}", "yellow")
 
     def show_result(self, result: RunResult) -> None:
         if not result.answer:
@@ -146,7 +159,7 @@ class Terminal:
                 body = "".join(f"\n  {printable(line)}" for line in lines)
                 self._results.print(Text.assemble((f"\n{title}:", "dim"), body), soft_wrap=True)
 
-    def _step(self, text: str, style: str = "dim") -> None:
+    def say(self, text: str, style: str = "dim") -> None:
         self._steps.print(Text(printable(text), style), soft_wrap=True)
 
     def _report_long_wait(self, progress: Progress) -> None:
@@ -156,7 +169,7 @@ class Terminal:
             and time.monotonic() - self._last_plain_progress > _PLAIN_PROGRESS_SECONDS
         ):
             self._last_plain_progress = time.monotonic()
-            self._step(f"{progress.label} {_amount(progress)}".strip())
+            self.say(f"{progress.label} {_amount(progress)}".strip())
 
     def _now(self) -> RenderableType:
         if self._draft:
@@ -169,6 +182,11 @@ class Terminal:
         bar = [ProgressBar(progress.total, progress.done, width=24)] if progress.total else []
         line.add_row(self._spinner, Text(printable(progress.label)), *bar, Text(_amount(progress), "dim"))
         return line
+
+
+def _console(*, stderr: bool) -> Console:
+    # Left to itself, Rich keeps bold and dim under NO_COLOR.
+    return Console(stderr=stderr, highlight=False, color_system=None if wants_plain() else "auto")
 
 
 def _amount(progress: Progress) -> str:

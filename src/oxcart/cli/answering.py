@@ -1,0 +1,59 @@
+"""Seeing a run through to its result, with the user's say on each call that needs approval."""
+
+import re
+import sys
+from collections.abc import Callable, Generator
+from contextlib import closing
+
+from oxcart.api import Agent
+from oxcart.cli.keyboard import discard_typed_ahead, typed_line
+from oxcart.cli.terminal import Terminal
+from oxcart.core.errors import OxcartError
+from oxcart.core.events import Event, RunFinished, RunResult, Status
+from oxcart.core.text import well_formed
+
+AskUser = Callable[[str], str]
+"""Shows a label and returns what is typed after it."""
+
+_YES = re.compile(r"(?:y|yes|ok|是的?|好的?|可以|同意)[.!。！]?", re.IGNORECASE)
+_NO = re.compile(r"(?:no?|否|不[行要]?)[.!。！]?", re.IGNORECASE)
+
+
+def is_attended() -> bool:
+    """What comes through a pipe was written before any call was shown, and so can approve none."""
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def followed(agent: Agent, events: Generator[Event, None, None], ask_user: AskUser = typed_line) -> RunResult:
+    while True:
+        with closing(events), Terminal() as terminal:
+            for event in events:
+                terminal.show(event)
+        assert isinstance(event, RunFinished)
+        result = event.result
+        if result.pending is None or not is_attended():
+            return result
+        discard_typed_ahead()
+        terminal.show_pending(result.pending)
+        events = agent.stream_resume(result.run_id, approve=_verdict(ask_user))
+
+
+def raise_unless_success(result: RunResult) -> None:
+    if result.pending:
+        Terminal().show_pending(result.pending)
+        raise OxcartError(
+            f"A call waits for approval. Run `oxcart resume {result.run_id} --approve`, or --deny."
+        )
+    if result.status != Status.SUCCESS:
+        raise OxcartError(result.error)
+
+
+def _verdict(ask_user: AskUser) -> bool | str:
+    """Only a bare yes is one: "yes, but not to Ida" asks for another call."""
+    try:
+        reply = well_formed(ask_user("Run it? [y, N, or why not] ")).strip()
+    except EOFError:
+        return False
+    if _YES.fullmatch(reply):
+        return True
+    return False if _NO.fullmatch(reply) else reply or False

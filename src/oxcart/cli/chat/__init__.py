@@ -1,0 +1,1 @@
+"""`oxcart chat`: a conversation in the terminal, or through a pipe."""

@@ -1,0 +1,105 @@
+"""The line editor. It draws on standard error, so that the answers alone can be piped."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session, get_app
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.input.typeahead import clear_typeahead
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.output import ColorDepth, Output, create_output
+from prompt_toolkit.output.vt100 import Vt100_Output
+from prompt_toolkit.patch_stdout import patch_stdout
+from prompt_toolkit.styles import Style
+
+from oxcart.cli.chat.completion import ChatCompleter
+from oxcart.cli.chat.history import InputHistory
+from oxcart.cli.chat.state import Chat
+from oxcart.cli.keyboard import holding_keys
+from oxcart.cli.terminal import wants_plain
+
+_MENU = {
+    "completion-menu": "noinherit",
+    "completion-menu.completion": "noinherit",
+    "completion-menu.completion.current": "noinherit reverse",
+    "completion-menu.meta.completion": "noinherit",
+    "completion-menu.meta.completion.current": "noinherit",
+}
+_COLOURS = {
+    "prompt": "ansicyan bold",
+    "completion-menu.completion": "noinherit ansicyan",
+    "completion-menu.meta.completion": "noinherit ansibrightblack",
+}
+
+
+@contextmanager
+def opened_editor(chat: Chat) -> Iterator["Editor"]:
+    output = create_output(sys.stderr)
+    if isinstance(output, Vt100_Output):
+        output.enable_cpr = False  # nothing here needs the cursor's row, and not every terminal tells it
+    with create_app_session(output=output), holding_keys():
+        try:
+            yield Editor(chat, output)
+        finally:
+            with suppress(OSError):  # the terminal may be gone
+                output.disable_bracketed_paste()
+                output.flush()
+
+
+class Editor:
+    def __init__(self, chat: Chat, output: Output) -> None:
+        self._output = output
+        depth = ColorDepth.MONOCHROME if wants_plain() else None
+        self._replies: PromptSession[str] = PromptSession(color_depth=depth)
+        self._questions: PromptSession[str] = PromptSession(
+            [("class:prompt", "> ")],
+            prompt_continuation="  ",
+            history=InputHistory(chat.home),
+            completer=ChatCompleter(chat),
+            complete_while_typing=Condition(lambda: get_app().current_buffer.text.startswith("/")),
+            key_bindings=_keys(),
+            style=Style.from_dict(_MENU if wants_plain() else _MENU | _COLOURS),
+            color_depth=depth,
+        )
+
+    def question(self) -> str:
+        while True:
+            if (text := self._read(self._questions)).strip():
+                return text
+
+    def ask(self, label: str) -> str:
+        clear_typeahead(self._replies.input)
+        self._replies.message = label
+        return self._read(self._replies)
+
+    def _read(self, session: PromptSession[str]) -> str:
+        with patch_stdout():  # memory is saved on a thread, which may log a warning
+            text = session.prompt()
+        # So that what is pasted during a turn is one question too.
+        self._output.enable_bracketed_paste()
+        self._output.flush()
+        return text
+
+
+def _keys() -> KeyBindings:
+    keys = KeyBindings()
+    is_writing = Condition(lambda: get_app().current_buffer.name == "DEFAULT_BUFFER")  # and not searching
+
+    @keys.add("enter", filter=is_writing)
+    def send(event: KeyPressEvent) -> None:
+        buffer, menu = event.current_buffer, event.current_buffer.complete_state
+        if menu and menu.current_completion and len(menu.completions) > 1:
+            buffer.complete_state = None
+        elif buffer.text.endswith("\\") and buffer.document.is_cursor_at_the_end:
+            buffer.delete_before_cursor()
+            buffer.insert_text("\n")
+        else:
+            buffer.validate_and_handle()
+
+    @keys.add("escape", "enter", filter=is_writing)
+    def break_line(event: KeyPressEvent) -> None:
+        event.current_buffer.insert_text("\n")
+
+    return keys

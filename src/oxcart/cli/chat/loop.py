@@ -1,0 +1,106 @@
+"""Read a line, act on it, and go on whatever came of it."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout
+from dataclasses import asdict
+from functools import partial
+
+from oxcart.cli.answering import AskUser, followed, is_attended, raise_unless_success
+from oxcart.cli.chat import conversations
+from oxcart.cli.chat.commands import Leaving, command_in
+from oxcart.cli.chat.readers import Reader, opened_reader
+from oxcart.cli.chat.signals import CtrlC, Ended
+from oxcart.cli.chat.state import Chat
+from oxcart.cli.terminal import Terminal, print_error
+from oxcart.core.text import well_formed
+
+_FAILED, _CANCELLED = 1, 130
+
+
+def converse(chat: Chat, *, as_json: bool) -> int:
+    """Returns the exit code."""
+    chat.loader.check()
+    ctrl_c = CtrlC()
+    with ctrl_c.installed(), opened_reader(chat) as reader:
+        act = partial(_act_on, chat, reader.ask, as_json=as_json)
+        if is_attended():
+            _with_user(chat, reader, act, ctrl_c)
+            return 0
+        return _with_pipe(reader, act, ctrl_c)
+
+
+def _with_user(chat: Chat, reader: Reader, act: Callable[[str], bool], ctrl_c: CtrlC) -> None:
+    say = Terminal().say
+    name = chat.loader.model.name if chat.loader.model else chat.flags.model
+    say(f"Oxcart{f' with {name}' if name else ''}, in {chat.flags.folder.expanduser().resolve()}", "bold")
+    say("/help lists the commands and keys. Ctrl-D leaves.")
+    conversations.recap(chat)
+    while True:
+        line = ""
+        try:
+            say("")
+            chat.load_ahead()
+            with ctrl_c.listening():
+                line = reader.question()
+                act(line)
+        except EOFError:
+            break
+        except Ended:
+            raise
+        except KeyboardInterrupt:
+            say("Cancelled." if line else "Ctrl-D or /exit leaves.")
+    if chat.turns:
+        say(f"To go on with it, give --conversation {chat.conversation}")
+
+
+def _with_pipe(reader: Reader, act: Callable[[str], bool], ctrl_c: CtrlC) -> int:
+    """Ctrl-C ends it where there is no turn to cancel, or the turn before was cancelled too."""
+    exit_code, was_cancelled = 0, False
+    while True:
+        line = ""
+        try:
+            with ctrl_c.listening():
+                line = reader.question()
+                exit_code = exit_code if act(line) else _FAILED
+            was_cancelled = False
+        except EOFError:
+            return exit_code
+        except KeyboardInterrupt as interrupt:
+            if isinstance(interrupt, Ended) or was_cancelled or not line:
+                raise
+            exit_code, was_cancelled = _CANCELLED, True
+            Terminal().say("Cancelled. Ctrl-C again stops the rest.")
+
+
+def _act_on(chat: Chat, ask_user: AskUser, line: str, *, as_json: bool) -> bool:
+    """Whether it went well."""
+    line = well_formed(line)
+    try:
+        if command := command_in(line):
+            with redirect_stdout(sys.stderr) if as_json else nullcontext():
+                command(chat)
+        else:
+            _answer(chat, ask_user, line, as_json=as_json)
+        sys.stdout.flush()
+    except (Leaving, BrokenPipeError):
+        raise
+    except Exception as error:
+        if os.environ.get("OXCART_DEBUG"):
+            raise
+        print_error(error)
+        return False
+    return True
+
+
+def _answer(chat: Chat, ask_user: AskUser, question: str, *, as_json: bool) -> None:
+    result = followed(chat.agent, chat.stream(question), ask_user)
+    if as_json:
+        print(json.dumps(asdict(result), ensure_ascii=False), flush=True)
+    elif result.answer:
+        Terminal().show_result(result)
+        if not (is_attended() and sys.stdout.isatty()):
+            print(flush=True)  # there is no prompt to part it from the next
+    raise_unless_success(result)

@@ -1,0 +1,65 @@
+"""`/model`."""
+
+from contextlib import closing
+
+from oxcart.cli.chat.state import Chat
+from oxcart.cli.terminal import Terminal, print_table
+from oxcart.core.errors import InputError, OxcartError
+from oxcart.core.text import size_of
+from oxcart.engines.servers import examine
+from oxcart.models.catalog import ALIASES
+from oxcart.models.store import ModelStore
+from oxcart.wiring.pool import returned_by
+from oxcart.wiring.settings import ModelProfile, read_settings
+
+_PROBE_SECONDS = 5
+
+
+def model(chat: Chat, name: str) -> None:
+    if not name:
+        _list(chat)
+        return
+    try:
+        _refuse_unless_served(chat, name)
+        chat.change_model(name)
+    except OxcartError as error:
+        raise InputError(f"{error} The model stays as it was.") from error
+    loaded = chat.loader.finish()
+    Terminal().say(f"Now using {loaded.name} ({loaded.profile}, a window of {loaded.window:,} tokens).")
+
+
+def choices(chat: Chat, _typed: str) -> dict[str, str]:
+    """Each name, with a few words on it."""
+    profiles = dict.fromkeys(read_settings(None).profiles, "a profile in oxcart.toml")
+    if (served := _served(chat)) is not None:
+        return dict.fromkeys(served, "on the server") | profiles
+    installed = {each.name: size_of(each.path.stat().st_size) for each in ModelStore().installed()}
+    return dict.fromkeys(ALIASES, "not fetched yet") | installed | profiles
+
+
+def _list(chat: Chat) -> None:
+    listed, loaded = choices(chat, ""), chat.loader.model
+    current = chat.flags.model or (loaded.name if loaded else None)
+    if current:
+        listed.setdefault(current, "")
+    print_table([(f"{'*' if name == current else ' '} {name}", about) for name, about in listed.items()])
+    Terminal().say("/model NAME switches, and the conversation goes on.")
+
+
+def _refuse_unless_served(chat: Chat, name: str) -> None:
+    """A server would object only at the next question. Ollama lets a name go without its tag."""
+    served = _served(chat)
+    asked_for = read_settings(None).named(name).model
+    if served and asked_for and not {asked_for, f"{asked_for}:latest"} & set(served):
+        raise InputError(f"The server has no model {asked_for!r}. It has: {', '.join(served[:12])}.")
+
+
+def _served(chat: Chat) -> list[str] | None:
+    """`None` without a server, and empty for one that does not list its models."""
+    profile = read_settings(None).profile(chat.flags.profile) if chat.flags.profile else ModelProfile()
+    url = chat.flags.base_url or profile.base_url
+    if url is None:
+        return None
+    server = returned_by(examine(url, profile.api_key_env, _PROBE_SECONDS))
+    with closing(server.client):
+        return server.models

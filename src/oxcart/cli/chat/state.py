@@ -1,0 +1,92 @@
+"""What a chat holds from line to line: an agent, a conversation and a system prompt."""
+
+import secrets
+from collections.abc import Generator
+from dataclasses import replace
+
+from oxcart.agent.system_prompts import SystemPrompt
+from oxcart.api import Agent
+from oxcart.cli.agent_flags import AgentFlags
+from oxcart.cli.chat.loading import Loader
+from oxcart.core.events import Event, RunStarted
+from oxcart.journal.conversations import Conversation
+from oxcart.journal.store import Runs
+from oxcart.system.storage import home_folder
+
+DEFAULT_PROMPT = "tool_use"
+
+
+class Chat:
+    def __init__(self, flags: AgentFlags, conversation: str | None) -> None:
+        self.flags = flags
+        self.home = home_folder()
+        self.runs = Runs(self.home)
+        self.prompt = SystemPrompt()
+        self.open(conversation)
+        self.loader = Loader(flags.agent())
+
+    @property
+    def agent(self) -> Agent:
+        return self.loader.agent
+
+    def turns_of(self, conversation: str) -> list[str]:
+        return list(filter(self.runs.exists, Conversation(self.home, conversation).runs()))
+
+    @property
+    def turns(self) -> list[str]:
+        return self.turns_of(self.conversation)
+
+    def open(self, conversation: str | None) -> RunStarted | None:
+        """Returns the start of its latest turn. A conversation that has one brings its own prompt."""
+        name = f"chat-{secrets.token_hex(4)}" if conversation is None else conversation
+        turns = self.turns_of(name)
+        latest = self.runs.start_of(turns[-1]) if turns else None
+        self.conversation = name
+        self.prompt = SystemPrompt.of(latest) if latest else self.prompt
+        return latest
+
+    def change_prompt(self, replacement: str | None, addition: str | None) -> None:
+        self.prompt = self.prompt.changed(replacement, addition)
+
+    def change_model(self, name: str) -> None:
+        """The old model goes before the new one is loaded, since there may be no room for both."""
+        flags = replace(self.flags, model=name)
+        new = Loader(flags.agent())
+        try:
+            new.check()
+            self.loader.unload()
+            new.finish()
+        except BaseException:
+            new.unload()
+            raise
+        self.flags, self.loader = flags, new
+
+    def change_memory(self, *, is_on: bool) -> None:
+        """It takes another agent, since memory's tools are part of the prompt."""
+        if is_on != self.flags.memory:
+            flags = replace(self.flags, memory=is_on)
+            new = Loader(flags.agent())
+            self.loader.unload()
+            self.flags, self.loader = flags, new
+
+    def load_ahead(self) -> None:
+        if self._has_default_prompt:
+            self.loader.start()
+
+    def stream(self, question: str) -> Generator[Event, None, None]:
+        if self._has_default_prompt:
+            self.loader.finish()
+        return self.agent.stream(
+            question,
+            conversation=self.conversation,
+            system_prompt=self.prompt.base or DEFAULT_PROMPT,
+            instructions="\n".join(self.prompt.additions),
+        )
+
+    def close(self) -> None:
+        self.loader.unload()
+
+    @property
+    def _has_default_prompt(self) -> bool:
+        """Loading ahead reads that one. Before another it would be a minute lost on a CPU."""
+        return self.prompt.base in (None, DEFAULT_PROMPT) and not self.prompt.additions
