@@ -1,0 +1,126 @@
+"""MCP servers' tools as an agent's own. The SDK takes a second to import, so that waits for a server."""
+
+import logging
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from oxcart.core.errors import InputError, ToolError
+from oxcart.mcp.config import ServerConfig, read_servers, servers_in
+from oxcart.mcp.masking import mask_for_results
+from oxcart.mcp.naming import free_names
+from oxcart.tools.results import ToolOutput
+from oxcart.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from mcp import types
+
+    from oxcart.mcp.connection import Connection
+
+_SUFFIXES = (".json", ".jsonc")
+_log = logging.getLogger("oxcart")
+
+
+class McpServers:
+    """Servers to put among an agent's `tools`. Each agent starts them for itself, and ends them at `close`.
+
+    Args:
+        config: The usual `{"mcpServers": {…}}` or its inner mapping, or the path of a JSON file of either.
+    """
+
+    def __init__(self, config: Mapping[str, Any] | str | os.PathLike[str]) -> None:
+        if isinstance(config, str | os.PathLike):
+            self.configs = read_servers(config)
+        else:
+            self.configs = servers_in(config, "The mapping", Path.cwd())
+
+    def __repr__(self) -> str:
+        return f"McpServers({', '.join(server.name for server in self.configs)})"
+
+    def start(self) -> "McpTools":
+        """For agents that are to share the servers. Closing them is then up to the caller."""
+        return McpTools([self])
+
+
+def names_servers(given: object) -> bool:
+    """Whether this item of an agent's `tools` stands for MCP servers."""
+    if isinstance(given, str | os.PathLike):
+        return Path(given).suffix.lower() in _SUFFIXES and not Path(given).is_dir()
+    return isinstance(given, McpServers | Mapping)
+
+
+class McpTools:
+    """The tools of running servers. Any thread may call them, and a call after `close` connects again."""
+
+    def __init__(self, sources: Iterable[Any], taken: Collection[str] = ()) -> None:
+        """`taken` has the names of the agent's other tools."""
+        given = [each if isinstance(each, McpServers) else McpServers(each) for each in sources]
+        self._connections: list[Connection] = []
+        try:
+            # All are started before any is waited for.
+            self._connections.extend(_connected(server) for each in given for server in each.configs)
+            listed = [(each, tool) for each in self._connections for tool in _offered_by(each)]
+            names = free_names([(each.server.name, tool.name) for each, tool in listed], taken)
+            self._tools = [_tool(*pair, name) for pair, name in zip(listed, names, strict=True)]
+        except BaseException:
+            self.close()
+            raise
+
+    def __iter__(self) -> Iterator[Tool[..., ToolOutput]]:
+        return iter(self._tools)
+
+    def close(self) -> None:
+        for connection in self._connections:
+            connection.hang_up()
+        for connection in self._connections:
+            connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _connected(server: ServerConfig) -> "Connection":
+    from oxcart.mcp.connection import Connection
+
+    return Connection(server)
+
+
+def _offered_by(connection: "Connection") -> "list[types.Tool]":
+    server = connection.server
+    try:
+        tools = connection.tools()
+    except ToolError as error:
+        raise InputError(str(error)) from None
+    named = [*(server.only_tools or ()), *(() if isinstance(server.trusted, bool) else server.trusted)]
+    if unknown := sorted(set(named) - {tool.name for tool in tools}):
+        _log.warning(
+            "The MCP server %s has no tool %s, which its settings name.", server.name, ", ".join(unknown)
+        )
+    return [tool for tool in tools if server.offers(tool.name)]
+
+
+def _tool(connection: "Connection", listed: "types.Tool", name: str) -> Tool[..., ToolOutput]:
+    from oxcart.mcp.content import output_of
+    from oxcart.mcp.schemas import plain_parameters
+
+    def call(**args: Any) -> ToolOutput:
+        return output_of(connection.call(listed.name, args), server)
+
+    server, mask = connection.server, mask_for_results(connection.server)
+    is_trusted = server.trusts(listed.name)
+    hints = listed.annotations if is_trusted else None  # what a server says of itself counts only then
+    only_reads = bool(hints and hints.read_only_hint)
+    return Tool(
+        call,
+        name=name,
+        description=mask(" ".join((listed.description or listed.title or "").split())),
+        schema=plain_parameters(listed.input_schema, mask),
+        timeout=server.timeout,
+        needs_approval=not is_trusted,
+        concurrent=only_reads,
+        idempotent=only_reads or bool(hints and hints.idempotent_hint),
+    )
