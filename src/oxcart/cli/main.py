@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from oxcart.cli import ask, evaluate, memory, model, part, run, runs, tool
+from oxcart.cli import ask, evaluate, mcp, memory, model, part, run, runs, tool
 from oxcart.core.errors import OxcartError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command()(ask.resume)
 app.command("eval")(evaluate.evaluate)
 app.command()(run.run)
 app.command()(run.worker)
+app.command()(mcp.mcp)
 app.add_typer(part.app, name="part")
 app.add_typer(runs.app, name="runs")
 app.add_typer(memory.app, name="memory")

@@ -19,6 +19,7 @@ from oxcart.core.model import Preamble
 from oxcart.core.profile import Profile
 from oxcart.files.output import OutputFolder
 from oxcart.files.workspace import Workspace
+from oxcart.mcp.client import McpTools, names_servers
 from oxcart.memory.memory import Memory
 from oxcart.memory.telling import fact_told_in
 from oxcart.skills import evidence, remembering
@@ -68,11 +69,13 @@ class Equipment:
             raise InputError(f"memory is {memory!r}. Give a Memory, or its folder.")
         memory = Memory(memory) if isinstance(memory, str | os.PathLike) else memory
         self.recaller = Recaller(memory, self.workspace) if memory else None
-        wanted = (self._style.tools or [ALL_BUILT_IN]) if tools is None else tools
-        made = [tool for each in wanted for tool in self._tools_of(each)]
+        wanted = (self._style.tools or [ALL_BUILT_IN]) if tools is None else list(tools)
+        made = [tool for each in wanted if not names_servers(each) for tool in self._tools_of(each)]
         if self.recaller and not self._style.tools:
             taken = {tool.name for tool in made}
             made += [tool for name in remembering.NAMES if name not in taken for tool in self._tools_of(name)]
+        self._mcp = McpTools(filter(names_servers, wanted), [ReadResult.name, *(tool.name for tool in made)])
+        made += self._mcp
         made = reworded(made, wording) if wording else made
         self._check_fit(made)
         can_reread = rereads and made and not self._style.tools
@@ -131,6 +134,7 @@ class Equipment:
     def close(self) -> None:
         self._resources.close()
         self.toolbox.close()
+        self._mcp.close()
 
     def _tools_of(self, given: Any) -> Iterator[Tool[..., Any]]:
         if isinstance(given, str) and given in remembering.NAMES:
