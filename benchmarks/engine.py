@@ -5,6 +5,7 @@ python benchmarks/engine.py examples/suite
 
 import argparse
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from llama_server import serving
@@ -12,6 +13,7 @@ from measuring import scratch_folder
 
 from oxcart import Agent
 from oxcart.evals.suite import load_suite
+from oxcart.models.catalog import ALIASES, look_up
 
 TRIALS = {
     "default": {},
@@ -20,10 +22,19 @@ TRIALS = {
     "cache-q8": {"cache_type": "Q8_0", "flash_attention": True},
     "draft-3": {"draft": (2, 3)},
     "draft-7": {"draft": (3, 7)},
+    "weights-q8": {"weights": "Q8_0"},
 }
 
 
-def trial(model, changes, suite, tasks):
+def converted(model, weights):
+    """An alias for the model in another quantisation. It is fetched again, and stays among the models."""
+    spec = replace(look_up(model), name=f"{model}-{weights.lower()}", convert_to=weights)
+    ALIASES[spec.name] = spec
+    return spec.name
+
+
+def trial(model, suite, tasks, weights=None, **changes):
+    model = converted(model, weights) if weights else model
     with scratch_folder() as workspace, serving(model, **changes) as url:
         output = workspace.parent / "output"
         suite.copy_workspace(workspace)
@@ -47,5 +58,5 @@ if __name__ == "__main__":
     loaded = load_suite(args.suite)
     print("| Setting | Prefix, seconds | Seconds a task | Tokens written | Right |")
     for name in args.only:
-        row = trial(args.model, TRIALS[name], loaded, loaded.tasks[args.every // 2 :: args.every])
+        row = trial(args.model, loaded, loaded.tasks[args.every // 2 :: args.every], **TRIALS[name])
         print(f"| {name} | {row}", flush=True)

@@ -1,20 +1,17 @@
 """Ideas from the field that Oxcart does not use, each tried against it so that the choice can be checked.
 
-    pip install llguidance
-    python benchmarks/ideas.py SUITE --tokenizer tokenizer.json
+python benchmarks/ideas.py SUITE
 
-Two are tried on the tasks that Oxcart gets wrong, and on as many that it gets right.
+Both are tried on the tasks that Oxcart gets wrong, and on as many that it gets right.
 """
 
 import argparse
 import random
 import shelve
 import tempfile
-from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
-import llguidance
 from ablation import run
 
 from oxcart import ModelProfile
@@ -22,26 +19,6 @@ from oxcart.core.figures import figures_in
 from oxcart.engines.prompted import PromptedModel
 from oxcart.evals.suite import load_suite
 from oxcart.search.terms import terms
-
-
-def forced_tokens(suite, options, kept, tokenizer):
-    """How many of the tokens written were the only ones that the grammar allowed."""
-    stream, counts = PromptedModel._stream, Counter()
-
-    def counting(model, completion, *rest):
-        completed = yield from stream(model, completion, *rest)
-        grammar = llguidance.grammar_from("gbnf", completion.constraint.gbnf)
-        matcher = llguidance.LLMatcher(tokenizer, grammar, log_level=0)
-        for token in completed.tokens:
-            counts["forced"] += matcher.compute_ff_tokens()[:1] == [token]
-            matcher.consume_token(token)
-        counts["written"] += len(completed.tokens)
-        counts["replies that could not be followed"] += matcher.is_error()
-        return completed
-
-    with patch.object(PromptedModel, "_stream", counting):
-        run(suite, suite.tasks, options, kept, only=True)
-    return dict(counts)
 
 
 def with_likest_example(suite, tasks, options, kept):
@@ -77,7 +54,6 @@ def by_agreement(suite, tasks, options, baseline):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suite", type=Path)
-    parser.add_argument("--tokenizer", required=True, help="the model's tokenizer.json")
     parser.add_argument("--model", default="smollm2-1.7b")
     parser.add_argument("--replies", type=Path, help="as in ablation.py")
     args = parser.parse_args()
@@ -87,10 +63,6 @@ if __name__ == "__main__":
         shelve.open(args.replies or Path(scratch, "kept")) as replies,
     ):
         plain = run(loaded, loaded.tasks, common, replies)
-        print(
-            "| Forced tokens |",
-            forced_tokens(loaded, common, replies, llguidance.LLTokenizer(args.tokenizer)),
-        )
         wrong, right = (
             [task for task in loaded.tasks if plain[task.id][0].right == it] for it in (False, True)
         )
