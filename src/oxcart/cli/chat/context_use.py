@@ -1,15 +1,16 @@
 """`/context`, read from the conversation's journals."""
 
-from oxcart.agent.recording import past_of
 from oxcart.cli.chat.state import Chat
 from oxcart.cli.terminal import print_table
-from oxcart.context.services import estimated_size
 from oxcart.core.events import ContextCompacted, ModelReplied
 from oxcart.core.messages import Usage
 from oxcart.core.text import count_of
 
 
 def context(chat: Chat, _argument: str) -> None:
+    from oxcart.agent.recording import past_of
+    from oxcart.context.services import estimated_size
+
     model, turns = chat.loader.finish(), chat.turns
     records = [record for turn in turns for record in chat.runs.read(turn)]
     calls = [each.usage for each in records if isinstance(each, ModelReplied) and each.usage.prompt_tokens]

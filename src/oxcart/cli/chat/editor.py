@@ -1,7 +1,9 @@
 """The line editor. It draws on standard error, so that the answers alone can be piped."""
 
+import asyncio
 import sys
 from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from prompt_toolkit import PromptSession
@@ -14,6 +16,7 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.patch_stdout import patch_stdout
 from prompt_toolkit.styles import Style
 
+from oxcart.cli.chat.commands import COMMANDS
 from oxcart.cli.chat.completion import ChatCompleter
 from oxcart.cli.chat.history import InputHistory
 from oxcart.cli.chat.state import Chat
@@ -39,9 +42,9 @@ def opened_editor(chat: Chat) -> Iterator["Editor"]:
     output = create_output(sys.stderr)
     if isinstance(output, Vt100_Output):
         output.enable_cpr = False  # nothing here needs the cursor's row, and not every terminal tells it
-    with create_app_session(output=output), holding_keys():
+    with create_app_session(output=output), holding_keys(), ThreadPoolExecutor(1) as starter:
         try:
-            yield Editor(chat, output)
+            yield Editor(chat, output, starter)
         finally:
             with suppress(OSError):  # the terminal may be gone
                 output.disable_bracketed_paste()
@@ -49,7 +52,7 @@ def opened_editor(chat: Chat) -> Iterator["Editor"]:
 
 
 class Editor:
-    def __init__(self, chat: Chat, output: Output) -> None:
+    def __init__(self, chat: Chat, output: Output, starter: Executor) -> None:
         self._output = output
         depth = ColorDepth.MONOCHROME if wants_plain() else None
         self._replies: PromptSession[str] = PromptSession(color_depth=depth)
@@ -59,15 +62,20 @@ class Editor:
             history=InputHistory(chat.home),
             completer=ChatCompleter(chat),
             complete_while_typing=Condition(lambda: get_app().current_buffer.text.startswith("/")),
+            reserve_space_for_menu=len(COMMANDS) + 1,
             key_bindings=_keys(),
             style=Style.from_dict(_MENU if wants_plain() else _MENU | _COLOURS),
             color_depth=depth,
         )
+        # Making an agent takes seconds, most of them in imports, and the prompt need not wait.
+        self._starting = starter.submit(chat.start)
 
     def question(self) -> str:
-        while True:
-            if (text := self._read(self._questions)).strip():
-                return text
+        text = ""
+        while not text.strip():
+            text = self._read(self._questions)
+        self._starting.result()
+        return text
 
     def ask(self, label: str) -> str:
         clear_typeahead(self._replies.input)
@@ -75,12 +83,21 @@ class Editor:
         return self._read(self._replies)
 
     def _read(self, session: PromptSession[str]) -> str:
+        def watch_start() -> None:
+            session.app.create_background_task(self._end_if_start_fails())
+
         with patch_stdout():  # memory is saved on a thread, which may log a warning
-            text = session.prompt()
+            text = session.prompt(pre_run=watch_start)
         # So that what is pasted during a turn is one question too.
         self._output.enable_bracketed_paste()
         self._output.flush()
         return text
+
+    async def _end_if_start_fails(self) -> None:
+        while not self._starting.done():
+            await asyncio.sleep(0.05)
+        if (error := self._starting.exception()) and not get_app().is_done:
+            get_app().exit(exception=error)
 
 
 def _keys() -> KeyBindings:

@@ -1,44 +1,55 @@
-"""Loading an agent's model: a quick check of its name, and the rest while the user types."""
+"""Making an agent and loading its model, as far as possible while the user types."""
 
+import sys
 import threading
 from collections.abc import Generator
 from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
-from oxcart.api import Agent
-from oxcart.cli.terminal import Terminal
+from oxcart.cli.agent_flags import AgentFlags
+from oxcart.cli.terminal import Terminal, printable
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled
 from oxcart.core.events import Live, Notice, Progress
-from oxcart.wiring.runner import LoadedModel
+
+if TYPE_CHECKING:
+    from oxcart.api import Agent
+    from oxcart.wiring.runner import LoadedModel
 
 _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = 3
 
 
 class Loader:
-    def __init__(self, agent: Agent) -> None:
-        self.agent = agent
+    def __init__(self, flags: AgentFlags) -> None:
+        self.flags = flags
+        self._agent: Agent | None = None
         self.model: LoadedModel | None = None
         self._told: set[Live] = set()
         self._progress: Live = Progress("Loading")
         self._cancellation = Cancellation()
         self._thread: threading.Thread | None = None
 
+    @property
+    def agent(self) -> "Agent":
+        self._agent = self._agent or self.flags.agent()
+        return self._agent
+
     def check(self) -> None:
-        """Go as far as the first slow step. A name that means nothing fails before that."""
-        with closing(self._steps()) as steps, Terminal() as terminal:
+        """Go as far as the first slow step. A bad flag, or a name that means nothing, fails before that."""
+        with closing(self._steps()) as steps:
             for event in steps:
-                if isinstance(event, Progress):
+                if not isinstance(event, Notice):
                     return
                 self._told.add(event)
-                terminal.show(event)
+                print(printable(event.text), file=sys.stderr)  # plainly, since the editor may be open
 
     def start(self) -> None:
         if self.model is None and self._thread is None:
             self._thread = threading.Thread(target=self._load_unseen, daemon=True)
             self._thread.start()
 
-    def finish(self) -> LoadedModel:
+    def finish(self) -> "LoadedModel":
         """Ctrl-C ends the wait, and leaves what `start` began to go on."""
         if self.model is None and self._thread:
             with Terminal() as terminal:
@@ -52,13 +63,17 @@ class Loader:
         assert self.model is not None
         return self.model
 
-    def unload(self) -> None:
-        """The agent stays usable, and loads its model again when it needs it."""
+    def stop(self) -> None:
         self._cancellation.cancel()
         if self._thread:
             self._thread.join(_PATIENCE_SECONDS)
         self._thread, self._cancellation = None, Cancellation()
-        self.agent.close()
+
+    def unload(self) -> None:
+        """The agent stays usable, and loads its model again when it needs it."""
+        self.stop()
+        if self._agent:
+            self._agent.close()
         self.model = None
 
     def _load_unseen(self) -> None:

@@ -22,9 +22,8 @@ _FAILED, _CANCELLED = 1, 130
 
 def converse(chat: Chat, *, as_json: bool) -> int:
     """Returns the exit code."""
-    chat.loader.check()
     ctrl_c = CtrlC()
-    with ctrl_c.installed(), opened_reader(chat) as reader:
+    with opened_reader(chat) as reader, ctrl_c.installed():
         act = partial(_act_on, chat, reader.ask, as_json=as_json)
         if is_attended():
             _with_user(chat, reader, act, ctrl_c)
@@ -34,7 +33,7 @@ def converse(chat: Chat, *, as_json: bool) -> int:
 
 def _with_user(chat: Chat, reader: Reader, act: Callable[[str], bool], ctrl_c: CtrlC) -> None:
     say = Terminal().say
-    name = chat.loader.model.name if chat.loader.model else chat.flags.model
+    name = chat.flags.model
     say(f"Oxcart{f' with {name}' if name else ''}, in {chat.flags.folder.expanduser().resolve()}", "bold")
     say("/help lists the commands and keys. Ctrl-D leaves.")
     conversations.recap(chat)
@@ -42,10 +41,10 @@ def _with_user(chat: Chat, reader: Reader, act: Callable[[str], bool], ctrl_c: C
         line = ""
         try:
             say("")
-            chat.load_ahead()
             with ctrl_c.listening():
                 line = reader.question()
                 act(line)
+            chat.load_ahead()
         except EOFError:
             break
         except Ended:
@@ -96,7 +95,7 @@ def _act_on(chat: Chat, ask_user: AskUser, line: str, *, as_json: bool) -> bool:
 
 
 def _answer(chat: Chat, ask_user: AskUser, question: str, *, as_json: bool) -> None:
-    result = followed(chat.agent, chat.stream(question), ask_user)
+    result = followed(chat.loader.agent, chat.stream(question), ask_user)
     if as_json:
         print(json.dumps(asdict(result), ensure_ascii=False), flush=True)
     elif result.answer:

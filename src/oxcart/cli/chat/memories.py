@@ -6,7 +6,6 @@ from oxcart.cli.chat.state import Chat
 from oxcart.cli.terminal import Terminal, print_table, printable
 from oxcart.core.errors import InputError
 from oxcart.core.text import shorten
-from oxcart.memory.memory import Memory
 
 _ACTIONS = ("list", "search", "show", "add", "forget", "on", "off")
 _USAGE = "/memory takes list, search WORDS, show ID, add TEXT, forget ID, on or off."
@@ -15,6 +14,8 @@ _FOUND = 5
 
 
 def memory(chat: Chat, argument: str) -> None:
+    from oxcart.memory.memory import Memory
+
     say, folder = Terminal().say, chat.flags.folder
     with Memory() as store:
         match argument.split(maxsplit=1):
@@ -45,6 +46,8 @@ def memory(chat: Chat, argument: str) -> None:
 
 
 def choices(chat: Chat, typed: str) -> Sequence[str]:
+    from oxcart.memory.memory import Memory
+
     action, space, _ = typed.partition(" ")
     if not space or action not in ("show", "forget"):
         return _ACTIONS

@@ -6,11 +6,7 @@ from oxcart.cli.chat.state import Chat
 from oxcart.cli.terminal import Terminal, print_table
 from oxcart.core.errors import InputError, OxcartError
 from oxcart.core.text import size_of
-from oxcart.engines.servers import examine
 from oxcart.models.catalog import ALIASES
-from oxcart.models.store import ModelStore
-from oxcart.wiring.pool import returned_by
-from oxcart.wiring.settings import ModelProfile, read_settings
 
 _PROBE_SECONDS = 5
 
@@ -30,6 +26,9 @@ def model(chat: Chat, name: str) -> None:
 
 def choices(chat: Chat, _typed: str) -> dict[str, str]:
     """Each name, with a few words on it."""
+    from oxcart.models.store import ModelStore
+    from oxcart.wiring.settings import read_settings
+
     profiles = dict.fromkeys(read_settings(None).profiles, "a profile in oxcart.toml")
     if (served := _served(chat)) is not None:
         return dict.fromkeys(served, "on the server") | profiles
@@ -48,6 +47,8 @@ def _list(chat: Chat) -> None:
 
 def _refuse_unless_served(chat: Chat, name: str) -> None:
     """A server would object only at the next question. Ollama lets a name go without its tag."""
+    from oxcart.wiring.settings import read_settings
+
     served = _served(chat)
     asked_for = read_settings(None).named(name).model
     if served and asked_for and not {asked_for, f"{asked_for}:latest"} & set(served):
@@ -56,6 +57,10 @@ def _refuse_unless_served(chat: Chat, name: str) -> None:
 
 def _served(chat: Chat) -> list[str] | None:
     """`None` without a server, and empty for one that does not list its models."""
+    from oxcart.engines.servers import examine
+    from oxcart.wiring.pool import returned_by
+    from oxcart.wiring.settings import ModelProfile, read_settings
+
     profile = read_settings(None).profile(chat.flags.profile) if chat.flags.profile else ModelProfile()
     url = chat.flags.base_url or profile.base_url
     if url is None:

@@ -24,12 +24,14 @@ class Reader(Protocol):
 
 @contextmanager
 def opened_reader(chat: Chat) -> Iterator[Reader]:
+    """It gives no line until the chat's flags have been checked, and raises what is wrong with them."""
     if is_attended() and os.environ.get("TERM", "").lower() not in ("dumb", "unknown"):
         from oxcart.cli.chat.editor import opened_editor
 
         with opened_editor(chat) as editor:
             yield editor
         return
+    chat.loader.check()
     if isinstance(sys.stdin, io.TextIOWrapper):
         # As for output, whatever the locale. PowerShell starts a pipe with a byte order mark.
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")

@@ -5,7 +5,6 @@ from collections.abc import Generator
 from dataclasses import replace
 
 from oxcart.agent.system_prompts import SystemPrompt
-from oxcart.api import Agent
 from oxcart.cli.agent_flags import AgentFlags
 from oxcart.cli.chat.loading import Loader
 from oxcart.core.events import Event, RunStarted
@@ -18,16 +17,15 @@ DEFAULT_PROMPT = "tool_use"
 
 class Chat:
     def __init__(self, flags: AgentFlags, conversation: str | None) -> None:
-        self.flags = flags
+        self.loader = Loader(flags)
         self.home = home_folder()
         self.runs = Runs(self.home)
         self.prompt = SystemPrompt()
         self.open(conversation)
-        self.loader = Loader(flags.agent())
 
     @property
-    def agent(self) -> Agent:
-        return self.loader.agent
+    def flags(self) -> AgentFlags:
+        return self.loader.flags
 
     def turns_of(self, conversation: str) -> list[str]:
         return list(filter(self.runs.exists, Conversation(self.home, conversation).runs()))
@@ -49,25 +47,16 @@ class Chat:
         self.prompt = self.prompt.changed(replacement, addition)
 
     def change_model(self, name: str) -> None:
-        """The old model goes before the new one is loaded, since there may be no room for both."""
-        flags = replace(self.flags, model=name)
-        new = Loader(flags.agent())
-        try:
-            new.check()
-            self.loader.unload()
-            new.finish()
-        except BaseException:
-            new.unload()
-            raise
-        self.flags, self.loader = flags, new
+        self._replace_agent(replace(self.flags, model=name), loads=True)
 
     def change_memory(self, *, is_on: bool) -> None:
         """It takes another agent, since memory's tools are part of the prompt."""
         if is_on != self.flags.memory:
-            flags = replace(self.flags, memory=is_on)
-            new = Loader(flags.agent())
-            self.loader.unload()
-            self.flags, self.loader = flags, new
+            self._replace_agent(replace(self.flags, memory=is_on), loads=False)
+
+    def start(self) -> None:
+        self.loader.check()
+        self.load_ahead()
 
     def load_ahead(self) -> None:
         if self._has_default_prompt:
@@ -76,7 +65,9 @@ class Chat:
     def stream(self, question: str) -> Generator[Event, None, None]:
         if self._has_default_prompt:
             self.loader.finish()
-        return self.agent.stream(
+        else:
+            self.loader.stop()
+        return self.loader.agent.stream(
             question,
             conversation=self.conversation,
             system_prompt=self.prompt.base or DEFAULT_PROMPT,
@@ -85,6 +76,19 @@ class Chat:
 
     def close(self) -> None:
         self.loader.unload()
+
+    def _replace_agent(self, flags: AgentFlags, *, loads: bool) -> None:
+        """The old model goes before the new one is loaded, since there may be no room for both."""
+        new = Loader(flags)
+        try:
+            new.check()
+            self.loader.unload()
+            if loads:
+                new.finish()
+        except BaseException:
+            new.unload()
+            raise
+        self.loader = new
 
     @property
     def _has_default_prompt(self) -> bool:
