@@ -302,6 +302,11 @@ def test_secrets_reach_the_server_and_nothing_else(home, monkeypatch):
     assert not re.search("hunter2|swordfish", stored)
 
 
+def test_a_setting_that_only_sounds_secret_leaves_results_alone():
+    with McpServers({"one": odd(env={"USE_AUTH": "true", "MAX_TOKENS": "100000"})}).start() as (echo, *_):
+        assert echo(words="true, 100000").value == {"echo": {"words": "true, 100000"}}
+
+
 def test_a_secret_in_a_tools_description_or_default_is_not_shown():
     key = {"type": "string", "description": "Now hunter2", "default": "hunter2"}
     tools = [{"name": "f", "description": "Uses hunter2.", "inputSchema": {"properties": {"key": key}}}]

@@ -9,12 +9,12 @@ from urllib.parse import quote, unquote
 from oxcart.mcp.config import ServerConfig
 
 _SECRET_NAME = re.compile(
-    r"(?i)key|token|secret|passw|auth(?!or(?!iz))|credential|cookie|(?:^|_)(?:pat|pass|pwd)$"
+    r"(?i)key|token(?!s|i)|secret|passw|auth(?!or(?!iz))|credential|cookie|(?:^|_)(?:pat|pass|pwd)$"
 )
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 _ASSIGNMENT = re.compile(r"([\w-]+)=([^&;\s]+)")
-_SHORTEST_SECRET = 4
-_SHORTEST_SETTING = 6
+_SHORTEST = 6
+"""A shorter value, such as the `true` of `USE_AUTH`, would be found all over honest text."""
 
 
 class Mask:
@@ -42,11 +42,11 @@ class Mask:
 
 def mask_for_results(server: ServerConfig) -> Mask:
     """Only what is plainly a secret: a result may well hold a folder or a region that `env` names."""
-    return Mask(_secrets(server))
+    return Mask({value: name for value, name in _secrets(server).items() if len(value) >= _SHORTEST})
 
 
 def mask_for_errors(server: ServerConfig) -> Mask:
-    settings = {value: name for name, value in _settings(server) if len(value) >= _SHORTEST_SETTING}
+    settings = {value: name for name, value in _settings(server) if len(value) >= _SHORTEST}
     return Mask(settings | _secrets(server))
 
 
@@ -55,7 +55,7 @@ def _secrets(server: ServerConfig) -> dict[str, str]:
     for text in (server.url, *server.args, *server.env.values(), *server.headers.values()):
         found |= dict.fromkeys(_URL_PASSWORD.findall(text), "password")
         found |= {value: name for name, value in _ASSIGNMENT.findall(text) if _SECRET_NAME.search(name)}
-    return {value: name for value, name in found.items() if len(value) >= _SHORTEST_SECRET}
+    return {value: name for value, name in found.items() if len(value) > 2}
 
 
 def _settings(server: ServerConfig) -> Iterator[tuple[str, str]]:
