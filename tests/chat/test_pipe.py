@@ -17,20 +17,22 @@ from support.servers import serving
 
 
 def piped(lines, *args):
-    return oxcart("chat", *args, input="".join(f"{line}\n" for line in lines))
+    return oxcart("chat", *args, input="".join(f"{line}\n" for line in lines), errors="surrogateescape")
 
 
 def test_no_line_is_taken_for_an_approval_and_a_failure_shows_in_the_exit_code(mailer):
     call = {"index": 0, "id": "c", "function": {"name": "send", "arguments": '{"to": "Ann"}'}}
+    in_gbk = "你好".encode("gbk").decode(errors="surrogateescape")
     responses = streamed({"tool_calls": [call]}), as_json(400, {"error": "No."}), said("Fine.")
     with chat_server(*responses, owner="vllm") as (url, _):
         done = piped(
-            ["Send it to Ann.", "y", "/help", "Well?"], "--base-url", url, "--tools", mailer, "--json"
+            ["Send it to Ann.", "y", "/help", "Well?", in_gbk], "--base-url", url, "--tools", mailer, "--json"
         )
     statuses = [json.loads(line)["status"] for line in done.stdout.splitlines()]
     assert statuses == ["needs_approval", "engine_error", "success"]
     assert done.returncode == 1
     assert "--approve" in done.stderr
+    assert "not UTF-8" in done.stderr
     assert Path("sent.txt").read_text() == ""
 
 

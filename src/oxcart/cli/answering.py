@@ -1,7 +1,7 @@
 """Seeing a run through to its result, with the user's say on each call that needs approval."""
 
+import os
 import re
-import sys
 from collections.abc import Callable, Generator
 from contextlib import closing
 
@@ -21,7 +21,7 @@ _NO = re.compile(r"(?:no?|否|不[行要]?)[.!。！]?", re.IGNORECASE)
 
 def is_attended() -> bool:
     """What comes through a pipe was written before any call was shown, and so can approve none."""
-    return sys.stdin.isatty() and sys.stderr.isatty()
+    return os.isatty(0) and os.isatty(2)
 
 
 def followed(agent: Agent, events: Generator[Event, None, None], ask_user: AskUser = typed_line) -> RunResult:

@@ -63,6 +63,7 @@ class Editor:
             completer=ChatCompleter(chat),
             complete_while_typing=Condition(lambda: get_app().current_buffer.text.startswith("/")),
             reserve_space_for_menu=len(COMMANDS) + 1,
+            enable_suspend=True,
             key_bindings=_keys(),
             style=Style.from_dict(_MENU if wants_plain() else _MENU | _COLOURS),
             color_depth=depth,

@@ -11,6 +11,7 @@ from oxcart.cli.answering import is_attended
 from oxcart.cli.chat.state import Chat
 from oxcart.cli.keyboard import typed_line
 from oxcart.core.errors import InputError
+from oxcart.core.text import well_formed
 
 
 class Reader(Protocol):
@@ -34,7 +35,7 @@ def opened_reader(chat: Chat) -> Iterator[Reader]:
     chat.loader.check()
     if isinstance(sys.stdin, io.TextIOWrapper):
         # As for output, whatever the locale. PowerShell starts a pipe with a byte order mark.
-        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape")
     yield PlainTerminal() if is_attended() else Pipe()
 
 
@@ -53,8 +54,8 @@ class PlainTerminal:
 
 class Pipe:
     def question(self) -> str:
-        for line in sys.stdin:
-            if "\0" in line:
+        for line in sys.stdin or ():
+            if "\0" in line or line != well_formed(line):
                 raise InputError("The input is not UTF-8 text. Convert it, with one question a line.")
             if line.strip():
                 return line.rstrip("\r\n")
