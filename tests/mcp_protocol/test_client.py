@@ -11,7 +11,7 @@ import pytest
 
 from oxcart import Agent, ErrorCode, McpServers, OxcartError, ToolError
 from oxcart.testing import ScriptedEngine, call
-from support.mcp_servers import SDK_SERVER, Caller, eventually, odd, odd_processes, servers_file
+from support.mcp_servers import SDK_SERVER, SHARED, Caller, eventually, odd, odd_processes, servers_file
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +23,8 @@ def harbour():
         yield {tool.name: tool for tool in tools}
 
 
-def listing(*names, schema=None):
-    return [{"name": name, "inputSchema": schema or {}} for name in names]
+def listing(*names):
+    return [{"name": name, "inputSchema": {}} for name in names]
 
 
 def test_a_call_is_checked_and_gives_text_and_structure(harbour):
@@ -140,60 +140,66 @@ def test_odd_names_become_ones_that_any_model_can_call():
 
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
+ODD_SCHEMAS = [
+    ({"properties": {"a": TEXT, "b": {"$ref": "#/properties/a"}}}, {"a": TEXT, "b": TEXT}, {"b": "x"}),
+    (
+        {"properties": {"a": {"allOf": [{"$ref": "#/$defs/n"}], "default": 2}}, "$defs": {"n": WHOLE}},
+        {"a": WHOLE | {"default": 2}},
+        {"a": 3},
+    ),
+    (
+        {
+            "$ref": "#/definitions/n",
+            "definitions": {"n": {"properties": {"a": {"$ref": "#/definitions/n"}}}},
+        },
+        {"a": {}},
+        {"a": {"a": 1}},
+    ),
+    ({"properties": {"a": True, "b": {"not": {"$ref": "other.json"}}}}, {"a": {}, "b": {}}, {"b": 1}),
+    ({"properties": {"a": WHOLE | {"exclusiveMinimum": True}}}, {"a": WHOLE}, {"a": 1}),
+    ({"properties": {"a": TEXT | {"pattern": r"^\p{L}+$", "enum": []}}}, {"a": TEXT}, {"a": "é"}),
+    (
+        {"properties": {"a": {"type": "array", "items": [TEXT]}}},
+        {"a": {"type": "array"}},
+        {"a": ["x", 1]},
+    ),
+    (
+        {"properties": {"a": {"type": "file"}, "b": WHOLE | {"default": ""}}},
+        {"a": {}, "b": WHOLE},
+        {"a": 1},
+    ),
+    (
+        {"properties": {"a": WHOLE | {"nullable": True}}, "required": ["a", "self"]},
+        {"a": {"type": ["integer", "null"]}, "self": {}},
+        {"a": None, "self": 1},
+    ),
+    (
+        {"oneOf": [{"properties": {"a": TEXT}}, {"properties": {"b": WHOLE}}]},
+        {"a": TEXT, "b": WHOLE},
+        {"b": 1},
+    ),
+    (
+        {"properties": {"a": TEXT, "b": TEXT}, "anyOf": [{"required": ["a"]}, {"required": ["b"]}]},
+        {"a": TEXT, "b": TEXT},
+        {"b": "x"},
+    ),
+    ({"properties": {"a": TEXT}, "additionalProperties": {}}, {"a": TEXT}, {"a": "x", "z": 1}),
+]
+"""A schema, the properties that it should come to, and arguments that it allows."""
 
 
-@pytest.mark.parametrize(
-    ("schema", "properties", "args"),
-    [
-        ({"properties": {"a": TEXT, "b": {"$ref": "#/properties/a"}}}, {"a": TEXT, "b": TEXT}, {"b": "x"}),
-        (
-            {"properties": {"a": {"allOf": [{"$ref": "#/$defs/n"}], "default": 2}}, "$defs": {"n": WHOLE}},
-            {"a": WHOLE | {"default": 2}},
-            {"a": 3},
-        ),
-        (
-            {
-                "$ref": "#/definitions/n",
-                "definitions": {"n": {"properties": {"a": {"$ref": "#/definitions/n"}}}},
-            },
-            {"a": {}},
-            {"a": {"a": 1}},
-        ),
-        ({"properties": {"a": True, "b": {"not": {"$ref": "other.json"}}}}, {"a": {}, "b": {}}, {"b": 1}),
-        ({"properties": {"a": WHOLE | {"exclusiveMinimum": True}}}, {"a": WHOLE}, {"a": 1}),
-        ({"properties": {"a": TEXT | {"pattern": r"^\p{L}+$", "enum": []}}}, {"a": TEXT}, {"a": "é"}),
-        (
-            {"properties": {"a": {"type": "array", "items": [TEXT]}}},
-            {"a": {"type": "array"}},
-            {"a": ["x", 1]},
-        ),
-        (
-            {"properties": {"a": {"type": "file"}, "b": WHOLE | {"default": ""}}},
-            {"a": {}, "b": WHOLE},
-            {"a": 1},
-        ),
-        (
-            {"properties": {"a": WHOLE | {"nullable": True}}, "required": ["a", "self"]},
-            {"a": {"type": ["integer", "null"]}, "self": {}},
-            {"a": None, "self": 1},
-        ),
-        (
-            {"oneOf": [{"properties": {"a": TEXT}}, {"properties": {"b": WHOLE}}]},
-            {"a": TEXT, "b": WHOLE},
-            {"b": 1},
-        ),
-        (
-            {"properties": {"a": TEXT, "b": TEXT}, "anyOf": [{"required": ["a"]}, {"required": ["b"]}]},
-            {"a": TEXT, "b": TEXT},
-            {"b": "x"},
-        ),
-        ({"properties": {"a": TEXT}, "additionalProperties": {}}, {"a": TEXT}, {"a": "x", "z": 1}),
-    ],
-)
-def test_an_odd_schema_is_made_plain_and_lets_a_right_call_through(schema, properties, args):
-    with McpServers({"one": odd(tools=listing("f", schema=schema))}).start() as (tool,):
-        assert tool.spec.properties == properties
-        assert tool.bound(args)().value == {"f": args}
+@pytest.fixture(scope="module")
+def oddly_declared():
+    tools = [{"name": f"f{number}", "inputSchema": case[0]} for number, case in enumerate(ODD_SCHEMAS)]
+    with McpServers({"one": odd(SHARED, tools=tools)}).start() as started:
+        yield list(started)
+
+
+@pytest.mark.parametrize("number", range(len(ODD_SCHEMAS)))
+def test_an_odd_schema_is_made_plain_and_lets_a_right_call_through(oddly_declared, number):
+    tool, (_, properties, args) = oddly_declared[number], ODD_SCHEMAS[number]
+    assert tool.spec.properties == properties
+    assert tool.bound(args)().value == {tool.name: args}
 
 
 @pytest.mark.parametrize(

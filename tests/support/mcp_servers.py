@@ -12,6 +12,8 @@ from oxcart.testing import ScriptedEngine, call
 
 ODD_SERVER = str(Path(__file__).with_name("mcp_odd_server.py"))
 SDK_SERVER = str(Path(__file__).with_name("mcp_sdk_server.py"))
+SHARED = "shared"
+"""The last argument of a server that outlives a test, and so is not counted among its processes."""
 
 
 def odd(*quirks, tools=None, **settings):
@@ -36,7 +38,8 @@ def odd_processes():
     return [
         child
         for child in psutil.Process().children()
-        if child.status() != psutil.STATUS_ZOMBIE and ODD_SERVER in child.cmdline()
+        if child.status() != psutil.STATUS_ZOMBIE
+        and {ODD_SERVER, SHARED} & {*child.cmdline()} == {ODD_SERVER}
     ]
 
 

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import cache
 from typing import Any, TextIO
 
 import anyio
@@ -21,6 +22,7 @@ Streams = tuple[Any, Any]
 
 _KEPT_BYTES = 16_000
 _CONNECT_SECONDS = 30
+_tls_context = cache(httpx2.create_ssl_context)  # loading the certificates takes a tenth of a second
 
 
 class Transport:
@@ -83,6 +85,7 @@ class Transport:
     def _http_client(self, *_: Any, **__: Any) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(
             headers=self._server.headers,
+            verify=_tls_context(),
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),  # each call has a time-out of its own
             # A proxy from the environment must never see what is meant for this machine.
             trust_env=httpx2.URL(self._server.url).host not in LOOPBACK,
