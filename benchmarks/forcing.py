@@ -4,7 +4,7 @@
     python benchmarks/forcing.py examples/suite --tokenizer tokenizer.json
 
 llama-server cannot skip ahead in a grammar. So here the grammar runs in this process, the server is asked for
-one token at a time, and forced tokens are read as a batch with the next request. Each reply is made both ways.
+one token at a time, and forced tokens are read as a batch with the next request. Replies are made both ways.
 """
 
 import argparse

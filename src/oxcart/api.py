@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled, InputError
-from oxcart.core.events import Event, Notice, RunFinished, RunResult
+from oxcart.core.events import Event, Live, Notice, RunFinished, RunResult
 from oxcart.core.limits import Limits
 from oxcart.core.text import well_formed
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from oxcart.tools.tool import Options, Tool
     from oxcart.tools.toolbox import ToolStats
     from oxcart.wiring.pool import ModelLike
+    from oxcart.wiring.runner import LoadedModel
     from oxcart.wiring.tools import StrPath
 
 _log = logging.getLogger("oxcart")
@@ -48,6 +49,8 @@ class RunOptions(TypedDict, total=False):
     """This and `output_dir` take the place of the agent's, for this run alone."""
     memories: "Recalled | None"
     """From `Memory.recall`, to go with the question whatever the agent would recall itself."""
+    history: "Sequence[Message]"
+    """The messages before the question, for a caller that keeps its conversations itself."""
 
 
 class Agent:
@@ -58,15 +61,18 @@ class Agent:
             `oxcart.toml`, or an engine such as `oxcart.testing.ScriptedEngine`. With `base_url`, the
             server's name for its model.
         base_url: An OpenAI-compatible server, instead of the embedded engine.
-        tools: Functions, `@tool` objects, LangChain tools, agents, paths of Python files or of folders,
-            and built-in tools by name ("builtin" is all of them). Left out: all the built-in ones.
+        tools: Functions, `@tool` objects, LangChain tools, agents, paths of Python files, of folders or
+            of MCP servers' JSON, and built-in tools by name ("builtin" is all of them, and the default).
         system_prompt: "tool_use" (the default), "brief", "analyst", "researcher", or a text of your own.
         instructions: Added to the system prompt.
         workspace: The folder that may be read. It is never written to.
+        uploads: Another folder, whose files appear in the workspace under `uploaded/`.
         output_dir: Where files are written; `oxcart-output` by default.
         output_type: A pydantic model, or any type that pydantic validates, for `result.output`.
         memory: A `Memory` or its folder. The agent then recalls what bears on a question, saves each
             successful turn, and has the tools `remember` and `recall`.
+        recall: If false, the agent recalls nothing but the `memories` that a run is given.
+        save_memory: Turns are saved for this workspace ("conversation"), for all ("global"), or not ("none").
         style: A `Style` or the name of one, such as "react". By default, the model's own function calls.
         approve: Decides on calls that need approval. Without it, such a call pauses the run.
         context_budget: The most tokens that a prompt and its reply may take; by default, the window.
@@ -81,6 +87,8 @@ class Agent:
         thinking: Whether a model that can think does so first, or for how many tokens at most.
         context_size: The window in tokens; 16,384, or the model's own if that is smaller.
         timeout: The seconds for which a server may stay silent; 600.
+        slots: How many runs the embedded engine serves at once.
+        lend_engine: This user's other processes then use the embedded engine, and load no second copy.
         roles: Other models by role, such as "plan" or "summary".
         config: The path of `oxcart.toml`.
         name: What the agent is called as another agent's tool.
@@ -102,9 +110,12 @@ class Agent:
         system_prompt: str | None = None,
         instructions: str | None = None,
         workspace: "StrPath | None" = None,
+        uploads: "StrPath | None" = None,
         output_dir: "StrPath | None" = None,
         output_type: Any = None,
         memory: "Memory | StrPath | None" = None,
+        recall: bool = True,
+        save_memory: Literal["none", "conversation", "global"] = "conversation",
         style: "str | Style | None" = None,
         approve: "Approver | None" = None,
         context_budget: int | None = None,
@@ -117,6 +128,8 @@ class Agent:
         thinking: bool | int | None = None,
         context_size: int | None = None,
         timeout: float | None = None,
+        slots: int | None = None,
+        lend_engine: bool = False,
         roles: "Mapping[str, ModelLike] | None" = None,
         config: "StrPath | None" = None,
         name: str = "assistant",
@@ -153,7 +166,9 @@ class Agent:
         strategy = strategy_of(context_strategy)
         system_prompt = None if system_prompt is None else checked(system_prompt)
         home = home_folder()
-        models = ModelPool(read_settings(config), roles or {}, style.dialect, context_budget, home)
+        models = ModelPool(
+            read_settings(config), roles or {}, style.dialect, context_budget, home, lends=lend_engine
+        )
         given = ModelProfile(
             base_url=base_url,
             engine=engine,
@@ -161,6 +176,7 @@ class Agent:
             thinking=thinking,
             context_size=context_size,
             timeout=timeout,
+            slots=slots,
         )
         models.choose(model, profile, given)
         off = aids_off(without, evidence=evidence_first, guards=guards, figure_check=figure_check)
@@ -175,15 +191,30 @@ class Agent:
             wording=wording,
             rereads=shows_excerpts(strategy),
             memory=memory,
+            recalls=recall,
+            uploads=uploads,
         )
         typed = None if output_type in (None, str) else OutputType(output_type)
         conduct = Conduct(
-            instructions, style, typed, approve, max_steps, off, strategy, system_prompt, last_chance
+            instructions,
+            style,
+            typed,
+            approve,
+            max_steps,
+            off,
+            strategy,
+            system_prompt,
+            last_chance,
+            save_memory,
         )
         self._runner = Runner(models, self._equipment, conduct, storable(arguments, off), home)
         self._conversation = f"chat-{secrets.token_hex(6)}" if style.remembers else None
         self.name = name
         self.description = description
+
+    def load(self) -> "Generator[Live, None, LoadedModel]":
+        """Do now, with progress, what the first run would wait for: fetch, load and read the instructions."""
+        return self._runner.load()
 
     def run(self, prompt: str, **options: Unpack[RunOptions]) -> RunResult:
         """Answer one question."""
@@ -199,7 +230,7 @@ class Agent:
 
         if not prompt.strip():
             raise InputError("The prompt is empty. Ask a question.")
-        if options.get("conversation") is None:
+        if options.get("conversation") is None and "history" not in options:
             options["conversation"] = self._conversation
         return self._runner.start(Turn(well_formed(prompt.strip()), **options))
 
@@ -223,7 +254,7 @@ class Agent:
         return self._runner.reply(messages)
 
     def prompts(self, run_id: str) -> list[str]:
-        """What the model was sent for each reply in one of this agent's runs, rebuilt from the journal."""
+        """What the model was sent for each reply in a run, as its journal has it."""
         return self._runner.prompts(run_id)
 
     def as_tool(self, **options: "Unpack[Options]") -> "Tool[[str], ToolOutput]":

@@ -12,7 +12,7 @@ from oxcart.context.services import Services, estimated_size
 from oxcart.context.state import RunState
 from oxcart.context.strategies import ContextStrategy, shows_excerpts
 from oxcart.core.errors import ContextOverflow, InputError
-from oxcart.core.events import ContextCompacted, Event, ModelReplied, Notice, TaskRestated
+from oxcart.core.events import ContextCompacted, Event, ModelReplied, Notice, Prompt, TaskRestated
 from oxcart.core.messages import Message, Question, ToolResult
 from oxcart.core.model import Model, Preamble, Request
 from oxcart.core.profile import Profile
@@ -41,7 +41,9 @@ class BudgetedModel:
         retries = _OVERFLOW_RETRIES
         while True:
             try:
-                return (yield from self.model.reply(replace(request, messages=state.view.messages)))
+                replied = yield from self.model.reply(replace(request, messages=state.view.messages))
+                sent = self.model.prompt_text(request.preamble, state.view.messages)
+                return replace(replied, prompt=Prompt.of(sent, state.last_prompt))
             except ContextOverflow:
                 refused = self._count(state.view.messages)
                 lowered = min(self._budget(state), refused * 2 // 3)

@@ -51,7 +51,7 @@ _SEARCH_THEN_LOOK_UP = Example(
     answer="In 1962.",
 )
 
-_STYLES = {
+STYLES = {
     style.name: style
     for style in (
         Style("function_calls"),
@@ -72,7 +72,7 @@ _STYLES = {
 
 
 def style_named(name: str | None) -> Style:
-    style = _STYLES.get((name or "function_calls").replace("-", "_"))
+    style = STYLES.get((name or "function_calls").replace("-", "_"))
     if style is None:
-        raise InputError(f"Unknown style {name!r}. Choose among {', '.join(_STYLES)}.")
+        raise InputError(f"Unknown style {name!r}. Choose among {', '.join(STYLES)}.")
     return style

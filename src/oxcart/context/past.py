@@ -21,6 +21,13 @@ class Past:
     situation: Situation | None = None
     """Of the latest turn that was more than a "Thanks!"."""
 
+    def followed_by(self, messages: tuple[Message, ...]) -> "Past":
+        asked = [Situation(each.text) for each in messages if isinstance(each, Question)]
+        situation = asked[-1] if asked else self.situation
+        return replace(
+            self, messages=self.messages + messages, view=self.view + messages, situation=situation
+        )
+
 
 def calls_that_read(paths: Collection[str], messages: Iterable[Message]) -> set[str]:
     results = (each for each in messages if isinstance(each, ToolResult))

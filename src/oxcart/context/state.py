@@ -79,12 +79,14 @@ class RunState:
     doubted: Reply | None = None
     """An answer that was sent back to have its figures checked."""
     plan: tuple[str, ...] = ()
+    last_prompt: str = ""
     notices: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     result: RunResult | None = None
 
     @classmethod
     def after(cls, past: Past, started: RunStarted) -> "RunState":
+        past = past.followed_by(started.history)
         state = cls(started, past.messages, View(past.view), dict(past.versions), past.situation)
         results = [each for each in past.messages if isinstance(each, ToolResult)]
         state.call_ids = {each.call.id for each in results}
@@ -118,7 +120,8 @@ class RunState:
                 asked = self.turn[0]
                 self.turn = [Question(self.started.prompt, self.situation.evidence.text, tools)]
                 self.view.own = [self.turn[0] if each == asked else each for each in self.view.own]
-            case ModelReplied(reply, usage):
+            case ModelReplied(reply, usage, prompt):
+                self.last_prompt = prompt.after(self.last_prompt) if prompt else self.last_prompt
                 if self.reply is not None:
                     self.drops, self.awaiting = [], None
                 self.reply, self.reply_results = reply, []

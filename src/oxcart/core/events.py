@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import takewhile
+from operator import eq
 from typing import Any, Literal
 
 from oxcart.core.messages import Evidence, Message, Reply, Source, ToolCall, ToolResult, Usage
@@ -80,6 +82,8 @@ class RunStarted:
     """This and `output_dir` are set only if they were given for this run alone."""
     memories: Evidence | None = None
     """Those that the caller chose for it."""
+    history: tuple[Message, ...] = ()
+    """Earlier messages that the caller keeps itself."""
 
 
 @dataclass(frozen=True)
@@ -105,9 +109,28 @@ class ToolsShortlisted:
 
 
 @dataclass(frozen=True)
+class Prompt:
+    """What the model was sent, told by how it differs from the run's prompt before."""
+
+    kept: int
+    """The characters at its start that are the same."""
+    added: str
+
+    @classmethod
+    def of(cls, text: str, earlier: str) -> "Prompt":
+        kept = len(earlier) if text.startswith(earlier) else sum(takewhile(bool, map(eq, text, earlier)))
+        return cls(kept, text[kept:])
+
+    def after(self, earlier: str) -> str:
+        return earlier[: self.kept] + self.added
+
+
+@dataclass(frozen=True)
 class ModelReplied:
     reply: Reply
     usage: Usage
+    prompt: Prompt | None = None
+    """`None` if only one reply was possible, so that the model was not asked."""
 
 
 @dataclass(frozen=True)

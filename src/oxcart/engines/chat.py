@@ -60,7 +60,7 @@ class ChatModel:
 
     def prompt_text(self, preamble: Preamble, messages: Sequence[Message]) -> str:
         body = self._body(Request(preamble, tuple(messages)), think=False)
-        shown = {key: body[key] for key in ("messages", "tools") if key in body}
+        shown = {key: body[key] for key in ("tools", "messages") if key in body}
         return json.dumps(shown, ensure_ascii=False, indent=2)
 
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]:

@@ -15,6 +15,7 @@ from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, Notice
 from oxcart.core.model import Completed, Completion
 from oxcart.engines.http import Unreachable
+from oxcart.engines.lending import BorrowedProcess, Loan
 from oxcart.engines.llama import LlamaEngine
 from oxcart.engines.llama_process import LlamaProcess
 from oxcart.engines.prefix_cache import PrefixCache
@@ -25,11 +26,19 @@ _WORTH_SAVING = 16
 
 
 class EmbeddedEngine(LlamaEngine):
-    def __init__(self, name: str, process: LlamaProcess, cache: PrefixCache) -> None:
-        super().__init__(name, process.client, process.model.fingerprint, process.context_size)
+    def __init__(
+        self,
+        name: str,
+        process: LlamaProcess | BorrowedProcess,
+        cache: PrefixCache,
+        context_size: int,
+        loan: Loan | None,
+    ) -> None:
+        super().__init__(name, process.client, process.model.fingerprint, process.model.window(context_size))
+        self._loan = loan
         self._process = process
         self._cache = cache
-        self._slots = Slots(process.slots)
+        self._slots = Slots(process.slots, loan)
         self._loading_prefix = threading.Lock()
         """So that one slot reads a prefix, and the others restore it."""
         self._users = 1
@@ -46,6 +55,8 @@ class EmbeddedEngine(LlamaEngine):
         with self._counting:
             self._users = max(0, self._users - 1)
             if not self._users:
+                if self._loan:
+                    self._loan.end()
                 self._process.close()
 
     def tokenize(self, text: str, *, special: bool) -> Sequence[int]:
@@ -79,7 +90,8 @@ class EmbeddedEngine(LlamaEngine):
         prefix = completion.prompt[: completion.prefix_length]
         if len(prefix) < _WORTH_SAVING:
             return 0
-        identity = (self.fingerprint, version("xllamacpp"), self.context_size, self._process.slots, prefix)
+        process = self._process
+        identity = (self.fingerprint, version("xllamacpp"), process.context_size, process.slots, prefix)
         key = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
         entry = self._cache.find(key)
         if entry and self._restore(slot, entry):
@@ -125,6 +137,10 @@ class EmbeddedEngine(LlamaEngine):
         try:
             yield
         except Unreachable as error:
+            if self._loan and not self._loan.is_lender:
+                raise EngineError(
+                    "The engine was that of `oxcart serve`, which has stopped it. Run `oxcart resume`."
+                ) from error
             raise EngineError(
                 "The engine stopped unexpectedly, most likely for lack of memory."
                 " Try again, with a smaller --context-size or model if it recurs."

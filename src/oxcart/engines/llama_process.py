@@ -16,9 +16,10 @@ class LlamaProcess:
     def __init__(self, model: GgufHeader, context_size: int, cache_folder: Path, slots: int) -> None:
         self.model = model
         self.slots = slots
-        self.context_size = min(context_size, model.context_length or context_size)
+        self.context_size = model.window(context_size)
         self._child = Child("oxcart.engines.host")
-        key = secrets.token_urlsafe(32)
+        self.pid = self._child.pid
+        self.key = secrets.token_urlsafe(32)
         # Through the pipe, because other users can read a command line.
         self._child.send(
             {
@@ -26,7 +27,7 @@ class LlamaProcess:
                 "context_size": self.context_size,
                 "slots": slots,
                 "cache_folder": f"{cache_folder}{os.sep}",
-                "key": key,
+                "key": self.key,
             }
         )
         try:
@@ -38,7 +39,7 @@ class LlamaProcess:
                 f"llama.cpp could not load {model.path} ({_first_error(str(exited))})."
                 " Check that it is a chat model that fits in memory, or choose another with --model."
             ) from None
-        self.client = JsonClient(address, key, read_seconds=None)
+        self.client = JsonClient(address, self.key, read_seconds=None)
 
     @property
     def is_running(self) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Generator, Iterable, Sequence
-from itertools import count, takewhile
+from itertools import takewhile
 from operator import eq
 
 from oxcart.core.errors import EngineError
@@ -33,9 +33,7 @@ class ScriptedEngine:
         self.context_size = context_size
         self.completions: list[Completion] = []
         """Every request so far."""
-        self._replies = (
-            (replies(_text_in(self.completions[-1])) for _ in count()) if callable(replies) else iter(replies)
-        )
+        self._replies = replies if callable(replies) else iter(replies)
         self._cached: tuple[int, ...] = ()
 
     @property
@@ -48,7 +46,10 @@ class ScriptedEngine:
 
     def complete(self, completion: Completion) -> Generator[Live, None, Completed]:
         self.completions.append(completion)
-        reply = next(self._replies, EngineError("The scripted engine has no reply left."))
+        if callable(self._replies):
+            reply = self._replies(_text_in(completion))
+        else:
+            reply = next(self._replies, EngineError("The scripted engine has no reply left."))
         if isinstance(reply, BaseException):
             raise reply
         for stop in completion.stop:

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from oxcart.core.cancellation import current_cancellation
+from oxcart.engines.lending import Loan
 
 
 @dataclass(eq=False)
@@ -16,7 +17,8 @@ class Slot:
 
 
 class Slots:
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, loan: Loan | None) -> None:
+        self._loan = loan
         self._free = [Slot(number) for number in range(count)]
         self._changed = threading.Condition()
 
@@ -30,7 +32,10 @@ class Slots:
             slot = max(self._free, key=lambda each: each.last_thread == thread)
             self._free.remove(slot)
         try:
-            yield slot
+            with self._loan.turn_at(slot.number) if self._loan else nullcontext() as was_used_by_another:
+                if was_used_by_another:
+                    slot.last_prompt = ()
+                yield slot
         finally:
             with self._changed:
                 slot.last_thread = thread

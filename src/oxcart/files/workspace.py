@@ -15,6 +15,7 @@ from oxcart.core.errors import ErrorCode, InputError, ToolError
 from oxcart.core.text import shorten, size_of, well_formed
 
 MAX_FILES = 200_000
+UPLOADED = "uploaded"
 _IGNORE_FILES = (".gitignore", ".ignore", ".oxcartignore")
 _TOOLING_FOLDERS = {"node_modules", "__pycache__", "__MACOSX", "site-packages"}
 
@@ -56,8 +57,10 @@ def fold(name: str) -> str:
 
 
 class Workspace:
-    def __init__(self, root: str | os.PathLike[str]) -> None:
+    def __init__(self, root: str | os.PathLike[str], uploads: str | os.PathLike[str] | None = None) -> None:
+        """The files of `uploads` appear under `uploaded/`, so that the folder itself is never written to."""
         self.root = Path(root).expanduser().resolve()
+        self._uploads = None if uploads is None else Path(uploads).expanduser().resolve()
         try:
             os.scandir(self.root).close()
         except FileNotFoundError:
@@ -71,7 +74,7 @@ class Workspace:
 
     def files(self) -> list[File]:
         """Up to `MAX_FILES`, shallow ones first, without hidden files and tooling's folders."""
-        found: list[File] = []
+        found = self.uploaded()
         folders: list[tuple[str, _Rules, bool]] = [("", (), False)]
         for prefix, inherited, folder_ignored in folders:
             current_cancellation().check()
@@ -92,10 +95,20 @@ class Workspace:
                 break
         return found[:MAX_FILES]
 
+    def uploaded(self) -> list[File]:
+        found = []
+        for entry in _entries(self._uploads) if self._uploads else ():
+            with suppress(OSError):
+                if entry.is_file(follow_symlinks=False) and not entry.name.startswith("."):
+                    found.append(_file(f"{UPLOADED}/{entry.name}", entry.path, entry.stat()))
+        return found
+
     def locate(self, name: str) -> Path:
         """Where the name leads, whether or not something is there, unless that is outside."""
         try:
             path = self.root / name.replace("\\", "/")
+            if upload := self._upload_at(path):
+                return upload
             foreign = os.name != "nt" and PureWindowsPath(name).is_absolute()
             inside = not foreign and not name.startswith("~/") and self._holds(path)
         except (OSError, ValueError, RuntimeError):
@@ -114,6 +127,8 @@ class Workspace:
             return ""
 
     def name_of(self, path: Path) -> str:
+        if self._uploads and path.is_relative_to(self._uploads):
+            path = self.root / UPLOADED / path.relative_to(self._uploads)
         return path.relative_to(self.root).as_posix()
 
     def resolve(self, name: str) -> File:
@@ -141,6 +156,14 @@ class Workspace:
         near = near_names(name, files)
         advice = f" Similar names: {', '.join(near)}." if near else ""
         raise ToolError(f"{shorten(name, 120)} does not exist.{advice}", ErrorCode.NOT_FOUND)
+
+    def _upload_at(self, path: Path) -> Path | None:
+        if self._uploads is None or not path.is_relative_to(self.root / UPLOADED):
+            return None
+        if path == self.root / UPLOADED:
+            return self._uploads if self.uploaded() else None
+        name = path.relative_to(self.root).as_posix()
+        return next((Path(file.location) for file in self.uploaded() if file.name == name), None)
 
     def _holds(self, path: Path) -> bool:
         return path.resolve().is_relative_to(self.root)

@@ -13,7 +13,7 @@ from oxcart.core.events import Record
 VERSION = 1
 HEADER = json.dumps({"format": "oxcart-journal", "version": VERSION}).encode() + b"\n"
 
-_TYPES: dict[str, type[Record]] = {
+TYPES: dict[str, type[Record]] = {
     "run_started": events.RunStarted,
     "evidence_gathered": events.EvidenceGathered,
     "question_translated": events.QuestionTranslated,
@@ -30,7 +30,7 @@ _TYPES: dict[str, type[Record]] = {
     "notice": events.Notice,
     "run_finished": events.RunFinished,
 }
-_NAMES = {kind: name for name, kind in _TYPES.items()}
+_NAMES = {kind: name for name, kind in TYPES.items()}
 
 
 def encode(record: Record) -> bytes:
@@ -48,4 +48,4 @@ def decode(line: bytes) -> Record:
 
 @cache
 def _adapter(name: str) -> TypeAdapter[Any]:
-    return TypeAdapter(_TYPES[name])
+    return TypeAdapter(TYPES[name])

@@ -26,6 +26,12 @@ class Conversation:
         except (ValueError, LookupError, TypeError) as error:
             raise StorageError(f"{self._path} is damaged. Use another conversation name.") from error
 
+    def changed_at(self) -> float:
+        try:
+            return self._path.stat().st_mtime
+        except OSError:
+            return 0.0
+
     def add(self, run_id: str) -> None:
         self._change(lambda runs: list(dict.fromkeys([*runs, run_id])))
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import cast
 
 from oxcart.core.errors import InputError, StorageError
-from oxcart.core.events import Record, RunStarted, ToolStarted
+from oxcart.core.events import ModelReplied, Record, RunStarted, ToolStarted
 from oxcart.journal import codec
 from oxcart.system.storage import private_folder, storing
 
@@ -99,8 +99,22 @@ class Runs:
         """When each record was written."""
         return [json.loads(line)["at"] for line in self.lines(run_id)[1:]]
 
+    def prompts(self, run_id: str) -> list[str]:
+        """One for each reply. It is empty if the model was not asked."""
+        prompts, latest = [], ""
+        for record in self.read(run_id):
+            if isinstance(record, ModelReplied):
+                latest = record.prompt.after(latest) if record.prompt else latest
+                prompts.append(latest if record.prompt else "")
+        return prompts
+
     def start_of(self, run_id: str) -> RunStarted:
-        return cast(RunStarted, self.read(run_id)[0])
+        with suppress(OSError, ValueError, LookupError, TypeError), self.path(run_id).open("rb") as file:
+            if file.readline() == codec.HEADER and isinstance(
+                first := codec.decode(file.readline()), RunStarted
+            ):
+                return first
+        return cast(RunStarted, self.read(run_id)[0])  # which says what is wrong
 
     def is_going_on(self, run_id: str) -> bool:
         try:

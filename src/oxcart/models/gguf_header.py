@@ -27,6 +27,9 @@ class GgufHeader:
     fingerprint: str
     """Changes when the file is replaced."""
 
+    def window(self, wanted: int) -> int:
+        return min(wanted, self.context_length or wanted)
+
 
 def incomplete(path: Path) -> ModelError:
     return ModelError(f"{path} is truncated or damaged. Delete it and download it again.")

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 
-from oxcart.core.cancellation import Cancellation
+from oxcart.core.cancellation import Cancellation, current_cancellation
 from oxcart.runs.inputs.setup import Setup
 from oxcart.runs.inputs.task import Task
 from oxcart.runs.outputs.folder import Folder
@@ -45,6 +45,7 @@ def run_batch(
                 }
                 if not running:
                     return
+                current_cancellation().check()
                 # With a time-out, so that Ctrl-C is heard on Windows too.
                 done, running = wait(running, timeout=0.2, return_when=FIRST_COMPLETED)
                 yield from (each.result() for each in done)

@@ -23,8 +23,10 @@ class Work:
 
 
 @contextmanager
-def work_in(file: Path, flags: Flags, problems: Problems, *, runs_here: bool = True) -> Iterator[Work]:
-    setup = flags.read(file.parent, problems)
+def work_in(
+    file: Path, flags: Flags, problems: Problems, *, runs_here: bool = True, data_root: Path | None = None
+) -> Iterator[Work]:
+    setup = flags.read(data_root or file.parent, problems)
     with closing(Ledger()) as ledger, closing(TaskRunner(setup)) as runner:
         listed = task_list(file, problems)
         for place, given in listed.entries:

@@ -20,6 +20,7 @@ from oxcart.dialects.tagged import Hermes
 from oxcart.dialects.templates import CHATML, ChatTemplate, Renderer, derived_template
 from oxcart.engines.chat import ChatModel
 from oxcart.engines.embedded import EmbeddedEngine
+from oxcart.engines.lending import Loan, borrowed
 from oxcart.engines.llama import LlamaEngine
 from oxcart.engines.llama_process import LlamaProcess
 from oxcart.engines.mock.model import MOCK, MockModel
@@ -44,6 +45,7 @@ _sharing = threading.Lock()
 class Opened:
     model: Model
     profile: Profile
+    is_embedded: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Opener:
     style_dialect: Dialect | None
     context_budget: int | None
     home: Path
+    lends: bool = False
 
     def open(self) -> Generator[Live, None, Opened]:
         model = self.settings.model
@@ -101,18 +104,25 @@ class Opener:
         local = yield from ModelStore().ensure(name)
         header = read_header(local.path)
         yield Progress(f"Loading {local.name}")
-        size, slots = self.settings.context_size or _CONTEXT_SIZE, self.settings.slots
+        size = self.settings.context_size or _CONTEXT_SIZE
+        slots = self.settings.slots or (1 if self.lends else None)
 
         def start() -> EmbeddedEngine:
             cache = PrefixCache(self.home / "prefixes", _cache_limit())
-            return EmbeddedEngine(local.name, LlamaProcess(header, size, cache.folder, slots or 1), cache)
+            loans = self.home / "engines"
+            if not self.lends and (lent := borrowed(header, size, loans)):
+                return EmbeddedEngine(local.name, lent, cache, size, lent.loan)
+            process = LlamaProcess(header, size, cache.folder, slots or 1)
+            loan = Loan.offered(process, loans) if self.lends else None
+            return EmbeddedEngine(local.name, process, cache, size, loan)
 
         engine = (
             _shared((header.fingerprint, local.path, size, slots, self.home), start) if slots else start()
         )
         is_smollm2 = (header.architecture, header.tokenizer) == ("llama", "smollm")
         family = recognise("smollm2" if is_smollm2 else header.architecture, header.chat_template)
-        return self._on_llama(engine, Server(engine.client, ["/v1"], "llama-server"), family)
+        opened = self._on_llama(engine, Server(engine.client, ["/v1"], "llama-server"), family)
+        return replace(opened, is_embedded=True)
 
     def _on_llama(self, engine: LlamaEngine, server: Server, family: Family | None) -> Opened:
         family = None if family is None or family.varies else family

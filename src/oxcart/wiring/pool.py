@@ -31,10 +31,12 @@ class ModelPool:
         style_dialect: Dialect | None,
         context_budget: int | None,
         home: Path,
+        *,
+        lends: bool,
     ) -> None:
         self._settings = settings
         self._roles = roles
-        self._opener = Opener(ModelProfile(), style_dialect, context_budget, home)
+        self._opener = Opener(ModelProfile(), style_dialect, context_budget, home, lends)
         self._own = ModelProfile()
         self._notice: Notice | None = None
         self._open: dict[tuple[object, ...], Opened] = {}

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,9 +16,10 @@ from oxcart.agent.recording import past_of, recorded
 from oxcart.agent.styles import Style
 from oxcart.agent.system_prompts import SystemPrompt, text_of
 from oxcart.context.replaying import state_after
+from oxcart.context.rounds import parted_call
 from oxcart.context.state import RunState
 from oxcart.context.strategies import ContextStrategy
-from oxcart.core.errors import EngineError, InputError
+from oxcart.core.errors import ContextOverflow, EngineError, InputError
 from oxcart.core.events import (
     Event,
     Live,
@@ -31,6 +32,7 @@ from oxcart.core.events import (
     TextDelta,
 )
 from oxcart.core.messages import Message, Reply
+from oxcart.core.model import Request
 from oxcart.core.profile import AIDS
 from oxcart.files.output import OutputFolder
 from oxcart.journal.conversations import Conversation
@@ -38,7 +40,7 @@ from oxcart.journal.store import Journal, Runs, new_run_id
 from oxcart.memory.recalling import Recalled
 from oxcart.skills.recalling import as_evidence
 from oxcart.wiring.pool import ModelLike, ModelPool, returned_by
-from oxcart.wiring.saving import Saver
+from oxcart.wiring.saving import SaveAs, Saver
 from oxcart.wiring.stored_options import AN_OBJECT
 from oxcart.wiring.tools import Equipment, StrPath
 
@@ -56,6 +58,7 @@ class Conduct:
     strategy: ContextStrategy
     system_prompt: str | None
     last_chance: bool
+    save_memory: SaveAs
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,15 @@ class Turn:
     output_dir: StrPath | None = None
     max_steps: int | None = None
     memories: Recalled | None = None
+    history: Sequence[Message] = ()
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    name: str
+    profile: str
+    window: int
+    """In tokens: the context budget, if that is less."""
 
 
 class Runner:
@@ -83,7 +95,7 @@ class Runner:
         self._options = options
         self._home = home
         self._runs = Runs(home)
-        self._saver = Saver(equipment.recaller) if equipment.recaller else None
+        self._saver = Saver(equipment.recaller, conduct.save_memory) if equipment.recaller else None
         self._model_objects: dict[str, ModelLike] = {}
         """By run: a model that was given as an object, which no journal can hold."""
 
@@ -98,6 +110,8 @@ class Runner:
         self._refuse_if_taken(run_id)
         if turn.max_steps is not None and turn.max_steps < 1:
             raise InputError(f"max_steps is {turn.max_steps}. It must be at least 1.")
+        if tool := parted_call(turn.history):
+            raise InputError(f"The history parts a call of {tool} from its result. Give both, or neither.")
         return self._start(turn, run_id)
 
     def _start(self, turn: Turn, run_id: str) -> Generator[Event, None, None]:
@@ -126,6 +140,7 @@ class Runner:
                 output_dir=None if turn.output_dir is None else str(OutputFolder(turn.output_dir).root),
                 max_steps=turn.max_steps,
                 memories=as_evidence(turn.memories) if turn.memories and turn.memories.memories else None,
+                history=tuple(turn.history),
             )
             if turn.model is not None and started.chosen_model == AN_OBJECT:
                 self._model_objects[run_id] = turn.model
@@ -162,15 +177,17 @@ class Runner:
             yield from self._drive(loop, state, journal)
 
     def prompts(self, run_id: str) -> list[str]:
-        started, records = self._runs.start_of(run_id), self._runs.read(run_id)[1:]
-        model = self._model_objects.get(run_id, started.chosen_model)
-        loop = returned_by(self._loop(model, SystemPrompt.of(started)))
-        state, prompts = RunState.after(past_of(self._runs, started.earlier_runs), started), []
-        for record in records:
-            if isinstance(record, ModelReplied):
-                prompts.append(loop.model.model.prompt_text(loop.preamble, state.view.messages))
-            state.apply(record)
-        return prompts
+        return self._runs.prompts(run_id)
+
+    def load(self) -> Generator[Live, None, LoadedModel]:
+        with self._models.in_use():
+            loop = yield from self._loop(None, SystemPrompt())
+            model = loop.model.model
+            if (yield from self._models.opened()).is_embedded:
+                with suppress(ContextOverflow):  # the first run will say so
+                    reading = model.reply(Request(loop.preamble, most_tokens=1))
+                    yield from (event for event in reading if not isinstance(event, TextDelta))
+        return LoadedModel(model.name, loop.profile.name, model.window)
 
     def reply(self, messages: Sequence[Message]) -> Reply:
         state = state_after(messages)

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from functools import partial
+from typing import Literal, get_args
 
 from oxcart.context.state import RunState
-from oxcart.core.errors import OxcartError
+from oxcart.core.errors import InputError, OxcartError
 from oxcart.core.events import ModelReplied, RunResult
 from oxcart.core.figures import figures_in, trusted_text
 from oxcart.core.messages import Message, ToolResult
@@ -15,25 +15,31 @@ from oxcart.core.sentences import sentences_in
 from oxcart.core.text import shorten
 from oxcart.memory.claims import claim_in
 from oxcart.memory.conversations import UNBACKED, Turn
+from oxcart.memory.records import MemoryType
 from oxcart.memory.statements import clauses_in
 from oxcart.search.terms import content_terms
 from oxcart.skills.recalling import Recaller, parted
 from oxcart.skills.remembering import NAMES, Remember
 
 Ask = Callable[[str, str | None], ModelReplied]
+SaveAs = Literal["none", "conversation", "global"]
 
 _log = logging.getLogger("oxcart")
 
 
 class Saver:
-    def __init__(self, recaller: Recaller) -> None:
+    def __init__(self, recaller: Recaller, save_as: SaveAs) -> None:
+        if save_as not in get_args(SaveAs):
+            raise InputError(f"save_memory is {save_as!r}. Choose among {', '.join(get_args(SaveAs))}.")
         self._recaller = recaller
+        self._save_as = save_as
         self._thread = ThreadPoolExecutor(1, "oxcart-memory")
         self._latest: list[Future[None]] = []
 
     def start(self, state: RunState, result: RunResult, ask: Ask) -> None:
         name = state.started.conversation or state.started.run_id
-        self._latest = [self._thread.submit(partial(self._save, name, turn_of(state, result), ask))]
+        if self._save_as != "none":
+            self._latest = [self._thread.submit(self._save, name, self._save_as, turn_of(state, result), ask)]
 
     def wait(self) -> None:
         wait(self._latest)
@@ -42,11 +48,12 @@ class Saver:
         self.wait()
         self._recaller.memory.close()
 
-    def _save(self, name: str, turn: Turn, ask: Ask) -> None:
+    def _save(self, name: str, kind: MemoryType, turn: Turn, ask: Ask) -> None:
         try:
             self._recaller.memory.save_conversation(
                 name,
                 [turn],
+                type=kind,
                 workspace=self._recaller.owner,
                 summarise=lambda prompt: ask(prompt, "summary").reply.text,
             )

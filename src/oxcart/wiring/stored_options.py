@@ -29,13 +29,14 @@ def storable(arguments: Mapping[str, Any], without: Collection[str]) -> dict[str
     for key, value in stored.items():
         is_local_model = key == "model" and "base_url" not in stored and os.path.exists(value)  # noqa: PTH110
         if (
-            key in ("workspace", "output_dir", "config", "wording", "memory")
+            key in ("workspace", "uploads", "output_dir", "config", "wording", "memory")
             or is_local_model
             or isinstance(value, os.PathLike)
         ):
             stored[key] = absolute(value)
     if "base_url" in stored:
         stored["base_url"] = re.sub(r"(?<=://)[^/]*@|\?.*", "", stored["base_url"])
+    stored["lend_engine"] = False  # a process that resumes the run should borrow
     stored["without"] = sorted(without)
     if arguments["tools"] is not None:
         named = [tool for tool in arguments["tools"] if isinstance(tool, str | os.PathLike)]

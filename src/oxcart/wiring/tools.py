@@ -58,22 +58,26 @@ class Equipment:
         wording: Mapping[str, Any] | StrPath | None = None,
         rereads: bool = False,
         memory: Memory | StrPath | None = None,
+        recalls: bool = True,
+        uploads: StrPath | None = None,
     ) -> None:
         if tools is not None and (isinstance(tools, str) or not isinstance(tools, Iterable)):
             raise InputError(f"tools takes a list. Write tools=[{getattr(tools, '__name__', repr(tools))}].")
         self._style = style or style_named(None)
-        self.workspace = None if workspace is None else Workspace(workspace)
+        self.workspace = None if workspace is None else Workspace(workspace, uploads)
         output = OutputFolder(DEFAULT_OUTPUT if output_dir is None else output_dir)
         self._resources = Resources(self.workspace, output, home, limits)
         if not isinstance(memory, Memory | str | os.PathLike | None):
             raise InputError(f"memory is {memory!r}. Give a Memory, or its folder.")
         memory = Memory(memory) if isinstance(memory, str | os.PathLike) else memory
         self.recaller = Recaller(memory, self.workspace) if memory else None
+        self._recalls = recalls
         wanted = (self._style.tools or [ALL_BUILT_IN]) if tools is None else list(tools)
         made = [tool for each in wanted if not names_servers(each) for tool in self._tools_of(each)]
         if self.recaller and not self._style.tools:
             taken = {tool.name for tool in made}
-            made += [tool for name in remembering.NAMES if name not in taken for tool in self._tools_of(name)]
+            names = remembering.NAMES if recalls else [remembering.Remember.name]
+            made += [tool for name in names if name not in taken for tool in self._tools_of(name)]
         self._mcp = McpTools(filter(names_servers, wanted), [ReadResult.name, *(tool.name for tool in made)])
         made += self._mcp
         made = reworded(made, wording) if wording else made
@@ -110,7 +114,7 @@ class Equipment:
         started, find = state.started, self._find_evidence
         is_told = self.recaller and fact_told_in(started.prompt)
         found = find(started.prompt, profile, state.earlier) if find and not is_told else Evidence()
-        if self.recaller is None or is_told:
+        if self.recaller is None or is_told or not self._recalls:
             return found
         return self.recaller.added_to(found, started.prompt, profile, started.conversation)
 
