@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 
-from oxcart.cli import ask, evaluate, mcp, memory, model, part, run, runs, tool
+from oxcart.cli import ask, evaluate, mcp, memory, model, part, run, runs, serve, tool
+from oxcart.cli.chat.command import chat
 from oxcart.core.errors import OxcartError
 
 app = typer.Typer(
@@ -21,6 +22,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(ask.ask)
+app.command()(serve.serve)
+app.command()(chat)
 app.command()(ask.resume)
 app.command("eval")(evaluate.evaluate)
 app.command()(run.run)
@@ -72,7 +75,7 @@ def main() -> None:
     except (OxcartError, OSError) as error:
         if os.environ.get("OXCART_DEBUG"):
             raise
-        from oxcart.cli.terminal import printable
+        from oxcart.cli.terminal import print_error
 
-        print(f"oxcart: {' '.join(printable(str(error)).split())}", file=sys.stderr)
+        print_error(error)
         sys.exit(1)

@@ -1,0 +1,186 @@
+"""OpenAI's chat format: a request as a turn, and a run as a completion or its chunks."""
+
+import json
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from oxcart.core.errors import InputError
+from oxcart.core.events import Status
+from oxcart.core.messages import Message, Question, Reply, Source
+from oxcart.core.text import shorten, well_formed
+from oxcart.web.errors import Refusal
+from oxcart.web.feed import Feed, Json
+
+MODEL = "oxcart"
+
+
+class ModelCard(BaseModel):
+    id: str = MODEL
+    object: Literal["model"] = "model"
+    created: int = int(time.time())
+    owned_by: str = MODEL
+
+
+class ModelList(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[ModelCard] = [ModelCard()]
+
+
+class Part(BaseModel):
+    type: str
+    text: str = ""
+
+
+class ChatMessage(BaseModel):
+    role: Literal["system", "developer", "user", "assistant"]
+    content: str | list[Part] | None = None
+
+    def text(self) -> str:
+        parts = (
+            self.content if isinstance(self.content, list) else [Part(type="text", text=self.content or "")]
+        )
+        if other := next((part.type for part in parts if part.type != "text"), None):
+            raise InputError(f"A message has a part of the type {shorten(other)!r}. Oxcart reads only text.")
+        return well_formed("\n".join(part.text for part in parts))
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool | None = None
+
+
+class CompletionRequest(BaseModel):
+    """Other fields are ignored."""
+
+    model: str = MODEL
+    messages: list[ChatMessage] = Field(min_length=1)
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+    n: Literal[1] | None = None
+    tool_choice: Literal["auto", "none"] | None = None
+    response_format: dict[str, Any] | None = None
+
+    def as_turn(self) -> tuple[str, list[Message], str | None]:
+        """The question, the messages before it, and the instructions."""
+        if self.response_format and self.response_format.get("type") != "text":
+            raise InputError("Oxcart answers in text. Leave out response_format.")
+        said = [each for each in self.messages if each.role in ("user", "assistant")]
+        if not said or said[-1].role != "user":
+            raise InputError("The last message must be the user's.")
+        history: list[Message] = [
+            Question(text) if each.role == "user" else Reply(text)
+            for each in said[:-1]
+            if (text := each.text())
+        ]
+        instructions = "\n".join(
+            each.text() for each in self.messages if each.role in ("system", "developer")
+        )
+        return said[-1].text(), history, instructions or None
+
+
+class Answer(BaseModel):
+    role: Literal["assistant"] = "assistant"
+    content: str
+
+
+class Choice(BaseModel):
+    index: int = 0
+    message: Answer
+    finish_reason: Literal["stop", "length"]
+
+
+class TokenUsage(BaseModel):
+    prompt_tokens: int
+    completion_tokens: int
+    total_tokens: int
+    prompt_tokens_details: dict[str, int]
+
+
+class Backing(BaseModel):
+    run_id: str
+    status: Status
+    sources: list[Source]
+    unverified: list[str]
+    notes: list[str]
+    files: list[str]
+
+
+class Completion(BaseModel):
+    id: str
+    object: Literal["chat.completion"] = "chat.completion"
+    created: int
+    model: str = MODEL
+    choices: list[Choice]
+    usage: TokenUsage
+    oxcart: Backing
+
+
+def completion_of(feed: Feed) -> Completion:
+    """Of a run that is over."""
+    if feed.status not in (Status.SUCCESS, Status.MAX_STEPS, Status.ANSWER_CUT_OFF):
+        if feed.status == Status.CONTEXT_OVERFLOW:
+            raise Refusal(400, feed.error or "", "context_length_exceeded")
+        raise Refusal(502, feed.error or "The run was stopped.", feed.status)
+    result = feed.records[-1]["result"]
+    read, written, cached = (result["usage"][f"{kind}_tokens"] for kind in ("prompt", "completion", "cached"))
+    reason: Literal["stop", "length"] = "stop" if feed.status == Status.SUCCESS else "length"
+    return Completion(
+        **_identity(feed),
+        choices=[Choice(message=Answer(content=result["answer"]), finish_reason=reason)],
+        usage=TokenUsage(
+            prompt_tokens=read,
+            completion_tokens=written,
+            total_tokens=read + written,
+            prompt_tokens_details={"cached_tokens": cached},
+        ),
+        oxcart=Backing.model_validate(result),
+    )
+
+
+async def chunks_of(
+    feed: Feed, events: AsyncGenerator[Json | None, None], *, with_usage: bool
+) -> AsyncGenerator[Json | str | None, None]:
+    """A chunk cannot be taken back, but a draft may be dropped. So drafts and steps stream as reasoning."""
+    head = _identity(feed) | {"object": "chat.completion.chunk", "model": MODEL}
+
+    def chunk(finish_reason: str | None = None, **delta: str) -> Json:
+        return head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
+
+    yield chunk(role="assistant", content="")
+    async with aclosing(events):
+        async for event in events:
+            yield chunk(reasoning_content=text) if event and (text := _aloud(event)) else None
+    try:
+        whole = completion_of(feed)
+    except Refusal as refusal:
+        yield refusal.body.model_dump()
+        return
+    yield chunk(content=whole.choices[0].message.content)
+    yield chunk(whole.choices[0].finish_reason) | {"oxcart": whole.oxcart.model_dump(mode="json")}
+    if with_usage:
+        yield head | {"choices": [], "usage": whole.usage.model_dump()}
+    yield "[DONE]"
+
+
+def _identity(feed: Feed) -> Json:
+    return {
+        "id": f"chatcmpl-{feed.run_id}",
+        "created": int(datetime.fromisoformat(feed.asked_at).timestamp()),
+    }
+
+
+def _aloud(event: Json) -> str:
+    match event:
+        case {"type": "text_delta", "text": str(text)}:
+            return text
+        case {"type": "tool_started", "call": call}:
+            return f"\n{call['name']}({shorten(json.dumps(call['args'], ensure_ascii=False), 300)})\n"
+        case {"type": "tool_finished", "result": result}:
+            return f"→ {shorten(result['text'], 300)}\n\n"
+        case {"type": "attempt_dropped" | "hint_given"}:
+            return "\n\n"
+    return ""

@@ -1,0 +1,46 @@
+"""What a server is started with, and where it keeps its things."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from oxcart.core.model import Engine
+from oxcart.system.storage import home_folder
+from oxcart.wiring.tools import DEFAULT_OUTPUT
+
+_AT_ONCE_ON_A_SERVER = 4
+
+
+@dataclass(frozen=True)
+class Launch:
+    workspace: Path
+    output: Path = Path(DEFAULT_OUTPUT)
+    base_url: str | None = None
+    engine: Engine | None = None
+    """In place of the default model."""
+    tools: Sequence[object] | None = None
+    uses_memory: bool = True
+    concurrency: int | None = None
+    preferences: Mapping[str, Any] = field(default_factory=dict)
+    """They win over the saved ones, and the page may change them."""
+    agent_options: Mapping[str, Any] = field(default_factory=dict)
+    """Those that the page cannot change."""
+
+    @property
+    def runs_at_once(self) -> int:
+        """Runs that took turns at one slot would each undo the other's cache."""
+        return self.concurrency or (_AT_ONCE_ON_A_SERVER if self.base_url else 1)
+
+    @property
+    def root(self) -> Path:
+        return self.workspace.expanduser().resolve()
+
+    @property
+    def state(self) -> Path:
+        return home_folder() / "served" / hashlib.sha256(bytes(self.root)).hexdigest()[:24]
+
+    @property
+    def uploads(self) -> Path:
+        return self.state / "uploads"

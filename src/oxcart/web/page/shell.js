@@ -1,0 +1,139 @@
+// What surrounds every view: the sidebar, and the state of the model.
+
+import { api, route } from "./api.js";
+import { button, fill, h, icon, iconButton, pause } from "./dom.js";
+import { confirmed, problem, progressLine } from "./parts/notices.js";
+import { baseName, language, t } from "./words.js";
+
+const conversations = h("ul.conversations");
+const banner = h("div.banner", { role: "status" });
+const modelName = h("a.model", { href: "#/settings" });
+const folderName = h("span.folder");
+const shown = {};
+
+export let status = null;
+
+// Drawing what has not changed would take the focus away.
+function ifChanged(name, value, draw) {
+  const key = JSON.stringify(value);
+  if (shown[name] !== key) draw();
+  shown[name] = key;
+}
+
+export async function refreshConversations() {
+  const headings = await api.get("/conversations");
+  ifChanged("conversations", headings, () => fill(conversations, headings.map(conversationItem)));
+  markCurrent();
+}
+
+function conversationItem({ name, title, is_busy }) {
+  const href = route`#/chat/${name}`;
+  async function remove() {
+    if (!(await confirmed(t("Delete this conversation and its runs?"), title, t("Delete")))) return;
+    await api.delete(route`/conversations/${name}`);
+    if (location.hash === href) location.hash = "#/chat";
+    await refreshConversations();
+  }
+  const action = is_busy ? h("span.spinner") : iconButton("trash", t("Delete the conversation"), remove);
+  return h("li", {}, h("a", { href, title }, title), action);
+}
+
+function markCurrent() {
+  for (const link of conversations.querySelectorAll("a")) link.ariaCurrent = link.hash === location.hash || null;
+}
+
+export async function refreshStatus() {
+  const wasBusy = status?.running || status?.queued;
+  try {
+    status = await api.get("/status");
+  } catch (error) {
+    return ifChanged("model", error.message, () => fill(banner, problem(error.message)));
+  }
+  const { state, name, progress, notices, error } = status.model;
+  folderName.title = status.workspace;
+  fill(folderName, baseName(status.workspace));
+  ifChanged("model", status.model, () => {
+    modelName.title = notices.join("\n");
+    fill(modelName, h(`span.dot.${state}`), h("span", {}, name || t("Model")));
+    fill(
+      banner,
+      state === "loading" && progressLine(progress ?? { label: "Waiting for the model" }),
+      state === "loading" && notices.map((notice) => h("p.hint", {}, notice)),
+      error && problem(error, h("a", { href: "#/settings" }, t("Settings"))),
+    );
+  });
+  if (wasBusy) await refreshConversations();
+}
+
+async function watchStatus() {
+  for (let tick = 0; ; tick++) {
+    if (!status || (!document.hidden && (status.model.state === "loading" || tick % 6 === 0))) await refreshStatus();
+    await pause(500);
+  }
+}
+
+function switchTheme() {
+  const isDark = (localStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
+  document.documentElement.dataset.theme = localStorage.theme = isDark ? "light" : "dark";
+}
+
+function switchLanguage() {
+  localStorage.language = language === "zh" ? "en" : "zh";
+  location.reload();
+}
+
+export function buildShell(views) {
+  document.documentElement.lang = language === "zh" ? "zh-CN" : "en";
+  document.documentElement.dataset.theme = localStorage.theme ?? "";
+  const main = h("main", { tabindex: -1 });
+  const links = Object.entries(views).map(([name, view]) =>
+    h("a", { href: `#/${name}` }, icon(view.icon), view.label),
+  );
+  const menu = iconButton("menu", t("Menu"), () => setMenu(true));
+  function setMenu(isOpen) {
+    document.body.classList.toggle("menu-open", isOpen);
+    menu.ariaExpanded = isOpen;
+    if (isOpen) links[0].focus();
+  }
+  const sidebar = h(
+    "aside",
+    {
+      onclick: (event) => event.target.closest("a") && setMenu(false),
+      onkeydown: (event) => event.key === "Escape" && (setMenu(false), menu.focus()),
+    },
+    h("div.brand", {}, h("img", { src: "/page/icon.svg", alt: "" }), h("div", {}, h("b", {}, "Oxcart"), folderName)),
+    h("nav", {}, links),
+    h(
+      "div.side-heading",
+      {},
+      t("Conversations"),
+      h("a.round", { href: "#/chat", title: t("New conversation"), "aria-label": t("New conversation") }, icon("plus")),
+    ),
+    conversations,
+    h(
+      "footer",
+      {},
+      modelName,
+      button(language === "zh" ? "English" : "中文", switchLanguage, "quiet"),
+      iconButton("theme", t("Light or dark"), switchTheme),
+    ),
+  );
+  const title = h("b");
+  fill(
+    document.body,
+    button(t("Skip to the content"), () => main.focus(), "skip"),
+    sidebar,
+    h("div.scrim", { onclick: () => setMenu(false) }),
+    h("div.stage", {}, h("header.bar", {}, menu, title), banner, main),
+  );
+  watchStatus();
+  return {
+    show(name, root) {
+      for (const link of links) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+      document.title = `${fill(title, views[name].label).textContent} · Oxcart`;
+      fill(main, root);
+      if (document.activeElement === document.body) main.focus();
+      refreshConversations().catch(() => {}); // the banner tells of a server that is away
+    },
+  };
+}

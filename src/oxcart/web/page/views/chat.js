@@ -1,0 +1,87 @@
+import { api, route } from "../api.js";
+import { fill, h } from "../dom.js";
+import { Composer } from "../parts/composer.js";
+import { Turn } from "../parts/turn.js";
+import { refreshConversations, refreshStatus } from "../shell.js";
+import { t } from "../words.js";
+
+const welcome = () =>
+  h(
+    "div.welcome",
+    {},
+    h("img", { src: "/page/icon.svg", alt: "" }),
+    h("h1", {}, t("What would you like to know?")),
+    h("p", {}, t("Ask about the documents and tables in this folder, or drop a file here. Each answer shows its sources.")),
+  );
+
+export async function chat(root, conversation, signal) {
+  const turns = [];
+  const thread = h("div.thread");
+  const scroller = h("div.scroller", {}, thread);
+  const live = () => turns.find((turn) => turn.isLive);
+
+  const view = {
+    signal,
+    stop: () => live()?.stop(),
+    changed() {
+      composer.isBusy = Boolean(live());
+      if (document.activeElement === document.body || document.activeElement.hidden) composer.input.focus();
+      return Promise.all([refreshConversations(), refreshStatus()]);
+    },
+    async ask(prompt) {
+      composer.isBusy = true;
+      const queued = await api.post("/runs", { prompt, conversation: conversation || null }).finally(() => {
+        composer.isBusy = Boolean(live());
+      });
+      if (signal.aborted) return;
+      if (!conversation) {
+        conversation = queued.conversation;
+        composer.key = `draft/${conversation}`;
+        history.replaceState(null, "", route`#/chat/${conversation}`);
+      }
+      turns.push(new Turn({ run_id: queued.run_id, prompt, status: "queued" }, view));
+      thread.querySelector(".welcome")?.remove();
+      thread.append(turns.at(-1).element);
+      scroller.scrollTop = scroller.scrollHeight;
+      view.changed();
+    },
+  };
+  const composer = new Composer(conversation, view);
+
+  const runs = conversation ? await api.get(route`/conversations/${conversation}`) : [];
+  turns.push(...runs.map((run) => new Turn(run, view)));
+  await Promise.all(turns.map((turn) => turn.drawn));
+  fill(thread, turns.length ? turns.map((turn) => turn.element) : welcome());
+  fill(root, scroller, composer.element);
+  composer.isBusy = Boolean(live());
+  composer.input.focus();
+  keepAtTheEnd(scroller, thread, signal);
+  takeDroppedFiles(root, composer);
+  const stopAtEscape = (event) =>
+    event.key === "Escape" && !event.isComposing && !event.target.closest("dialog, aside") && view.stop();
+  addEventListener("keydown", stopAtEscape, { signal });
+}
+
+// Unless the reader has scrolled up, or is opening a step.
+function keepAtTheEnd(scroller, thread, signal) {
+  let [follows, lastTop] = [true, 0];
+  scroller.onscroll = () => {
+    const isAtTheEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
+    follows = isAtTheEnd || (follows && scroller.scrollTop >= lastTop);
+    lastTop = scroller.scrollTop;
+  };
+  thread.addEventListener("click", (event) => (follows &&= !event.target.closest("summary")));
+  const observer = new ResizeObserver(() => follows && (scroller.scrollTop = scroller.scrollHeight));
+  observer.observe(thread);
+  signal.addEventListener("abort", () => observer.disconnect());
+}
+
+function takeDroppedFiles(root, composer) {
+  root.dataset.invitation = t("Drop a file to ask about it");
+  root.ondragover = root.ondragleave = root.ondrop = (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    root.classList.toggle("dropping", event.type === "dragover");
+    if (event.type === "drop") composer.attach(event.dataTransfer.files);
+  };
+}

@@ -1,0 +1,117 @@
+"""Asking, following, stopping and approving; and the conversations that this makes."""
+
+import secrets
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, Field
+
+from oxcart.web.desk import TheDesk
+from oxcart.web.event_schema import SentEvent
+from oxcart.web.feed import Json, end_event
+from oxcart.web.history import Heading, Run
+from oxcart.web.markdown import Piece, pieces_of
+from oxcart.web.streaming import EventStream
+
+router = APIRouter(prefix="/api", tags=["chat"])
+
+_STREAM: dict[str, Any] = {
+    "model": SentEvent,
+    "content": {EventStream.media_type: {"schema": {"type": "object"}}},
+}
+
+
+class Ask(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    prompt: str = Field(min_length=1)
+    conversation: str | None = None
+    """Left out: a new one."""
+
+
+class Verdict(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+    approve: bool | None = None
+    """For a call that waits. Left out, the run just goes on."""
+    reason: str = ""
+    """For a no. The model is told it."""
+    call_id: str | None = None
+    """If given, the verdict holds only if this is the call that waits."""
+
+
+class Markdown(BaseModel):
+    text: str = Field(max_length=200_000)
+    unverified: list[str] = Field([], max_length=2000)
+
+
+@dataclass(frozen=True)
+class Queued:
+    run_id: str
+    conversation: str | None
+
+
+@router.post("/runs", status_code=202)
+def ask(body: Ask, desk: TheDesk) -> Queued:
+    """Queue a question. The run goes on whether or not anyone follows it."""
+    feed = desk.turns.ask(body.prompt, conversation=body.conversation or f"chat-{secrets.token_hex(6)}")
+    return Queued(feed.run_id, feed.conversation)
+
+
+@router.get(
+    "/runs/{run_id}/events",
+    response_class=EventStream,
+    status_code=200,
+    responses={200: _STREAM},
+)
+def follow(run_id: str, desk: TheDesk) -> EventStream:
+    """The run's events from its start, and on as they happen, up to `end`."""
+    if feed := desk.turns.feeds().get(run_id):
+        return EventStream(feed.follow())
+    run = desk.history.run(run_id)
+
+    async def stored() -> AsyncGenerator[Json, None]:
+        for event in (*run.events, end_event(run.status, run.error)):
+            yield event
+
+    return EventStream(stored())
+
+
+@router.post("/runs/{run_id}/stop", status_code=204)
+def stop(run_id: str, desk: TheDesk) -> None:
+    if run_id not in desk.turns.feeds():
+        desk.history.stored(run_id)
+    desk.turns.stop(run_id)
+
+
+@router.post("/runs/{run_id}/resume", status_code=202)
+def resume(run_id: str, body: Verdict, desk: TheDesk) -> Queued:
+    """Go on with a run that was cut short, or answer the call that waits for approval."""
+    verdict = body.reason or False if body.approve is False else body.approve
+    feed = desk.turns.resume(desk.history.resumable(run_id, body.call_id), verdict)
+    return Queued(feed.run_id, feed.conversation)
+
+
+@router.get("/conversations")
+def list_conversations(desk: TheDesk) -> list[Heading]:
+    """This workspace's, the latest first."""
+    return desk.history.conversations()
+
+
+@router.get("/conversations/{name}")
+def read_conversation(name: str, desk: TheDesk) -> list[Run]:
+    return desk.history.turns_of(name)
+
+
+@router.delete("/conversations/{name}", status_code=204)
+def delete_conversation(name: str, desk: TheDesk) -> None:
+    """With its runs. What was saved of it to memory stays there."""
+    desk.history.delete_conversation(name)
+
+
+@router.post("/markdown", response_model_exclude_defaults=True)
+def parse_markdown(body: Markdown) -> list[Piece]:
+    """An answer as pieces to build elements from, with its unverified figures marked."""
+    return pieces_of(body.text, body.unverified)

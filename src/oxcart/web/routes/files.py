@@ -1,0 +1,80 @@
+"""Files that go in, files that come out, and the passages that answers cite."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request
+from fastapi.responses import FileResponse
+
+from oxcart.core.errors import InputError
+from oxcart.core.messages import Source
+from oxcart.core.text import shorten
+from oxcart.files.output import OutputFolder
+from oxcart.files.workspace import UPLOADED
+from oxcart.system.storage import private_folder
+from oxcart.web import passages
+from oxcart.web.desk import TheDesk
+from oxcart.web.errors import Refusal
+
+router = APIRouter(prefix="/api", tags=["files"])
+
+_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+TAKES_A_FILE: dict[str, Any] = {"requestBody": {"content": _BYTES, "required": True}}
+
+
+async def _content(request: Request) -> bytes:
+    return await request.body()
+
+
+Content = Annotated[bytes, Depends(_content)]
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: str
+    """What a question calls it."""
+    size: int
+
+
+@router.post("/uploads/{name}", status_code=201, openapi_extra=TAKES_A_FILE)
+def upload(name: str, content: Content, desk: TheDesk) -> Upload:
+    """Let the agent read a file. The workspace is not written to. A name that is taken gets a number."""
+    if name.strip().startswith((".", "~$")) or "\\" in name:
+        raise InputError(f"{shorten(name)!r} is the name of a hidden file, or a path. Rename the file.")
+    own = desk.launch.root / UPLOADED
+    shadowed = [each.name for each in own.iterdir()] if own.is_dir() else []
+    private_folder(desk.launch.state)
+    path = OutputFolder(private_folder(desk.launch.uploads), shadowed).write(name, content)
+    return Upload(f"{UPLOADED}/{path.name}", len(content))
+
+
+@router.get("/uploads")
+def list_uploads(desk: TheDesk) -> list[Upload]:
+    return [Upload(file.name, file.size) for file in desk.files.workspace.uploaded()]
+
+
+@router.delete("/uploads/{name}", status_code=204)
+def delete_upload(name: str, desk: TheDesk) -> None:
+    files = {PurePosixPath(file.name).name: file for file in desk.files.workspace.uploaded()}
+    if name not in files:
+        raise Refusal(404, f"No file was uploaded as {shorten(name)!r}.")
+    Path(files[name].location).unlink(missing_ok=True)
+
+
+@router.get("/files", response_class=FileResponse, responses={200: {"content": _BYTES}})
+def download(path: str, desk: TheDesk) -> FileResponse:
+    """A file of the output folder, by its path there or as a result's `files` has it."""
+    output = desk.files.output
+    file = output.locate(path.removeprefix(f"{output.root}{os.sep}"))
+    if not os.path.isfile(file):  # noqa: PTH113  (which does not raise for a name that is too long)
+        raise Refusal(404, f"{shorten(path, 200)} is not in the output folder.")
+    # Never as its own type: a page that a model wrote must not run here.
+    return FileResponse(file, media_type="application/octet-stream", filename=file.name)
+
+
+@router.post("/passage")
+def open_source(source: Source, desk: TheDesk) -> passages.Passage:
+    """One of a result's `sources`, as the file is now."""
+    return passages.opened(source, desk.files)

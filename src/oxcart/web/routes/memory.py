@@ -1,0 +1,110 @@
+"""The memories that this workspace sees."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from pydantic import BaseModel, ConfigDict
+
+from oxcart.core.text import shorten
+from oxcart.memory.memory import Memory
+from oxcart.memory.records import Record
+from oxcart.web.desk import TheDesk
+from oxcart.web.errors import Refusal
+
+router = APIRouter(prefix="/api/memories", tags=["memory"])
+
+
+async def _memory_of(desk: TheDesk) -> Memory:
+    if desk.memory is None:
+        raise Refusal(409, "The server was started with --no-memory.")
+    return desk.memory
+
+
+TheMemory = Annotated[Memory, Depends(_memory_of)]
+
+
+class NewMemory(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str
+    is_global: bool = False
+
+
+class Edit(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    text: str
+    updated_at: str | None = None
+    """As it was read. If the memory has changed since, the edit is refused."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    title: str
+    snippet: str
+    is_global: bool
+    updated_at: str
+
+
+@dataclass(frozen=True)
+class EntryList:
+    memories: list[Entry]
+    total: int
+
+
+@dataclass(frozen=True)
+class Document:
+    memory: Record
+    history: list[Record]
+    """The oldest first."""
+
+
+@router.get("")
+def list_memories(
+    memory: TheMemory, desk: TheDesk, query: str = "", limit: Annotated[int, Query(ge=1, le=10_000)] = 100
+) -> EntryList:
+    """The best matches first or, without a query, the latest."""
+    if query.strip():
+        found = [(hit.record, hit.passage) for hit in memory.search(query, limit, workspace=desk.launch.root)]
+    else:
+        records = sorted(
+            memory.all(workspace=desk.launch.root), key=lambda each: each.updated_at, reverse=True
+        )
+        found = [(record, record.text[:1000]) for record in records]
+    entries = [
+        Entry(record.id, record.headline, shorten(text, 200), not record.workspace, record.updated_at)
+        for record, text in found[:limit]
+    ]
+    return EntryList(entries, len(found))
+
+
+@router.post("", status_code=201)
+def add_memory(body: NewMemory, memory: TheMemory, desk: TheDesk) -> Record:
+    return memory.add(body.text, workspace="" if body.is_global else desk.launch.root)
+
+
+@router.get("/{memory_id:path}")
+def read_memory(memory_id: str, memory: TheMemory) -> Document:
+    return Document(_record(memory, memory_id), memory.history(memory_id))
+
+
+@router.put("/{memory_id:path}")
+def edit_memory(memory_id: str, body: Edit, memory: TheMemory) -> Record:
+    """The earlier text goes into its history."""
+    if body.updated_at not in (None, _record(memory, memory_id).updated_at):
+        raise Refusal(409, "This memory has changed since it was opened. Copy your text, and open it again.")
+    return memory.add(body.text, memory_id)
+
+
+@router.delete("/{memory_id:path}", status_code=204)
+def forget_memory(memory_id: str, memory: TheMemory) -> None:
+    """For good, with its history."""
+    memory.forget(_record(memory, memory_id).id)
+
+
+def _record(memory: Memory, memory_id: str) -> Record:
+    if record := memory.get(memory_id):
+        return record
+    raise Refusal(404, f"There is no memory {shorten(memory_id)!r}.")

@@ -1,0 +1,43 @@
+"""The system's Chromium, driven by Playwright."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--no-proxy-server"]
+
+
+@contextmanager
+def chromium():
+    path = next(filter(None, map(shutil.which, _NAMES)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH.")
+    expect.set_options(timeout=30_000)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path, args=_FLAGS) as browser,
+    ):
+        yield browser
+
+
+@contextmanager
+def page_of(browser, served, **options):
+    """It fails on a script's error, on a breach of the content policy, and on any request to elsewhere."""
+    faults = []
+    with browser.new_context(**{"locale": "en-GB"} | options) as context:
+        page = context.new_page()
+        page.on(
+            "pageerror", lambda error: error.message.startswith("The server cannot") or faults.append(error)
+        )
+        page.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        context.on(
+            "request", lambda request: request.url.startswith(served.url) or faults.append(request.url)
+        )
+        page.goto(f"{served.url}/?token={served.token}")
+        yield page
+    assert faults == []

@@ -1,0 +1,87 @@
+"""Who may ask, and for how much."""
+
+import os
+import signal
+import subprocess
+
+import httpx2
+import pytest
+
+from oxcart.web.guard import BODY_BYTES, UPLOAD_BYTES
+from support.command import COMMAND, error_line, oxcart
+
+
+@pytest.fixture
+def stranger(served):
+    with httpx2.Client(base_url=served.url, trust_env=False) as client:
+        yield client
+
+
+def test_every_route_needs_the_token(served, stranger):
+    paths = served.http.get("/openapi.json").json()["paths"]
+    routes = [(method, path) for path in paths for method in paths[path]]
+    assert len(routes) > 30
+    for method, path in [*routes, ("get", "/"), ("get", "/page/main.js"), ("get", "/openapi.json")]:
+        for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": b"Bearer \xe4\xb8\xad"}):
+            assert stranger.request(method, path, headers=headers).status_code == 401, path
+    assert stranger.get("/api/status", params={"token": served.token}).status_code == 401
+
+
+def test_the_link_sets_a_cookie_that_only_the_page_itself_can_use(served, stranger):
+    entered = stranger.get("/", params={"token": served.token})
+    assert (entered.status_code, entered.headers["location"]) == (303, "/")
+    assert "HttpOnly" in entered.headers["set-cookie"]
+    assert "SameSite=strict" in entered.headers["set-cookie"]
+    assert "default-src 'none'" in stranger.get("/").raise_for_status().headers["content-security-policy"]
+    assert stranger.get("/api/status", headers={"Sec-Fetch-Site": "same-origin"}).status_code == 200
+    assert stranger.get("/api/status", headers={"Sec-Fetch-Site": "same-site"}).status_code == 401
+
+
+def test_a_foreign_host_or_origin_is_refused_even_with_the_token(served):
+    port = served.url.rpartition(":")[2]
+    foreign = [
+        {"Host": f"example.invalid:{port}"},
+        {"Host": f"localhost.example.invalid:{port}"},
+        {"Origin": "https://example.invalid"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ]
+    assert [served.http.get("/v1/models", headers=each).status_code for each in foreign] == [403] * 5
+    own = {"Host": f"localhost:{port}", "Origin": f"http://localhost:{port}"}
+    assert served.http.get("/v1/models", headers=own).status_code == 200
+
+
+def test_too_much_is_refused_whether_or_not_its_length_is_declared(served):
+    large = b"x" * (BODY_BYTES + 1)
+    assert served.http.post("/api/runs", content=large).status_code == 413
+    assert served.http.post("/v1/chat/completions", content=iter([large])).status_code == 413
+    assert served.http.post("/api/uploads/a.txt", content=large).status_code == 201
+    refused = served.http.post("/api/uploads/b.txt", content=bytes(UPLOAD_BYTES + 1))
+    assert refused.status_code == 413
+    assert "50" in refused.json()["error"]["message"]
+    assert [each["path"] for each in served.get("/uploads")] == ["uploaded/a.txt"]
+
+
+BAD_BODIES = [b"{", b"[]", b'{"prompt": " "}', b'{"prompt": "\\ud800"}', b"\xff", b"[" * 100_000]
+
+
+def test_a_bad_body_gets_one_message(served):
+    for body in BAD_BODIES:
+        answer = served.http.post("/api/runs", content=body, headers={"Content-Type": "application/json"})
+        assert answer.status_code in (400, 422)
+        assert answer.json()["error"]["message"]
+
+
+def test_the_command_prints_a_link_that_works_and_stops_cleanly(folder):
+    command = [*COMMAND, "serve", "--dir", str(folder), "--model", "mock", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            link = server.stdout.readline().strip()
+            page = httpx2.get(link, follow_redirects=True, trust_env=False, timeout=60)
+            assert "<title>Oxcart</title>" in page.raise_for_status().text
+            second = oxcart("serve", "--model", "mock", "--port", page.url.port)
+            assert f"Port {page.url.port} is in use" in error_line(second)
+        finally:
+            server.send_signal(signal.SIGTERM if os.name == "nt" else signal.SIGINT)
+        assert "Traceback" not in server.stderr.read()
+    assert server.returncode == 0
