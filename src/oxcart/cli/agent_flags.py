@@ -60,16 +60,23 @@ class AgentFlags:
             style=self.style,
             max_steps=self.max_steps,
             profile=self.profile,
-            engine=self.engine,  # type: ignore[arg-type]  # checked there
-            dialect=self.dialect,
-            thinking=self.thinking_budget or self.thinking,
-            context_size=self.context_size,
-            context_budget=self.context_budget,
-            context_strategy=self.context_strategy,
-            timeout=self.timeout,
-            evidence_first=self.evidence,
             memory=Memory() if self.memory else None,
+            **self.tuning,
         )
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        """The arguments that say how the model is run."""
+        return {
+            "engine": self.engine,
+            "dialect": self.dialect,
+            "thinking": self.thinking_budget or self.thinking,
+            "context_size": self.context_size,
+            "context_budget": self.context_budget,
+            "context_strategy": self.context_strategy,
+            "timeout": self.timeout,
+            "evidence_first": self.evidence,
+        }
 
 
 def with_agent_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -3,32 +3,23 @@
 import logging
 import os
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from oxcart.cli import options
+from oxcart.cli.agent_flags import AgentFlags, with_agent_flags
 
 
+@with_agent_flags
 def serve(
-    folder: options.Folder = Path(),
-    out: options.Output = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
+    flags: AgentFlags,
     port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1; 0 takes a free one.")] = 8090,
     concurrency: Annotated[
         int | None, typer.Option(min=1, max=256, help="Runs at once.  [default: 1, or 4 on a server]")
     ] = None,
-    tools: options.Tools = None,
-    mcp: options.Mcp = None,
-    profile: options.Profile = None,
-    style: options.Style = None,
     system_prompt: options.SystemPrompt = None,
     instructions: options.Instructions = None,
-    context_size: options.ContextSize = None,
-    context_budget: options.ContextBudget = None,
-    memory: options.UsesMemory = True,
 ) -> None:
     """Serve the web page, its API, and the agent as an OpenAI model."""
     from oxcart.web.launch import Launch
@@ -36,21 +27,22 @@ def serve(
 
     logging.basicConfig(format="%(message)s")
     chosen = {
-        "model": model,
-        "profile": profile,
-        "style": style,
+        "model": flags.model,
+        "profile": flags.profile,
+        "style": flags.style,
+        "max_steps": flags.max_steps if flags.max_steps != AgentFlags.max_steps else None,
         "system_prompt": system_prompt,
         "instructions": instructions,
     }
     launch = Launch(
-        folder,
-        out or Launch.output,
-        base_url,
-        tools=options.tools_with(tools, mcp),
-        uses_memory=memory,
+        flags.folder,
+        flags.out or Launch.output,
+        flags.base_url,
+        tools=options.tools_with(flags.tools, flags.mcp),
+        uses_memory=flags.memory,
         concurrency=concurrency,
         preferences={name: value for name, value in chosen.items() if value},
-        agent_options={"context_size": context_size, "context_budget": context_budget},
+        agent_options=flags.tuning,
     )
     own_token = os.environ.get("OXCART_TOKEN", "").strip()
     with suppress(KeyboardInterrupt), Server(launch, port, own_token) as server:

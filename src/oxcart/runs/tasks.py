@@ -55,7 +55,7 @@ class TaskRunner:
             return outcome
         state = (resume and State.found_in(folder, digest)) or State.fresh(task.conversation_id, digest)
         state.write(folder)
-        report = self._report(task, state.key, folder, show)
+        report = self._report(task, state, folder, show)
         if report.ending[0] == "success" and task.save_memory != "none" and not task.fixture:
             self._save(report, folder)
         before = state.outcome or Outcome(conversation_id="", status="")
@@ -64,7 +64,7 @@ class TaskRunner:
         state.write(folder)
         return state.outcome
 
-    def _report(self, task: Task, key: str, folder: Folder, show: Show) -> Report:
+    def _report(self, task: Task, state: State, folder: Folder, show: Show) -> Report:
         setup, fixture = self.setup, task.fixture
         selection = Selection(self._memory, setup.memory.max_memory_chars, top_k=task.top_k)
         if not fixture:
@@ -72,7 +72,7 @@ class TaskRunner:
             selection.retrieval = task.retrieval_type
         exchanges, failure = [], None
         try:
-            for exchange in self._exchanges(task, key, folder, selection, show):
+            for exchange in self._exchanges(task, state, folder, selection, show):
                 exchanges.append(exchange)  # those before a failure are kept
         except Exception as error:
             failure = failure_of(error)
@@ -93,13 +93,13 @@ class TaskRunner:
         )
 
     def _exchanges(
-        self, task: Task, key: str, folder: Folder, selection: Selection, show: Show
+        self, task: Task, state: State, folder: Folder, selection: Selection, show: Show
     ) -> Iterator[Exchange]:
         for number, turn in enumerate(task.turns, start=1):
-            run_id = f"{key}-{number}"
+            run_id = state.run_id(number)
             options = RunOptions(
                 run_id=run_id,
-                conversation=key if len(task.turns) > 1 else None,
+                conversation=state.key if len(task.turns) > 1 else None,
                 system_prompt=turn.system_prompt or "tool_use",
                 instructions=turn.instructions,
                 output_dir=folder.path,

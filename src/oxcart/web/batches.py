@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, field
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -17,15 +18,16 @@ from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled, InputError, OxcartError
 from oxcart.engines.mock.model import MOCK
 from oxcart.files.output import OutputFolder
+from oxcart.journal.archive import Archive
 from oxcart.journal.store import checked_name, new_run_id
 from oxcart.runs.batch import run_batch
 from oxcart.runs.inputs.checking import BadInput, Problems
 from oxcart.runs.inputs.setup import Flags
 from oxcart.runs.outputs.batch_files import REPORT, SUMMARY, write_batch
 from oxcart.runs.outputs.folder import Folder
-from oxcart.runs.outputs.outcome import UNFINISHED, Outcome
+from oxcart.runs.outputs.outcome import STATE, UNFINISHED, Outcome, State
 from oxcart.runs.work import Work, work_in
-from oxcart.system.storage import private_folder
+from oxcart.system.storage import home_folder, private_folder
 from oxcart.web.agents import Agents
 from oxcart.web.errors import Refusal
 from oxcart.web.launch import Launch
@@ -47,6 +49,13 @@ class Batch(BaseModel):
     warnings: list[str] = []
     report: str | None = None
     """Its file, for `GET /api/files`."""
+
+
+class TaskReport(Outcome):
+    """Its `answer` is whole, as long as its last run is there to tell it."""
+
+    run_id: str | None = None
+    question: str = ""
 
 
 @dataclass
@@ -110,6 +119,17 @@ class Batches:
             ), outcomes
         except (OSError, ValueError, LookupError, TypeError):
             raise Refusal(404, f"There is no batch {batch_id!r}.") from None
+
+    def report_of(self, batch_id: str, outcome: Outcome) -> TaskReport:
+        report, archive = TaskReport(**vars(outcome)), Archive(home_folder())
+        with suppress(OSError, ValueError, OxcartError):
+            state = State.model_validate_json(
+                (self._results / batch_id / outcome.conversation_id / STATE).read_bytes()
+            )
+            for run_id in takewhile(archive.runs.exists, map(state.run_id, count(1))):
+                run = archive.overview(run_id)
+                report.run_id, report.question, report.answer = run_id, run.prompt, run.answer
+        return report
 
     def stop(self, batch_id: str) -> None:
         if job := self._jobs.get(batch_id):

@@ -48,8 +48,8 @@ def opened(source: Source, resources: Resources) -> Passage:
     document = resources.reader.read(file)
     # A file that has changed may have the excerpt on other lines.
     for by_number in (True, False):
-        if lines := _around_the_cited(_shown(document.lines(), source, by_number=by_number)):
-            return Passage(file.name, lines)
+        if passage := _around_the_cited(file.name, _shown(document.lines(), source, by_number=by_number)):
+            return passage
     start = list(islice(_shown(document.lines(), source, by_number=True), _MOST_LINES + 1))
     return Passage(file.name, start[:_MOST_LINES], is_whole=len(start) <= _MOST_LINES)
 
@@ -78,10 +78,11 @@ def _clipped(text: str, parts: list[str]) -> str:
     return f"{'…' * bool(start)}{text[start : start + _LONGEST_LINE]}…"
 
 
-def _around_the_cited(lines: Iterator[ShownLine]) -> list[ShownLine]:
+def _around_the_cited(path: str, lines: Iterator[ShownLine]) -> Passage | None:
     before: deque[ShownLine] = deque(maxlen=_BEFORE)
-    for line in lines:
+    for passed, line in enumerate(lines):
         if line.is_cited:
-            return [*before, line, *islice(lines, _MOST_LINES)]
+            shown = [*before, line, *islice(lines, _MOST_LINES)]
+            return Passage(path, shown, is_whole=passed <= _BEFORE and next(lines, None) is None)
         before.append(line)
-    return []
+    return None

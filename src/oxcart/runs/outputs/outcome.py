@@ -72,5 +72,8 @@ class State(BaseModel):
             return None
         return state if state.digest == digest else None
 
+    def run_id(self, turn: int) -> str:
+        return f"{self.key}-{turn}"
+
     def write(self, folder: Folder) -> None:
         folder.write_json(STATE, self.model_dump())

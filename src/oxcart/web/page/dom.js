@@ -45,7 +45,9 @@ const ICONS = {
 };
 
 export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  const [svg, path] = ["svg", "path"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
   svg.setAttribute("viewBox", "0 0 24 24");
   svg.setAttribute("class", "icon");
   svg.setAttribute("aria-hidden", "true");
@@ -53,7 +55,8 @@ export function icon(name) {
   return fill(svg, path);
 }
 
-export const button = (label, onclick, kind = "plain") => h(`button.${kind}`, { type: "button", onclick }, label);
+export const button = (label, onclick, kind = "plain") =>
+  h(`button.${kind}`, { type: "button", onclick }, label);
 
 export const iconButton = (name, label, onclick) =>
   h("button.round", { type: "button", title: label, "aria-label": label, onclick }, icon(name));
@@ -68,7 +71,11 @@ export const checkbox = (label, attributes) =>
   h("label.check", {}, h("input", { type: "checkbox", ...attributes }), h("span", {}, label));
 
 export const select = (attributes, choices, chosen) =>
-  h("select", attributes, choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  h(
+    "select",
+    attributes,
+    choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 
 export const form = (submit, ...children) =>
   h("form", { onsubmit: (event) => (event.preventDefault(), submit(event.target)) }, children);

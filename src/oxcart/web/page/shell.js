@@ -39,7 +39,8 @@ function conversationItem({ name, title, is_busy }) {
 }
 
 function markCurrent() {
-  for (const link of conversations.querySelectorAll("a")) link.ariaCurrent = link.hash === location.hash || null;
+  for (const link of conversations.querySelectorAll("a"))
+    link.ariaCurrent = link.hash === location.hash || null;
 }
 
 export async function refreshStatus() {
@@ -67,13 +68,15 @@ export async function refreshStatus() {
 
 async function watchStatus() {
   for (let tick = 0; ; tick++) {
-    if (!status || (!document.hidden && (status.model.state === "loading" || tick % 6 === 0))) await refreshStatus();
+    if (!status || (!document.hidden && (status.model.state === "loading" || tick % 6 === 0)))
+      await refreshStatus();
     await pause(500);
   }
 }
 
 function switchTheme() {
-  const isDark = (localStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
+  const isDark =
+    (localStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
   document.documentElement.dataset.theme = localStorage.theme = isDark ? "light" : "dark";
 }
 
@@ -101,13 +104,22 @@ export function buildShell(views) {
       onclick: (event) => event.target.closest("a") && setMenu(false),
       onkeydown: (event) => event.key === "Escape" && (setMenu(false), menu.focus()),
     },
-    h("div.brand", {}, h("img", { src: "/page/icon.svg", alt: "" }), h("div", {}, h("b", {}, "Oxcart"), folderName)),
+    h(
+      "div.brand",
+      {},
+      h("img", { src: "/page/icon.svg", alt: "" }),
+      h("div", {}, h("b", {}, "Oxcart"), folderName),
+    ),
     h("nav", {}, links),
     h(
       "div.side-heading",
       {},
       t("Conversations"),
-      h("a.round", { href: "#/chat", title: t("New conversation"), "aria-label": t("New conversation") }, icon("plus")),
+      h(
+        "a.round",
+        { href: "#/chat", title: t("New conversation"), "aria-label": t("New conversation") },
+        icon("plus"),
+      ),
     ),
     conversations,
     h(

@@ -7,8 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from oxcart.runs.outputs.outcome import Outcome
-from oxcart.web.batches import Batch
+from oxcart.web.batches import Batch, TaskReport
 from oxcart.web.desk import TheDesk
 from oxcart.web.routes.files import TAKES_A_FILE, Content
 
@@ -22,7 +21,7 @@ class Questions(BaseModel):
 @dataclass(frozen=True)
 class Report:
     batch: Batch
-    tasks: list[Outcome]
+    tasks: list[TaskReport]
     """While it runs, those that are done."""
 
 
@@ -56,7 +55,9 @@ def read_batch(
     limit: Annotated[int, Query(ge=1, le=10_000)] = 200,
 ) -> Report:
     batch, outcomes = desk.batches.with_outcomes(batch_id)
-    return Report(batch, outcomes[offset : offset + limit])
+    return Report(
+        batch, [desk.batches.report_of(batch_id, each) for each in outcomes[offset : offset + limit]]
+    )
 
 
 @router.post("/{batch_id}/stop", status_code=204)

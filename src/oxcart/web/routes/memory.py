@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, ConfigDict
 
 from oxcart.core.text import shorten
+from oxcart.memory.conversations import TURN_HEADING
 from oxcart.memory.memory import Memory
 from oxcart.memory.records import Record
 from oxcart.web.desk import TheDesk
@@ -74,7 +75,13 @@ def list_memories(
         )
         found = [(record, record.text[:1000]) for record in records]
     entries = [
-        Entry(record.id, record.headline, shorten(text, 200), not record.workspace, record.updated_at)
+        Entry(
+            record.id,
+            record.headline,
+            shorten(TURN_HEADING.sub("", text), 200),
+            not record.workspace,
+            record.updated_at,
+        )
         for record, text in found[:limit]
     ]
     return EntryList(entries, len(found))

@@ -7,7 +7,8 @@ import { baseName, size, t } from "../words.js";
 
 export async function sendFile(path, file) {
   const limit = status?.limits.upload_bytes;
-  if (file.size > limit) throw new Error(t("{} is over the limit of {}. Put it in the folder instead.", file.name, size(limit)));
+  if (file.size > limit)
+    throw new Error(t("{} is over the limit of {}. Put it in the folder instead.", file.name, size(limit)));
   return api.post(path, file);
 }
 
@@ -36,7 +37,14 @@ export class Composer {
     this.send = h("button.round.primary", { title: t("Send"), "aria-label": t("Send") }, icon("send"));
     this.stop = iconButton("stop", t("Stop"), chat.stop);
     this.stop.classList.add("primary");
-    const row = h("div.row", {}, iconButton("plus", t("Add a file"), () => picker.click()), this.input, this.send, this.stop);
+    const row = h(
+      "div.row",
+      {},
+      iconButton("plus", t("Add a file"), () => picker.click()),
+      this.input,
+      this.send,
+      this.stop,
+    );
     this.element = h(
       "div.composer",
       {},
@@ -94,18 +102,34 @@ export class Composer {
 
   #chip(path) {
     const remove = () => {
-      this.#write(this.input.value, this.files.filter((each) => each !== path));
+      this.#write(
+        this.input.value,
+        this.files.filter((each) => each !== path),
+      );
       return api.delete(route`/uploads/${baseName(path)}`);
     };
-    return h("span.chip", {}, icon("file"), h("span", {}, baseName(path)), iconButton("close", t("Remove {}", baseName(path)), remove));
+    return h(
+      "span.chip",
+      {},
+      icon("file"),
+      h("span", {}, baseName(path)),
+      iconButton("close", t("Remove {}", baseName(path)), remove),
+    );
   }
 
   #update() {
     this.send.disabled = this.#isBusy || this.#uploading > 0 || !this.input.value.trim();
     [this.send.hidden, this.stop.hidden] = [this.#isBusy, !this.#isBusy];
-    fill(this.#chips, this.files.map((path) => this.#chip(path)), this.#uploading > 0 && h("span.spinner"));
+    fill(
+      this.#chips,
+      this.files.map((path) => this.#chip(path)),
+      this.#uploading > 0 && h("span.spinner"),
+    );
     this.input.style.height = "auto";
     if (this.input.isConnected) this.input.style.height = `${this.input.scrollHeight}px`;
-    sessionStorage[this.key] = JSON.stringify({ text: this.input.value.slice(0, 1_000_000), files: this.files });
+    sessionStorage[this.key] = JSON.stringify({
+      text: this.input.value.slice(0, 1_000_000),
+      files: this.files,
+    });
   }
 }

@@ -26,7 +26,9 @@ export function contextChart(events) {
   const rows = calls.map((call, at) => {
     const parts = Object.entries(call).filter(([, tokens]) => tokens > 0);
     const said = parts.map(([kind, tokens]) => `${KINDS[kind]} ${number(tokens)}`).join(" · ");
-    const bars = parts.map(([kind, tokens]) => h(`i.${kind}`, { style: { width: `${(100 * tokens) / most}%` } }));
+    const bars = parts.map(([kind, tokens]) =>
+      h(`i.${kind}`, { style: { width: `${(100 * tokens) / most}%` } }),
+    );
     return h("li", {}, h("span", {}, at + 1), h("div.bars", {}, bars), h("span.hint", {}, said));
   });
   return h("figure.chart", {}, h("figcaption", {}, legend), h("ol", {}, rows));

@@ -4,7 +4,9 @@ import { api } from "../api.js";
 import { fill, h } from "../dom.js";
 import { t } from "../words.js";
 
-const TAGS = new Set("p br hr em strong s code pre blockquote ul ol li table thead tbody tr th td".split(" "));
+const TAGS = new Set(
+  "p br hr em strong s code pre blockquote ul ol li table thead tbody tr th td".split(" "),
+);
 const DEEPEST = 60;
 
 function elementFor({ text: tag, href, number, align }) {
@@ -39,7 +41,7 @@ export class Prose {
   }
 
   async #draw() {
-    for (let drawn; drawn !== this.#wanted && this.#wanted.text; ) {
+    for (let drawn; drawn !== this.#wanted && this.#wanted.text;) {
       drawn = this.#wanted;
       const content = await api.post("/markdown", drawn).then(built, () => h("p.plain-text", {}, drawn.text));
       if (this.#wanted.text) fill(this.element, content);

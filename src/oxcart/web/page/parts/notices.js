@@ -18,7 +18,11 @@ export const heading = (title, about, ...more) =>
 export const backTo = (view, label) => h("a.back", { href: `#/${view}` }, icon("back"), label);
 
 export const figures = (pairs) =>
-  h("dl.figures", {}, pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+  h(
+    "dl.figures",
+    {},
+    pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
 
 export function progressLine(progress) {
   const { done, total, unit } = progress;
@@ -52,7 +56,12 @@ export function dialog(title, ...children) {
       onclose: () => element.remove(),
       onmousedown: (event) => event.target === element && element.close(),
     },
-    h("header", {}, h("h2", {}, title), iconButton("close", t("Close"), () => element.close())),
+    h(
+      "header",
+      {},
+      h("h2", {}, title),
+      iconButton("close", t("Close"), () => element.close()),
+    ),
     h("div.content", {}, children),
   );
   document.body.append(element);
@@ -64,8 +73,15 @@ export function confirmed(question, detail, yes) {
   const element = dialog(
     question,
     h("p", {}, detail),
-    h("div.actions", {}, button(yes, () => element.close("yes"), "danger"), button(t("Cancel"), () => element.close())),
+    h(
+      "div.actions",
+      {},
+      button(yes, () => element.close("yes"), "danger"),
+      button(t("Cancel"), () => element.close()),
+    ),
   );
   element.classList.add("small");
-  return new Promise((resolve) => element.addEventListener("close", () => resolve(element.returnValue === "yes")));
+  return new Promise((resolve) =>
+    element.addEventListener("close", () => resolve(element.returnValue === "yes")),
+  );
 }

@@ -5,31 +5,50 @@ import { block, h, icon } from "../dom.js";
 import { baseName, number, t } from "../words.js";
 import { caution, dialog } from "./notices.js";
 
-const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
+export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
 
 export const argumentList = (args) =>
-  h("dl.arguments", {}, Object.entries(args).map(([name, value]) => [h("dt", {}, name), h("dd", {}, block(asText(value)))]));
+  h(
+    "dl.arguments",
+    {},
+    Object.entries(args).map(([name, value]) => [h("dt", {}, name), h("dd", {}, block(asText(value)))]),
+  );
 
 export const briefly = (args) => Object.values(args).map(asText).join(", ");
 
 export function table(columns, rows) {
-  const isNumber = (cell) => cell == null || cell === "" || /^(number|string)$/.test(typeof cell) && !isNaN(cell);
-  const kinds = columns.map((_, at) => (rows.length && rows.every((row) => isNumber(row[at])) ? ".number" : ""));
+  const isNumber = (cell) =>
+    cell == null || cell === "" || (/^(number|string)$/.test(typeof cell) && !isNaN(cell));
+  const kinds = columns.map((_, at) =>
+    rows.length && rows.every((row) => isNumber(row[at])) ? ".number" : "",
+  );
   const content = (cell) => (cell instanceof Node ? cell : cell == null ? "" : asText(cell));
-  const row = (tag, cells) => h("tr", {}, cells.map((cell, at) => h(tag + (kinds[at] ?? ""), {}, content(cell))));
+  const row = (tag, cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell, at) => h(tag + (kinds[at] ?? ""), {}, content(cell))),
+    );
   const body = rows.map((cells) => row("td", cells));
-  return h("div.table", { tabindex: 0 }, h("table", {}, h("thead", {}, row("th", columns)), h("tbody", {}, body)));
+  return h(
+    "div.table",
+    { tabindex: 0 },
+    h("table", {}, h("thead", {}, row("th", columns)), h("tbody", {}, body)),
+  );
 }
 
 const partOfTable = ({ columns, rows, num_rows }) => [
   table(columns, rows),
-  num_rows > rows.length && h("p.hint", {}, t("The first {} of {} rows", number(rows.length), number(num_rows))),
+  num_rows > rows.length &&
+    h("p.hint", {}, t("The first {} of {} rows", number(rows.length), number(num_rows))),
 ];
 
 export function tableIn({ output }) {
   const { columns, preview, num_rows } = output ?? {};
   if (!Array.isArray(columns)) return null;
-  const rows = Array.isArray(preview) ? preview.map((row) => columns.map((name) => row?.[name])) : output.rows;
+  const rows = Array.isArray(preview)
+    ? preview.map((row) => columns.map((name) => row?.[name]))
+    : output.rows;
   return Array.isArray(rows) && rows.every(Array.isArray) ? { columns, rows, num_rows } : null;
 }
 
@@ -40,7 +59,12 @@ export function resultView(result) {
 }
 
 export const fileLink = (path, label = baseName(path)) =>
-  h("a.chip", { href: route`/api/files?path=${path}`, download: true, title: path }, icon("download"), h("span", {}, label));
+  h(
+    "a.chip",
+    { href: route`/api/files?path=${path}`, download: true, title: path },
+    icon("download"),
+    h("span", {}, label),
+  );
 
 function placeOf({ path, sheet, page, line, end_line }) {
   const lines = end_line > line ? t("lines {}–{}", line, end_line) : t("line {}", line);
@@ -65,7 +89,10 @@ async function openPassage(source) {
   const element = dialog(
     placeOf(source),
     passage.error && caution(passage.error),
-    isGone && [h("p.hint", {}, t("The model was shown this, which is not found in the file now:")), block(source.excerpt)],
+    isGone && [
+      h("p.hint", {}, t("The model was shown this, which is not found in the file now:")),
+      block(source.excerpt),
+    ],
     passage.table && partOfTable(passage.table),
     lines.length > 0 && h("div.passage", { tabindex: 0 }, lines),
     lines.length > 0 && !passage.is_whole && h("p.hint", {}, t("The file has more lines than these.")),

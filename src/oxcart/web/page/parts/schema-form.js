@@ -2,6 +2,7 @@
 
 import { field, h, select } from "../dom.js";
 import { t } from "../words.js";
+import { asText } from "./results.js";
 
 const LONG_TEXT = /code|sql|content|text|data/;
 
@@ -14,7 +15,7 @@ function plain(schema) {
 }
 
 function controlFor(name, schema, required) {
-  const usual = schema.default == null ? "" : String(schema.default?.constructor === String ? schema.default : JSON.stringify(schema.default));
+  const usual = schema.default == null ? "" : asText(schema.default);
   const attributes = { name, required, placeholder: usual };
   const choices = schema.enum ?? (schema.type === "boolean" && [true, false]);
   if (choices) {
@@ -24,18 +25,26 @@ function controlFor(name, schema, required) {
   if (schema.type === "integer" || schema.type === "number") {
     const range = { min: schema.minimum, max: schema.maximum, step: schema.type === "number" && "any" };
     // As text, since a long id would lose digits as a number. The tool converts it.
-    return [h("input", { type: "number", ...attributes, ...range }), (text) => (text.length < 16 ? Number(text) : text)];
+    return [
+      h("input", { type: "number", ...attributes, ...range }),
+      (text) => (text.length < 16 ? Number(text) : text),
+    ];
   }
   if (schema.type === "string") {
     const isLong = LONG_TEXT.test(name);
-    return [h(isLong ? "textarea.code" : "input", { ...attributes, rows: isLong && 4, spellcheck: "false" }), String];
+    return [
+      h(isLong ? "textarea.code" : "input", { ...attributes, rows: isLong && 4, spellcheck: "false" }),
+      String,
+    ];
   }
   function fromJson(text) {
     try {
       return JSON.parse(text);
     } catch {
       if (!schema.type) return text;
-      throw new Error(t("{} must be JSON, such as {}", name, schema.type === "array" ? '["a", "b"]' : '{"a": 1}'));
+      throw new Error(
+        t("{} must be JSON, such as {}", name, schema.type === "array" ? '["a", "b"]' : '{"a": 1}'),
+      );
     }
   }
   return [h("textarea.code", { ...attributes, rows: 3, placeholder: usual || "JSON" }), fromJson];

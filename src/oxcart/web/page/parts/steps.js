@@ -21,7 +21,8 @@ const STEPS = {
     evidence.text && {
       icon: "search",
       title: evidence.sources.length || !evidence.recalled.length ? t("Looked in the folder") : t("Recalled"),
-      brief: [...new Set(evidence.sources.map((each) => each.path))].join(", ") || evidence.recalled[0]?.excerpt,
+      brief:
+        [...new Set(evidence.sources.map((each) => each.path))].join(", ") || evidence.recalled[0]?.excerpt,
       body: () => block(evidence.text),
     },
   tool_started: ({ call }) => ({
@@ -40,7 +41,8 @@ const STEPS = {
   }),
   model_replied: ({ reply }) => reply.calls.length > 0 && reply.text && note(t("Thought"), reply.text),
   question_translated: ({ text }) => note(t("Translated"), text),
-  tools_shortlisted: ({ tools }) => tools.length > 0 && note(t("Chose tools"), tools.map((each) => each.name).join(", ")),
+  tools_shortlisted: ({ tools }) =>
+    tools.length > 0 && note(t("Chose tools"), tools.map((each) => each.name).join(", ")),
   attempt_dropped: ({ reason }) => ({ icon: "again", title: t("Trying again"), brief: DROPPED[reason] }),
   hint_given: ({ text }) => note(t("Hint to the model"), text),
   task_restated: ({ text }) => note(t("Restated the task"), text),
@@ -71,7 +73,11 @@ export function stepElement(step, { open = false, extra = null } = {}) {
   ];
   if (!step.body) return h("div.step", {}, h("div.line", {}, line));
   const ontoggle = () => element.children.length === 1 && element.append(h("div.body", {}, step.body()));
-  const element = h("details.step", { open, ontoggle, "data-state": step.state }, h("summary.line", {}, line));
+  const element = h(
+    "details.step",
+    { open, ontoggle, "data-state": step.state },
+    h("summary.line", {}, line),
+  );
   if (open) ontoggle();
   return element;
 }

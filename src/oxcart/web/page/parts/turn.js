@@ -8,19 +8,29 @@ import { caution, problem, progressLine, toast } from "./notices.js";
 import { argumentList, briefly, fileLink, sourceLink, tableIn } from "./results.js";
 import { stepElement, stepOf } from "./steps.js";
 
+const SHORT_RESULT = 40; // a longer one reads better in its step
 const LIVE = ["queued", "running"];
 const RESUMABLE = ["cancelled", "interrupted", "engine_error", "context_overflow"];
 
-const section = (title, items) => items.length > 0 && h("div.backing", {}, h("span.label", {}, title), h("div", {}, items));
+const section = (title, items) =>
+  items.length > 0 && h("div.backing", {}, h("span.label", {}, title), h("div", {}, items));
 
 export function backingOf(result) {
-  const working = result.working.map(({ args, result }) => h("code.working", {}, `${briefly(args)} → ${result}`));
+  const working = result.working.map(({ args, result }) =>
+    h("code.working", {}, briefly(args), result.length <= SHORT_RESULT && ` → ${result}`),
+  );
   return [
     result.unverified.length > 0 && caution(t("No file or tool backs: {}", result.unverified.join(", "))),
-    section(t("Files"), result.files.map((path) => fileLink(path))),
+    section(
+      t("Files"),
+      result.files.map((path) => fileLink(path)),
+    ),
     section(t("Sources"), result.sources.map(sourceLink)),
     section(t("Working"), working),
-    section(t("Notes"), result.notes.map((note) => h("p.hint", {}, note))),
+    section(
+      t("Notes"),
+      result.notes.map((note) => h("p.hint", {}, note)),
+    ),
   ];
 }
 
@@ -124,9 +134,16 @@ export class Turn {
   }
 
   #approval(call) {
-    const reason = h("input", { placeholder: t("Why not? (optional)"), "aria-label": t("Why not? (optional)") });
+    const reason = h("input", {
+      placeholder: t("Why not? (optional)"),
+      "aria-label": t("Why not? (optional)"),
+    });
     const judge = (approve) => this.#resume({ approve, reason: reason.value, call_id: call.id });
-    const actions = [button(t("Approve"), () => judge(true), "primary"), h("button.plain", {}, t("Deny")), reason];
+    const actions = [
+      button(t("Approve"), () => judge(true), "primary"),
+      h("button.plain", {}, t("Deny")),
+      reason,
+    ];
     return h(
       "div.approval",
       {},
@@ -152,7 +169,8 @@ export class Turn {
       button(t("Copy"), copy, "quiet"),
       h("a.quiet", { href: route`#/runs/${this.id}` }, t("Timeline")),
       h("span", {}, duration(this.#ms)),
-      usage.prompt_tokens > 0 && h("span", {}, t("{} tokens read, {} written", number(read), number(usage.completion_tokens))),
+      usage.prompt_tokens > 0 &&
+        h("span", {}, t("{} tokens read, {} written", number(read), number(usage.completion_tokens))),
     );
   }
 }

@@ -8,7 +8,12 @@ import { duration, number, t } from "../words.js";
 const PAGE = 200;
 const isLive = (batch) => batch.state === "queued" || batch.state === "running";
 const bar = ({ done, total }) =>
-  h("span.progress.unbroken", {}, h("progress", { value: done, max: total, "aria-label": t("Done") }), `${number(done)} / ${number(total)}`);
+  h(
+    "span.progress.unbroken",
+    {},
+    h("progress", { value: done, max: total, "aria-label": t("Done") }),
+    `${number(done)} / ${number(total)}`,
+  );
 
 export const batches = (root, id, signal) => (id ? oneBatch(root, id, signal) : allBatches(root, signal));
 
@@ -37,28 +42,46 @@ function allBatches(root, signal) {
     const [file] = picker.files;
     follow(sendFile(route`/batches/files/${file.name}`, file)).finally(() => (picker.value = ""));
   };
-  const actions = [h("button.primary", {}, t("Submit")), button(t("Submit a task file"), () => picker.click()), picker];
+  const actions = [
+    h("button.primary", {}, t("Submit")),
+    button(t("Submit a task file"), () => picker.click()),
+    picker,
+  ];
   const sheet = h(
     "div.sheet",
     {},
     heading(t("Batches"), t("Many questions about this folder, each answered on its own.")),
     form(
       submit,
-      field(t("Questions, one a line"), questions, t("A task file is JSON, JSON Lines, or a table with the column user_input.")),
+      field(
+        t("Questions, one a line"),
+        questions,
+        t("A task file is JSON, JSON Lines, or a table with the column user_input."),
+      ),
       h("div.actions", {}, actions),
     ),
     refusal,
     list,
   );
   fill(root, sheet);
-  return watch("/batches", signal, (all) => all.some(isLive), (all) => {
-    const rows = all.map((each) => [
-      h("div", {}, h("a", { href: route`#/batches/${each.id}` }, each.name), h("p.hint", {}, each.id)),
-      badge(each.state),
-      bar(each),
-    ]);
-    fill(list, rows.length ? table([t("Batch"), t("Status"), t("Done")], rows) : empty(t("There are no batches yet.")));
-  });
+  return watch(
+    "/batches",
+    signal,
+    (all) => all.some(isLive),
+    (all) => {
+      const rows = all.map((each) => [
+        h("div", {}, h("a", { href: route`#/batches/${each.id}` }, each.name), h("p.hint", {}, each.id)),
+        badge(each.state),
+        bar(each),
+      ]);
+      fill(
+        list,
+        rows.length
+          ? table([t("Batch"), t("Status"), t("Done")], rows)
+          : empty(t("There are no batches yet.")),
+      );
+    },
+  );
 }
 
 const taskRow = (task) => [
@@ -67,6 +90,7 @@ const taskRow = (task) => [
   h(
     "div",
     {},
+    task.run_id && h("a.clamped", { href: route`#/runs/${task.run_id}` }, task.question),
     h("p.plain-text", {}, task.answer || task.error?.message),
     task.unverified.length > 0 && h("mark", {}, t("No file or tool backs: {}", task.unverified.join(", "))),
     h("p.hint", {}, [...new Set(task.tools)].join(", ")),
@@ -78,28 +102,33 @@ function oneBatch(root, id, signal, limit = PAGE) {
   const paging = new AbortController();
   const more = () => (paging.abort(), oneBatch(root, id, signal, limit + PAGE));
   const path = route`/batches/${id}?limit=${limit}`;
-  return watch(path, AbortSignal.any([signal, paging.signal]), ({ batch }) => isLive(batch), ({ batch, tasks }) => {
-    const sheet = h(
-      "div.sheet",
-      {},
-      backTo("batches", t("All batches")),
-      heading(batch.name, id, badge(batch.state)),
-      batch.error && problem(batch.error),
-      batch.warnings.map((warning) => caution(warning)),
-      figures([
-        [t("Tasks"), number(batch.total)],
-        [t("Answered"), number(batch.succeeded)],
-        [t("Failed"), number(batch.done - batch.succeeded)],
-      ]),
-      h(
-        "div.actions",
+  return watch(
+    path,
+    AbortSignal.any([signal, paging.signal]),
+    ({ batch }) => isLive(batch),
+    ({ batch, tasks }) => {
+      const sheet = h(
+        "div.sheet",
         {},
-        isLive(batch) && [bar(batch), button(t("Stop"), () => api.post(route`/batches/${id}/stop`))],
-        batch.report && fileLink(batch.report, t("Download the report")),
-      ),
-      tasks.length > 0 && table([t("Task"), t("Status"), t("Answer"), t("Time")], tasks.map(taskRow)),
-      tasks.length === limit && button(t("Show more"), more),
-    );
-    fill(root, sheet);
-  });
+        backTo("batches", t("All batches")),
+        heading(batch.name, id, badge(batch.state)),
+        batch.error && problem(batch.error),
+        batch.warnings.map((warning) => caution(warning)),
+        figures([
+          [t("Tasks"), number(batch.total)],
+          [t("Answered"), number(batch.succeeded)],
+          [t("Failed"), number(batch.done - batch.succeeded)],
+        ]),
+        h(
+          "div.actions",
+          {},
+          isLive(batch) && [bar(batch), button(t("Stop"), () => api.post(route`/batches/${id}/stop`))],
+          batch.report && fileLink(batch.report, t("Download the report")),
+        ),
+        tasks.length > 0 && table([t("Task"), t("Status"), t("Answer"), t("Time")], tasks.map(taskRow)),
+        tasks.length === limit && button(t("Show more"), more),
+      );
+      fill(root, sheet);
+    },
+  );
 }

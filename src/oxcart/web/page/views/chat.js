@@ -11,7 +11,13 @@ const welcome = () =>
     {},
     h("img", { src: "/page/icon.svg", alt: "" }),
     h("h1", {}, t("What would you like to know?")),
-    h("p", {}, t("Ask about the documents and tables in this folder, or drop a file here. Each answer shows its sources.")),
+    h(
+      "p",
+      {},
+      t(
+        "Ask about the documents and tables in this folder, or drop a file here. Each answer shows its sources.",
+      ),
+    ),
   );
 
 export async function chat(root, conversation, signal) {
@@ -78,10 +84,13 @@ function keepAtTheEnd(scroller, thread, signal) {
 
 function takeDroppedFiles(root, composer) {
   root.dataset.invitation = t("Drop a file to ask about it");
-  root.ondragover = root.ondragleave = root.ondrop = (event) => {
-    if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    root.classList.toggle("dropping", event.type === "dragover");
-    if (event.type === "drop") composer.attach(event.dataTransfer.files);
-  };
+  root.ondragover =
+    root.ondragleave =
+    root.ondrop =
+      (event) => {
+        if (!event.dataTransfer.types.includes("Files")) return;
+        event.preventDefault();
+        root.classList.toggle("dropping", event.type === "dragover");
+        if (event.type === "drop") composer.attach(event.dataTransfer.files);
+      };
 }

@@ -11,7 +11,11 @@ export const memory = (root, id) => (id ? oneMemory(root, id) : allMemories(root
 async function allMemories(root) {
   const list = h("div.stack");
   let typing;
-  const search = h("input", { type: "search", placeholder: t("Search memory"), "aria-label": t("Search memory") });
+  const search = h("input", {
+    type: "search",
+    placeholder: t("Search memory"),
+    "aria-label": t("Search memory"),
+  });
   search.value = sessionStorage.memoryQuery ?? "";
   search.oninput = () => {
     clearTimeout(typing);
@@ -21,7 +25,9 @@ async function allMemories(root) {
     const query = (sessionStorage.memoryQuery = search.value);
     const { memories, total } = await api.get(route`/memories?query=${query}&limit=${limit}`);
     if (query !== search.value) return;
-    const none = query ? t("No memory matches.") : t("Nothing is remembered yet. Tell Oxcart to remember something.");
+    const none = query
+      ? t("No memory matches.")
+      : t("Nothing is remembered yet. Tell Oxcart to remember something.");
     fill(
       list,
       memories.length ? memories.map(card) : empty(none),
@@ -30,7 +36,16 @@ async function allMemories(root) {
   }
   await find();
   const add = button(t("Add"), addMemory, "primary");
-  fill(root, h("div.sheet", {}, heading(t("Memory"), t("What Oxcart has been told, and earlier conversations."), add), search, list));
+  fill(
+    root,
+    h(
+      "div.sheet",
+      {},
+      heading(t("Memory"), t("What Oxcart has been told, and earlier conversations."), add),
+      search,
+      list,
+    ),
+  );
 }
 
 const card = ({ id, title, snippet, is_global, updated_at }) =>
@@ -44,7 +59,10 @@ const card = ({ id, title, snippet, is_global, updated_at }) =>
 
 function addMemory() {
   async function save({ elements }) {
-    const { id } = await api.post("/memories", { text: elements.text.value, is_global: elements.everywhere.checked });
+    const { id } = await api.post("/memories", {
+      text: elements.text.value,
+      is_global: elements.everywhere.checked,
+    });
     element.close();
     location.hash = route`#/memory/${id}`;
   }
@@ -70,19 +88,30 @@ async function oneMemory(root, id) {
     toast(t("Saved"));
   }
   async function forget() {
-    if (!(await confirmed(t("Forget this for good?"), t("Its earlier versions go too."), t("Forget")))) return;
+    if (!(await confirmed(t("Forget this for good?"), t("Its earlier versions go too."), t("Forget"))))
+      return;
     await api.delete(path);
     location.hash = "#/memory";
   }
   const versions = history.toReversed().map(({ text, updated_at }) =>
-    h("details", {}, h("summary", {}, moment(updated_at)), block(text), button(t("Put it in the editor"), () => (editor.value = text))),
+    h(
+      "details",
+      {},
+      h("summary", {}, moment(updated_at)),
+      block(text),
+      button(t("Put it in the editor"), () => (editor.value = text)),
+    ),
   );
   const sheet = h(
     "div.sheet",
     {},
     backTo("memory", t("All memories")),
     heading(memory.title || t("Memory"), `${id} · ${moment(memory.updated_at)}`, scopeOf(!memory.workspace)),
-    form(save, editor, h("div.actions", {}, h("button.primary", {}, t("Save")), button(t("Forget"), forget, "danger"))),
+    form(
+      save,
+      editor,
+      h("div.actions", {}, h("button.primary", {}, t("Save")), button(t("Forget"), forget, "danger")),
+    ),
     versions.length > 0 && [h("h2", {}, t("Earlier versions")), versions],
   );
   fill(root, sheet);

@@ -23,7 +23,9 @@ async function allRuns(root, shown) {
     "div.sheet",
     {},
     heading(t("Runs"), t("Every run on this machine, from the page, the terminal or a program.")),
-    rows.length ? table([t("Question"), t("Status"), t("Model"), t("Started")], rows) : empty(t("There are no runs yet.")),
+    rows.length
+      ? table([t("Question"), t("Status"), t("Model"), t("Started")], rows)
+      : empty(t("There are no runs yet.")),
     shown.length < total && button(t("Show more"), () => allRuns(root, shown)),
   );
   fill(root, sheet);
@@ -44,7 +46,11 @@ async function oneRun(root, runId, signal) {
     "div.sheet",
     {},
     backTo("runs", t("All runs")),
-    heading(h("span.clamped", {}, run.prompt || runId), [runId, run.model, moment(run.started_at)].join(" · "), badge(run.status)),
+    heading(
+      h("span.clamped", {}, run.prompt || runId),
+      [runId, run.model, moment(run.started_at)].join(" · "),
+      badge(run.status),
+    ),
     run.error && run.status !== "cancelled" && problem(run.error),
     result && usageOf(result.usage, events),
     h("h2", {}, t("Timeline")),
@@ -55,7 +61,8 @@ async function oneRun(root, runId, signal) {
     h(
       "div.actions",
       {},
-      run.conversation && h("a.plain", { href: route`#/chat/${run.conversation}` }, t("Open the conversation")),
+      run.conversation &&
+        h("a.plain", { href: route`#/chat/${run.conversation}` }, t("Open the conversation")),
       result && button(t("Delete"), remove, "danger"),
     ),
   );
@@ -71,7 +78,10 @@ function redrawAtNews(root, run, signal) {
     if (heard.signal.aborted || (records <= run.events.length && event.type !== "end")) return;
     heard.abort();
     // A run of another process has no live events, so its stream ends at once.
-    setTimeout(() => signal.aborted || oneRun(root, run.run_id, signal), event.status === "running" ? 3000 : 200);
+    setTimeout(
+      () => signal.aborted || oneRun(root, run.run_id, signal),
+      event.status === "running" ? 3000 : 200,
+    );
   }
   follow(run.run_id, AbortSignal.any([signal, heard.signal]), { restart: () => (records = 0), add });
 }
@@ -96,7 +106,9 @@ function timeline(runId, events) {
     const end = Date.parse(event.at) - Date.parse(events[0].at);
     const ms = step.ms ?? Date.parse(event.at) - Date.parse(events[at - 1].at);
     const share = (value) => `${(100 * Math.max(0, value)) / (spanOf(events) || 1)}%`;
-    const bar = h(`i.${event.type}`, { style: { marginLeft: `min(${share(end - ms)}, 100% - 3px)`, width: share(ms) } });
+    const bar = h(`i.${event.type}`, {
+      style: { marginLeft: `min(${share(end - ms)}, 100% - 3px)`, width: share(ms) },
+    });
     return stepElement({ ...step, ms }, { extra: h("span.span", {}, bar) });
   });
   return h("div.steps.timeline", {}, rows);

@@ -7,7 +7,8 @@ import { baseName, size, t } from "../words.js";
 const OTHER = "\u2026";
 const named = (names) => names.map((name) => [name, name]);
 const group = (title, ...children) => h("fieldset", {}, h("legend", {}, title), children);
-const unticked = (form, name) => [...form.querySelectorAll(`[name=${name}]:not(:checked)`)].map((each) => each.value);
+const unticked = (form, name) =>
+  [...form.querySelectorAll(`[name=${name}]:not(:checked)`)].map((each) => each.value);
 
 // A list to choose from, whose last entry lets the user write something else.
 function choiceOrText(label, choices, value, control, hint) {
@@ -23,8 +24,13 @@ function choiceOrText(label, choices, value, control, hint) {
 }
 
 function memoryGroup(saved, memories) {
-  const titles = new Map([...saved.load_ids.map((id) => [id, id]), ...memories.map(({ id, title }) => [id, title])]);
-  const pins = [...titles].map(([value, title]) => checkbox(title, { name: "pin", value, checked: saved.load_ids.includes(value) }));
+  const titles = new Map([
+    ...saved.load_ids.map((id) => [id, id]),
+    ...memories.map(({ id, title }) => [id, title]),
+  ]);
+  const pins = [...titles].map(([value, title]) =>
+    checkbox(title, { name: "pin", value, checked: saved.load_ids.includes(value) }),
+  );
   const saving = [
     ["conversation", t("For this folder")],
     ["global", t("For every folder")],
@@ -35,7 +41,12 @@ function memoryGroup(saved, memories) {
     checkbox(t("Load the memories that bear on a question"), { name: "recall", checked: saved.recall }),
     checkbox(t("Always load all global memories"), { name: "load_global", checked: saved.load_global }),
     pins.length > 0 &&
-      h("details", { open: saved.load_ids.length > 0 }, h("summary", {}, t("Always load these")), h("div.pins", {}, pins)),
+      h(
+        "details",
+        { open: saved.load_ids.length > 0 },
+        h("summary", {}, t("Always load these")),
+        h("div.pins", {}, pins),
+      ),
     field(t("Save conversations"), select({ name: "save_memory" }, saving, saved.save_memory)),
   );
 }
@@ -43,7 +54,13 @@ function memoryGroup(saved, memories) {
 function uploadChip({ path, size: bytes }) {
   const remove = () => api.delete(route`/uploads/${baseName(path)}`).then(() => chip.remove());
   const label = h("span", {}, `${baseName(path)} · ${size(bytes)}`);
-  const chip = h("span.chip", {}, icon("file"), label, iconButton("close", t("Remove {}", baseName(path)), remove));
+  const chip = h(
+    "span.chip",
+    {},
+    icon("file"),
+    label,
+    iconButton("close", t("Remove {}", baseName(path)), remove),
+  );
   return chip;
 }
 
@@ -52,12 +69,29 @@ export async function settings(root) {
   const [saved, choices, tools, status, uploads] = await Promise.all(paths.map(api.get));
   const { memories } = status.has_memory ? await api.get("/memories?limit=300") : {};
   const usual = ["", t("Default")];
-  const models = [usual, ...named(choices.models), ...choices.downloadable_models.map((name) => [name, t("{} (to be downloaded)", name)])];
-  const model = choiceOrText(t("Model"), models, saved.model, h("input"), t("mock needs no model: it calls tools by rule, for trying things out."));
-  const prompt = choiceOrText(t("System prompt"), [usual, ...named(choices.system_prompts)], saved.system_prompt, h("textarea", { rows: 4 }));
+  const models = [
+    usual,
+    ...named(choices.models),
+    ...choices.downloadable_models.map((name) => [name, t("{} (to be downloaded)", name)]),
+  ];
+  const model = choiceOrText(
+    t("Model"),
+    models,
+    saved.model,
+    h("input"),
+    t("mock needs no model: it calls tools by rule, for trying things out."),
+  );
+  const prompt = choiceOrText(
+    t("System prompt"),
+    [usual, ...named(choices.system_prompts)],
+    saved.system_prompt,
+    h("textarea", { rows: 4 }),
+  );
   const switches = tools
     .filter((tool) => tool.can_switch_off)
-    .map(({ name }) => checkbox(name, { name: "tool", value: name, checked: !saved.tools_off.includes(name) }));
+    .map(({ name }) =>
+      checkbox(name, { name: "tool", value: name, checked: !saved.tools_off.includes(name) }),
+    );
 
   async function save(form) {
     const given = new FormData(form);
@@ -94,15 +128,33 @@ export async function settings(root) {
         h(
           "div.columns",
           {},
-          field(t("Profile"), select({ name: "profile" }, [["", t("As suits the model")], ...named(choices.profiles)], saved.profile)),
+          field(
+            t("Profile"),
+            select(
+              { name: "profile" },
+              [["", t("As suits the model")], ...named(choices.profiles)],
+              saved.profile,
+            ),
+          ),
           field(t("Style"), select({ name: "style" }, named(choices.styles), saved.style)),
-          field(t("Step limit"), h("input", { name: "max_steps", type: "number", min: 1, required: true, value: saved.max_steps })),
+          field(
+            t("Step limit"),
+            h("input", { name: "max_steps", type: "number", min: 1, required: true, value: saved.max_steps }),
+          ),
         ),
       ),
-      group(t("Prompt"), prompt.element, field(t("Added instructions"), h("textarea", { name: "instructions", rows: 2, value: saved.instructions }))),
+      group(
+        t("Prompt"),
+        prompt.element,
+        field(
+          t("Added instructions"),
+          h("textarea", { name: "instructions", rows: 2, value: saved.instructions }),
+        ),
+      ),
       group(t("Tools"), h("div.columns", {}, switches)),
       memories && memoryGroup(saved, memories),
-      uploads.length > 0 && group(t("Files that were dropped in"), h("div.actions", {}, uploads.map(uploadChip))),
+      uploads.length > 0 &&
+        group(t("Files that were dropped in"), h("div.actions", {}, uploads.map(uploadChip))),
       h("div.actions.sticky", {}, h("button.primary", {}, t("Save"))),
     ),
   );

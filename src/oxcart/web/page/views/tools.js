@@ -22,7 +22,9 @@ function allTools(all) {
   ]);
   return [
     heading(t("Tools"), t("Try one without the model. The counts are since the server started.")),
-    rows.length ? table([t("Tool"), t("Calls"), t("Failures"), t("Mean time")], rows) : empty(t("There are no tools.")),
+    rows.length
+      ? table([t("Tool"), t("Calls"), t("Failures"), t("Mean time")], rows)
+      : empty(t("There are no tools.")),
   ];
 }
 
@@ -34,7 +36,8 @@ const statistics = (stats) =>
     [t("Mean time"), meanTime(stats)],
   ]);
 
-const folded = (title, value) => h("details", {}, h("summary", {}, title), block(JSON.stringify(value, null, 2)));
+const folded = (title, value) =>
+  h("details", {}, h("summary", {}, title), block(JSON.stringify(value, null, 2)));
 
 function oneTool({ name, description, parameters, needs_approval, stats }) {
   const { fields, values } = schemaForm(parameters);
@@ -67,6 +70,11 @@ function oneTool({ name, description, parameters, needs_approval, stats }) {
 const outcomeOf = (result) => [
   h("h2", {}, t("Result"), h("span.hint", {}, ` ${duration(result.latency_ms)}`)),
   result.error ? problem(result.error.message) : resultView(result),
-  h("div.actions", {}, result.files.map((path) => fileLink(path)), result.sources.map(sourceLink)),
+  h(
+    "div.actions",
+    {},
+    result.files.map((path) => fileLink(path)),
+    result.sources.map(sourceLink),
+  ),
   result.output != null && folded(t("As JSON"), result.output),
 ];
