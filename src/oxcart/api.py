@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from oxcart.tools.results import ToolOutput
     from oxcart.tools.tool import Options, Tool
     from oxcart.tools.toolbox import ToolStats
-    from oxcart.wiring.pool import ModelLike
     from oxcart.wiring.runner import LoadedModel
+    from oxcart.wiring.settings import ModelLike
     from oxcart.wiring.tools import StrPath
 
 _log = logging.getLogger("oxcart")

@@ -13,6 +13,7 @@ from oxcart.cli import options
 
 if TYPE_CHECKING:
     from oxcart.api import Agent
+    from oxcart.wiring.settings import ModelProfile
 
 STRATEGIES = "lean, summary, token_budget, sliding_window or none."
 
@@ -28,9 +29,14 @@ class AgentFlags:
     style: options.Style = None
     max_steps: options.MaxSteps = 20
     profile: options.Profile = None
-    engine: Annotated[str | None, typer.Option(help="llamacpp or transformers.")] = None
+    engine: Annotated[str | None, typer.Option(envvar="OXCART_ENGINE", help="llamacpp or transformers.")] = (
+        None
+    )
     dialect: Annotated[
-        str | None, typer.Option(help="How calls are written; by default it follows from the model.")
+        str | None,
+        typer.Option(
+            envvar="OXCART_DIALECT", help="How calls are written; by default it follows from the model."
+        ),
     ] = None
     thinking: Annotated[
         bool | None, typer.Option("--thinking/--no-thinking", envvar="OXCART_THINKING", help="Think first.")
@@ -40,14 +46,19 @@ class AgentFlags:
     )
     context_size: options.ContextSize = None
     context_budget: options.ContextBudget = None
-    context_strategy: Annotated[str, typer.Option(help=STRATEGIES)] = "lean"
+    context_strategy: Annotated[str, typer.Option(envvar="OXCART_CONTEXT_STRATEGY", help=STRATEGIES)] = "lean"
     timeout: Annotated[
-        float | None, typer.Option(help="Seconds for which a server may stay silent.  [default: 600]")
+        float | None,
+        typer.Option(
+            envvar="OXCART_TIMEOUT", help="Seconds for which a server may stay silent.  [default: 600]"
+        ),
     ] = None
-    evidence: Annotated[bool, typer.Option(help="Look in the folder before the first model call.")] = True
+    evidence: Annotated[
+        bool, typer.Option(envvar="OXCART_EVIDENCE", help="Look in the folder before the first model call.")
+    ] = True
     memory: options.UsesMemory = True
 
-    def agent(self) -> "Agent":
+    def agent(self, system_prompt: str | None = None) -> "Agent":
         from oxcart.api import Agent
         from oxcart.memory.memory import Memory
 
@@ -58,11 +69,18 @@ class AgentFlags:
             workspace=self.folder,
             output_dir=self.out,
             style=self.style,
+            system_prompt=system_prompt,
             max_steps=self.max_steps,
             profile=self.profile,
             memory=Memory() if self.memory else None,
             **self.tuning,
         )
+
+    def model_profile(self) -> "ModelProfile":
+        from oxcart.wiring.settings import ModelProfile
+
+        given = {name: value for name, value in self.tuning.items() if hasattr(ModelProfile, name)}
+        return ModelProfile(base_url=self.base_url, **given)
 
     @property
     def tuning(self) -> dict[str, Any]:

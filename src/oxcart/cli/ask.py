@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from oxcart.cli import options
+from oxcart.cli import completion, options
 from oxcart.cli.agent_flags import STRATEGIES, AgentFlags, with_agent_flags
 from oxcart.cli.options import AsJson, ContextBudget, ContextSize, print_json
 from oxcart.core.errors import InputError
@@ -34,7 +34,9 @@ def ask(
 
 
 def resume(
-    run: Annotated[str | None, typer.Argument(help="A run's id.  [default: the latest]")] = None,
+    run: Annotated[
+        str | None, typer.Argument(autocompletion=completion.runs, help="A run's id.  [default: the latest]")
+    ] = None,
     approve: Annotated[
         bool | None, typer.Option("--approve/--deny", help="Answer the call that waits for approval.")
     ] = None,

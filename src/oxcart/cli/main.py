@@ -1,22 +1,24 @@
 """The commands, and the one place where an error becomes a line and an exit code."""
 
+import atexit
+import gc
 import io
 import os
 import signal
 import sys
+from contextlib import nullcontext, suppress
 from types import FrameType
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from oxcart.cli import ask, evaluate, mcp, memory, model, part, run, runs, serve, tool
+from oxcart.cli import ask, doctor, evaluate, mcp, memory, model, part, run, runs, serve, tool
 from oxcart.cli.chat.command import chat
 from oxcart.core.errors import OxcartError
 
 app = typer.Typer(
     help="Ask a small local model about the files in a folder.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -25,6 +27,7 @@ app.command()(ask.ask)
 app.command()(serve.serve)
 app.command()(chat)
 app.command()(ask.resume)
+app.command()(doctor.doctor)
 app.command("eval")(evaluate.evaluate)
 app.command()(run.run)
 app.command()(run.worker)
@@ -46,11 +49,25 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    pass
+    command = context.invoked_subcommand
+    if command in ("ask", "chat", "serve", "doctor"):
+        with suppress(OxcartError) if command == "doctor" else nullcontext():  # which reports it
+            context.default_map = {command: _defaults_in_the_file()}
+
+
+def _defaults_in_the_file() -> dict[str, Any]:
+    from oxcart.system.storage import settings_file
+
+    if settings_file() is None:  # so that help need not wait for the import
+        return {}
+    from oxcart.wiring.settings import read_settings
+
+    return dict(read_settings(None).for_commands)
 
 
 def _interrupt(_signal: int, _frame: FrameType | None) -> None:
@@ -70,6 +87,9 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, _interrupt)
+    # Most objects come from imports and last to the end. Searching them for cycles is a tenth of a short run.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="oxcart")
     except (OxcartError, OSError) as error:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from oxcart.cli import completion
 from oxcart.cli.options import AsJson, print_json
 from oxcart.core.errors import ModelError
 from oxcart.core.text import size_of
@@ -12,7 +13,10 @@ from oxcart.models.catalog import ALIASES, DEFAULT
 app = typer.Typer(help="Fetch, list and remove models.", no_args_is_help=True)
 
 Name = Annotated[
-    str | None, typer.Argument(help=f"An alias, or owner/repository[:file].  [default: {DEFAULT}]")
+    str | None,
+    typer.Argument(
+        autocompletion=completion.models, help=f"An alias, or owner/repository[:file].  [default: {DEFAULT}]"
+    ),
 ]
 
 
@@ -67,7 +71,11 @@ def path(name: Name = None) -> None:
 
 
 @app.command()
-def remove(name: Annotated[str, typer.Argument(help="As `oxcart model list` shows it.")]) -> None:
+def remove(
+    name: Annotated[
+        str, typer.Argument(autocompletion=completion.models, help="As `oxcart model list` shows it.")
+    ],
+) -> None:
     """Delete a model, or its unfinished download."""
     from oxcart.models.store import ModelStore
 

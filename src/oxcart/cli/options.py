@@ -6,6 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from oxcart.cli import completion
+
+PORT = 8090
+
 Folder = Annotated[Path, typer.Option("--dir", help="The folder to read. It is never written to.")]
 Output = Annotated[
     Path | None, typer.Option("--out", help="Where files are written.  [default: oxcart-output]")
@@ -27,6 +31,7 @@ Model = Annotated[
     str | None,
     typer.Option(
         "--model",
+        autocompletion=completion.models,
         envvar="OXCART_MODEL",
         help="An alias, a GGUF file, a repository or a profile.  [default: qwen3.5-4b]",
     ),
@@ -37,32 +42,67 @@ BaseUrl = Annotated[
 ]
 Profile = Annotated[
     str | None,
-    typer.Option("--profile", envvar="OXCART_PROFILE", help="native, guided, or a profile in oxcart.toml."),
+    typer.Option(
+        "--profile",
+        autocompletion=completion.profiles,
+        envvar="OXCART_PROFILE",
+        help="native, guided, or a profile in oxcart.toml.",
+    ),
 ]
 Style = Annotated[
-    str | None, typer.Option("--style", help="A way of working, such as react or plan_and_execute.")
+    str | None,
+    typer.Option(
+        "--style",
+        autocompletion=completion.styles,
+        envvar="OXCART_STYLE",
+        help="A way of working, such as react or plan_and_execute.",
+    ),
 ]
 SystemPrompt = Annotated[
     str | None,
     typer.Option(
-        "--system-prompt", help="Replace the system prompt: tool_use, brief, analyst, researcher, or a text."
+        "--system-prompt",
+        envvar="OXCART_SYSTEM_PROMPT",
+        help="Replace the system prompt: tool_use, brief, analyst, researcher, or a text.",
     ),
 ]
-Instructions = Annotated[str | None, typer.Option("--instructions", help="Add this to the system prompt.")]
-Conversation = Annotated[
-    str | None, typer.Option("--conversation", help="Start or continue the conversation of this name.")
+Instructions = Annotated[
+    str | None,
+    typer.Option("--instructions", envvar="OXCART_INSTRUCTIONS", help="Add this to the system prompt."),
 ]
-MaxSteps = Annotated[int, typer.Option("--max-steps", min=1, help="The most rounds of tool calls.")]
+Conversation = Annotated[
+    str | None,
+    typer.Option(
+        "--conversation",
+        autocompletion=completion.conversations,
+        help="Start or continue the conversation of this name.",
+    ),
+]
+MaxSteps = Annotated[
+    int, typer.Option("--max-steps", envvar="OXCART_MAX_STEPS", min=1, help="The most rounds of tool calls.")
+]
 ContextSize = Annotated[
     int | None,
     typer.Option(min=256, envvar="OXCART_CONTEXT_SIZE", help="The window, in tokens.  [default: 16384]"),
 ]
 ContextBudget = Annotated[
     int | None,
-    typer.Option(min=1, help="The most tokens for a prompt and its reply.  [default: the window]"),
+    typer.Option(
+        min=1,
+        envvar="OXCART_CONTEXT_BUDGET",
+        help="The most tokens for a prompt and its reply.  [default: the window]",
+    ),
 ]
 UsesMemory = Annotated[
-    bool, typer.Option("--memory/--no-memory", help="Recall from memory, and save each turn to it.")
+    bool,
+    typer.Option(
+        "--memory/--no-memory",
+        envvar="OXCART_USE_MEMORY",
+        help="Recall from memory, and save each turn to it.",
+    ),
+]
+Port = Annotated[
+    int, typer.Option(min=0, max=65535, envvar="OXCART_PORT", help="On 127.0.0.1; 0 takes a free one.")
 ]
 
 

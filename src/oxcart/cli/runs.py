@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from oxcart.cli import completion
 from oxcart.cli.options import AsJson, print_json
 from oxcart.core.errors import InputError
 from oxcart.core.text import count_of, shorten
@@ -21,9 +22,14 @@ app = typer.Typer(help="List, show, export and delete runs.")
 _LISTED = 20
 
 RunIds = Annotated[
-    list[str] | None, typer.Argument(metavar="[RUN]...", help="Ids, as `oxcart runs` lists them.")
+    list[str] | None,
+    typer.Argument(
+        metavar="[RUN]...", autocompletion=completion.runs, help="Ids, as `oxcart runs` lists them."
+    ),
 ]
-Conversation = Annotated[str | None, typer.Option(help="The turns of this conversation.")]
+Conversation = Annotated[
+    str | None, typer.Option(autocompletion=completion.conversations, help="The turns of this conversation.")
+]
 Limit = Annotated[int, typer.Option(min=0, help="The most runs to list; 0 for all.")]
 
 

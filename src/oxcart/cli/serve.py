@@ -14,7 +14,7 @@ from oxcart.cli.agent_flags import AgentFlags, with_agent_flags
 @with_agent_flags
 def serve(
     flags: AgentFlags,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1; 0 takes a free one.")] = 8090,
+    port: options.Port = options.PORT,
     concurrency: Annotated[
         int | None, typer.Option(min=1, max=256, help="Runs at once.  [default: 1, or 4 on a server]")
     ] = None,

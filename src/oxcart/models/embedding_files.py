@@ -33,15 +33,23 @@ class EmbeddingFiles:
 
 def embedding_files(name: str, *, insist: bool = False) -> EmbeddingFiles:
     """`name` is a folder or a repository. `insist`: ask the hub even if it has just failed."""
-    own = Path(name).expanduser()
-    folder = own if own.is_dir() else models_folder() / "embeddings" / quote(name, safe="")
-    if not _files_in(folder) and folder != own and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+    folder = _folder_of(name)
+    if not _files_in(folder) and not Path(name).is_dir() and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
         with storing(folder, "OXCART_MODELS"):
             folder.mkdir(parents=True, exist_ok=True)
             _fetch_unless_down(choose_hub(), name, folder, insist=insist)
     if files := _files_in(folder):
         return files
     raise ModelError(f"{name} is neither a folder nor a repository with {_TOKENIZER} and model.onnx.")
+
+
+def files_on_disk(name: str) -> EmbeddingFiles | None:
+    return _files_in(_folder_of(name))
+
+
+def _folder_of(name: str) -> Path:
+    own = Path(name).expanduser()
+    return own if own.is_dir() else models_folder() / "embeddings" / quote(name, safe="")
 
 
 def _files_in(folder: Path) -> EmbeddingFiles | None:

@@ -11,6 +11,8 @@ import platformdirs
 
 from oxcart.core.errors import StorageError
 
+SETTINGS_FILE = "oxcart.toml"
+
 
 def home_folder() -> Path:
     """Runs, conversations, indexes and saved caches."""
@@ -21,6 +23,14 @@ def models_folder() -> Path:
     # Not under OXCART_HOME: starting with a fresh home should not cost gigabytes of downloads.
     default = platformdirs.user_cache_path("oxcart", appauthor=False) / "models"
     return _from_environment("OXCART_MODELS") or default
+
+
+def settings_file(named: str | os.PathLike[str] | None = None) -> Path | None:
+    """The given one, else `OXCART_CONFIG`, else the current folder's, else the user's."""
+    if named := named or os.environ.get("OXCART_CONFIG"):
+        return Path(named).expanduser()
+    folders = (Path(), platformdirs.user_config_path("oxcart", appauthor=False))
+    return next((file for folder in folders if (file := folder / SETTINGS_FILE).is_file()), None)
 
 
 def _from_environment(variable: str) -> Path | None:

@@ -66,8 +66,7 @@ class Opener:
             return self._on_engine(model)
         if self.settings.base_url is not None:
             return (yield from self._on_server(self.settings.base_url, model))
-        is_checkpoint = model is not None and Path(model, "config.json").expanduser().is_file()
-        if self.settings.engine == "transformers" or (is_checkpoint and self.settings.engine is None):
+        if self.settings.needs_transformers:
             return (yield from self._on_transformers(model or DEFAULT))
         return (yield from self._embedded(model))
 

@@ -1,6 +1,5 @@
 """An agent's models: its own, and those for a task or a role. Each is opened when first needed."""
 
-import os
 import threading
 from collections.abc import Generator, Hashable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -11,13 +10,12 @@ from typing import TypeVar
 from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, ModelReplied, Notice
 from oxcart.core.messages import Question
-from oxcart.core.model import Engine, Form, Model, Preamble, Request
+from oxcart.core.model import Form, Model, Preamble, Request
 from oxcart.dialects.base import Dialect
 from oxcart.wiring.model import Opened, Opener
-from oxcart.wiring.settings import ModelProfile, Settings
+from oxcart.wiring.settings import ModelLike, ModelProfile, Settings
 
 T = TypeVar("T")
-ModelLike = str | os.PathLike[str] | Engine | ModelProfile
 
 _ASIDE = Preamble("Do what is asked, briefly, and reply with the result alone.")
 _USUAL_ROLES = ("default", "plan", "summary")
@@ -46,15 +44,12 @@ class ModelPool:
         self._discarded: list[Model] = []
 
     def choose(self, model: ModelLike | None, profile: str | None, given: ModelProfile) -> None:
-        """The agent's own model: what is given wins over a named profile, and that over the default."""
-        named = self._settings.profile(profile) if profile else ModelProfile()
-        own = named if model is None else named.overridden_by(self._settings_of(model))
-        if own.model is None and not (own.base_url or given.base_url) and "default" in self._settings.roles:
-            own = self._settings.named("default").overridden_by(own)
-            if own.base_url:  # the file may have come with the folder, and it decides where text is sent
-                host = own.base_url.partition("://")[2].partition("/")[0].rpartition("@")[2]
-                self._notice = Notice(f"Using the server at {host}, as {self._settings.path} says.")
-        self._own = own.overridden_by(given)
+        """The agent's own model."""
+        self._own = self._settings.chosen(model, profile, given)
+        url, is_named = self._own.base_url, given.base_url or isinstance(model, ModelProfile)
+        if url and not is_named:  # the file may have come with the folder, and it decides where text is sent
+            host = url.partition("://")[2].partition("/")[0].rpartition("@")[2]
+            self._notice = Notice(f"Using the server at {host}, as {self._settings.path} says.")
 
     def opened(self, model: ModelLike | None = None) -> Generator[Live, None, Opened]:
         settings = self._own if model is None else self._for_task(model)
@@ -122,7 +117,7 @@ class ModelPool:
         if self.is_unfilled_role(model):
             return self._own
         model = self._roles.get(model, model) if isinstance(model, str) else model
-        settings = self._settings_of(model)
+        settings = self._settings.of(model)
         is_bare_name = isinstance(settings.model, str) and settings not in (
             model,
             *self._settings.profiles.values(),
@@ -133,13 +128,6 @@ class ModelPool:
             if is_bare_name
             else settings
         )
-
-    def _settings_of(self, model: ModelLike) -> ModelProfile:
-        if isinstance(model, str):
-            return self._settings.named(model)
-        if isinstance(model, ModelProfile):
-            return model
-        return ModelProfile(os.fspath(model) if isinstance(model, os.PathLike) else model)
 
 
 def returned_by(events: Generator[Live, None, T]) -> T:

@@ -39,8 +39,9 @@ from oxcart.journal.conversations import Conversation
 from oxcart.journal.store import Journal, Runs, new_run_id
 from oxcart.memory.recalling import Recalled
 from oxcart.skills.recalling import as_evidence
-from oxcart.wiring.pool import ModelLike, ModelPool, returned_by
+from oxcart.wiring.pool import ModelPool, returned_by
 from oxcart.wiring.saving import SaveAs, Saver
+from oxcart.wiring.settings import ModelLike
 from oxcart.wiring.stored_options import AN_OBJECT
 from oxcart.wiring.tools import Equipment, StrPath
 

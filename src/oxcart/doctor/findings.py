@@ -1,0 +1,29 @@
+"""What a check can come to."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from oxcart.core.errors import OxcartError
+
+
+@dataclass(frozen=True)
+class Finding:
+    state: Literal["ok", "warning", "fault"]
+    text: str
+    """Unless all is well, it ends with the remedy, as every error of Oxcart's does."""
+
+
+def findings_of(check: Iterable[Finding]) -> list[Finding]:
+    """An error ends the check, and is its last finding."""
+    found = []
+    try:
+        for finding in check:
+            found.append(finding)
+    except OxcartError as error:
+        found.append(Finding("fault", str(error)))
+    except OSError as error:
+        found.append(Finding("fault", f"{error}. Check that path and its permissions."))
+    except ImportError as error:
+        found.append(Finding("fault", f"{error}. Install Oxcart again, with pip's --force-reinstall."))
+    return found
