@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from functools import cached_property
 
 from oxcart.core.messages import Message, Question, ToolResult
 
@@ -45,9 +46,15 @@ class Backing:
     """The figures that a text holds, allowing for rounding, thousands marks, decimal commas and words."""
 
     def __init__(self, text: str) -> None:
-        text = _normal(text)
-        self._letters_and_digits = re.sub(r"(?<=[A-Z0-9])[-_](?=[A-Z0-9])", "", text.upper())
-        self._values = sorted(set(_values_in(text)))
+        self._text = text  # it may be huge, and is read only if there is a figure to look for
+
+    @cached_property
+    def _letters_and_digits(self) -> str:
+        return re.sub(r"(?<=[A-Z0-9])[-_](?=[A-Z0-9])", "", _normal(self._text).upper())
+
+    @cached_property
+    def _values(self) -> list[Decimal]:
+        return sorted(set(_values_in(_normal(self._text))))
 
     def holds(self, figure: str, scale: int = 0) -> bool:
         """With a scale, the figure stands for itself times that power of ten."""

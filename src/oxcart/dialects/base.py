@@ -15,7 +15,8 @@ from oxcart.core.specs import ToolSpec
 from oxcart.dialects.reading.reader import read_reply
 from oxcart.dialects.templates import Piece, Turn
 
-_MAY_BE_A_CALL = re.compile(r"<tool_call|<function|<think|<\||\[TOOL_|[\[{]|```|(?<![^\n])(?:Thought|Action)")
+# It is run at each token. With a plain character opening every branch, the search is many times faster.
+_MAY_BE_A_CALL = re.compile(r"<tool_call|<function|<think|<\||\[|\{|```|T(?<![^\n]T)hought|A(?<![^\n]A)ction")
 _UNDECIDED = re.compile(r"(?:<[\w/|]*|`+|(?<![^\n])[\w.-]*\s*`*)\Z")
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import socket
+import ssl
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -53,6 +54,8 @@ class JsonClient:
             | ({"Authorization": f"Bearer {key}"} if key else {}),
             # A proxy from the environment must never see what is meant for this machine.
             trust_env=self.url.host not in LOOPBACK,
+            # Loading the certificates takes a tenth of a second. Plain HTTP gets a context that trusts none.
+            verify=self.url.scheme != "http" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             # llama.cpp closes a connection after a stream without saying so, which would break its reuse.
             limits=httpx2.Limits(max_keepalive_connections=0),
         )

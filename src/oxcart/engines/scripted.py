@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Generator, Iterable, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from operator import eq
 
@@ -67,6 +68,7 @@ class ScriptedEngine:
         pass
 
 
+@lru_cache(maxsize=4096)
 def _token_of(text: str) -> int:
     """A token is its own bytes, so that it means the same in every process without a vocabulary."""
     return int.from_bytes(b"\x01" + text.encode(errors="surrogatepass"))
@@ -76,5 +78,6 @@ def _text_in(completion: Completion) -> str:
     return "".join(map(_text_of, completion.prompt))
 
 
+@lru_cache(maxsize=4096)
 def _text_of(token: int) -> str:
     return token.to_bytes((token.bit_length() + 7) // 8)[1:].decode(errors="surrogatepass")

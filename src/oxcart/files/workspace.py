@@ -7,19 +7,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING
 
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import ErrorCode, InputError, ToolError
 from oxcart.core.text import shorten, size_of, well_formed
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 MAX_FILES = 200_000
 UPLOADED = "uploaded"
 _IGNORE_FILES = (".gitignore", ".ignore", ".oxcartignore")
 _TOOLING_FOLDERS = {"node_modules", "__pycache__", "__MACOSX", "site-packages"}
 
-_Rules = tuple[tuple[str, GitIgnoreSpec], ...]
+_Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,9 +185,11 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
         return []
 
 
-def _ignore_rules(prefix: str, entries: list[os.DirEntry[str]]) -> Iterator[tuple[str, GitIgnoreSpec]]:
+def _ignore_rules(prefix: str, entries: list[os.DirEntry[str]]) -> Iterator[tuple[str, "GitIgnoreSpec"]]:
     for entry in entries:
         if entry.name in _IGNORE_FILES and entry.is_file(follow_symlinks=False):
+            from pathspec import GitIgnoreSpec
+
             with suppress(OSError, ValueError):
                 lines = Path(entry).read_text("utf-8-sig", errors="replace").splitlines()
                 yield prefix, GitIgnoreSpec.from_lines(lines)

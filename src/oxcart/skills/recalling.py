@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from oxcart.core.errors import OxcartError
 from oxcart.core.messages import Evidence, Source
@@ -12,11 +13,13 @@ from oxcart.files.mentions import without_names
 from oxcart.files.tables.kinds import TABLE_SUFFIXES
 from oxcart.files.workspace import Workspace
 from oxcart.memory.claims import claim_in
-from oxcart.memory.memory import Memory
 from oxcart.memory.recalling import Hit, Recalled, Recollection
 from oxcart.memory.statements import clauses_in
 from oxcart.search.terms import content_terms
 from oxcart.skills import cues
+
+if TYPE_CHECKING:
+    from oxcart.memory.memory import Memory
 
 _MOST_SHOWN, _MOST_GUIDED = 6, 3
 _CHARS_A_TOKEN = 3
@@ -26,14 +29,13 @@ _SHOWN = re.compile(r"(?m)^\(saved \d{4}-\d\d-\d\d\) (.*)")
 _FILES_WIN = "Where the files below differ from memory, they are right."
 _ASKING_WORDS = content_terms(
     "cost price fee charge amount pay number year month day current currently now today exactly"
-    " 价格 费用 多少钱 钱 每年 每月 现在 目前"
-)
-"""A file that answers a question need not have these."""
+) | set("价格 费用 钱 每年 每月 现在 目前".split())
+"""A file that answers a question need not have these. Cutting Chinese here would load its dictionary."""
 
 
 @dataclass(frozen=True)
 class Recaller:
-    memory: Memory
+    memory: "Memory"
     workspace: Workspace | None
 
     @property

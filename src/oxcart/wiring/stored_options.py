@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from oxcart.memory.memory import Memory
 from oxcart.wiring.tools import DEFAULT_OUTPUT, is_path
 
 AN_OBJECT = "<object>"
@@ -23,7 +22,7 @@ def storable(arguments: Mapping[str, Any], without: Collection[str]) -> dict[str
     }
     if not isinstance(arguments["model"], str | os.PathLike | None):
         stored["model"] = AN_OBJECT
-    if isinstance(arguments["memory"], Memory):
+    if not isinstance(arguments["memory"], str | os.PathLike | None):
         stored["memory"] = arguments["memory"].folder
     stored["output_dir"] = stored.get("output_dir", DEFAULT_OUTPUT)
     for key, value in stored.items():

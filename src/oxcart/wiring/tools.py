@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from oxcart.agent import relevance, schema_examples
 from oxcart.agent.styles import Style, style_named
@@ -20,7 +20,6 @@ from oxcart.core.profile import Profile
 from oxcart.files.output import OutputFolder
 from oxcart.files.workspace import Workspace
 from oxcart.mcp.client import McpTools, names_servers
-from oxcart.memory.memory import Memory
 from oxcart.memory.telling import fact_told_in
 from oxcart.skills import evidence, remembering
 from oxcart.skills.builtin import NAMES, builtin_names, builtin_tool
@@ -30,6 +29,9 @@ from oxcart.tools.loading import load_tools
 from oxcart.tools.tool import Tool
 from oxcart.tools.toolbox import Toolbox
 from oxcart.tools.wording import reworded
+
+if TYPE_CHECKING:
+    from oxcart.memory.memory import Memory
 
 StrPath = str | os.PathLike[str]
 
@@ -57,7 +59,7 @@ class Equipment:
         evidence_first: bool = True,
         wording: Mapping[str, Any] | StrPath | None = None,
         rereads: bool = False,
-        memory: Memory | StrPath | None = None,
+        memory: "Memory | StrPath | None" = None,
         recalls: bool = True,
         uploads: StrPath | None = None,
     ) -> None:
@@ -67,9 +69,7 @@ class Equipment:
         self.workspace = None if workspace is None else Workspace(workspace, uploads)
         output = OutputFolder(DEFAULT_OUTPUT if output_dir is None else output_dir)
         self._resources = Resources(self.workspace, output, home, limits)
-        if not isinstance(memory, Memory | str | os.PathLike | None):
-            raise InputError(f"memory is {memory!r}. Give a Memory, or its folder.")
-        memory = Memory(memory) if isinstance(memory, str | os.PathLike) else memory
+        memory = None if memory is None else _memory_of(memory)
         self.recaller = Recaller(memory, self.workspace) if memory else None
         self._recalls = recalls
         wanted = (self._style.tools or [ALL_BUILT_IN]) if tools is None else list(tools)
@@ -171,6 +171,14 @@ class Equipment:
                 f"The {self._style.name} style takes no free tools, only {' and '.join(places)}."
                 " Leave out tools, or give as many of your own, each taking one phrase."
             )
+
+
+def _memory_of(given: object) -> "Memory":
+    from oxcart.memory.memory import Memory  # it brings NumPy
+
+    if not isinstance(given, Memory | str | os.PathLike):
+        raise InputError(f"memory is {given!r}. Give a Memory, or its folder.")
+    return given if isinstance(given, Memory) else Memory(given)
 
 
 def is_path(name: str) -> bool:
