@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -7,10 +8,22 @@ from hypothesis import HealthCheck, settings
 from oxcart.models.store import ModelStore
 from support.bench import Bench
 
+# The threads of llama.cpp, PyTorch and NumPy spin as they wait, so each worker keeps to its share of cores.
+if workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):
+    for variable in ("OMP_THREAD_LIMIT", "OMP_NUM_THREADS"):
+        os.environ.setdefault(variable, str(max(1, os.cpu_count() // int(workers))))
+
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """Or each full collection of garbage would search all that the tests have imported."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

@@ -5,15 +5,20 @@ from pydantic import BaseModel
 
 from oxcart import Agent, ModelProfile, OxcartError, events
 
-transformers = pytest.importorskip("transformers", reason="needs the transformers extra")
-torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.engine
 
 SMALL = ModelProfile("smollm2-135m", engine="transformers", max_tokens=60)
 
 
+@pytest.fixture(scope="module")
+def transformers():
+    """Not imported above, where every process that only collects these tests would wait for it."""
+    pytest.importorskip("torch", reason="needs the transformers extra")
+    return pytest.importorskip("transformers", reason="needs the transformers extra")
+
+
 @pytest.fixture(scope="module", autouse=True)
-def loads():
+def loads(transformers):
     """The names of the models that were loaded."""
     names, original = [], transformers.AutoModelForCausalLM.from_pretrained
 
@@ -62,8 +67,10 @@ def test_typed_output_is_bound_by_its_grammar():
 
 
 @pytest.fixture(scope="module")
-def recurrent(tmp_path_factory):
+def recurrent(transformers, tmp_path_factory):
     """A local folder. Its model is eager to open a call, and otherwise to stop."""
+    import torch
+
     folder = tmp_path_factory.mktemp("tiny")
     tokenizer = transformers.AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
     tokenizer.add_tokens(["<tool_call>", "</tool_call>", "<think>", "</think>"])

@@ -33,6 +33,7 @@ def temporal_server():
     address = f"127.0.0.1:{port}"
     # Otherwise the server reports its version to its makers.
     offline = os.environ | {"TEMPORAL_VERSION_CHECK_DISABLED": "1"}
+    offline["GOGC"] = "400"  # it collects its garbage less often
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": offline}
     flags = [
         "--ip",
