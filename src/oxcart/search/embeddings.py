@@ -1,5 +1,7 @@
 """Texts as vectors, from a small sentence-transformers model in ONNX."""
 
+import os
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,8 @@ _EVERYDAY_CHINESE = "请把备用钥匙放进储物柜"
 
 class Embedder:
     def __init__(self, files: EmbeddingFiles) -> None:
+        # Or ONNX Runtime keeps a device id and reports to Microsoft. Its API's switch comes too late.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
         from tokenizers import Tokenizer
 
