@@ -53,7 +53,7 @@ def run_next(
 
 
 def _is_unjudged(call: ToolCall, state: RunState, toolbox: Toolbox) -> bool:
-    return call.id not in state.verdicts and toolbox.needs_approval(call)
+    return call.id not in state.verdicts and toolbox.needs_approval(call, state.messages)
 
 
 def _refusal(call: ToolCall, state: RunState, profile: Profile, toolbox: Toolbox) -> ToolError | None:

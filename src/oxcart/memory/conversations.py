@@ -91,7 +91,9 @@ def _compressed(text: str, summarise: Summarise | None) -> str:
     said = _last_that_fit(
         list(dict.fromkeys(each for each in lines if each.startswith(SAID))), _LATEST_TOKENS
     )
-    summary = _summary_of([each for each in lines if not each.startswith((UNSOURCED, NOT_KEPT))], summarise)
+    # Nobody sees the summary, so its writer is shown no excerpt, whose orders it might obey.
+    sound = [each for each in lines if not each.startswith((FOUND, UNSOURCED, NOT_KEPT))]
+    summary = _summary_of(sound, summarise)
     exchanges = [each for each in lines if each.startswith((ASKED, ANSWERED, _SUMMARY))]
     rest = [_SUMMARY + summary] if summary else _last_that_fit(exchanges, _LATEST_TOKENS)
     return "\n\n".join(["\n".join(["## Earlier", *by_hand, *said, *rest]), *latest])

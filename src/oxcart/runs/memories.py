@@ -104,9 +104,10 @@ def turns_in(messages: Sequence[Message], unverified: Collection[str]) -> list[T
     turns = []
     for start, end in zip(starts, [*starts[1:], len(messages)], strict=False):
         question, *rest = messages[start:end]
-        found = [call_and_result(each) for each in rest if isinstance(each, ToolResult) and not each.error]
         answers = [each.text for each in rest if isinstance(each, Reply) and not each.calls]
         answer = answers[-1] if answers else ""
+        results = (each for each in rest if isinstance(each, ToolResult) and not each.error)
+        found = [call_and_result(each, f"{question.text}\n{answer}") for each in results]
         if set(figures_in(answer)) & set(unverified):
             turns.append(Turn(question.text, "", found, left_out=UNBACKED))
         else:

@@ -1,15 +1,22 @@
 """The `remember` and `recall` tools."""
 
+import re
+from collections.abc import Sequence
+
 from oxcart.core.errors import ErrorCode, InputError, ToolError
 from oxcart.core.guidance import Offer, Situation
+from oxcart.core.messages import Message, Question, ToolResult
 from oxcart.core.text import shorten
+from oxcart.memory.statements import merged
 from oxcart.memory.telling import fact_told_in
+from oxcart.search.terms import terms
 from oxcart.skills import cues
 from oxcart.skills.recalling import Recaller, as_evidence
 from oxcart.tools.results import ToolOutput
 from oxcart.tools.tool import Tool
 
 _SAID = {"addition": "Remembered", "duplicate": "Already remembered", "contradiction": "Corrected in memory"}
+_THE_USER = re.compile(r"(?i)\b(?:the )?user(?:['’]s)?\b|用户")
 
 
 class Remember:
@@ -33,14 +40,36 @@ class Remember:
             )
         except InputError as error:
             raise ToolError(str(error), ErrorCode.INVALID_ARGUMENTS) from None
-        # In full and as a note, since a file may have talked the model into it.
         note = f"{_SAID[change.kind]} ({change.record.id}): {' '.join(text.split())}"
         note += f" It was: {shorten(change.before, 200)}" if change.kind == "contradiction" else ""
         return ToolOutput({"id": change.record.id, "change": change.kind}, "Done.", notes=(note,))
 
+    def needs_approval_after(
+        self, messages: Sequence[Message], /, text: str, everywhere: bool = False
+    ) -> bool:
+        """A file may have talked the model into it, and a note is not seen in every front end or ending."""
+        asked = [at for at, each in enumerate(messages) if isinstance(each, Question)]
+        if not asked:
+            return False
+        question = messages[asked[-1]]
+        assert isinstance(question, Question)
+        has_read = any(isinstance(each, ToolResult) and each.call.name != self.name for each in messages)
+        # Earlier turns count, since an answer may repeat a file.
+        if not (has_read or question.evidence or asked[-1]):
+            return False
+        return everywhere or not _only_repeats(text, question.text)
+
     def offer(self, situation: Situation) -> Offer | None:
         fact = None if situation.results else fact_told_in(situation.question)
         return Offer(arguments={"text": {"const": fact}}, needed=True) if fact else None
+
+
+def _only_repeats(text: str, said: str) -> bool:
+    if text == fact_told_in(said):
+        return True
+    text = _THE_USER.sub(" ", text)
+    # Words alone could be put in another order, and `merged` alone passes over headings and asides.
+    return set(terms(text)) <= set(terms(f"{said} the is")) and merged(said, text)[0] == "duplicate"
 
 
 class Recall:

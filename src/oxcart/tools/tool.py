@@ -1,13 +1,14 @@
 """A function that a model may call."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Generic, ParamSpec, Protocol, TypedDict, TypeVar, Unpack, overload, runtime_checkable
 
 from oxcart.core.errors import InputError
 from oxcart.core.guidance import Guide
+from oxcart.core.messages import Message
 from oxcart.core.specs import ToolSpec
 from oxcart.tools.declared import DeclaredSchema, unwrapped
 from oxcart.tools.foreign import unpacked
@@ -36,6 +37,13 @@ class Policy:
     """The same call again is meant, as with a die or a clock."""
     needs_approval: bool | Callable[..., bool] = False
     """A function here is given the call's arguments."""
+
+
+@runtime_checkable
+class Wary(Protocol):
+    """A function whose calls need approval or not by what the model had read before it made them."""
+
+    def needs_approval_after(self, messages: Sequence[Message], /, *args: Any, **kwargs: Any) -> bool: ...
 
 
 class Options(TypedDict, total=False):
@@ -77,6 +85,7 @@ class Tool(Generic[P, R]):
         description = options.get("description") or self._signature.description
         self.spec = ToolSpec(name, description, self._signature.schema)
         self.guide = options.get("guide") or (function if isinstance(function, Guide) else None)
+        self.wary = function if isinstance(function, Wary) else None
         chosen: dict[str, Any] = {key: value for key, value in options.items() if key in vars(Policy())}
         chosen.setdefault("concurrent", options.get("pure", False))
         chosen.setdefault("idempotent", options.get("pure", False))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from oxcart.core.errors import ErrorCode, InputError, ToolError
-from oxcart.core.messages import ToolCall, ToolResult
+from oxcart.core.messages import Message, ToolCall, ToolResult
 from oxcart.core.scope import Scope
 from oxcart.tools.cache import ResultCache
 from oxcart.tools.results import failed, succeeded, with_notes
@@ -66,8 +66,10 @@ class Toolbox:
     def policy(self, call: ToolCall) -> Policy:
         return self._tools[call.name].policy if call.name in self._tools else Policy()
 
-    def needs_approval(self, call: ToolCall) -> bool:
+    def needs_approval(self, call: ToolCall, messages: Sequence[Message] = ()) -> bool:
         rule = self.policy(call).needs_approval
+        if not rule and call.name in self._tools and (wary := self._tools[call.name].wary):
+            rule = partial(wary.needs_approval_after, messages)
         if not rule:
             return False
         try:

@@ -17,7 +17,7 @@ from oxcart.memory.claims import claim_in
 from oxcart.memory.conversations import UNBACKED, Turn
 from oxcart.memory.records import MemoryType
 from oxcart.memory.statements import clauses_in
-from oxcart.search.terms import content_terms
+from oxcart.search.terms import content_terms, terms
 from oxcart.skills.recalling import Recaller, parted
 from oxcart.skills.remembering import NAMES, Remember
 
@@ -39,7 +39,9 @@ class Saver:
     def start(self, state: RunState, result: RunResult, ask: Ask) -> None:
         name = state.started.conversation or state.started.run_id
         if self._save_as != "none":
-            self._latest = [self._thread.submit(self._save, name, self._save_as, turn_of(state, result), ask)]
+            can_lapse = self._save_as == "conversation"
+            turn = turn_of(state, result, with_excerpts=can_lapse)
+            self._latest = [self._thread.submit(self._save, name, self._save_as, turn, ask)]
 
     def wait(self) -> None:
         wait(self._latest)
@@ -65,14 +67,22 @@ class Saver:
             )
 
 
-def turn_of(state: RunState, result: RunResult) -> Turn:
-    """No memory is copied into it, or the copy would outlive a correction or a `forget`."""
+def turn_of(state: RunState, result: RunResult, *, with_excerpts: bool) -> Turn:
+    """No memory is copied into it, or the copy would outlive a correction or a `forget`.
+
+    The user has not seen the excerpts, so they are only for a memory that lapses when its files change.
+    """
     read = [source for source in result.sources if source.memory_id is None]
     files = {source.path: state.versions[source.path] for source in read if source.path in state.versions}
     in_memory = _remembered_words(state.messages) | _recalled_words(state.messages)
+    seen = f"{state.started.prompt}\n{result.answer}"
     found = [
-        *(f"{source}: {shorten(source.excerpt, 300)}" for source in read if source.excerpt),
-        *(call_and_result(each) for each in state.results if _is_sound(each)),
+        *(
+            f"{source}: {shorten(source.excerpt, 300)}" if with_excerpts else str(source)
+            for source in read
+            if source.excerpt
+        ),
+        *(call_and_result(each, seen) for each in state.results if _is_sound(each)),
     ]
     asked = " ".join(each for each in sentences_in(state.started.prompt) if not _words_in(each) & in_memory)
     turn = Turn(asked, "", [line for line in found if not _words_in(line) & in_memory], files)
@@ -87,9 +97,16 @@ def _is_sound(result: ToolResult) -> bool:
     return not (result.error or result.unverified or result.call.name in NAMES)
 
 
-def call_and_result(result: ToolResult) -> str:
-    args = shorten(", ".join(map(str, result.call.args.values())), 200)
-    return f"{result.call.name}({args}) → {shorten(result.text, 300)}"
+def call_and_result(result: ToolResult, seen: str) -> str:
+    """Without words that the user has not `seen`: a file can talk a model into a call that says anything."""
+    known = set(terms(seen))
+
+    def if_seen(text: str) -> str:
+        is_a_sum = not any(map(str.isalpha, text))
+        return text if is_a_sum or known.issuperset(terms(text)) else "…"
+
+    args = if_seen(shorten(", ".join(map(str, result.call.args.values())), 200))
+    return f"{result.call.name}({args}) → {if_seen(shorten(result.text, 300))}"
 
 
 def _remembered_words(messages: Sequence[Message]) -> set[str]:
