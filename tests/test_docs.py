@@ -42,6 +42,17 @@ def test_an_example_prints_what_it_says(name, monkeypatch, capsys):
     assert len(engine.prompts) == len(script)
 
 
-def test_the_example_of_oxcart_toml_is_valid():
-    Path("oxcart.toml").write_text(re.search(r"```toml\n(.*?)```", PAGES["models.md"], re.S)[1])
-    assert read_settings(None).named("plan").thinking == 500
+def test_the_examples_of_oxcart_toml_are_valid():
+    Path("oxcart.toml").write_text("".join(re.findall(r"(?s)```toml\n(.*?)```", PAGES["configuration.md"])))
+    settings = read_settings(None)
+    assert (settings.named("plan").thinking, settings.for_commands["max_steps"]) == (500, 10)
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+            target = page.parent / (name or page.name)
+            assert target.exists(), (page.name, name)
+            headings = re.findall(r"(?m)^#+ (.+)", target.read_text("utf-8")) if anchor else []
+            anchors = [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings]
+            assert anchor in ["", *anchors], (page.name, name, anchor)
