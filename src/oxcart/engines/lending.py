@@ -15,7 +15,7 @@ from oxcart.core.errors import EngineError
 from oxcart.engines.http import JsonClient
 from oxcart.engines.llama_process import LlamaProcess
 from oxcart.models.gguf_header import GgufHeader
-from oxcart.system.storage import private_folder, replacing, storing
+from oxcart.system.storage import PRIVATE, private_folder, replacing, storing
 
 VERSION = 1
 _TERMS = "engine.json"
@@ -42,8 +42,7 @@ class Loan:
             "context_size": process.context_size,
             "slots": process.slots,
         }
-        with storing(folder), replacing(folder / _TERMS) as temporary:
-            temporary.touch(mode=0o600)
+        with storing(folder), replacing(folder / _TERMS, private=True) as temporary:
             temporary.write_text(json.dumps(terms), encoding="utf-8")
         return cls(folder, is_lender=True)
 
@@ -51,7 +50,7 @@ class Loan:
     def turn_at(self, slot: int) -> Iterator[bool]:
         """Has the slot for this party alone, and tells whether another has used it since this one did."""
         lock, last_user = (
-            FileLock(self._folder / f"{slot}.lock", thread_local=False),
+            FileLock(self._folder / f"{slot}.lock", mode=PRIVATE, thread_local=False),
             self._folder / str(slot),
         )
         while not lock.is_locked:
@@ -61,7 +60,7 @@ class Loan:
         try:
             was_ours = False
             with suppress(OSError):
-                last_user.touch()
+                last_user.touch(PRIVATE)
                 was_ours = last_user.read_text("ascii") == self._party
                 last_user.write_text(self._party, "ascii")
             yield not was_ours

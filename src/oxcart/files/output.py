@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from oxcart.core.errors import ErrorCode, StorageError, ToolError
 from oxcart.core.text import shorten
-from oxcart.system.storage import replacing, storing
+from oxcart.system.storage import is_state, make_folder, replacing, storing
 
 _NOT_PORTABLE = re.compile(r'[\x00-\x1f<>:"|?*\ud800-\udfff]')
 
@@ -34,6 +34,11 @@ class OutputFolder:
         # A link that is still there after resolving is a loop, and what follows it was not resolved.
         if self.root not in path.parents or any(part.is_symlink() for part in (path, *path.parents)):
             raise outside
+        if is_state(path) and not is_state(self.root.parent):  # it could be a memory, or a run to resume
+            raise ToolError(
+                f"{shorten(name, 120)} is in Oxcart's own folder. Give a plain file name.",
+                ErrorCode.OUTSIDE_WORKSPACE,
+            )
         return path
 
     def saved_as(self, path: Path) -> str:
@@ -44,7 +49,7 @@ class OutputFolder:
         path = self.locate(name)
         try:
             with storing(path.parent, "--out"):
-                path.parent.mkdir(parents=True, exist_ok=True)
+                make_folder(path.parent)
                 is_reserved = path.parent == self.root and path.name.lower() in self._reserved
                 if overwrite and not is_reserved:
                     return _fill(path, data)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oxcart.core.errors import StorageError
 from oxcart.journal.store import checked_name
-from oxcart.system.storage import private_folder, replacing, storing
+from oxcart.system.storage import PRIVATE, private_folder, replacing, storing
 
 VERSION = 1
 
@@ -42,7 +42,7 @@ class Conversation:
         from filelock import FileLock
 
         folder = private_folder(self._path.parent)
-        with storing(folder), FileLock(folder / ".lock"):
+        with storing(folder), FileLock(folder / ".lock", mode=PRIVATE):
             runs = changed(self.runs())
             if not runs:
                 self._path.unlink(missing_ok=True)

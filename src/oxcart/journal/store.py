@@ -14,7 +14,7 @@ from typing import cast
 from oxcart.core.errors import InputError, StorageError
 from oxcart.core.events import ModelReplied, Record, RunStarted, ToolStarted
 from oxcart.journal import codec
-from oxcart.system.storage import private_folder, storing
+from oxcart.system.storage import PRIVATE, private_folder, storing
 
 
 def checked_name(name: str, what: str) -> str:
@@ -135,7 +135,7 @@ class Runs:
         with self._held(run_id):
             try:
                 with storing(self._folder):
-                    file = FileIO(path, "a+", opener=lambda name, flags: os.open(name, flags, 0o600))
+                    file = FileIO(path, "a+", opener=lambda name, flags: os.open(name, flags, PRIVATE))
                 with file:
                     file.seek(0)
                     file.truncate(len(_whole_part(file.readall())) if self.exists(run_id) else 0)
@@ -149,7 +149,8 @@ class Runs:
         """The wait is for a listing, which holds a lock for an instant."""
         from filelock import FileLock, Timeout
 
-        lock = FileLock(private_folder(self._folder) / f".{self.path(run_id).stem}.lock", thread_local=False)
+        name = f".{self.path(run_id).stem}.lock"
+        lock = FileLock(private_folder(self._folder) / name, mode=PRIVATE, thread_local=False)
         with storing(self._folder):
             try:
                 lock.acquire(wait_seconds)

@@ -128,7 +128,11 @@ def text_of(file: Path) -> str:
 
 def write_whole(file: Path, text: str) -> None:
     private_folder(file.parent, SETTING)
-    with storing(file.parent, SETTING), replacing(file) as temporary, temporary.open("wb") as opened:
+    with (
+        storing(file.parent, SETTING),
+        replacing(file, private=True) as temporary,
+        temporary.open("wb") as opened,
+    ):
         opened.write(text.encode(errors="replace"))
         if file.exists():  # or a power cut could leave neither the old text nor the new
             opened.flush()

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from oxcart.memory.passages import is_short, label_of, passages_of, words_of
 from oxcart.memory.records import Record, seconds_of
+from oxcart.system.storage import keep_private
 
 FILE_NAME = "search.v1.sqlite"
 """Raise the version when passages or words change."""
@@ -52,6 +53,7 @@ class Row(NamedTuple):
 class Index:
     def __init__(self, location: Path | str) -> None:
         self._db = sqlite3.connect(location, timeout=60, check_same_thread=False, isolation_level=None)
+        keep_private(location)
         try:
             self._db.executescript(_SCHEMA)
         except sqlite3.DatabaseError:

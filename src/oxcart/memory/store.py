@@ -20,7 +20,7 @@ from oxcart.memory.folder import SETTING, Folder
 from oxcart.memory.index import FILE_NAME, Index
 from oxcart.memory.listing import backup_of, fields_by_path, write_listing
 from oxcart.memory.records import Record
-from oxcart.system.storage import private_folder, storing
+from oxcart.system.storage import PRIVATE, private_folder, storing
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ class Store:
         self._note = note
         self._index_file = folder.root / ".index" / FILE_NAME
         self._threads = threading.RLock()
-        self._processes = FileLock(folder.root / ".lock", thread_local=False)
+        self._processes = FileLock(folder.root / ".lock", mode=PRIVATE, thread_local=False)
         self._corpus: Corpus | None = None
         self._next_scan = 0.0
 

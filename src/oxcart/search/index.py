@@ -20,7 +20,7 @@ from oxcart.files.passages import Passage
 from oxcart.files.workspace import MAX_FILES, File, Workspace
 from oxcart.search.ranking import Hit
 from oxcart.search.terms import query_terms, terms
-from oxcart.system.storage import private_folder
+from oxcart.system.storage import keep_private, private_folder
 
 VERSION = 1
 """Part of the file's name. Raise it when passages or terms change."""
@@ -89,6 +89,7 @@ class Index:
         notes: list[str],
     ) -> Findings:
         with closing(sqlite3.connect(location, timeout=self._limits.indexing_seconds)) as database:
+            keep_private(location)
             database.executescript(_SCHEMA)
             states = self._refresh(database, files)
             chosen = [file.name for file in files if within is None or within(file)]

@@ -12,6 +12,7 @@ import platformdirs
 from oxcart.core.errors import StorageError
 
 SETTINGS_FILE = "oxcart.toml"
+PRIVATE = 0o600
 
 
 def home_folder() -> Path:
@@ -54,15 +55,48 @@ def storing(place: Path, setting: str = "OXCART_HOME") -> Iterator[None]:
 def private_folder(path: Path, setting: str = "OXCART_HOME") -> Path:
     """Create a folder that only its owner can open: state holds the user's text."""
     with storing(path, setting):
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _make_private(path)
     return path
 
 
+def _make_private(folder: Path) -> None:
+    """`parents=True` would leave the folders above it, the home among them, open to all."""
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+    except FileNotFoundError:
+        if folder.parent == folder:
+            raise
+        _make_private(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def keep_private(database: Path | str) -> None:
+    """SQLite takes no mode for a new file, but gives its logs the mode that the file has."""
+    if isinstance(database, Path):
+        with suppress(OSError):
+            database.chmod(PRIVATE)
+
+
+def is_state(path: Path) -> bool:
+    home = home_folder()
+    return path.is_relative_to(home) or path.is_relative_to(os.path.realpath(home))
+
+
+def make_folder(path: Path) -> None:
+    """For output, which is the user's to share unless it lies in Oxcart's home."""
+    if is_state(path):
+        _make_private(path)
+    else:
+        path.mkdir(parents=True, exist_ok=True)
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that takes the place of `path` if the block succeeds."""
+def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` if the block succeeds. State is `private`."""
     temporary = path.with_name(f".{secrets.token_hex(6)}.partial")
     try:
+        if private or is_state(path):
+            temporary.touch(PRIVATE)
         yield temporary
         temporary.replace(path)
     finally:

@@ -10,7 +10,7 @@ from prompt_toolkit.history import History
 
 from oxcart.cli.terminal import print_error
 from oxcart.core.errors import StorageError
-from oxcart.system.storage import private_folder, replacing, storing
+from oxcart.system.storage import PRIVATE, private_folder, replacing, storing
 
 VERSION = 1
 _MOST_ENTRIES = 1000
@@ -33,10 +33,10 @@ class InputHistory(History):
     def store_string(self, string: str) -> None:
         if not self._is_usable or not string.strip() or len(string) > _LONGEST_ENTRY:
             return
-        with self._unless_unusable(), FileLock(private_folder(self._path.parent) / ".chat-history.lock"):
+        lock = ".chat-history.lock"
+        with self._unless_unusable(), FileLock(private_folder(self._path.parent) / lock, mode=PRIVATE):
             entries = [*self._entries(), string][-_MOST_ENTRIES:]
-            with replacing(self._path) as temporary:
-                temporary.touch(0o600)
+            with replacing(self._path, private=True) as temporary:
                 stored = {"format": "oxcart-chat-history", "version": VERSION, "entries": entries}
                 temporary.write_text(json.dumps(stored, ensure_ascii=False, indent=2), "utf-8", "replace")
 

@@ -10,7 +10,15 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from oxcart.core.errors import InputError
-from oxcart.system.storage import home_folder, private_folder, replacing, storing
+from oxcart.system.storage import (
+    PRIVATE,
+    home_folder,
+    is_state,
+    make_folder,
+    private_folder,
+    replacing,
+    storing,
+)
 
 _FLAG = "--outdir"
 
@@ -19,7 +27,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().resolve()
         with storing(self.path, _FLAG):
-            self.path.mkdir(parents=True, exist_ok=True)
+            make_folder(self.path)
 
     def inner(self, name: str) -> "Folder":
         if (self.path / name).resolve().parent != self.path:
@@ -41,8 +49,11 @@ class Folder:
 
     def log(self, name: str, entries: Iterable[Any]) -> None:
         lines = "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries)
-        with storing(self.path, _FLAG), (self.path / name).open("ab") as file:
-            file.write(lines.encode(errors="replace"))
+        with storing(self.path, _FLAG):
+            if is_state(self.path):
+                (self.path / name).touch(PRIVATE)
+            with (self.path / name).open("ab") as file:
+                file.write(lines.encode(errors="replace"))
 
     def remove(self, pattern: str) -> None:
         with storing(self.path, _FLAG):
@@ -53,13 +64,15 @@ class Folder:
     def held(self) -> Iterator[None]:
         """For this process alone. The lock lies elsewhere, so that the folder holds only results."""
         name = hashlib.sha256(bytes(self.path)).hexdigest()[:24]
-        lock = FileLock(private_folder(home_folder() / "locks") / name, thread_local=False)
-        try:
-            lock.acquire(0)
-        except Timeout:
-            raise InputError(
-                f"Another run is writing to {self.path}. Wait, or choose another {_FLAG}."
-            ) from None
+        locks = private_folder(home_folder() / "locks")
+        lock = FileLock(locks / name, mode=PRIVATE, thread_local=False)
+        with storing(locks):
+            try:
+                lock.acquire(0)
+            except Timeout:
+                raise InputError(
+                    f"Another run is writing to {self.path}. Wait, or choose another {_FLAG}."
+                ) from None
         try:
             yield
         finally:
