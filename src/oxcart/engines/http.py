@@ -4,6 +4,7 @@ import json
 import re
 import socket
 import ssl
+import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -75,7 +76,7 @@ class JsonClient:
     def stream(self, path: str, body: dict[str, Any]) -> Generator[Any, None, None]:
         """The JSON of each server-sent event, or of the whole reply if the server does not stream."""
         with self._request("POST", path, body, self._read_seconds) as response:
-            for data in _events(response):
+            for data in _events(response, self._read_seconds):
                 chunk = DONE if data == b"[DONE]" else json.loads(data)
                 if chunk is not DONE and (
                     not isinstance(chunk, dict) or chunk.get("error") or chunk.get("object") == "error"
@@ -150,9 +151,10 @@ def _retry_after(headers: httpx2.Headers) -> float | None:
     return None
 
 
-def _events(response: httpx2.Response) -> Iterator[bytes]:
+def _events(response: httpx2.Response, seconds: float | None) -> Iterator[bytes]:
     # Not `iter_lines`, which also splits at U+2028 and the like inside a JSON string.
     unfinished, others, streams = b"", [], False
+    heard_at = time.monotonic()
     for chunk in response.iter_bytes():
         *lines, unfinished = (unfinished + chunk).split(b"\n")
         for line in lines:
@@ -161,8 +163,19 @@ def _events(response: httpx2.Response) -> Iterator[bytes]:
                 yield from filter(None, [line.removeprefix(b"data:").strip()])
             elif not streams and not line.startswith((b":", b"event:")):
                 others.append(line)
+        if any(line.strip() and not line.startswith(b":") for line in (*lines, unfinished)):
+            heard_at = time.monotonic()
+        elif seconds and time.monotonic() - heard_at > seconds:  # a proxy may ping for a server that hangs
+            raise httpx2.ReadTimeout("only comments")
     if unfinished.startswith(b"data:"):
         data = unfinished.removeprefix(b"data:").strip()
-        yield from [data] * data.endswith((b"}", b"[DONE]"))  # otherwise the stream was cut inside it
-    elif not streams and (whole := b"\n".join([*others, unfinished]).strip()):
+        yield from [data] * (data == b"[DONE]" or _is_json(data))  # otherwise the stream was cut inside it
+    elif not streams and not b"data:".startswith(whole := b"\n".join([*others, unfinished]).strip()):
         yield whole
+
+
+def _is_json(data: bytes) -> bool:
+    try:
+        return isinstance(json.loads(data), dict)
+    except ValueError:
+        return False
