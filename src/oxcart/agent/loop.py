@@ -4,11 +4,12 @@ Each pass looks at the state, does the one thing that is due, and yields what ha
 that event and applies it to the state before the next pass, so a replayed journal continues like a live run.
 """
 
+import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
 
 from oxcart.agent import calling, grounding, guards, leftovers, planning, relevance, translating
-from oxcart.agent.changes import VersionOf, versions_in, with_changes
+from oxcart.agent.changes import VersionOf, notes_on_changes, versions_in, with_changes
 from oxcart.agent.compacting import BudgetedModel
 from oxcart.agent.outcome import after_failure, outcome
 from oxcart.agent.output import OutputType
@@ -70,7 +71,9 @@ class Loop:
         elif intervention := self._intervention(state):
             yield intervention
         elif status := self._reason_to_stop(state):
-            yield RunFinished(outcome(state, self.profile, status))
+            result = outcome(state, self.profile, status)
+            changes = notes_on_changes(state.situation.sources, state.versions, self.version_of)
+            yield RunFinished(replace(result, notes=[*result.notes, *changes]))
         elif self.approve and calling.awaits_verdict(state, self.profile, self.toolbox):
             yield calling.judged(state.pending_calls[0], self.approve(state.pending_calls[0]))
         elif state.pending_calls:
@@ -81,7 +84,7 @@ class Loop:
             yield from self._ask(state)
 
     def _look_first(self, state: RunState) -> Iterator[Event]:
-        evidence = Evidence()
+        evidence, began = Evidence(), time.time_ns()
         if self.gather_evidence:
             yield Progress("Looking through the folder")
             profile = replace(self.profile, evidence_tokens=self.model.evidence_tokens(state))
@@ -90,12 +93,14 @@ class Loop:
             text = f"{chosen.text}\n{evidence.text}".strip()
             recalled = (*chosen.recalled, *evidence.recalled)
             evidence = replace(evidence, text=text, recalled=recalled, found_nothing=False)
-        yield with_changes(evidence, state.versions, self.version_of)
+        yield with_changes(evidence, state.versions, self.version_of, began)
 
     def _call(self, state: RunState) -> Iterator[Event]:
+        began = time.time_ns()
+
         def finished(result: ToolResult) -> ToolFinished:
             admitted = self.model.admitted(result, state, can_reread=bool(self.toolbox.helpers))
-            return ToolFinished(admitted, versions_in(result.sources, self.version_of))
+            return ToolFinished(admitted, versions_in(result.sources, self.version_of, began))
 
         room = self.model.result_tokens(state)
         scope = Scope(state.situation, state.messages, self.ask_aside, room, state.started.output_dir)

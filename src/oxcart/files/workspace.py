@@ -177,6 +177,12 @@ def _file(name: str, location: str, stat: os.stat_result, ignored: bool = False)
     return File(name if name.isascii() else well_formed(name), location, stat.st_size, version, ignored)
 
 
+def changed_at(version: str) -> int:
+    """In nanoseconds. Windows has no change time, and gives that of the file's making in its place."""
+    _, modified, changed = version.split(":")
+    return int(modified if os.name == "nt" else changed)
+
+
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
