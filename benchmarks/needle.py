@@ -13,8 +13,6 @@ import random
 import re
 from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
-from operator import eq
 from pathlib import Path
 from statistics import mean
 from unittest.mock import patch
@@ -25,6 +23,7 @@ from measuring import scratch_folder
 from oxcart import Agent, Example, Offer, ToolCall, Usage, tool
 from oxcart.context.strategies import STRATEGIES
 from oxcart.core.model import Completed
+from oxcart.core.text import common_prefix_length
 from oxcart.engines.embedded import EmbeddedEngine
 
 RULE = "From now on, always put codes in double quotes."
@@ -71,7 +70,7 @@ class Shortcut:
             self.searches += "search(" in grammar
             text = f"search(page={self.searches})" if "search(" in grammar else SUMMARY
         tokens = tuple(engine.tokenize(text, special=False))
-        cached = max(completion.prefix_length, sum(takewhile(bool, map(eq, self.held, prompt))))
+        cached = max(completion.prefix_length, common_prefix_length(self.held, prompt))
         self.held = prompt + tokens
         return Completed(text, tokens, False, Usage(1, len(prompt), cached, len(tokens)))
 

@@ -142,15 +142,17 @@ class Agent:
         limits: Limits | None = None,
     ) -> None:
         tools = list(tools) if isinstance(tools, Iterator) else tools
+        # For the journal. It must come before any other local name is bound.
         arguments = {key: value for key, value in locals().items() if key != "self"}
         # Here and not above, so that importing Oxcart stays quick.
         from oxcart.agent.output import OutputType
         from oxcart.agent.styles import Style, style_named
         from oxcart.agent.system_prompts import checked
         from oxcart.context.strategies import shows_excerpts, strategy_of
+        from oxcart.core.profile import aids_off
         from oxcart.system.storage import home_folder
         from oxcart.wiring.pool import ModelPool
-        from oxcart.wiring.runner import Conduct, Runner, aids_off
+        from oxcart.wiring.runner import Conduct, Runner
         from oxcart.wiring.settings import ModelProfile, read_settings
         from oxcart.wiring.stored_options import storable
         from oxcart.wiring.tools import Equipment
@@ -194,18 +196,17 @@ class Agent:
             recalls=recall,
             uploads=uploads,
         )
-        typed = None if output_type in (None, str) else OutputType(output_type)
         conduct = Conduct(
-            instructions,
-            style,
-            typed,
-            approve,
-            max_steps,
-            off,
-            strategy,
-            system_prompt,
-            last_chance,
-            save_memory,
+            instructions=instructions,
+            style=style,
+            output_type=None if output_type in (None, str) else OutputType(output_type),
+            approve=approve,
+            max_steps=max_steps,
+            without=off,
+            strategy=strategy,
+            system_prompt=system_prompt,
+            last_chance=last_chance,
+            save_memory=save_memory,
         )
         self._runner = Runner(models, self._equipment, conduct, storable(arguments, off), home)
         self._conversation = f"chat-{secrets.token_hex(6)}" if style.remembers else None

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from oxcart.core.messages import Message, Question, Reply
+from oxcart.core.messages import Message, Reply, full_text
 from oxcart.core.text import estimate_tokens
 
 
@@ -39,6 +39,5 @@ def summarise(messages: Sequence[Message]) -> str:
 
 
 def estimated_size(message: Message) -> int:
-    text = message.in_full if isinstance(message, Question) else message.text
     calls = message.calls if isinstance(message, Reply) else ()
-    return 4 + estimate_tokens(text + "".join(f" {call.name} {call.args}" for call in calls))
+    return 4 + estimate_tokens(full_text(message) + "".join(f" {call.name} {call.args}" for call in calls))

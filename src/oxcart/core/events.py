@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from itertools import takewhile
-from operator import eq
 from typing import Any, Literal
 
 from oxcart.core.messages import Evidence, Message, Reply, Source, ToolCall, ToolResult, Usage
 from oxcart.core.specs import ToolSpec
+from oxcart.core.text import common_prefix_length
 
 
 class Status(StrEnum):
@@ -33,7 +32,7 @@ class Working:
     args: dict[str, Any]
     result: str
     figures: tuple[str, ...]
-    """Those of the answer that it gave."""
+    """The figures in the answer that came from this call."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class RunStarted:
     max_steps: int | None = None
     """This and `output_dir` are set only if they were given for this run alone."""
     memories: Evidence | None = None
-    """Those that the caller chose for it."""
+    """The memories that the caller chose for this run."""
     history: tuple[Message, ...] = ()
     """Earlier messages that the caller keeps itself."""
 
@@ -90,7 +89,7 @@ class RunStarted:
 class EvidenceGathered:
     evidence: Evidence
     versions: dict[str, str] = field(default_factory=dict)
-    """Of the files that it comes from, so that a later turn can tell whether they have changed."""
+    """Each source file's version by its path, so that a later turn can tell whether it has changed."""
 
 
 @dataclass(frozen=True)
@@ -113,12 +112,12 @@ class Prompt:
     """What the model was sent, told by how it differs from the run's prompt before."""
 
     kept: int
-    """The characters at its start that are the same."""
+    """How many characters at the start are the same as in the prompt before."""
     added: str
 
     @classmethod
     def of(cls, text: str, earlier: str) -> "Prompt":
-        kept = len(earlier) if text.startswith(earlier) else sum(takewhile(bool, map(eq, text, earlier)))
+        kept = len(earlier) if text.startswith(earlier) else common_prefix_length(text, earlier)
         return cls(kept, text[kept:])
 
     def after(self, earlier: str) -> str:
@@ -164,6 +163,7 @@ class AttemptDropped:
 
 
 Wanted = Literal["plan", "action", "check", "format"]
+"""What a hint asks for: a plan, carrying it out, a check of figures, or the answer in its output type."""
 
 
 @dataclass(frozen=True)
@@ -195,9 +195,9 @@ class ContextCompacted:
     tokens_before: int
     tokens_after: int
     usage: Usage = field(default_factory=Usage)
-    """Of a summary."""
+    """What a summary cost, if one was made."""
     lowered_budget: int | None = None
-    """For the rest of the run, since the server found a prompt too long."""
+    """The budget for the rest of the run, if the server refused a prompt as too long."""
 
 
 @dataclass(frozen=True)
@@ -221,7 +221,7 @@ class Notice:
 
     text: str
     passing: bool = False
-    """It is of a fault that is being tried again, and so is left out of the result's notes."""
+    """It reports a fault that may pass, such as one being retried. The result's notes leave it out."""
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,20 @@ _CODE = (
 )
 _FIGURE = re.compile(rf"{_CODE}|{_NUMBER.pattern}")
 _SCALED = re.compile(rf"({_NUMBER.pattern}) ?(%|percent|per cent|[万亿]|thousand|million|billion)")
-_SCALES = {"万": 4, "亿": 8, "thousand": 3, "million": 6, "billion": 9}
+_SCALES = {
+    "%": -2,
+    "percent": -2,
+    "per cent": -2,
+    "万": 4,
+    "亿": 8,
+    "thousand": 3,
+    "million": 6,
+    "billion": 9,
+}
+"""The power of ten for which each unit stands."""
 _GROUPED = re.compile(r"[0-9]{1,3}(?:[. '][0-9]{3})+(?:,[0-9]+)?(?![0-9])|[0-9]+,[0-9]+")
 _LIST_NUMBER = re.compile(r"^\s*[0-9]{1,2}[.)、]\s", re.MULTILINE)
-_LONGEST = 400
+_MOST_DIGITS = 400
 _WORDS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
     " seventeen eighteen nineteen twenty"
@@ -61,7 +71,7 @@ class Backing:
         if not figure[0].isdigit():
             bare = re.sub("[-_]", "", figure)
             return re.search(rf"(?<![A-Z0-9]){bare}(?![A-Z0-9])", self._letters_and_digits) is not None
-        plain = figure.replace(",", "")[:_LONGEST]
+        plain = figure.replace(",", "")[:_MOST_DIGITS]
         value = Decimal(f"{plain}e{scale}")
         half_a_step = Decimal(5).scaleb(scale - len(plain.partition(".")[2]) - 1)
         at = bisect_left(self._values, value)
@@ -69,7 +79,7 @@ class Backing:
 
     def lacks(self, answer: str) -> list[str]:
         """The answer's figures that are not here. 12% may be 0.12 here, and 1.5万 may be 15,020."""
-        scales = {found[1]: _SCALES.get(found[2], -2) for found in _SCALED.finditer(_normal(answer))}
+        scales = {found[1]: _SCALES[found[2]] for found in _SCALED.finditer(_normal(answer))}
         figures = dict.fromkeys(figures_in(answer))
         return [each for each in figures if not (self.holds(each) or self.holds(each, scales.get(each, 0)))]
 
@@ -80,14 +90,17 @@ def _values_in(text: str) -> Iterator[Decimal]:
         *(re.sub("[. ']", "", number).replace(",", ".") for number in _GROUPED.findall(text)),
         *_NUMBER.findall(text.replace(",", " ")),  # the cells of a CSV row
     ]
-    yield from (Decimal(number[:_LONGEST]) for number in written)
+    yield from (Decimal(number[:_MOST_DIGITS]) for number in written)
     yield from (Decimal(_SPELLED.get(word.lower(), 0)) for word in _SPELLING.findall(text))
     for number, unit in _SCALED.findall(text):
-        yield Decimal(f"{number.replace(',', '')[:_LONGEST]}e{_SCALES.get(unit, -2)}")
+        yield Decimal(f"{number.replace(',', '')[:_MOST_DIGITS]}e{_SCALES[unit]}")
 
 
 def trusted_text(message: Message) -> str:
-    """The model's own words, its calls included, back nothing. Nor does an error, which may quote them."""
+    """The part of a message that can back a figure.
+
+    The model's own words, its calls included, back nothing. Nor do their figures in an error message.
+    """
     if isinstance(message, Question):
         return message.in_full
     if not isinstance(message, ToolResult):
@@ -97,4 +110,5 @@ def trusted_text(message: Message) -> str:
 
 
 def unverified(answer: str, messages: Iterable[Message]) -> list[str]:
+    """The answer's figures that none of the messages backs."""
     return Backing("\n".join(map(trusted_text, messages))).lacks(answer)

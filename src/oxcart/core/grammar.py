@@ -58,12 +58,14 @@ def optional(item: Grammar | str) -> Grammar:
 
 def separated(item: Grammar, separator: Grammar | str, at_most: int | None = None) -> Grammar:
     """One or more items; `at_most`, if given, is at least 2."""
-    return item + repeat(separator + item, 0, at_most and at_most - 1)
+    return item + repeat(separator + item, 0, at_most - 1 if at_most else None)
 
 
 def text_without(marker: str) -> Grammar:
     """Any text in which `marker` does not occur. It is ASCII, and its first character does not recur."""
     first, *rest = (f"\\x{ord(char):02x}" for char in marker)  # llguidance misreads the longer escapes
+    # After the first character, `partial` matches any part of the marker short of all of it, and `broken`
+    # matches such a part and then a character that neither continues the marker nor starts it anew.
     partial = ""
     for char in reversed(rest[:-1]):
         partial = f"([{char}] {partial})?"

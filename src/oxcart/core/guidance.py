@@ -63,7 +63,7 @@ class Offer:
     several: bool = False
     """One reply may call the tool several times, for a question about several things."""
     at_least: int = 1
-    """And must call it so many times, if at all."""
+    """With `several`: a reply that calls the tool must do so this many times."""
 
 
 @runtime_checkable

@@ -22,4 +22,4 @@ class Limits:
     output_bytes: int = 200_000_000
     """For the files that one program writes."""
     reserved_names: tuple[str, ...] = ()
-    """Of files that a run's own output folder will get, and that a tool must therefore leave free."""
+    """File names that a tool must leave free, since the run will write them to its output folder."""

@@ -31,7 +31,7 @@ class Source:
     sheet: str | None = None
     excerpt: str = ""
     memory_id: str | None = None
-    """If it is a memory. `path` is then that of its file."""
+    """Set if the source is a memory. `path` is then the memory's file."""
 
     def __str__(self) -> str:
         if self.memory_id is not None:
@@ -65,7 +65,7 @@ class Evidence:
     found_nothing: bool = False
     """The question is about the user's files, and none of them is there or matches. `text` says so."""
     whole_question: str = ""
-    """For a follow-up such as "and in March?": with what it leaves unsaid, from the turn before."""
+    """A follow-up such as "and in March?", completed with what it takes from the turn before."""
     changed: tuple[str, ...] = ()
     """The files that are no longer as an earlier turn read them."""
     recalled: tuple[Source, ...] = ()
@@ -142,13 +142,13 @@ class ToolResult:
     gist: tuple[str, ...] = ()
     """The few values that a result comes down to, if it does. They belong in the answer."""
     usage: Usage = Usage()
-    """Of a tool that asks a model itself."""
+    """What the tool spent, if it asked a model itself."""
     unverified: tuple[str, ...] = ()
     """Figures in the text that rest only on a model's word."""
     handle: str = ""
     """The name by which the model can read it again, if it has a tool for that."""
     whole_text: str = ""
-    """If `text` is only a part."""
+    """The whole result if `text` is only a part of it, and otherwise empty."""
     kind: Literal["result"] = field(default="result", repr=False)
 
     @property
@@ -162,7 +162,7 @@ class Finding:
 
     text: str
     origin: str = ""
-    """As the model is told it: a call, or a file."""
+    """The call or the file that it came from, as the model is shown it."""
     call_id: str = ""
 
 
@@ -187,7 +187,12 @@ class Hint:
     kind: Literal["hint", "notes", "reminder"] = "hint"
     """Notes stand for what a compaction took out, and a reminder restates the task."""
     notes: Notes = Notes()
-    """What the text of notes was written from."""
+    """If the kind is "notes": what `text` was written from, for the next compaction to build on."""
 
 
 Message = Question | Reply | ToolResult | Hint
+
+
+def full_text(message: Message) -> str:
+    """Its text and, for a question, the evidence that goes with it."""
+    return message.in_full if isinstance(message, Question) else message.text

@@ -19,7 +19,7 @@ class Preamble:
     tools: tuple[ToolSpec, ...] = ()
     examples: tuple[Example, ...] = ()
     brief: frozenset[str] = frozenset()
-    """The tools whose guides say what their arguments may be, so that a dialect need not."""
+    """The tools that a dialect may describe briefly, since their guides constrain their arguments."""
     unlisted: frozenset[str] = frozenset()
     """The tools that are described only beside a question that touches them, since there are so many."""
 
@@ -103,7 +103,7 @@ class Completion:
     stop: tuple[str, ...] = ()
     """Texts that end the reply, and are its last part."""
     slot: int | None = None
-    """Of an engine that serves several at once."""
+    """Which slot to use, on an engine that serves several replies at once."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 """How much guidance a model gets. It is data, so that a strong model is not caged by a weak one's rules."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
+from oxcart.core.errors import InputError
 from oxcart.core.model import Sampling
 
 Aid = Literal[
@@ -18,6 +20,15 @@ Aid = Literal[
 ]
 """All but the first three are for the guided profile alone."""
 AIDS: tuple[Aid, ...] = get_args(Aid)
+
+
+def aids_off(without: str | Collection[str] | None, **switches: bool) -> frozenset[str]:
+    """The aids that `without` names, and those whose switch is false."""
+    names = without.split(",") if isinstance(without, str) else without or ()
+    off = frozenset([*(name.strip() for name in names), *(aid for aid, on in switches.items() if not on)])
+    if unknown := off - set(AIDS):
+        raise InputError(f"There is no aid {min(unknown)!r}. Choose among {', '.join(AIDS)}.")
+    return off
 
 
 @dataclass(frozen=True)
@@ -36,8 +47,8 @@ class Profile:
     thinking: bool | int = False
     """A number is a budget, in tokens."""
     context_budget: int | None = None
-    limit_is_users: bool = False
-    """Whether `reply_tokens` was asked for, and is not only a guard."""
+    user_set_reply_tokens: bool = False
+    """If false, `reply_tokens` is only the default that stops a model from babbling."""
 
     def uses(self, aid: Aid) -> bool:
         return aid not in self.without

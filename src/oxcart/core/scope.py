@@ -20,7 +20,7 @@ class Scope:
     result_tokens: int
     """A longer result is shown only in part."""
     output_dir: str | None = None
-    """If the run has a folder of its own."""
+    """Set if the run was given an output folder in place of the agent's."""
 
     def make_current(self) -> None:
         _current.set(self)

@@ -22,7 +22,7 @@ _BREAKS = (("\n", "。"), (". ",), (" ", "，"))
 
 
 def sentences_in(text: str) -> list[str]:
-    """Or its lines, records or stretches, where it has no sentences."""
+    """The text's sentences. Where it has none, its lines, its records or stretches of limited length."""
     return [sentence.strip() for sentence in _SENTENCE.findall(text)]
 
 
@@ -31,7 +31,7 @@ def is_question(sentence: str) -> bool:
 
 
 def whole_words(text: str, limit: int) -> str:
-    """Its start, cut where no figure is cut in two."""
+    """The text's start, up to `limit` tokens, cut between words where that is possible."""
     start = clip_to_tokens(text, limit)
     if len(start) == len(text):
         return text

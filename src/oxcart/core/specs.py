@@ -29,7 +29,7 @@ class ToolSpec:
 
     @property
     def main_parameter(self) -> str | None:
-        """The one that a lone value is meant for."""
+        """The parameter that a lone value is meant for: the only required one, or else the only one."""
         candidates = self.required or list(self.properties)
         return candidates[0] if len(candidates) == 1 else None
 

@@ -1,6 +1,9 @@
 """Small facts about text that several layers need."""
 
 import re
+from collections.abc import Iterable
+from itertools import takewhile
+from operator import eq
 
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 """Chinese characters, for use inside a regular expression's brackets."""
@@ -19,6 +22,11 @@ def clip_to_tokens(text: str, limit: int) -> str:
         if count == limit:
             return text[: token.start()]
     return text
+
+
+def common_prefix_length(one: Iterable[object], other: Iterable[object]) -> int:
+    """How many characters or tokens are the same at the start of both."""
+    return len(list(takewhile(bool, map(eq, one, other))))
 
 
 def shorten(text: str, width: int = 60) -> str:
@@ -49,7 +57,7 @@ def mentions(text: str, phrase: str) -> bool:
 
 
 def is_chinese(text: str) -> bool:
-    """By its own words: an English question may name a Chinese file."""
+    """Whether it is mostly Chinese. A few characters are not enough: they may be a file's name."""
     return len(re.findall(f"[{HAN}]", text)) > 1.5 * len(re.findall(r"[A-Za-z]+", text))
 
 

@@ -37,7 +37,7 @@ class Dialect:
         raise NotImplementedError
 
     def write(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[Piece]:
-        """A reply that this model did not write just so: an example, or another model's."""
+        """Write a reply that cannot be replayed as it was generated: an example, or another model's."""
         raise NotImplementedError
 
     def question(self, question: Question) -> str:
@@ -50,6 +50,7 @@ class Dialect:
         return read_reply(text, tools, thinking=thinking)
 
     def constraint(self, request: Request) -> Constraint | None:
+        """The grammar that the reply must follow. `None` leaves it free."""
         return None
 
     def visible(self, text: str) -> str:
@@ -59,7 +60,10 @@ class Dialect:
         return text[: undecided.start() if undecided else None].strip()
 
     def prefix(self, preamble: Preamble) -> list[Turn]:
-        """An example with tools of its own comes first, under a system turn that lists them."""
+        """The turns that open every prompt: the system turn and the worked examples.
+
+        An example with tools of its own comes first, under a system turn that lists them.
+        """
         turns = []
         for tools, examples in groupby(preamble.examples, key=lambda example: example.tools):
             if tools:
@@ -106,7 +110,13 @@ class Dialect:
         return [*turns, Turn("assistant", self.write(Reply(example.answer), tools))]
 
 
+def after_thinking(text: str, *, thinking: bool) -> str:
+    """What follows a reply's thinking, if it has any. `thinking`: the prompt ended with the opening tag."""
+    return text.partition("</think>")[2] if thinking or text.lstrip().startswith("<think>") else text
+
+
 def joined(groups: Sequence[Sequence[Piece]], separator: str) -> list[Piece]:
+    """Like `str.join`, leaving out the empty groups."""
     return [piece for group in groups if any(group) for piece in (separator, *group)][1:]
 
 
@@ -114,7 +124,7 @@ def to_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def named_arguments(call: ToolCall, key: str = "arguments") -> str:
+def call_as_json(call: ToolCall, key: str = "arguments") -> str:
     return to_json({"name": call.name, key: call.args})
 
 
@@ -128,4 +138,5 @@ def answer_text(request: Request) -> Grammar:
 
 def whole_reply(request: Request, calls: Sequence[Grammar], answer: Grammar) -> Constraint:
     """One of the calls or, where the request allows it, the answer."""
-    return Constraint(one_of([*calls, *([answer] if request.may_answer or not calls else [])]).to_gbnf())
+    choices = [*calls, answer] if request.may_answer or not calls else calls
+    return Constraint(one_of(choices).to_gbnf())

@@ -7,7 +7,7 @@ from oxcart.core.errors import InputError
 from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult
 from oxcart.core.model import Preamble
 from oxcart.core.specs import ToolSpec
-from oxcart.dialects.base import Dialect, named_arguments, to_json
+from oxcart.dialects.base import Dialect, after_thinking, call_as_json, to_json
 from oxcart.dialects.templates import Piece, Turn
 
 Parser = Callable[[str], ToolCall | Sequence[ToolCall] | Reply | str]
@@ -47,7 +47,7 @@ class CustomDialect(Dialect):
         return [Turn("system", self.system(preamble))]
 
     def write(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[Piece]:
-        return ["\n".join(filter(None, [reply.text, *map(named_arguments, reply.calls)]))]
+        return ["\n".join(filter(None, [reply.text, *map(call_as_json, reply.calls)]))]
 
     def result(self, message: ToolResult | Hint) -> Sequence[Piece]:
         if isinstance(message, Hint):
@@ -55,16 +55,17 @@ class CustomDialect(Dialect):
         return [_filled(self._result, name=message.call.name, result=message.text)]
 
     def parse(self, text: str, tools: Sequence[ToolSpec], *, thinking: bool = False) -> Reply:
-        if thinking or text.lstrip().startswith("<think>"):
-            text = text.partition("</think>")[2]
+        text = after_thinking(text, thinking=thinking)
         for stop in self.stop:
             text = text.partition(stop)[0]
         try:
             parsed = self._parser(text.strip())
         except Exception as error:
             return Reply(problem=f"The reply cannot be read: {error or type(error).__name__}")
-        if isinstance(parsed, Reply | str):
-            return Reply(parsed.strip()) if isinstance(parsed, str) else parsed
+        if isinstance(parsed, Reply):
+            return parsed
+        if isinstance(parsed, str):
+            return Reply(parsed.strip())
         return Reply(calls=(parsed,) if isinstance(parsed, ToolCall) else tuple(parsed or ()))
 
     def visible(self, text: str) -> str:

@@ -17,7 +17,7 @@ class Family:
     dialect: Dialect
     template: ChatTemplate
     signs: tuple[str, ...]
-    """What the source of its chat template holds, all of it."""
+    """A model is of this family if the source of its chat template holds all of these."""
     needs_guidance: bool = False
     varies: bool = False
     """Its releases differ in their frames, so a server that has the model's own template does better."""

@@ -17,7 +17,7 @@ from oxcart.core.messages import Hint, Question, Reply, ToolCall, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
 from oxcart.core.specs import ToolSpec
 from oxcart.dialects.base import Dialect, answer_text, offered, to_json, whole_reply
-from oxcart.dialects.json_grammar import comma_list, json_value
+from oxcart.dialects.json_grammar import comma_list, json_value, listed_values
 from oxcart.dialects.templates import Piece
 
 ANSWER = "Answer:"
@@ -34,7 +34,7 @@ class Guided(Dialect):
             f"\n{_signature(tool) if tool.name in preamble.brief else _in_full(tool)}"
             for tool in preamble.tools
         )
-        how = listing and f"\nReply with a call of one of these tools, or with {ANSWER}{listing}"
+        how = f"\nReply with a call of one of these tools, or with {ANSWER}{listing}" if listing else ""
         return [(preamble.instructions.strip() + how).lstrip()]
 
     def question(self, question: Question) -> str:
@@ -64,7 +64,8 @@ class Guided(Dialect):
         if text.startswith(ANSWER):
             return Reply(text.removeprefix(ANSWER).strip())
         written, invented, _ = text.partition(")\nResult:")
-        written += invented[:1]
+        if invented:  # the model went on to make up its call's result
+            written += ")"
         calls = [_named_call(line, tools) for line in written.split("\n")]
         if not all(calls):
             calls = [_named_call(written, tools)]  # one call of several lines
@@ -83,6 +84,7 @@ class Guided(Dialect):
 
 
 def _bare_parameter(tool: ToolSpec) -> str | None:
+    """The parameter that may be written without its name or quotes: a lone, required, free string."""
     if len(tool.required) != 1:
         return None
     schema = tool.properties[tool.required[0]]
@@ -107,7 +109,7 @@ def _in_full(tool: ToolSpec) -> str:
 def _type_of(schema: Any) -> str:
     if not isinstance(schema, Mapping):
         return "any"
-    if values := [schema["const"]] if "const" in schema else schema.get("enum"):
+    if values := listed_values(schema):
         return " | ".join(map(to_json, values))
     if alternatives := schema.get("anyOf") or schema.get("oneOf"):
         return " | ".join(map(_type_of, alternatives))

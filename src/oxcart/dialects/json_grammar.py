@@ -1,12 +1,13 @@
 """A grammar for the JSON values that a schema allows. It may allow more: arguments are validated anyway."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from oxcart.core.grammar import Grammar, literal, one_of, optional, separated
 from oxcart.core.guidance import Offer
+from oxcart.core.model import Request
 from oxcart.core.specs import ToolSpec
+from oxcart.dialects.base import offered, to_json
 
 _RULES = {
     "json-string": r'"\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""',
@@ -20,9 +21,14 @@ _RULES = {
 }
 
 
+def listed_values(schema: Mapping[str, Any]) -> Sequence[Any] | None:
+    """The only values that the schema allows, if it lists them."""
+    return [schema["const"]] if "const" in schema else schema.get("enum")
+
+
 def json_value(schema: Mapping[str, Any]) -> Grammar:
-    if allowed := [schema["const"]] if "const" in schema else schema.get("enum"):
-        return one_of(json.dumps(value, ensure_ascii=False) for value in allowed)
+    if values := listed_values(schema):
+        return one_of(map(to_json, values))
     if alternatives := schema.get("anyOf") or schema.get("oneOf"):
         return one_of(json_value(alternative) for alternative in alternatives)
     kind = schema.get("type", "value")
@@ -33,8 +39,7 @@ def json_value(schema: Mapping[str, Any]) -> Grammar:
         return "[" + (items if schema.get("minItems") else optional(items)) + "]"
     if kind == "object" and schema.get("properties"):
         members = {
-            name: f"{json.dumps(name, ensure_ascii=False)}: " + json_value(member)
-            for name, member in schema["properties"].items()
+            name: f"{to_json(name)}: " + json_value(member) for name, member in schema["properties"].items()
         }
         return "{" + comma_list(members, schema.get("required", ())) + "}"
     return Grammar(f"json-{kind}", _RULES)
@@ -66,3 +71,9 @@ def json_arguments(tool: ToolSpec, offer: Offer) -> Grammar:
 def json_call(tool: ToolSpec) -> Grammar:
     """The shape and the name are bound, and the arguments stay free: the model knows its dialect."""
     return f'{{"name": "{tool.name}", "arguments": ' + json_value({"type": "object"}) + "}"
+
+
+def json_calls(request: Request) -> Grammar:
+    """Calls of the offered tools with commas between them, or one call if the request allows no more."""
+    call = one_of(map(json_call, offered(request)))
+    return separated(call, ", ") if request.parallel else call

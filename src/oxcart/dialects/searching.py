@@ -52,12 +52,10 @@ class SelfAsk(Taught):
         return reply
 
     def constraint(self, request: Request) -> Constraint | None:
-        asking = ["Follow up: " + Grammar(r"[^\n]{1,200}")] * bool(request.offers)
-        return (
-            whole_reply(request, asking, "So the final answer is: " + answer_text(request))
-            if request.guided
-            else None
-        )
+        if not request.guided:
+            return None
+        asking = ["Follow up: " + Grammar(r"[^\n]{1,200}")] if request.offers else []
+        return whole_reply(request, asking, "So the final answer is: " + answer_text(request))
 
     def visible(self, text: str) -> str:
         concluded = None if _FOLLOW_UP.search(text) else _CONCLUSION.search(text)

@@ -6,8 +6,8 @@ from oxcart.core.grammar import Grammar, one_of, repeat, separated, text_without
 from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
 from oxcart.core.specs import ToolSpec
-from oxcart.dialects.base import Dialect, joined, named_arguments, offered, to_json
-from oxcart.dialects.json_grammar import json_call
+from oxcart.dialects.base import Dialect, call_as_json, joined, offered, to_json
+from oxcart.dialects.json_grammar import json_call, json_calls
 from oxcart.dialects.templates import Marker, Piece, markup
 
 CALL, CALL_END = Marker("<tool_call>"), Marker("</tool_call>")
@@ -105,7 +105,7 @@ class Hermes(_Tagged):
         return joined([[preamble.instructions.strip()], tools], "\n\n")
 
     def _body(self, call: ToolCall) -> Sequence[Piece]:
-        return [f"\n{named_arguments(call)}\n"]
+        return [f"\n{call_as_json(call)}\n"]
 
     def _body_grammar(self, tool: ToolSpec) -> Grammar | None:
         return "\n" + json_call(tool) + "\n"
@@ -118,15 +118,14 @@ class SmolLM2(Hermes):
     _how = 'To call tools, reply only with:\n<tool_call>[{"name": …, "arguments": {…}}]</tool_call>'
 
     def write(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[Piece]:
-        calls: list[Piece] = [CALL, f"[{', '.join(map(named_arguments, reply.calls))}]", CALL_END]
+        calls: list[Piece] = [CALL, f"[{', '.join(map(call_as_json, reply.calls))}]", CALL_END]
         return joined([[reply.text.strip()], calls if reply.calls else []], "\n")
 
     def constraint(self, request: Request) -> Constraint | None:
         if not request.offers:
             return None
-        call = one_of(map(json_call, offered(request)))
-        calls = separated(call, ", ") if request.parallel else call
-        return Constraint((f"{CALL.text}[" + calls + f"]{CALL_END.text}").to_gbnf(), trigger=CALL.text)
+        calls = f"{CALL.text}[" + json_calls(request) + f"]{CALL_END.text}"
+        return Constraint(calls.to_gbnf(), trigger=CALL.text)
 
 
 class Glm46(Hermes):

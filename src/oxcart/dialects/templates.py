@@ -63,13 +63,15 @@ class ChatTemplate:
         return pieces
 
     def reply_start(self, *, think: bool) -> list[Piece]:
-        return markup(self.roles["assistant"][0] + (self.thinking[not think] if self.thinking else ""))
+        thinking_on, thinking_off = self.thinking or ("", "")
+        return markup(self.roles["assistant"][0] + (thinking_on if think else thinking_off))
 
     def reply_end(self) -> list[Piece]:
         return markup(self.roles["assistant"][1])
 
 
 def _alike(before: str, after: str, *extra_roles: str) -> dict[str, tuple[str, str]]:
+    """One frame for all roles. `{}` in `before` stands for the role's name."""
     return {role: (before.format(role), after) for role in ("system", "user", "assistant", *extra_roles)}
 
 
@@ -96,6 +98,7 @@ def derived_template(render: Renderer) -> ChatTemplate:
     """Learn any model's frame by having its template render a few placeholders."""
 
     def gaps(*roles: str, reply: bool = False) -> list[str]:
+        """What the template writes before, between and after turns of these roles."""
         return re.split(r"@turn@", render([{"role": role, "content": "@turn@"} for role in roles], reply))
 
     user_end = gaps("user")[-1]

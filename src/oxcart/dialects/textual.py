@@ -9,7 +9,7 @@ from oxcart.core.literals import Malformed, read_literal
 from oxcart.core.messages import Hint, Question, Reply, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
 from oxcart.core.specs import ToolSpec
-from oxcart.dialects.base import Dialect, answer_text, named_arguments, offered, to_json, whole_reply
+from oxcart.dialects.base import Dialect, answer_text, call_as_json, offered, to_json, whole_reply
 from oxcart.dialects.json_grammar import json_arguments, json_value
 from oxcart.dialects.reading.actions import FINAL, THOUGHT
 from oxcart.dialects.templates import Piece
@@ -19,6 +19,7 @@ A_THOUGHT = optional("Thought: " + Grammar(r"[^\n]{1,200}") + "\n")
 
 class Taught(Dialect):
     how: str
+    """The words in the system prompt that teach the dialect."""
 
     def system(self, preamble: Preamble) -> Sequence[Piece]:
         tools = "".join(f"\n{self._describe(tool)}" for tool in preamble.tools)
@@ -114,7 +115,7 @@ class PromptJson(Taught):
     )
 
     def write(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[Piece]:
-        calls = ", ".join(named_arguments(call, "args") for call in reply.calls)
+        calls = ", ".join(call_as_json(call, "args") for call in reply.calls)
         return [f'{{"content": {to_json(reply.text)}, "tool_calls": [{calls}]}}']
 
     def parse(self, text: str, tools: Sequence[ToolSpec], *, thinking: bool = False) -> Reply:
@@ -132,14 +133,11 @@ class PromptJson(Taught):
             f'{{"name": "{tool.name}", "args": ' + json_arguments(tool, request.offers[tool.name]) + "}"
             for tool in offered(request)
         ]
-        calls = (
-            [separated(one_of(choices), ", ", 4) if request.parallel else one_of(choices)] if choices else []
-        )
-        return whole_reply(
-            request,
-            ['{"content": "", "tool_calls": [' + each + "]}" for each in calls],
-            '{"content": ' + _answer_string(request) + ', "tool_calls": []}',
-        )
+        answer = '{"content": ' + _answer_string(request) + ', "tool_calls": []}'
+        if not choices:
+            return whole_reply(request, [], answer)
+        calls = separated(one_of(choices), ", ", 4) if request.parallel else one_of(choices)
+        return whole_reply(request, ['{"content": "", "tool_calls": [' + calls + "]}"], answer)
 
     def visible(self, text: str) -> str:
         return ""

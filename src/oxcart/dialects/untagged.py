@@ -4,12 +4,11 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from oxcart.core.grammar import one_of, separated
 from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
 from oxcart.core.specs import ToolSpec
-from oxcart.dialects.base import Dialect, joined, named_arguments, offered, to_json
-from oxcart.dialects.json_grammar import json_call
+from oxcart.dialects.base import Dialect, call_as_json, joined, to_json
+from oxcart.dialects.json_grammar import json_calls
 from oxcart.dialects.templates import Marker, Piece, markup
 
 
@@ -27,7 +26,7 @@ class Llama3(Dialect):
         return [f"Environment: ipython\n\n{how}\n\n{schemas}{preamble.instructions}"]
 
     def write(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[Piece]:
-        return ["\n".join(named_arguments(call, "parameters") for call in reply.calls) or reply.text]
+        return ["\n".join(call_as_json(call, "parameters") for call in reply.calls) or reply.text]
 
 
 class Mistral(Dialect):
@@ -53,9 +52,7 @@ class Mistral(Dialect):
     def constraint(self, request: Request) -> Constraint | None:
         if not request.offers:
             return None
-        call = one_of(map(json_call, offered(request)))
-        calls = separated(call, ", ") if request.parallel else call
-        return Constraint(("[TOOL_CALLS][" + calls + "]").to_gbnf(), trigger="[TOOL_CALLS]")
+        return Constraint(("[TOOL_CALLS][" + json_calls(request) + "]").to_gbnf(), trigger="[TOOL_CALLS]")
 
 
 def short_id(call: ToolCall) -> str:
@@ -76,7 +73,8 @@ class ChatGlm3(Dialect):
         return [preamble.instructions + tools]
 
     def write(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[Piece]:
-        parts = [f"\n{reply.text}"] * bool(reply.text) + [self._call(call) for call in reply.calls]
+        parts = [f"\n{reply.text}"] if reply.text else []
+        parts += map(self._call, reply.calls)
         return [piece for part in parts for piece in (*markup("<|assistant|>"), part)][1:]
 
     def _call(self, call: ToolCall) -> str:
@@ -92,12 +90,9 @@ class Glm4(ChatGlm3):
     name = "glm4"
 
     def system(self, preamble: Preamble) -> Sequence[Piece]:
-        sections = [[f"## {tool.name}\n\n{to_json(asdict(tool))}"] for tool in preamble.tools]
-        tools = (
-            [["# 可用工具"], *sections, ["调用时，先写一行工具名，再写 JSON 格式的参数。"]]
-            if sections
-            else []
-        )
+        tools = [[f"## {tool.name}\n\n{to_json(asdict(tool))}"] for tool in preamble.tools]
+        if tools:
+            tools = [["# 可用工具"], *tools, ["调用时，先写一行工具名，再写 JSON 格式的参数。"]]
         return joined([[preamble.instructions], *tools], "\n\n")
 
     def _call(self, call: ToolCall) -> str:

@@ -20,7 +20,7 @@ from oxcart.engines.chat_gauge import Gauge
 from oxcart.engines.chat_messages import in_dialect, with_native_calls
 from oxcart.engines.chat_stream import ChatStream
 from oxcart.engines.http import Refused, Unreachable
-from oxcart.engines.replies import Shown, reader_for
+from oxcart.engines.replies import VisibleText, reader_for
 from oxcart.engines.servers import Server
 
 _OPTIONAL = (
@@ -78,12 +78,10 @@ class ChatModel:
                 continue
             if stream.finish_reason:
                 break
-            # No two servers take a budget in the same way, so it is kept here.
+            # No two servers take a thinking budget in the same way, so `_receive` enforces it.
             yield Notice("The thinking went over its budget, so this reply was asked for again without it.")
-            think, abandoned = (
-                False,
-                Usage(1, completion_tokens=estimate_tokens(stream.thought + stream.text)),
-            )
+            think = False
+            abandoned = Usage(1, completion_tokens=estimate_tokens(stream.thought + stream.text))
         usage = stream.usage(time.perf_counter() - started)
         yield from self._learn_from(body, usage.prompt_tokens)
         tools = request.preamble.tools
@@ -120,13 +118,14 @@ class ChatModel:
 
     @property
     def _writer(self) -> str:
+        """For `Generated.writer`."""
         return f"chat/{self._dialect.name}" if self._dialect else ""
 
     def _receive(
         self, body: dict[str, Any], request: Request, *, think: bool
     ) -> Generator[Live, None, ChatStream]:
         """A stream without a finish reason was given up for thinking too long."""
-        stream, shown = ChatStream(), Shown(request, self._dialect, thinking=False)
+        stream, shown = ChatStream(), VisibleText(request, self._dialect, thinking=False)
         budget = self._profile.thinking_budget if think else None
         path = f"{self._server.prefixes[0]}/chat/completions"
         with closing(self._server.client.stream(path, body)) as chunks:
@@ -180,10 +179,9 @@ class ChatModel:
             **self._thinking_switch(think=think),
         }
         # vLLM counts the limit against the window, and a hosted model needs no guard against babbling.
-        if profile.limit_is_users or self._server.kind not in ("openai", "vllm"):
-            body["max_completion_tokens" if self._server.kind == "openai" else "max_tokens"] = (
-                request.most_tokens or profile.reply_tokens
-            )
+        if profile.user_set_reply_tokens or self._server.kind not in ("openai", "vllm"):
+            limit = "max_completion_tokens" if self._server.kind == "openai" else "max_tokens"
+            body[limit] = request.most_tokens or profile.reply_tokens
         if dialect and dialect.stop:
             body["stop"] = list(dialect.stop)
         if request.preamble.tools and not dialect:
@@ -209,6 +207,6 @@ def _thought_in(stream: ChatStream) -> str:
     """The thinking so far, if it is still going on."""
     if stream.calls or "</think>" in stream.text:
         return ""
-    return (
-        stream.text if stream.text.lstrip().startswith("<think>") else "" if stream.text else stream.thought
-    )
+    if stream.text.lstrip().startswith("<think>"):
+        return stream.text
+    return "" if stream.text else stream.thought

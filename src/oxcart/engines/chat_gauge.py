@@ -36,7 +36,8 @@ class Gauge:
 
     def was_cut(self, body: Mapping[str, Any], read: int) -> bool:
         """Ollama cuts a prompt to its window without a word. Only the count that it reports shows it."""
-        if not read or (self._kind != "ollama" and (self._kind != "other" or read < 1000)):
+        may_cut = self._kind == "ollama" or (self._kind == "other" and read >= 1000)
+        if not (read and may_cut):
             return False
         if any(0 <= window - read <= 8 for window in _USUAL_WINDOWS):
             return _estimate(body) > read

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from oxcart.core.messages import Message, Question, Reply, ToolResult
+from oxcart.core.messages import Message, Reply, ToolResult, full_text
 from oxcart.core.model import Request
 from oxcart.dialects.base import Dialect, to_json
 from oxcart.dialects.templates import Marker, Piece, Turn, defuse_markers
+from oxcart.engines.replies import as_generated
 
 ChatMessage = dict[str, Any]
 
@@ -29,13 +30,20 @@ def in_dialect(request: Request, dialect: Dialect, writer: str) -> list[ChatMess
     for part in dialect.between_replies(request.messages):
         if not isinstance(part, Reply):
             turns += part
-        elif part.generated and part.generated.writer == writer and not part.overran:
-            turns.append(Turn("assistant", [Marker(part.generated.text)]))
+        elif own := as_generated(part, writer):
+            turns.append(Turn("assistant", [Marker(own.text)]))
         else:
             turns.append(Turn("assistant", dialect.write(part, request.preamble.tools)))
-    # Many templates raise on a system message that is not the first.
-    roles = [role if role in _ROLES[bool(index) :] else "user" for index, (role, _) in enumerate(turns)]
-    return [{"role": role, "content": _text(turn.content)} for role, turn in zip(roles, turns, strict=True)]
+    return [
+        {"role": _chat_role(role, is_first=index == 0), "content": _text(content)}
+        for index, (role, content) in enumerate(turns)
+    ]
+
+
+def _chat_role(role: str, *, is_first: bool) -> str:
+    if role == "system" and not is_first:  # many templates raise on that
+        return "user"
+    return role if role in _ROLES else "user"
 
 
 def _text(pieces: Sequence[Piece]) -> str:
@@ -43,7 +51,7 @@ def _text(pieces: Sequence[Piece]) -> str:
 
 
 def _native(message: Message) -> ChatMessage:
-    content = defuse_markers(message.in_full if isinstance(message, Question) else message.text)
+    content = defuse_markers(full_text(message))
     if isinstance(message, ToolResult):
         return {"role": "tool", "tool_call_id": message.call.id, "content": content}
     if not isinstance(message, Reply):
@@ -58,7 +66,6 @@ def _native(message: Message) -> ChatMessage:
         }
         for call in message.calls
     ]
-    # Some servers refuse a message with nothing in it.
-    return {"role": "assistant", "content": content} | (
-        {"tool_calls": calls} if calls else {"content": content or "…"}
-    )
+    if calls:
+        return {"role": "assistant", "content": content, "tool_calls": calls}
+    return {"role": "assistant", "content": content or "…"}  # some servers refuse an empty message

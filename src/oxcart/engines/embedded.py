@@ -47,9 +47,10 @@ class EmbeddedEngine(LlamaEngine):
     def join(self) -> bool:
         """Become one more user, who must close it too. False if it has stopped."""
         with self._counting:
-            is_open = bool(self._users) and self._process.is_running
-            self._users += is_open
-            return is_open
+            if not (self._users and self._process.is_running):
+                return False
+            self._users += 1
+            return True
 
     def close(self) -> None:
         with self._counting:
@@ -121,7 +122,7 @@ class EmbeddedEngine(LlamaEngine):
         return int(saved["n_saved"])
 
     def _tokens_after(self, completion: Completion) -> list[int]:
-        """Only the saved state tells. It is worth the saving only for a model that cannot be rewound."""
+        """Read them from the slot's saved state. Saving it pays only for a model that cannot be rewound."""
         if not self._process.model.recurrent:
             return []
         with suppress(OSError, EngineError, ValueError), self._cache.scratch() as file:

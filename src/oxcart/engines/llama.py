@@ -33,12 +33,9 @@ class LlamaEngine:
             "chat_template_kwargs": {"enable_thinking": False},
         }
         # The server leaves out the first token, which it would add when tokenizing.
-        first = self.client.post("/tokenize", {"content": "", "add_special": True, "with_pieces": True})[
-            "tokens"
-        ]
-        return "".join(token["piece"] for token in first[:1]) + str(
-            self.client.post("/apply-template", body)["prompt"]
-        )
+        added = self.client.post("/tokenize", {"content": "", "add_special": True, "with_pieces": True})
+        first = "".join(token["piece"] for token in added["tokens"][:1])
+        return first + str(self.client.post("/apply-template", body)["prompt"])
 
     def complete(self, completion: Completion) -> Generator[Live, None, Completed]:
         return self._generate(completion, "Reading")
@@ -46,7 +43,8 @@ class LlamaEngine:
     def _generate(self, completion: Completion, label: str) -> Generator[Live, None, Completed]:
         text = ""
         tokens: list[int] = []
-        counted, in_doubt = 0, False
+        counted = 0
+        in_doubt = False  # whether `tokens` may differ from those that the engine generated
         with closing(self.client.stream("/completion", _request_body(completion))) as chunks:
             for chunk in filter(lambda chunk: chunk is not DONE, chunks):
                 if progress := chunk.get("prompt_progress"):

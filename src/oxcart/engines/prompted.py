@@ -15,7 +15,7 @@ from oxcart.core.specs import ToolSpec
 from oxcart.dialects.base import Dialect
 from oxcart.dialects.json_grammar import json_value
 from oxcart.dialects.templates import ChatTemplate, Marker, Piece, markup, plain, split_markers
-from oxcart.engines.replies import Shown, reader_for
+from oxcart.engines.replies import VisibleText, as_generated, reader_for
 
 _SHORTEST_REPLY = 32
 _LONGEST_TOKEN = 64
@@ -32,7 +32,7 @@ class PromptedModel:
         self._profile = profile
         self._thinks = bool(profile.thinking and template.thinking)
         self.window = min(engine.context_size, profile.context_budget or engine.context_size)
-        self._writer = f"{engine.fingerprint}/{dialect.name}{'/thinking' * self._thinks}"
+        self._writer = f"{engine.fingerprint}/{dialect.name}" + ("/thinking" if self._thinks else "")
         self._tokenize = lru_cache(maxsize=4096)(engine.tokenize)
 
     @property
@@ -45,7 +45,7 @@ class PromptedModel:
     def measure(self, preamble: Preamble, messages: Sequence[Message]) -> int:
         try:
             return len(self._prompt(Request(preamble, tuple(messages)))[0])
-        except ContextOverflow:
+        except ContextOverflow:  # too long to tokenize, so any size above the window will do
             return sum(len(message.text) for message in messages) // 4 + self.window
 
     def prompt_text(self, preamble: Preamble, messages: Sequence[Message]) -> str:
@@ -53,7 +53,7 @@ class PromptedModel:
         pieces = [*markup(template.start), *template.frame(self._dialect.prefix(preamble))]
         for part in self._dialect.between_replies(messages):
             if isinstance(part, Reply):
-                own = self._as_generated(part)
+                own = as_generated(part, self._writer)
                 written = [own.text] if own else self._written(part, preamble.tools)
                 pieces += [*opening, *written, *template.reply_end()]
             else:
@@ -62,11 +62,12 @@ class PromptedModel:
 
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]:
         completion = self._completion(replace(request, guided=self._profile.guided))
-        shown = Shown(request, self._dialect, thinking=self._thinks)
+        shown = VisibleText(request, self._dialect, thinking=self._thinks)
         if self._thinks and (self._profile.thinking_budget or _binds_from_start(completion)):
             completed = yield from self._think_then_reply(completion, shown)
         else:
             completed = yield from self._stream(completion, shown)
+        # Without the stop text, if one ended it.
         text = min((completed.text.removesuffix(stop) for stop in ("", *completion.stop)), key=len)
         tokens = completed.tokens if text == completed.text else self._tokens_of(text, completion.markers)
         reply = reader_for(request, self._dialect).parse(text, request.preamble.tools, thinking=self._thinks)
@@ -79,11 +80,12 @@ class PromptedModel:
         return ModelReplied(reply, completed.usage)
 
     def _tokens_of(self, text: str, markers: Sequence[str]) -> tuple[int, ...]:
+        """Tokenize a reply's text. Only the given markers may become special tokens."""
         pieces = markup(text)
         return tuple(self._encode(piece if plain([piece]) in markers else plain([piece]) for piece in pieces))
 
     def _prompt(self, request: Request) -> tuple[tuple[int, ...], int]:
-        """With the length of its prefix."""
+        """The prompt's tokens, and how many of them are its constant prefix."""
         template = self._template
         prefix = self._encode(
             [*markup(template.start), *template.frame(self._dialect.prefix(request.preamble))]
@@ -114,8 +116,9 @@ class PromptedModel:
         form = request.form
         if form is None:
             return self._dialect.constraint(request)
-        grammar = json_value(form.schema) if form.schema else form.grammar if request.guided else None
-        return Constraint(grammar.to_gbnf()) if grammar else None
+        if form.schema:
+            return Constraint(json_value(form.schema).to_gbnf())
+        return Constraint(form.grammar.to_gbnf()) if form.grammar and request.guided else None
 
     def _history(self, request: Request) -> list[int]:
         tokens: list[int] = []
@@ -129,13 +132,8 @@ class PromptedModel:
         return tokens
 
     def _reply_tokens(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[int]:
-        own = self._as_generated(reply)
+        own = as_generated(reply, self._writer)
         return own.tokens if own else self._encode(self._written(reply, tools))
-
-    def _as_generated(self, reply: Reply) -> Generated | None:
-        """Rendering a reply again would change its tokens, and the engine would read on from the change."""
-        is_own = reply.generated and reply.generated.writer == self._writer and not reply.overran
-        return reply.generated if is_own else None
 
     def _written(self, reply: Reply, tools: Sequence[ToolSpec]) -> list[Piece]:
         no_thought = markup(f"\n{_THOUGHT_END}\n\n") if self._thinks else []
@@ -144,14 +142,16 @@ class PromptedModel:
     def _encode(self, pieces: Iterable[Piece]) -> list[int]:
         tokens: list[int] = []
         for is_marker, group in groupby(pieces, key=lambda piece: isinstance(piece, Marker)):
-            text = "".join(piece.text if isinstance(piece, Marker) else piece for piece in group)
+            text = plain(list(group))
             if len(text) > self.window * _LONGEST_TOKEN:
                 raise self._overflow(f"{len(text):,} characters")
             for part in [text] if is_marker else split_markers(text):
                 tokens += self._tokenize(part, special=is_marker)
         return tokens
 
-    def _think_then_reply(self, completion: Completion, shown: Shown) -> Generator[Live, None, Completed]:
+    def _think_then_reply(
+        self, completion: Completion, shown: VisibleText
+    ) -> Generator[Live, None, Completed]:
         """The thinking is free but bounded. At its budget Oxcart closes it, and the reply follows."""
         budget = min(self._profile.thinking_budget or completion.max_tokens, completion.max_tokens * 3 // 4)
         thinking = replace(completion, max_tokens=budget, constraint=None, stop=(_THOUGHT_END,))
@@ -167,7 +167,7 @@ class PromptedModel:
         return Completed(text + said.text, tokens + said.tokens, said.cut_off, thought.usage + said.usage)
 
     def _stream(
-        self, completion: Completion, shown: Shown, written: str = ""
+        self, completion: Completion, shown: VisibleText, written: str = ""
     ) -> Generator[Live, None, Completed]:
         with closing(self._engine.complete(completion)) as events:
             while True:

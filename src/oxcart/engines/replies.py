@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from oxcart.core.events import TextDelta
-from oxcart.core.messages import Reply
+from oxcart.core.messages import Generated, Reply
 from oxcart.core.model import Request
-from oxcart.dialects.base import Dialect
+from oxcart.dialects.base import Dialect, after_thinking
 
 _PLAIN = Dialect()
 
@@ -15,7 +15,16 @@ def reader_for(request: Request, dialect: Dialect | None) -> Dialect:
     return dialect if dialect and not request.form else _PLAIN
 
 
-class Shown:
+def as_generated(reply: Reply, writer: str) -> Generated | None:
+    """The reply exactly as it was written, if this model and dialect wrote it and all of it was kept.
+
+    Rendering it again would change its tokens, and the engine would have to read on from the change.
+    """
+    is_own = reply.generated and reply.generated.writer == writer and not reply.overran
+    return reply.generated if is_own else None
+
+
+class VisibleText:
     """What the user has seen of a reply: never its thinking, nor its calls."""
 
     def __init__(self, request: Request, dialect: Dialect | None, *, thinking: bool) -> None:
@@ -24,10 +33,9 @@ class Shown:
         self._text = ""
 
     def up_to(self, written: str) -> Iterator[TextDelta]:
-        if self._thinking or written.lstrip().startswith("<think>"):
-            written = written.partition("</think>")[2]
+        """What can newly be shown, given all that the model has written so far."""
         if self._dialect:
-            yield from self._grown_to(self._dialect.visible(written))
+            yield from self._grown_to(self._dialect.visible(after_thinking(written, thinking=self._thinking)))
 
     def rest_of(self, reply: Reply) -> Iterator[TextDelta]:
         """What was held back because it might have been a call."""

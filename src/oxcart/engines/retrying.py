@@ -19,15 +19,18 @@ _LONGEST_PAUSE_SECONDS = 60
 
 def pause_after(error: EngineError, tried: int) -> float | None:
     """`None` if trying again would not help, or the server asks for a longer wait than anyone would sit."""
-    refused = error if isinstance(error, Refused) else None
-    if refused and "insufficient_quota" in refused.body:
+    if tried >= RETRIES or not _may_pass(error):
         return None
-    status = (refused and refused.status) or 0
-    if tried >= RETRIES or not (isinstance(error, Unreachable) or status in (408, 409, 429) or status >= 500):
-        return None
-    if refused and refused.retry_after is not None:
-        return refused.retry_after if refused.retry_after <= _LONGEST_PAUSE_SECONDS else None
+    if isinstance(error, Refused) and error.retry_after is not None:
+        return error.retry_after if error.retry_after <= _LONGEST_PAUSE_SECONDS else None
     return float(FIRST_PAUSE_SECONDS * 2**tried * random.uniform(1, 1.3))
+
+
+def _may_pass(error: EngineError) -> bool:
+    if not isinstance(error, Refused):
+        return isinstance(error, Unreachable)
+    status = error.status or 0
+    return (status in (408, 409, 429) or status >= 500) and "insufficient_quota" not in error.body
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import lru_cache
-from itertools import takewhile
-from operator import eq
 
 from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, TextDelta
 from oxcart.core.messages import Usage
 from oxcart.core.model import Completed, Completion
+from oxcart.core.text import common_prefix_length
 
 _WORD = re.compile(r" ?[A-Za-z]{1,8}|.", re.DOTALL)
 _MARKER = re.compile(r"<[^<>]+>|\[[^\[\]]+\]|[^<\[]+")
@@ -57,7 +56,7 @@ class ScriptedEngine:
             reply = "".join(reply.partition(stop)[:2])
         whole = self.tokenize(reply, special=False)
         tokens = tuple(whole[: completion.max_tokens])
-        cached = sum(takewhile(bool, map(eq, self._cached, completion.prompt)))
+        cached = common_prefix_length(self._cached, completion.prompt)
         self._cached = completion.prompt + tokens
         for token in tokens:
             yield TextDelta(_text_of(token))

@@ -44,9 +44,8 @@ def examine(url: str, key_variable: str | None, timeout: float) -> Generator[Liv
     """A server that tells nothing is taken for a plain chat API, and the first request will show."""
     address = _parsed(url)
     path = address.path.rstrip("/").removesuffix("/chat/completions")
-    prefixes = ["/v1"] if path.endswith("/v1") else ["", "/v1"] if path else ["/v1", ""]
     root = str(address.copy_with(path=path.removesuffix("/v1")))
-    server = Server(JsonClient(root, _key_for(address, key_variable), read_seconds=timeout), prefixes)
+    server = Server(JsonClient(root, _key_for(address, key_variable), read_seconds=timeout), _prefixes(path))
     deadline = time.monotonic() + timeout
     try:
         while (properties := _look(server, "/props")).get("loading") and time.monotonic() < deadline:
@@ -60,6 +59,13 @@ def examine(url: str, key_variable: str | None, timeout: float) -> Generator[Liv
     except (Unreachable, Stalled):
         pass
     return server
+
+
+def _prefixes(path: str) -> list[str]:
+    """`Server.prefixes`, going by the path in the user's URL."""
+    if path.endswith("/v1"):
+        return ["/v1"]
+    return ["", "/v1"] if path else ["/v1", ""]
 
 
 def _look(server: Server, path: str) -> dict[str, Any]:
@@ -104,8 +110,8 @@ def _parsed(url: str) -> httpx2.URL:
 def _key_for(address: httpx2.URL, variable: str | None) -> str | None:
     """OpenAI's key goes only where it is meant to, or stays on this machine."""
     is_openais = address.host in ("api.openai.com", *LOOPBACK) or address.host == _host_of("OPENAI_BASE_URL")
-    variables = [variable] if variable else ["OXCART_API_KEY", *["OPENAI_API_KEY"] * is_openais]
-    for name in variables:
+    usual = ["OXCART_API_KEY", "OPENAI_API_KEY"] if is_openais else ["OXCART_API_KEY"]
+    for name in [variable] if variable else usual:
         if key := os.environ.get(name, "").strip():
             if not (key.isascii() and key.isprintable()):
                 raise InputError(f"{name} has characters that no key has. Copy the key again.")

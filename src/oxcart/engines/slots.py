@@ -24,7 +24,7 @@ class Slots:
 
     @contextmanager
     def taken(self) -> Iterator[Slot]:
-        """The one that this thread had last, which still holds its run; or else the one longest unused."""
+        """Take this thread's last slot, which still has its run cached, or else the one longest unused."""
         thread = threading.get_ident()
         with self._changed:
             while not self._changed.wait_for(lambda: self._free, timeout=0.1):

@@ -33,7 +33,8 @@ def download(hub: Hub, remote: RemoteFile, target: Path) -> Iterator[Progress]:
         except HubUnreachable:
             if fruitless == _TRIES - 1:
                 raise
-        fruitless += partial.stat().st_size <= before
+        if partial.stat().st_size <= before:
+            fruitless += 1
     yield Progress(f"Checking {remote.path}")
     if _digest(remote, partial) != remote.digest.lower():
         partial.unlink()

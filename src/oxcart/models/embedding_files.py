@@ -5,7 +5,6 @@ import logging
 import re
 import time
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
@@ -76,8 +75,9 @@ def _fetch(hub: Hub, name: str, folder: Path) -> None:
         return
     _log.warning("Fetching %s (%s), for memory's search by meaning.", name, size_of(weights.size))
     lock = FileLock(folder / ".lock", timeout=0, thread_local=False)
-    files = (download(hub, file, folder / Path(file.path).name) for file in (remote[_TOKENIZER], weights))
     try:
-        list(chain(wait_for(lock, name), *files))
+        list(wait_for(lock, name))  # these report progress, which is not shown here
+        for file in (remote[_TOKENIZER], weights):
+            list(download(hub, file, folder / Path(file.path).name))
     finally:
         lock.release()

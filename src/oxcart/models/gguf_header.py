@@ -13,6 +13,7 @@ from typing import Any
 from oxcart.core.errors import ModelError
 
 _SCALARS = dict(enumerate("BbHhIif?")) | {10: "Q", 11: "q", 12: "d"}
+"""From the number of a GGUF value type to its format in `struct`."""
 _STRING, _ARRAY = 8, 9
 
 

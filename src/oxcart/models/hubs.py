@@ -90,9 +90,8 @@ class HuggingFace(Hub):
     _alternative = "To use ModelScope, set OXCART_HUB=modelscope; for a mirror, set HF_ENDPOINT."
 
     def _list(self, repository: str) -> Iterator[RemoteFile]:
-        for entry in self._json(
-            f"{self.endpoint}/api/models/{repository}/tree/main?recursive=true", repository
-        ):
+        listing = f"{self.endpoint}/api/models/{repository}/tree/main?recursive=true"
+        for entry in self._json(listing, repository):
             if entry["type"] == "file":
                 url = f"{self.endpoint}/{repository}/resolve/main/{quote(entry['path'])}"
                 if entry.get("lfs"):

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby, takewhile
-from operator import eq
+from itertools import groupby
 from typing import Any
 
 from oxcart.core.messages import Source
-from oxcart.core.text import shorten
+from oxcart.core.text import common_prefix_length, shorten
 from oxcart.files.passages import Passage
 from oxcart.files.tables.kinds import Column, Shape, Table, sql_string
 
@@ -23,7 +22,7 @@ def show_passages(passages: Iterable[Passage]) -> str:
         above: list[str] = []
         for passage in in_file:
             titles = re.split(r" > |\n", passage.heading)
-            shared = sum(takewhile(bool, map(eq, above, titles)))
+            shared = common_prefix_length(above, titles)
             first_line = passage.text.partition("\n")[0].strip("#[]: ")
             new = [title for title in titles[shared:] if title != first_line]
             lines += filter(None, [" > ".join(new), passage.text])

@@ -50,6 +50,8 @@ class Opened:
 
 @dataclass(frozen=True)
 class Opener:
+    """Picks the engine, the dialect, the chat template and the profile for one model's settings."""
+
     settings: ModelProfile
     style_dialect: Dialect | None
     context_budget: int | None
@@ -148,14 +150,7 @@ class Opener:
             raise InputError(
                 f"The transformers engine needs {error.name}. Install Oxcart with its extra: .[transformers]"
             ) from error
-        settings, alias = self.settings, ALIASES.get(name.lower())
-        place = (
-            (alias.weights or alias.repository)
-            if alias
-            else str(Path(name).expanduser())
-            if name[0] == "~"
-            else name
-        )
+        settings, place = self.settings, _place_of_weights(name)
         origin = Origin(
             place, settings.tokenizer, bool(settings.trust_remote_code), bool(settings.local_files_only)
         )
@@ -185,14 +180,16 @@ class Opener:
 
     def _dialect(self, profile: Profile) -> Dialect | None:
         """`None` leaves it to the model."""
-        named = self.settings.dialect
-        chosen = self.style_dialect or (dialect_named(named) if isinstance(named, str) else named)
-        return chosen or (Guided() if profile.guided else None)
+        return self.style_dialect or self._users_dialect() or (Guided() if profile.guided else None)
+
+    def _users_dialect(self) -> Dialect | None:
+        given = self.settings.dialect
+        return dialect_named(given) if isinstance(given, str) else given
 
     def _profile(self, family: Family | None) -> Profile:
         settings = self.settings
         # A model that is asked for a trained dialect is asked to work unaided.
-        named = dialect_named(settings.dialect) if isinstance(settings.dialect, str) else settings.dialect
+        named = self._users_dialect()
         guided = family and family.needs_guidance and not (named and family_speaking(named))
         profile = PROFILES.get(settings.guidance or "") or (GUIDED if guided else NATIVE)
         sampling, reply_tokens = profile.sampling, settings.max_tokens or profile.reply_tokens
@@ -206,12 +203,20 @@ class Opener:
             sampling=replace(sampling, top_p=settings.top_p or sampling.top_p),
             reply_tokens=reply_tokens,
             thinking=thinking,
-            limit_is_users=bool(settings.max_tokens),
+            user_set_reply_tokens=bool(settings.max_tokens),
             context_budget=self.context_budget,
         )
 
 
+def _place_of_weights(name: str) -> str:
+    """The repository or the folder that transformers is to load."""
+    if alias := ALIASES.get(name.lower()):
+        return alias.weights or alias.repository
+    return str(Path(name).expanduser()) if name.startswith("~") else name
+
+
 def _shared(key: Hashable, start: Callable[[], EmbeddedEngine]) -> EmbeddedEngine:
+    """One engine for all the agents in this process that ask with the same key."""
     with _sharing:
         engine = _engines.get(key)
         if engine is None or not engine.join():

@@ -40,7 +40,9 @@ class ModelPool:
         self._open: dict[tuple[object, ...], Opened] = {}
         self._lock = threading.Lock()
         self._loader: int | None = None
+        """The thread that holds the lock."""
         self._users: list[None] = []
+        """One item for each run under way: a count that threads can change without a lock."""
         self._discarded: list[Model] = []
 
     def choose(self, model: ModelLike | None, profile: str | None, given: ModelProfile) -> None:
@@ -57,7 +59,8 @@ class ModelPool:
             value if isinstance(value, Hashable) else repr(value) for value in vars(settings).values()
         )
         if key not in self._open:
-            yield from filter(None, [self._notice])
+            if self._notice:
+                yield self._notice
             # A stream that is left unfinished while it loads must not block its own thread.
             with nullcontext() if self._loader == threading.get_ident() else self._loading():
                 if key not in self._open:
@@ -95,7 +98,7 @@ class ModelPool:
         return replied
 
     def reply_aside(self, own: ModelLike | None, model: str | None, request: Request) -> ModelReplied:
-        """Nothing of it is shown as it goes on."""
+        """A reply outside the conversation, from `model` or else the run's `own`. It is not streamed."""
 
         def steps() -> Generator[Live, None, ModelReplied]:
             opened = yield from self.opened(own if self.is_unfilled_role(model) else model)
@@ -118,19 +121,14 @@ class ModelPool:
             return self._own
         model = self._roles.get(model, model) if isinstance(model, str) else model
         settings = self._settings.of(model)
-        is_bare_name = isinstance(settings.model, str) and settings not in (
-            model,
-            *self._settings.profiles.values(),
-        )
+        if not isinstance(settings.model, str) or settings in (model, *self._settings.profiles.values()):
+            return settings
         # A bare name is another model in the same place: on the same server, with the same engine.
-        return (
-            replace(self._own, model=settings.model, guidance=None, dialect=None)
-            if is_bare_name
-            else settings
-        )
+        return replace(self._own, model=settings.model, guidance=None, dialect=None)
 
 
 def returned_by(events: Generator[Live, None, T]) -> T:
+    """Run the generator to its end, ignoring its events."""
     while True:
         try:
             next(events)

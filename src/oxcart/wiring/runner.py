@@ -1,7 +1,7 @@
 """Starting and resuming runs: a journal, a model and the tools, joined into a loop."""
 
 import os
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -33,7 +33,6 @@ from oxcart.core.events import (
 )
 from oxcart.core.messages import Message, Reply
 from oxcart.core.model import Request
-from oxcart.core.profile import AIDS
 from oxcart.files.output import OutputFolder
 from oxcart.journal.conversations import Conversation
 from oxcart.journal.store import Journal, Runs, new_run_id
@@ -50,6 +49,8 @@ _RESUMABLE = (Status.CANCELLED, Status.ENGINE_ERROR, Status.CONTEXT_OVERFLOW, St
 
 @dataclass(frozen=True)
 class Conduct:
+    """The arguments of `Agent` that say how each run goes."""
+
     instructions: str | None
     style: Style
     output_type: OutputType | None
@@ -83,7 +84,7 @@ class LoadedModel:
     name: str
     profile: str
     window: int
-    """In tokens: the context budget, if that is less."""
+    """In tokens: the model's window or the context budget, whichever is less."""
 
 
 class Runner:
@@ -98,7 +99,7 @@ class Runner:
         self._runs = Runs(home)
         self._saver = Saver(equipment.recaller, conduct.save_memory) if equipment.recaller else None
         self._model_objects: dict[str, ModelLike] = {}
-        """By run: a model that was given as an object, which no journal can hold."""
+        """By run id, the models that were given as objects. No journal can hold those."""
 
     def close(self) -> None:
         if self._saver:
@@ -228,9 +229,9 @@ class Runner:
             planner = yield from models.opened("plan")
         profile = replace(opened.profile, without=conduct.without)
         # A guided model is told of the type only once it has its answer.
-        typing = None if profile.guided or not conduct.output_type else conduct.output_type.instructions
+        on_output = None if profile.guided or not conduct.output_type else conduct.output_type.instructions
         base = text_of(system.base or conduct.system_prompt, profile)
-        preamble = self._equipment.preamble(profile, base, conduct.instructions, *system.additions, typing)
+        preamble = self._equipment.preamble(profile, base, conduct.instructions, *system.additions, on_output)
         summarise = partial(models.reply_aside, model, "summary")
         return Loop(
             model=BudgetedModel(opened.model, preamble, profile, conduct.strategy, summarise),
@@ -254,12 +255,6 @@ class Runner:
 
 
 def _name_of(model: ModelLike | None) -> str | None:
-    return None if model is None else os.fspath(model) if isinstance(model, str | os.PathLike) else AN_OBJECT
-
-
-def aids_off(without: str | Collection[str] | None, **switches: bool) -> frozenset[str]:
-    names = without.split(",") if isinstance(without, str) else without or ()
-    off = frozenset([*(name.strip() for name in names), *(aid for aid, on in switches.items() if not on)])
-    if unknown := off - set(AIDS):
-        raise InputError(f"There is no aid {min(unknown)!r}. Choose among {', '.join(AIDS)}.")
-    return off
+    if model is None:
+        return None
+    return os.fspath(model) if isinstance(model, str | os.PathLike) else AN_OBJECT

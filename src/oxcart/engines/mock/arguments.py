@@ -37,7 +37,8 @@ def arguments_for(tool: ToolSpec, wish: Wish, *, guesses: bool = True) -> dict[s
         value = _from_field(name, schema, wish) or _known(name, wish, writes="content" in tool.properties)
         if value is None and guesses and name in tool.required and name not in _NEVER_GUESSED:
             value = _guessed(schema, wish, numbers, quotes) or wish.body or None
-        given |= {} if value is None else {name: value}
+        if value is not None:
+            given[name] = value
     return dict(coerced(given, tool.parameters))
 
 

@@ -46,7 +46,10 @@ def call_for(request: str, tools: Sequence[ToolSpec], earlier: Sequence[str] = (
 
 
 def _tool_named(request: str, tools: Sequence[ToolSpec]) -> tuple[ToolSpec | None, str]:
-    """With the request, less the name. One in a text that is to be converted or searched for is none."""
+    """The tool that the request names, and the request without that name.
+
+    A name inside a text that is to be converted or searched for does not count.
+    """
     searched = masked(request)
     head = BREAK.split(searched)[0]
     if CONVERT.search(head) or _SEARCH.search(head):
@@ -63,7 +66,10 @@ def _tool_named(request: str, tools: Sequence[ToolSpec]) -> tuple[ToolSpec | Non
 
 
 def _fields(request: str, tools: Sequence[ToolSpec]) -> tuple[dict[str, str], str]:
-    """Lines that are to be converted or run may look like fields, and are known by the others among them."""
+    """The request's fields, and the rest of it.
+
+    Code, or lines that are to be converted, may look like fields. Then only those about the output are read.
+    """
     fields, rest = fields_in(request, {name for tool in tools for name in tool.properties})
     if len(tools) == 1 or not (CONVERT.search(without_paths(rest)) or CODE.search(request)):
         return fields, rest
@@ -84,6 +90,7 @@ def _candidates(wish: Wish, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
 
 
 def _meant(wish: Wish) -> Iterator[str]:
+    """The names of the built-in tools that the request may mean, the likeliest first."""
     words = wish.instruction
     is_table = bool(wish.path and _TABLE.search(wish.path))
     if CONVERT.search(words) and wish.target_format:
@@ -95,13 +102,17 @@ def _meant(wish: Wish) -> Iterator[str]:
     if _WRITE.search(words):
         yield "file_writer"
     if _SEARCH.search(words) or (_FIND.search(words) and not (wish.paths or wish.expression)):
-        yield from ["search_and_analyze"] * bool(_ANALYSE.search(words))
+        if _ANALYSE.search(words):
+            yield "search_and_analyze"
         yield "local_file_search"
     if wish.paths or not wish.expression:
         is_analysis = _ANALYSE.search(words) or _AS_A_TABLE.search(words) or not _READ.search(words)
-        yield from ["table_analyzer"] * (is_table and bool(is_analysis))
+        if is_table and is_analysis:
+            yield "table_analyzer"
         if wish.paths or _READ.search(words):
-            yield from ["file_reader", *["table_analyzer"] * is_table]
+            yield "file_reader"
+            if is_table:
+                yield "table_analyzer"
     if wish.expression or CALCULATE.search(words):
         yield "calculator"
     if _ANALYSE.search(words):
@@ -112,7 +123,7 @@ def _likeness(tool: ToolSpec, wish: Wish) -> int:
     """How many words, by their beginnings, a request shares with a tool's name and description."""
     name = tool.name.replace("_", " ")
     shared = _words_in(f"{name} {tool.description}") & _words_in(wish.instruction)
-    return len(shared) + mentions(wish.instruction, name)
+    return len(shared) + (1 if mentions(wish.instruction, name) else 0)
 
 
 def _words_in(text: str) -> set[str]:

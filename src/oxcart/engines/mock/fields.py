@@ -11,7 +11,7 @@ _JOINT = re.compile(r"(?:[\s,;，；、]|\band\b){1,20}\Z")
 
 
 def masked(text: str) -> str:
-    """Of the same length, with nothing to be found inside quotes and fences."""
+    """The text with quotes and fenced blocks blanked out. Positions in it stay the same."""
     for literal in (FENCED, QUOTED):
         text = literal.sub(lambda found: "\0" * len(found[0]), text)
     return text
@@ -23,7 +23,7 @@ def unquoted(text: str) -> str:
 
 
 def fields_in(request: str, keys: Collection[str]) -> tuple[dict[str, str], str]:
-    """With the rest of the request. A value lasts until the next key or the end of its line."""
+    """The fields, and the rest of the request. A value lasts until the next key or the end of its line."""
     names = "|".join(map(re.escape, keys)) or "(?!)"
     # No space before `=`, since that is how a line of a program looks.
     starts = list(re.finditer(rf"(?<![A-Za-z0-9_./])({names})(?:[ \t]*[:：]|=)\s*", masked(request)))

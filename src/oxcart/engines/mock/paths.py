@@ -16,7 +16,7 @@ _NEW_FILE = re.compile(r"(?i)(?:\b(?:as|to|into|called|named)|[为成到入])\s*
 
 
 def paths_in(text: str) -> Iterator[tuple[str, bool]]:
-    """Each with whether it is the name for a new file. In quotes, a path may have spaces."""
+    """Each path, and whether it is the name for a new file. In quotes, a path may have spaces."""
     quoted = [quote for quote in quoted_in(text) if re.search(rf"(?i){_SUFFIX}$", quote)]
     rest = _AFTER_SUFFIX.sub(r"\1 ", QUOTED.sub(" ", text))
     for path in [*quoted, *(_LEAD_IN.sub("", found[0]) for found in _PATH.finditer(rest))]:

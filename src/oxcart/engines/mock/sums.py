@@ -39,7 +39,7 @@ _MONTH_OR_RANGE = re.compile(r"\d+-\d+")
 
 
 def expression_in(text: str, *, is_asked_for: bool = False) -> str | None:
-    """The longest run of it. A date or a lone number is none."""
+    """The longest stretch of arithmetic in the text. A date or a lone number does not count."""
     is_asked_for |= bool(CALCULATE.search(text) or not re.search(r"(?i)\b(?!what|is)[a-z]|[月年日天]", text))
     text = unicodedata.normalize("NFKC", text.replace("²", "^2").replace("³", "^3"))
     for words, sign in _SIGNS.items():
@@ -54,6 +54,8 @@ def expression_in(text: str, *, is_asked_for: bool = False) -> str | None:
         and (is_asked_for or not _MONTH_OR_RANGE.fullmatch(run))
     ]
     expression = max(sums, key=len, default=None)
-    for step in filter(None, map(_ARITHMETIC.match, later)) if expression else ():
+    if expression is None:
+        return None
+    for step in filter(None, map(_ARITHMETIC.match, later)):
         expression = f"({expression}) {step[0].rstrip('. ')}"
     return expression

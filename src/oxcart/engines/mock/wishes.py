@@ -36,9 +36,8 @@ class Wish:
         self.quotes = quoted_in(self.whole)
         paths = dict(paths_in(wording))
         if given := fields.get("path"):
-            paths = {
-                next((path for path, _ in paths_in(given) if given.startswith(path)), given): False
-            } | paths
+            first = next((path for path, _ in paths_in(given) if given.startswith(path)), given)
+            paths = {first: False} | paths
         self.paths = [path for path, is_new in paths.items() if not is_new]
         self.new_file = next((path for path, is_new in paths.items() if is_new), None)
         self.phrase = next((quote for quote in self.quotes if quote not in paths), None)
@@ -71,7 +70,10 @@ class Wish:
 
 
 def readings(request: str) -> Iterator[tuple[str, str]]:
-    """Each a wording and a body, the likeliest first. The wording grows by a line or a label at a time."""
+    """The ways to split a request into a `Wish`'s wording and body, the likeliest first.
+
+    The wording grows by a line or a label at a time.
+    """
     if around := _around_text(request):
         yield around
     for split in list(BREAK.finditer(masked(request)))[:_MOST_BREAKS]:

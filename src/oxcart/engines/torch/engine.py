@@ -5,8 +5,6 @@ import threading
 import time
 from collections.abc import Generator, Sequence
 from functools import lru_cache
-from itertools import takewhile
-from operator import eq
 from typing import Any
 
 import torch
@@ -16,7 +14,7 @@ from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, Progress, TextDelta
 from oxcart.core.messages import Usage
 from oxcart.core.model import Completed, Completion, Sampling
-from oxcart.core.text import shorten
+from oxcart.core.text import common_prefix_length, shorten
 from oxcart.engines.torch.grammar import Binding, Vocabulary
 from oxcart.engines.torch.weights import Weights
 
@@ -35,6 +33,7 @@ class TransformersEngine:
         self._vocabulary = lru_cache(maxsize=4)(self._vocabulary_with)
         self._cache: Any = None
         self._read: list[int] = []
+        """The tokens that the cache holds."""
         self._snapshot: tuple[list[int], Any] | None = None
         """The state at the prefix's end, for a cache that cannot be rewound."""
 
@@ -71,7 +70,7 @@ class TransformersEngine:
 
     def _rewind_for(self, prompt: tuple[int, ...]) -> int:
         """Drop what the prompt does not share. Its last token is always read, for the logits."""
-        shared = min(sum(takewhile(bool, map(eq, self._read, prompt))), len(prompt) - 1)
+        shared = min(common_prefix_length(self._read, prompt), len(prompt) - 1)
         if shared == len(self._read):
             return shared
         if shared and self._can_rewind:
@@ -86,8 +85,8 @@ class TransformersEngine:
     @property
     def _can_rewind(self) -> bool:
         # Recurrent and sliding-window layers keep no past.
-        layers = getattr(self._cache, "layers", None)
-        return bool(layers) and all(type(layer).__name__ == "DynamicLayer" for layer in layers or ())
+        layers = getattr(self._cache, "layers", None) or ()
+        return {type(layer).__name__ for layer in layers} == {"DynamicLayer"}
 
     def _read_prompt(self, completion: Completion) -> Generator[Live, None, torch.Tensor]:
         prompt, first = completion.prompt, len(self._read)
@@ -116,6 +115,7 @@ class TransformersEngine:
     def _write(
         self, completion: Completion, logits: torch.Tensor
     ) -> Generator[Live, None, tuple[str, list[int], bool]]:
+        """Returns the text, its tokens, and whether it was cut off."""
         vocabulary = self._vocabulary(len(logits), completion.markers)
         binding = completion.constraint and Binding(vocabulary, completion.constraint)
         random = torch.Generator()

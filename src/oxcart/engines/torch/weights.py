@@ -54,9 +54,9 @@ class Weights:
         self.architecture = str(config.model_type)
         self.context_size = int(getattr(config, "max_position_embeddings", None) or 8192)
         listed = self.model.generation_config.eos_token_id
-        self.ends = {self.tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])} - {
-            None
-        }
+        ends = listed if isinstance(listed, list) else [listed]
+        self.ends = {self.tokenizer.eos_token_id, *ends} - {None}
+        """The tokens that end a reply."""
         vocabulary = repr(sorted(self.tokenizer.get_vocab().items()))
         self.fingerprint = hashlib.sha256(vocabulary.encode()).hexdigest()[:16]
 
