@@ -122,6 +122,8 @@ class Runs:
                 return False
         except InputError:
             return True
+        except StorageError:  # no run can write where no lock can be made
+            return False
 
     def delete(self, run_id: str) -> None:
         self.lines(run_id)

@@ -68,8 +68,10 @@ def _only_repeats(text: str, said: str) -> bool:
     if text == fact_told_in(said):
         return True
     text = _THE_USER.sub(" ", text)
-    # Words alone could be put in another order, and `merged` alone passes over headings and asides.
-    return set(terms(text)) <= set(terms(f"{said} the is")) and merged(said, text)[0] == "duplicate"
+    # Words alone could drop a "not" or be a question's, and `merged` alone passes over order and asides.
+    words = iter(terms(said))
+    is_in_order = all(word in words for word in terms(text) if word not in ("the", "is"))
+    return is_in_order and merged(said, text)[0] == "duplicate"
 
 
 class Recall:
