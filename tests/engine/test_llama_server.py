@@ -65,7 +65,9 @@ def test_each_styles_grammar_gives_a_valid_call(url, style):
         """Raise a number to the third power."""
         return number**3
 
-    with Agent(ModelProfile(base_url=url, max_tokens=250), tools=[cube], style=style, max_steps=1) as agent:
+    # The grammar is to do it alone. The examples would be most of the prompt, and take long to read.
+    model = ModelProfile(base_url=url, max_tokens=250)
+    with Agent(model, tools=[cube], style=style, max_steps=1, without="examples") as agent:
         agent.run("What is the cube of 12?")
         assert (agent.tool_stats["cube"].calls, agent.tool_stats["cube"].failures) == (1, 0)
 

@@ -6,7 +6,7 @@ import httpx2
 import psutil
 import pytest
 
-from oxcart import Agent, events, tool
+from oxcart import Agent, ModelProfile, events, tool
 from oxcart.engines.embedded import EmbeddedEngine
 from support.tiny_model import BABBLE, CONTROL, TOKENS, USER_DEFINED, write_tiny_model
 
@@ -61,7 +61,7 @@ def test_a_reply_with_broken_characters_is_reused_too(tmp_path):
     garbled = write_tiny_model(
         tmp_path / "garbled.gguf", BABBLE | first_bytes_of_characters | {"<|im_end|>": 0}
     )
-    with Agent(garbled, tools=[], context_size=8192) as agent:
+    with Agent(ModelProfile(str(garbled), max_tokens=600), tools=[], context_size=8192) as agent:
         (first,) = usages(agent, "One.", conversation="c")
         (second,) = usages(agent, "Two.", conversation="c")
     assert second.cached_tokens == first.prompt_tokens + first.completion_tokens - 1

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -28,7 +29,7 @@ def ask(small_model, folder, warm_home, monkeypatch):
     return lambda prompt: ["ask", prompt, "--dir", str(folder), "--model", "smollm2-135m", "--json"]
 
 
-def test_a_second_process_restores_the_prefix(small_model, folder):
+def test_a_second_process_restores_the_prefix(small_model, folder, home, warm_home):
     arguments = [
         "ask",
         "What is the mooring fee in boat.md?",
@@ -45,6 +46,7 @@ def test_a_second_process_restores_the_prefix(small_model, folder):
         each["usage"]["prompt_tokens"] - each["usage"]["cached_tokens"] for each in (first, second)
     )
     assert read_second <= 250 < 800 < read_first
+    shutil.copytree(home / "prefixes", warm_home / "prefixes", dirs_exist_ok=True)  # for the tests below
 
 
 @pytest.mark.usefixtures("ask")
