@@ -2,20 +2,16 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from oxcart.cli import options
 
 if TYPE_CHECKING:
     from oxcart.api import Agent
     from oxcart.wiring.settings import ModelProfile
-
-STRATEGIES = "lean, summary, token_budget, sliding_window or none."
 
 
 @dataclass(frozen=True)
@@ -29,33 +25,15 @@ class AgentFlags:
     style: options.Style = None
     max_steps: options.MaxSteps = 20
     profile: options.Profile = None
-    engine: Annotated[str | None, typer.Option(envvar="OXCART_ENGINE", help="llamacpp or transformers.")] = (
-        None
-    )
-    dialect: Annotated[
-        str | None,
-        typer.Option(
-            envvar="OXCART_DIALECT", help="How calls are written; by default it follows from the model."
-        ),
-    ] = None
-    thinking: Annotated[
-        bool | None, typer.Option("--thinking/--no-thinking", envvar="OXCART_THINKING", help="Think first.")
-    ] = None
-    thinking_budget: Annotated[int | None, typer.Option(min=1, help="Think, for so many tokens at most.")] = (
-        None
-    )
+    engine: options.Engine = None
+    dialect: options.Dialect = None
+    thinking: options.Thinking = None
+    thinking_budget: options.ThinkingBudget = None
     context_size: options.ContextSize = None
     context_budget: options.ContextBudget = None
-    context_strategy: Annotated[str, typer.Option(envvar="OXCART_CONTEXT_STRATEGY", help=STRATEGIES)] = "lean"
-    timeout: Annotated[
-        float | None,
-        typer.Option(
-            envvar="OXCART_TIMEOUT", help="Seconds for which a server may stay silent.  [default: 600]"
-        ),
-    ] = None
-    evidence: Annotated[
-        bool, typer.Option(envvar="OXCART_EVIDENCE", help="Look in the folder before the first model call.")
-    ] = True
+    context_strategy: options.ContextStrategy = "lean"
+    timeout: options.Timeout = None
+    evidence: options.UsesEvidence = True
     memory: options.UsesMemory = True
 
     def agent(self, system_prompt: str | None = None) -> "Agent":
@@ -79,7 +57,8 @@ class AgentFlags:
     def model_profile(self) -> "ModelProfile":
         from oxcart.wiring.settings import ModelProfile
 
-        given = {name: value for name, value in self.tuning.items() if hasattr(ModelProfile, name)}
+        of_a_profile = {field.name for field in fields(ModelProfile)}
+        given = {name: value for name, value in self.tuning.items() if name in of_a_profile}
         return ModelProfile(base_url=self.base_url, **given)
 
     @property
@@ -99,16 +78,14 @@ class AgentFlags:
 
 def with_agent_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Typer knows only flat parameters, so it is shown the fields in place of the command's `flags`."""
-    fields = inspect.signature(AgentFlags).parameters
-    shown = [
-        parameter
-        for own in inspect.signature(command).parameters.values()
-        for parameter in (fields.values() if own.annotation is AgentFlags else [own])
-    ]
+    flag_parameters = inspect.signature(AgentFlags).parameters
+    shown: list[inspect.Parameter] = []
+    for parameter in inspect.signature(command).parameters.values():
+        shown += flag_parameters.values() if parameter.annotation is AgentFlags else [parameter]
 
     @wraps(command)
     def flat(**given: Any) -> None:
-        flags = AgentFlags(**{name: given.pop(name) for name in fields})
+        flags = AgentFlags(**{name: given.pop(name) for name in flag_parameters})
         command(flags=flags, **given)
 
     flat.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]

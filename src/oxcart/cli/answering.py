@@ -24,7 +24,10 @@ def is_attended() -> bool:
     return os.isatty(0) and os.isatty(2)
 
 
-def followed(agent: Agent, events: Generator[Event, None, None], ask_user: AskUser = typed_line) -> RunResult:
+def follow_run(
+    agent: Agent, events: Generator[Event, None, None], ask_user: AskUser = typed_line
+) -> RunResult:
+    """Show the run's steps. Each time that it stops for approval, ask the user and resume it."""
     while True:
         with closing(events), Terminal() as terminal:
             for event in events:
@@ -49,11 +52,13 @@ def raise_unless_success(result: RunResult) -> None:
 
 
 def _verdict(ask_user: AskUser) -> bool | str:
-    """Only a bare yes is one: "yes, but not to Ida" asks for another call."""
+    """Yes, no, or a reason to refuse. Only a bare yes approves: "yes, but not to Ida" is a reason."""
     try:
         reply = well_formed(ask_user("Run it? [y, N, or why not] ")).strip()
     except EOFError:
         return False
     if _YES.fullmatch(reply):
         return True
-    return False if _NO.fullmatch(reply) else reply or False
+    if not reply or _NO.fullmatch(reply):
+        return False
+    return reply

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from oxcart.cli import completion, options
-from oxcart.cli.agent_flags import STRATEGIES, AgentFlags, with_agent_flags
-from oxcart.cli.options import AsJson, ContextBudget, ContextSize, print_json
+from oxcart.cli.agent_flags import AgentFlags, with_agent_flags
 from oxcart.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ def ask(
     conversation: options.Conversation = None,
     system_prompt: options.SystemPrompt = None,
     instructions: options.Instructions = None,
-    as_json: AsJson = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Answer a question about the files in a folder."""
     with flags.agent() as agent:
@@ -40,10 +39,10 @@ def resume(
     approve: Annotated[
         bool | None, typer.Option("--approve/--deny", help="Answer the call that waits for approval.")
     ] = None,
-    as_json: AsJson = False,
-    context_size: ContextSize = None,
-    context_budget: ContextBudget = None,
-    context_strategy: Annotated[str | None, typer.Option(help=STRATEGIES)] = None,
+    as_json: options.AsJson = False,
+    context_size: options.ContextSize = None,
+    context_budget: options.ContextBudget = None,
+    context_strategy: Annotated[str | None, typer.Option(help=options.STRATEGIES)] = None,
 ) -> None:
     """Go on with a run that was cut short or waits for approval. What is not given stays as it was."""
     from oxcart.api import Agent
@@ -69,12 +68,12 @@ def resume(
 
 
 def _answer(agent: "Agent", events: "Generator[Event, None, None]", *, as_json: bool) -> None:
-    from oxcart.cli.answering import followed, raise_unless_success
+    from oxcart.cli.answering import follow_run, raise_unless_success
     from oxcart.cli.terminal import Terminal
 
-    result = followed(agent, events)
+    result = follow_run(agent, events)
     if as_json:
-        print_json(asdict(result))
+        options.print_json(asdict(result))
     else:
         Terminal().show_result(result)
     raise_unless_success(result)

@@ -16,6 +16,7 @@ from oxcart.core.errors import OxcartError
 from oxcart.core.text import shorten
 
 if TYPE_CHECKING:
+    from oxcart.doctor.findings import Finding
     from oxcart.wiring.settings import ModelProfile, Settings
 
 _SECRETS = ("OXCART_API_KEY", "OXCART_TOKEN")
@@ -45,15 +46,14 @@ def doctor(
     """Check that Oxcart can work here, and show where each setting comes from."""
     import logging
 
-    from oxcart.cli.terminal import print_table, printable
     from oxcart.doctor import machine, model
     from oxcart.doctor.findings import findings_of
     from oxcart.wiring.settings import ModelProfile, Settings, read_settings
     from oxcart.wiring.tools import DEFAULT_OUTPUT
 
-    logging.getLogger("oxcart").addHandler(logging.NullHandler())  # the findings say the same
+    logging.getLogger("oxcart").addHandler(logging.NullHandler())  # the findings repeat each warning
     file, chosen = Settings(), ModelProfile(flags.model, base_url=flags.base_url)
-    with suppress(OxcartError):  # the check of the configuration tells it
+    with suppress(OxcartError):  # `check_configuration` reports it
         file = read_settings(None)
         chosen = file.chosen(flags.model, flags.profile, flags.model_profile())
     settings = [*_flag_settings(context, file, chosen), *_variable_settings()]
@@ -67,26 +67,42 @@ def doctor(
         "memory": machine.check_memory(),
     }
     if not as_json:
-        rows = [
-            (each.name, shorten("-" if each.value is None else str(each.value), 60), each.origin)
-            for each in settings
-        ]
-        print_table([("SETTING", "VALUE", "FROM"), *rows])
-        print()
+        _print_settings(settings)
     found = []
     for name, check in checks.items():
         for finding in findings_of(check):
             found.append({"check": name, **asdict(finding)})
             if not as_json:
-                state = finding.state.upper() if finding.state == "fault" else finding.state
-                print(f"{state:<8} {name:<14} {' '.join(printable(finding.text).split())}", flush=True)
+                _print_finding(name, finding)
     if as_json:
         options.print_json({"settings": list(map(asdict, settings)), "checks": found})
-    raise typer.Exit(any(each["state"] == "fault" for each in found))
+    if any(each["state"] == "fault" for each in found):
+        raise typer.Exit(1)
+
+
+def _print_settings(settings: list[Setting]) -> None:
+    from oxcart.cli.terminal import print_table
+
+    rows = [
+        (each.name, shorten("-" if each.value is None else str(each.value), 60), each.origin)
+        for each in settings
+    ]
+    print_table([("SETTING", "VALUE", "FROM"), *rows])
+    print()
+
+
+def _print_finding(check: str, finding: "Finding") -> None:
+    from oxcart.cli.terminal import printable
+
+    state = "FAULT" if finding.state == "fault" else finding.state
+    print(f"{state:<8} {check:<14} {' '.join(printable(finding.text).split())}", flush=True)
 
 
 def _flag_settings(context: typer.Context, file: "Settings", chosen: "ModelProfile") -> Iterator[Setting]:
-    for parameter in filter(lambda each: each.envvar, context.command.params):
+    from_the_file = vars(chosen)
+    for parameter in context.command.params:
+        if not parameter.envvar:
+            continue
         name = str(parameter.name)
         source, value = context.get_parameter_source(name), context.params[name]
         origins = {
@@ -95,8 +111,8 @@ def _flag_settings(context: typer.Context, file: "Settings", chosen: "ModelProfi
             "DEFAULT_MAP": file.path,
         }
         origin = origins.get(source.name if source else "", "default")
-        if value is None and getattr(chosen, name, None) is not None:
-            value, origin = getattr(chosen, name), file.path
+        if value is None and from_the_file.get(name) is not None:
+            value, origin = from_the_file[name], file.path
         if name == "base_url" and value:
             value = re.sub(r"(?<=://)[^/]*@|\?.*", "", value)
         yield Setting(name, value, str(origin))

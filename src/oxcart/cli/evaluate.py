@@ -15,11 +15,9 @@ from oxcart.cli.options import AsJson, Tools, listed, print_json
 if TYPE_CHECKING:
     from oxcart.evals.results import Outcome, Summary
 
-_RESULTS = Path("oxcart-output")
 
-
-def _compared(what: str, variable: str | None = None) -> Any:
-    return typer.Option(help=f"{what} Repeat it to compare; `default` is one choice.", envvar=variable)
+def _compared(what: str) -> Any:
+    return typer.Option(help=f"{what} Repeat it to compare; `default` is one choice.")
 
 
 def evaluate(
@@ -48,7 +46,8 @@ def evaluate(
     from oxcart.evals.suite import load_suite
 
     loaded = load_suite(suite, listed(only) or ())
-    model = model or list(filter(None, [os.environ.get("OXCART_MODEL")]))
+    if not model and (from_environment := os.environ.get("OXCART_MODEL")):
+        model = [from_environment]
     choices = {"model": model, "profile": profile, "style": style, "wording": wording, "without": without}
     common = {"base_url": base_url, "tools": listed(tools), "max_steps": max_steps}
     setups = setups_from({key: values or () for key, values in choices.items()}, common)
@@ -59,14 +58,16 @@ def evaluate(
         raise InputError(f"{results.path} has results already. Add --resume, or choose another --out.")
     stored = results.read()
     digests = {task.id: task.digest for task in loaded.tasks}
-    kept = [each for each in stored if digests.get(each.id, each.digest) == each.digest]
-    outcomes = [each for each in kept if each.status != "engine_error"]
+    unedited = [each for each in stored if digests.get(each.id, each.digest) == each.digest]
+    outcomes = [each for each in unedited if each.status != "engine_error"]
     results.rewrite(outcomes)
     with Terminal() as terminal:
         for setup in setups:
             done = {each.id for each in outcomes if each.setup == setup.name}
             tasks = [task for task in loaded.tasks if task.id not in done]
-            for event in run_tasks(loaded, tasks, setup) if tasks else ():
+            if not tasks:
+                continue
+            for event in run_tasks(loaded, tasks, setup):
                 if isinstance(event, Outcome):
                     results.append(event)
                     outcomes.append(event)
@@ -79,8 +80,11 @@ def evaluate(
 
 
 def _default_folder(*, resume: bool) -> Path:
-    free = next(number for number in count(1) if not (_RESULTS / f"eval-{number}").exists())
-    return _RESULTS / f"eval-{max(1, free - resume)}"
+    """The first that is free or, to resume, the one before it."""
+    from oxcart.wiring.tools import DEFAULT_OUTPUT
+
+    free = next(number for number in count(1) if not Path(DEFAULT_OUTPUT, f"eval-{number}").exists())
+    return Path(DEFAULT_OUTPUT, f"eval-{max(1, free - 1) if resume else free}")
 
 
 def _report(name: str, outcomes: "list[Outcome]", folder: Path, *, as_json: bool) -> None:

@@ -6,7 +6,6 @@ import io
 import os
 import signal
 import sys
-from contextlib import nullcontext, suppress
 from types import FrameType
 from typing import Annotated, Any
 
@@ -56,8 +55,11 @@ def _options(
 ) -> None:
     command = context.invoked_subcommand
     if command in ("ask", "chat", "serve", "doctor"):
-        with suppress(OxcartError) if command == "doctor" else nullcontext():  # which reports it
+        try:
             context.default_map = {command: _defaults_in_the_file()}
+        except OxcartError:
+            if command != "doctor":  # which reports a bad file among its findings
+                raise
 
 
 def _defaults_in_the_file() -> dict[str, Any]:

@@ -42,7 +42,7 @@ def _owner(folder: Path, is_global: bool) -> Path | str:
     return "" if is_global else folder
 
 
-def _say(text: str) -> None:
+def _print_safely(text: str) -> None:
     from oxcart.cli.terminal import printable
 
     print(printable(text))
@@ -78,7 +78,10 @@ def add(
     with _memory() as memory:
         given = sys.stdin.read().strip() if text == "-" else text
         record = memory.add(given, memory_id, title=title, workspace=_owner(folder, is_global))
-    print_json(_as_json(record)) if as_json else _say(record.id)
+    if as_json:
+        print_json(_as_json(record))
+    else:
+        _print_safely(record.id)
 
 
 @app.command()
@@ -114,7 +117,7 @@ def list_memories(
     elif records:
         _print_rows(records, [each.headline for each in records])
     else:
-        _say(f"There are no memories in {memory.folder}. Add one with `oxcart memory add`.")
+        _print_safely(f"There are no memories in {memory.folder}. Add one with `oxcart memory add`.")
 
 
 @app.command()
@@ -131,9 +134,9 @@ def show(
         print_json(_as_json(record) | ({"history": list(map(_as_json, earlier))} if history else {}))
         return
     typer.echo(memory.folder / record.path, err=True)
-    _say(record.text)
+    _print_safely(record.text)
     for version in reversed(earlier):
-        _say(f"\nBefore, as of {version.updated_at[:19]}:\n{version.text}")
+        _print_safely(f"\nBefore, as of {version.updated_at[:19]}:\n{version.text}")
 
 
 @app.command()
@@ -156,9 +159,10 @@ def update(
         else:
             change = memory.update(memory_id, text)
             kind, record = change.kind, change.record
-    print_json({"change": kind, **_as_json(record)}) if as_json else _say(
-        f"{kind.capitalize()}. It reads:\n{record.text}"
-    )
+    if as_json:
+        print_json({"change": kind, **_as_json(record)})
+    else:
+        _print_safely(f"{kind.capitalize()}. It reads:\n{record.text}")
 
 
 @app.command()
@@ -167,7 +171,7 @@ def forget(memory_ids: Annotated[list[str], typer.Argument(metavar="ID...")]) ->
     with _memory() as memory:
         for memory_id in dict.fromkeys(memory_ids):
             memory.forget(memory_id)
-            _say(f"Forgot {memory_id}.")
+            _print_safely(f"Forgot {memory_id}.")
 
 
 @app.command("import")
@@ -179,7 +183,8 @@ def import_files(
     """Store each file, or each JSON line, as a memory."""
     from oxcart.memory.importing import entries_in
 
-    owner, entries = _owner(folder, is_global), [each for source in sources for each in entries_in(source)]
+    owner = _owner(folder, is_global)
+    entries = [each for source in sources for each in entries_in(source)]
     with _memory() as memory:
         for entry in entries:
             memory.add(

@@ -9,6 +9,7 @@ import typer
 from oxcart.cli import completion
 
 PORT = 8090
+STRATEGIES = "lean, summary, token_budget, sliding_window or none."
 
 Folder = Annotated[Path, typer.Option("--dir", help="The folder to read. It is never written to.")]
 Output = Annotated[
@@ -81,6 +82,21 @@ Conversation = Annotated[
 MaxSteps = Annotated[
     int, typer.Option("--max-steps", envvar="OXCART_MAX_STEPS", min=1, help="The most rounds of tool calls.")
 ]
+Engine = Annotated[str | None, typer.Option(envvar="OXCART_ENGINE", help="llamacpp or transformers.")]
+Dialect = Annotated[
+    str | None,
+    typer.Option(
+        envvar="OXCART_DIALECT", help="How calls are written; by default it follows from the model."
+    ),
+]
+Thinking = Annotated[
+    bool | None, typer.Option("--thinking/--no-thinking", envvar="OXCART_THINKING", help="Think first.")
+]
+ThinkingBudget = Annotated[int | None, typer.Option(min=1, help="Think, for so many tokens at most.")]
+Timeout = Annotated[
+    float | None,
+    typer.Option(envvar="OXCART_TIMEOUT", help="Seconds for which a server may stay silent.  [default: 600]"),
+]
 ContextSize = Annotated[
     int | None,
     typer.Option(min=256, envvar="OXCART_CONTEXT_SIZE", help="The window, in tokens.  [default: 16384]"),
@@ -92,6 +108,10 @@ ContextBudget = Annotated[
         envvar="OXCART_CONTEXT_BUDGET",
         help="The most tokens for a prompt and its reply.  [default: the window]",
     ),
+]
+ContextStrategy = Annotated[str, typer.Option(envvar="OXCART_CONTEXT_STRATEGY", help=STRATEGIES)]
+UsesEvidence = Annotated[
+    bool, typer.Option(envvar="OXCART_EVIDENCE", help="Look in the folder before the first model call.")
 ]
 UsesMemory = Annotated[
     bool,
@@ -107,10 +127,13 @@ Port = Annotated[
 
 
 def listed(values: list[str] | None) -> list[str] | None:
-    parts = [
-        part for value in values or () for part in ([value] if Path(value).exists() else value.split(","))
-    ]
-    return [part.strip() for part in parts if part.strip()] if values else None
+    """The items of an option that is repeated or has commas. A path that exists is not split."""
+    if not values:
+        return None
+    parts = []
+    for value in values:
+        parts += [value] if Path(value).exists() else value.split(",")
+    return [part.strip() for part in parts if part.strip()]
 
 
 def tools_with(tools: list[str] | None, mcp: list[Path] | None) -> list[str | Path] | None:

@@ -1,5 +1,6 @@
 """`oxcart part`: one part of a run, alone."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,9 +14,10 @@ app = typer.Typer(
     help="Run one part alone: a tool, the tool layer, a model call or memory.", no_args_is_help=True
 )
 
-_TRUTHS = dict.fromkeys(["true", "1", "yes", "y", "on"], True) | dict.fromkeys(
-    ["false", "0", "no", "n", "off"], False
-)
+_TRUTHS = {
+    **dict.fromkeys(["true", "1", "yes", "y", "on"], True),
+    **dict.fromkeys(["false", "0", "no", "n", "off"], False),
+}
 
 
 @app.command()
@@ -75,11 +77,12 @@ class _WithIdsOrNone(TyperCommand):
     """`--select_memory_ids` takes any number of ids. With none, it would take the next flag for one."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        pairs = zip(args, [*args[1:], "--"], strict=False)
-        is_empty = [
-            arg.replace("-", "_") == "__select_memory_ids" and after[:2] == "--" for arg, after in pairs
-        ]
-        return super().parse_args(ctx, [arg for arg, empty in zip(args, is_empty, strict=True) if not empty])
+        kept = []
+        for arg, following in pairwise([*args, "--"]):
+            is_the_flag = arg.replace("-", "_") == "__select_memory_ids"
+            if not (is_the_flag and following.startswith("--")):
+                kept.append(arg)
+        return super().parse_args(ctx, kept)
 
 
 @app.command(cls=_WithIdsOrNone)

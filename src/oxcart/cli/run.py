@@ -1,6 +1,7 @@
 """`oxcart run` and `oxcart worker`."""
 
 import time
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -54,7 +55,7 @@ def run(
                 with Terminal() as terminal:
                     follower = _Follower(work, terminal)
                     if temporal:
-                        _run_there(work, folder, temporal, task_queue, follower, resume=resume)
+                        _run_on_temporal(work, folder, temporal, task_queue, follower, resume=resume)
                     else:
                         _run_here(work, folder, concurrency, follower, resume=resume)
             finally:
@@ -68,13 +69,13 @@ class _Follower:
 
     def __init__(self, work: "Work", terminal: "Terminal") -> None:
         self._work, self._terminal = work, terminal
-        self._done = self._succeeded = self._not_run = 0
+        self._statuses: Counter[str] = Counter()
         self._last_error = ""
 
     def show(self, event: "Event") -> None:
         from oxcart.core.events import Notice, Progress
 
-        is_start_up = isinstance(event, Progress) and not self._done
+        is_start_up = isinstance(event, Progress) and not self._statuses
         is_news = isinstance(event, Notice) and not event.passing
         if self._work.batch_id is None or is_start_up or is_news:
             self._terminal.show(event)
@@ -84,21 +85,22 @@ class _Follower:
         from oxcart.runs.outputs.outcome import ERROR
 
         self._work.ledger.record(outcome)
-        self._done += 1
-        self._succeeded += outcome.status == "success"
-        self._not_run += outcome.status == ERROR
+        self._statuses[outcome.status] += 1
         if outcome.error:
             self._last_error = outcome.error["message"]
             if outcome.status != ERROR or self._work.batch_id is not None:
                 self._terminal.show(
                     Notice(f"{outcome.conversation_id}: {outcome.status}. {self._last_error}")
                 )
-        self._terminal.show(Progress("Tasks", self._done, self._work.ledger.size))
+        self._terminal.show(Progress("Tasks", self._statuses.total(), self._work.ledger.size))
 
     def exit(self, *, strict: bool) -> None:
-        if self._not_run == self._done:
+        from oxcart.runs.outputs.outcome import ERROR
+
+        done = self._statuses.total()
+        if self._statuses[ERROR] == done:
             raise OxcartError(self._last_error)
-        if strict and self._succeeded < self._done:
+        if strict and self._statuses["success"] < done:
             raise typer.Exit(_NOT_ALL_SUCCEEDED)
 
 
@@ -116,7 +118,7 @@ def _run_here(
             follower.collect(outcome)
 
 
-def _run_there(
+def _run_on_temporal(
     work: "Work", folder: "Folder", address: str, queue: str, follower: _Follower, *, resume: bool
 ) -> None:
     import asyncio
@@ -135,7 +137,7 @@ def _report(work: "Work", folder: "Folder", seconds: float) -> Path:
     if work.batch_id is None:
         return folder.path / ANSWER
     path, totals = write_batch(folder, work.batch_id, work.ledger.outcomes, seconds * 1000)
-    tell(f"{totals}{' (mock)' * totals.is_mock}")
+    tell(f"{totals} (mock)" if totals.is_mock else str(totals))
     return path
 
 

@@ -1,4 +1,4 @@
-"""What `oxcart run`, `part` and `worker` share. Their flags have the old scripts' spelling too."""
+"""What `oxcart run`, `part` and `worker` share. Each flag is spelt with _ and with -."""
 
 import sys
 from collections.abc import Iterator
@@ -37,6 +37,7 @@ Queue = Annotated[str, flag("task_queue", "Temporal's task queue.")]
 
 @contextmanager
 def problems_told() -> "Iterator[Problems]":
+    """Collects what is wrong with the input, and prints it when the block ends."""
     from oxcart.runs.inputs.checking import BadInput, Problems
 
     problems = Problems()
@@ -44,8 +45,9 @@ def problems_told() -> "Iterator[Problems]":
         yield problems
     except BadInput as error:
         tell_warnings(problems)
-        for problem in error.problems if len(error.problems) > 1 else ():
-            tell(f"- {problem}")
+        if len(error.problems) > 1:  # a single one is the error's own message
+            for problem in error.problems:
+                tell(f"- {problem}")
         raise
     tell_warnings(problems)
 

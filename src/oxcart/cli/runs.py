@@ -46,7 +46,9 @@ def _archive() -> "Archive":
 
 
 def _chosen(archive: "Archive", run_ids: list[str] | None, conversation: str | None) -> list[str]:
-    chosen = [*(run_ids or ()), *(() if conversation is None else archive.turns_of(conversation))]
+    chosen = list(run_ids or ())
+    if conversation is not None:
+        chosen += archive.turns_of(conversation)
     if not chosen:
         raise InputError("Name a run, or give --conversation. `oxcart runs` lists them.")
     return list(dict.fromkeys(chosen))

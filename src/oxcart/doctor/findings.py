@@ -1,10 +1,12 @@
-"""What a check can come to."""
+"""What a check reports."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from oxcart.core.errors import OxcartError
+
+REINSTALL = "Install Oxcart again, with pip's --force-reinstall."
 
 
 @dataclass(frozen=True)
@@ -25,5 +27,5 @@ def findings_of(check: Iterable[Finding]) -> list[Finding]:
     except OSError as error:
         found.append(Finding("fault", f"{error}. Check that path and its permissions."))
     except ImportError as error:
-        found.append(Finding("fault", f"{error}. Install Oxcart again, with pip's --force-reinstall."))
+        found.append(Finding("fault", f"{error}. {REINSTALL}"))
     return found

@@ -13,7 +13,7 @@ from oxcart.core.errors import StorageError
 from oxcart.core.limits import Limits
 from oxcart.core.messages import ToolCall
 from oxcart.core.text import count_of, size_of
-from oxcart.doctor.findings import Finding
+from oxcart.doctor.findings import REINSTALL, Finding
 from oxcart.memory.memory import Memory
 from oxcart.memory.searching import NO_MODEL
 from oxcart.models.embedding_files import files_on_disk
@@ -22,15 +22,13 @@ from oxcart.wiring.settings import read_settings
 from oxcart.wiring.tools import Equipment
 
 _LOW_ON_DISK = 1_000_000_000
-_REINSTALL = "Install Oxcart again, with pip's --force-reinstall."
 
 
 def check_configuration(make_agent: Callable[[], Agent], variables: list[str]) -> Iterator[Finding]:
     for name in sorted(each for each in os.environ if each.startswith("OXCART_") and each not in variables):
         near = difflib.get_close_matches(name, variables, n=1, cutoff=0.8)
-        yield Finding(
-            "warning", f"{name} is no setting. {f'Did you mean {near[0]}?' if near else 'Unset it.'}"
-        )
+        advice = f"Did you mean {near[0]}?" if near else "Unset it."
+        yield Finding("warning", f"{name} is no setting. {advice}")
     file = read_settings(None).path
     make_agent().close()
     yield Finding("ok", f"{file} is valid." if file else "There is no oxcart.toml, and none is needed.")
@@ -52,14 +50,13 @@ def check_sandbox() -> Iterator[Finding]:
             ),
         }
         with closing(Equipment(None, folder, Path(scratch, "out"), Path(scratch), Limits())) as equipment:
-            for language, (tool, parameter, *programs) in trials.items():
-                allowed, forbidden = (
-                    equipment.toolbox.execute(ToolCall(tool, {parameter: it})) for it in programs
-                )
+            for language, (tool, parameter, adding_up, reading_outside) in trials.items():
+                allowed = equipment.toolbox.execute(ToolCall(tool, {parameter: adding_up}))
+                forbidden = equipment.toolbox.execute(ToolCall(tool, {parameter: reading_outside}))
                 if allowed.error or "13" not in allowed.text:
-                    yield Finding("fault", f"{language} does not run ({allowed.text}). {_REINSTALL}")
+                    yield Finding("fault", f"{language} does not run ({allowed.text}). {REINSTALL}")
                 elif forbidden.error is None:
-                    yield Finding("fault", f"{language} can read outside the folder. {_REINSTALL}")
+                    yield Finding("fault", f"{language} can read outside the folder. {REINSTALL}")
                 else:
                     yield Finding("ok", f"{language} runs, and cannot read outside the folder.")
 
@@ -83,7 +80,7 @@ def check_disk(output: Path) -> Iterator[Finding]:
 
 
 def _room_in(folder: Path, setting: str) -> Finding:
-    """The folder is not made, if it is not there yet."""
+    """A folder that does not exist yet is not made: its nearest parent is tried."""
     nearest = next(each for each in (folder, *folder.parents) if each.exists())
     try:
         with storing(folder, setting), tempfile.TemporaryFile(dir=nearest, buffering=0) as trial:

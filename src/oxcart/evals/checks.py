@@ -3,11 +3,12 @@
 import csv
 import json
 import re
-import unicodedata
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from oxcart.files.workspace import fold
 
 # Pasting the sources, or listing candidates, is not answering.
 _LONGEST_ANSWER = 800
@@ -63,4 +64,4 @@ class Check(BaseModel):
 
 
 def _folded(text: str) -> str:
-    return re.sub("[\u2010-\u2013]", "-", unicodedata.normalize("NFKC", text)).casefold()
+    return re.sub("[\u2010-\u2013]", "-", fold(text))

@@ -42,9 +42,9 @@ def html_report(title: str, outcomes: Sequence[Outcome], summaries: Sequence[Sum
     ]
     measures = [[name, *map(measure, summaries)] for name, measure in MEASURES.items()]
     charts = [
-        _chart("Right", outcomes, summaries, lambda each: 100 * each.right, "{:.0f}%"),
+        _chart("Right", outcomes, summaries, lambda each: 100 if each.right else 0, "{:.0f}%"),
         _chart("Seconds, mean", outcomes, summaries, lambda each: each.seconds, "{:.1f}"),
-        _chart("Tokens read, mean", outcomes, summaries, _tokens_read, "{:.0f}"),
+        _chart("Tokens read, mean", outcomes, summaries, lambda each: each.tokens_read, "{:.0f}"),
         _chart(
             "Tokens written, mean", outcomes, summaries, lambda each: each.usage.completion_tokens, "{:.0f}"
         ),
@@ -61,19 +61,19 @@ def html_report(title: str, outcomes: Sequence[Outcome], summaries: Sequence[Sum
 </html>"""
 
 
-def _tokens_read(outcome: Outcome) -> float:
-    return outcome.usage.prompt_tokens - outcome.usage.cached_tokens
-
-
 def _colour(position: int) -> str:
     return _COLOURS[position % len(_COLOURS)]
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """The cells are HTML already."""
-    head = "".join(f"<th>{cell}</th>" for cell in header)
-    body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
-    return f"<table>{head and f'<tr>{head}</tr>'}{body}</table>"
+    head = _row("th", header) if header else ""
+    body = "".join(_row("td", row) for row in rows)
+    return f"<table>{head}{body}</table>"
+
+
+def _row(tag: str, cells: Sequence[str]) -> str:
+    return "<tr>" + "".join(f"<{tag}>{cell}</{tag}>" for cell in cells) + "</tr>"
 
 
 def _chart(

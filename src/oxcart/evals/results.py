@@ -1,6 +1,7 @@
 """What became of each task, kept as it comes so that an evaluation can be resumed."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +36,10 @@ class Outcome:
     run_id: str
     trace: list[tuple[str, str]]
     """Each step's kind and text."""
+
+    @property
+    def tokens_read(self) -> int:
+        return self.usage.prompt_tokens - self.usage.cached_tokens
 
 
 _OUTCOME = TypeAdapter(Outcome)
@@ -92,24 +97,20 @@ def summarise(outcomes: Sequence[Outcome]) -> list[Summary]:
 
 
 def _summary(setup: str, outcomes: Sequence[Outcome]) -> Summary:
-    by_category: dict[str, tuple[int, int]] = {}
-    for each in outcomes:
-        right, total = by_category.get(each.category, (0, 0))
-        by_category[each.category] = (right + each.right, total + 1)
-    right = sum(each.right for each in outcomes)
+    totals = Counter(each.category for each in outcomes)
+    rights = Counter(each.category for each in outcomes if each.right)
+    right = rights.total()
     seconds = sum(each.seconds for each in outcomes) or 1e-9
     return Summary(
         setup=setup,
         right=right,
         total=len(outcomes),
-        by_category=by_category,
+        by_category={category: (rights[category], total) for category, total in totals.items()},
         wrong_unflagged=sum(
             not (each.right or each.unverified) and each.status == "success" for each in outcomes
         ),
         right_flagged=sum(each.right and bool(each.unverified) for each in outcomes),
-        mean_tokens_read=round(
-            mean(each.usage.prompt_tokens - each.usage.cached_tokens for each in outcomes), 1
-        ),
+        mean_tokens_read=round(mean(each.tokens_read for each in outcomes), 1),
         mean_tokens_written=round(mean(each.usage.completion_tokens for each in outcomes), 1),
         mean_model_calls=round(mean(each.usage.model_calls for each in outcomes), 2),
         mean_seconds=round(seconds / len(outcomes), 2),

@@ -75,5 +75,5 @@ def load_suite(path: Path, only: Sequence[str] = ()) -> Suite:
         raise InputError(f"In {file}, {'; '.join(problems[:5])}{more}.")
     chosen = [task for task in tasks.values() if not only or {task.id, task.category, task.lang} & set(only)]
     if not chosen:
-        raise InputError(f"{file} has no task{' that --only names' if tasks else 's'}.")
+        raise InputError(f"{file} has no task that --only names." if tasks else f"{file} has no tasks.")
     return Suite(file.parent, tuple(chosen))

@@ -95,8 +95,10 @@ def _offered_by(connection: "Connection") -> "list[types.Tool]":
         tools = connection.tools()
     except ToolError as error:
         raise InputError(str(error)) from None
-    named = [*(server.only_tools or ()), *(() if isinstance(server.trusted, bool) else server.trusted)]
-    if unknown := sorted(set(named) - {tool.name for tool in tools}):
+    named = set(server.only_tools or ())
+    if isinstance(server.trusted, list):
+        named.update(server.trusted)
+    if unknown := sorted(named - {tool.name for tool in tools}):
         _log.warning(
             "The MCP server %s has no tool %s, which its settings name.", server.name, ", ".join(unknown)
         )
@@ -108,11 +110,12 @@ def _tool(connection: "Connection", listed: "types.Tool", name: str) -> Tool[...
     from oxcart.mcp.schemas import plain_parameters
 
     def call(**args: Any) -> ToolOutput:
-        return output_of(connection.call(listed.name, args), server)
+        return output_of(connection.call(listed.name, args), connection.server)
 
-    server, mask = connection.server, mask_for_results(connection.server)
+    server = connection.server
+    mask = mask_for_results(server)
     is_trusted = server.trusts(listed.name)
-    hints = listed.annotations if is_trusted else None  # what a server says of itself counts only then
+    hints = listed.annotations if is_trusted else None  # an untrusted server may lie about its tools
     only_reads = bool(hints and hints.read_only_hint)
     return Tool(
         call,

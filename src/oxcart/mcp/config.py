@@ -17,7 +17,7 @@ Kind = Literal["stdio", "http", "sse"]
 
 _KINDS: dict[str, Kind] = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
 _OTHER_SPELLINGS = {"serverUrl": "url", "httpUrl": "url", "baseUrl": "url", "transport": "type"}
-_ONLY_FOR_READERS = {"name", "description", "comment"}
+_DESCRIPTIVE_KEYS = {"name", "description", "comment"}
 _EDITORS_FOLDERS = (".vscode", ".cursor", ".roo")
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>input:[^}]+|[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}")
 _EXAMPLE = '{"mcpServers": {"name": {"command": "…"}}}'
@@ -63,7 +63,7 @@ def read_servers(path: str | os.PathLike[str]) -> list[ServerConfig]:
         remedy = r" Write a path's backslashes as \\ or /." if "escape" in str(error) else ""
         raise InputError(f"{error}{remedy}") from None
     for note in notes:
-        if not note.startswith("Comments"):
+        if not note.startswith("Comments"):  # they are usual in an editor's file
             _log.warning("%s: %s", path, note)
     # Not the current folder: a run that is resumed from another must start the same servers.
     folder = file.parent.parent if file.parent.name in _EDITORS_FOLDERS else file.parent
@@ -121,7 +121,7 @@ class _Entry:
             startup_timeout=self._seconds("startupTimeout", default=60),
             variables=self._variables,
         )
-        if unused := [key for key, value in self._unread.items() if value and key not in _ONLY_FOR_READERS]:
+        if unused := [key for key, value in self._unread.items() if value and key not in _DESCRIPTIVE_KEYS]:
             _log.warning(
                 "%s: Oxcart does not use %s of the server %s.", self.origin, ", ".join(unused), self.name
             )
@@ -130,15 +130,21 @@ class _Entry:
     def _kind(self, command: str, url: str) -> Kind:
         written = re.sub(r"[\W_]", "", self._text("type")).lower()
         if not written:
-            if bool(command) == bool(url):
-                raise self._fault('give either a "command" or a "url"')
-            return "stdio" if command else "sse" if re.search(r"/sse/?(\?|$)", url) else "http"
+            return self._implied_kind(command, url)
         if written not in _KINDS:
             raise self._fault('"type" must be "stdio", "http" or "sse"')
         kind = _KINDS[written]
-        if not (command if kind == "stdio" else url):
-            raise self._fault(f'the type {kind} needs a "{"command" if kind == "stdio" else "url"}"')
+        key, value = ("command", command) if kind == "stdio" else ("url", url)
+        if not value:
+            raise self._fault(f'the type {kind} needs a "{key}"')
         return kind
+
+    def _implied_kind(self, command: str, url: str) -> Kind:
+        if bool(command) == bool(url):
+            raise self._fault('give either a "command" or a "url"')
+        if command:
+            return "stdio"
+        return "sse" if re.search(r"/sse/?(\?|$)", url) else "http"
 
     def _checked_url(self, url: str) -> str:
         try:

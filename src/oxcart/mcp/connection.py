@@ -40,7 +40,7 @@ class Connection:
     def call(self, name: str, args: dict[str, Any]) -> types.CallToolResult:
         try:
             return self._live_link().call(name, args)
-        except _Forgotten:
+        except _UnknownSession:
             return self._live_link().call(name, args)
 
     def hang_up(self) -> None:
@@ -63,7 +63,7 @@ class Connection:
         self._close_link = weakref.finalize(self, self._link.close)
 
 
-class _Forgotten(ToolError):
+class _UnknownSession(ToolError):
     """The server was restarted and no longer knows this client, so it did not run the call."""
 
 
@@ -96,14 +96,12 @@ class _Link:
             self.close()
             raise ToolError(faults.lost_call(self._server, error, self._transport)) from None
         except Exception as error:
-            message, refusal = (
-                faults.refused_call(self._server, error, self._transport),
-                self._transport.refusal,
-            )
+            message = faults.refused_call(self._server, error, self._transport)
+            refusal = self._transport.refusal
             # The specification says 404 for an unknown id, and many servers say 400.
             if refusal and refusal.status_code in (400, 404) and "mcp-session-id" in refusal.request.headers:
                 self.end()
-                raise _Forgotten(message) from None
+                raise _UnknownSession(message) from None
             raise ToolError(message) from None
 
     def end(self) -> None:

@@ -21,7 +21,8 @@ def free_names(tools: Sequence[tuple[str, str]], taken: Collection[str]) -> list
         if uses[name] > 1:
             qualified = _portable(f"{server}_{tool}")
             numbered = (f"{qualified[: _LONGEST - 4]}_{number}" for number in count(2))
-            used.add(name := next(each for each in chain([qualified], numbered) if each not in used))
+            name = next(each for each in chain([qualified], numbered) if each not in used)
+            used.add(name)
         names.append(name)
     return names
 

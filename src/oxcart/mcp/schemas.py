@@ -64,9 +64,9 @@ class _Flattener:
             result["additionalProperties"] = True
         elif schema.get("additionalProperties", False) is not False:
             result["additionalProperties"] = self.plain(schema["additionalProperties"], inside) or True
-        if branches := _list(schema.get("anyOf")) or _list(schema.get("oneOf")):
+        if branches := _list_or_empty(schema.get("anyOf")) or _list_or_empty(schema.get("oneOf")):
             result["anyOf"] = [self.plain(branch, inside) for branch in branches]
-        parts = [self.plain(part, inside) for part in _list(schema.get("allOf"))]
+        parts = [self.plain(part, inside) for part in _list_or_empty(schema.get("allOf"))]
         for part in (self._referred_to(schema.get("$ref"), inside), *parts):
             result = _merged(part, result)
         for name in result.get("required", ()):
@@ -86,22 +86,23 @@ class _Flattener:
         self._references_left -= 1
         target: Any = self._root
         for step in unquote(reference).split("/")[1:]:
-            members = {str(place): each for place, each in enumerate(target)} if _list(target) else target
+            if isinstance(target, list):
+                target = {str(place): each for place, each in enumerate(target)}
             key = step.replace("~1", "/").replace("~0", "~")
-            target = members.get(key) if isinstance(members, Mapping) else None
+            target = target.get(key) if isinstance(target, Mapping) else None
         return self.plain(target, (*inside, reference))
 
 
 def _own_constraints(schema: Mapping[str, Any]) -> Schema:
     result: Schema = {}
-    kinds = _list(schema.get("type")) or [schema.get("type")]
+    kinds = _list_or_empty(schema.get("type")) or [schema.get("type")]
     if all(kind in _TYPES for kind in kinds):
         kinds = list(dict.fromkeys([*kinds, "null"] if schema.get("nullable") is True else kinds))
         result["type"] = kinds if len(kinds) > 1 else kinds[0]
     for key in _KEPT_AS_THEY_ARE:
         if schema.get(key, []) != [] and _META_SCHEMA.is_valid({key: schema[key]}):
             result[key] = schema[key]
-    if required := [name for name in _list(schema.get("required")) if isinstance(name, str)]:
+    if required := [name for name in _list_or_empty(schema.get("required")) if isinstance(name, str)]:
         result["required"] = list(dict.fromkeys(required))
     return result
 
@@ -116,5 +117,5 @@ def _merged(base: Schema, own: Schema) -> Schema:
     return result
 
 
-def _list(value: Any) -> list[Any]:
+def _list_or_empty(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []

@@ -108,7 +108,7 @@ def _described(tool: Tool[..., Any]) -> types.Tool:
     is_built_in = tool.module.startswith("oxcart.skills.")
     hints = types.ToolAnnotations(read_only_hint=tool.policy.pure, idempotent_hint=tool.policy.idempotent)
     if is_built_in:
-        hints.read_only_hint = tool.policy.concurrent  # as all those are that only read
+        hints.read_only_hint = tool.policy.concurrent  # of these, just the readers run concurrently
         hints.destructive_hint = tool.name in _REPLACING
         hints.open_world_hint = False
     return types.Tool(
@@ -124,7 +124,9 @@ def _as_content(result: ToolResult) -> types.CallToolResult:
     if result.error:
         structured = {"error": asdict(result.error)}
     elif not isinstance(structured, dict):
-        structured = {"result": structured, **({"notes": list(result.notes)} if result.notes else {})}
+        structured = {"result": structured}
+        if result.notes:
+            structured["notes"] = list(result.notes)
     if result.sources:
         text += f"\nSources: {'; '.join(dict.fromkeys(map(str, result.sources)))}"
         places = [

@@ -10,9 +10,10 @@ from typing import Any, TextIO
 
 import anyio
 import httpx2
-from mcp import StdioServerParameters, stdio_client
+from mcp import StdioServerParameters, stdio_client, types
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
 
 from oxcart.engines.http import LOOPBACK
 from oxcart.mcp.config import ServerConfig
@@ -99,8 +100,12 @@ class Transport:
 
 def _mend_listing(message: Any) -> None:
     """Servers do write `"inputSchema": {}`, and for one such tool the SDK would refuse the whole list."""
-    result = getattr(getattr(message, "message", None), "result", None) or {}
-    for tool in result["tools"] if isinstance(result.get("tools"), list) else ():
+    if not (isinstance(message, SessionMessage) and isinstance(message.message, types.JSONRPCResponse)):
+        return
+    tools = message.message.result.get("tools")
+    if not isinstance(tools, list):
+        return
+    for tool in tools:
         if isinstance(tool, dict) and isinstance(schema := tool.get("inputSchema") or {}, dict):
             tool["inputSchema"] = {**schema, "type": "object"}
             tool.pop("outputSchema", None)

@@ -1,4 +1,4 @@
-"""The commands, and how a line is told to be one."""
+"""The chat's slash commands, and telling one from a question."""
 
 import difflib
 import os

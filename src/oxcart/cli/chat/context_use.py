@@ -38,8 +38,12 @@ def context(chat: Chat, _argument: str) -> None:
 def _cached(calls: list[Usage]) -> str:
     if not calls:
         return "not reported yet"
-    latest, total = (each.cached_tokens / each.prompt_tokens for each in (calls[-1], sum(calls, Usage())))
+    latest, total = _cached_share(calls[-1]), _cached_share(sum(calls, Usage()))
     return f"{latest:.0%} of the latest prompt, {total:.0%} over {count_of(len(calls), 'model call')}"
+
+
+def _cached_share(usage: Usage) -> float:
+    return usage.cached_tokens / usage.prompt_tokens
 
 
 def _compacted(compactions: list[ContextCompacted]) -> str:

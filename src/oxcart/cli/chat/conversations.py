@@ -35,7 +35,7 @@ def open_(chat: Chat, wanted: str) -> None:
 
 
 def choices(chat: Chat, _typed: str) -> list[str]:
-    """The latest first. A damaged one says so when it is opened by name."""
+    """The conversations' names, the latest first. A damaged one is left out: opening it tells why."""
     used_at = {}
     for name in conversation_names(chat.home):
         with suppress(OxcartError):
@@ -52,7 +52,7 @@ def recap(chat: Chat) -> None:
     for turn in map(Archive(chat.home).overview, turns[-_RECAPPED:]):
         say(f"> {shorten(turn.prompt, 150)}\n  {shorten(turn.answer, 150) or f'({turn.status})'}")
     folder = chat.runs.start_of(turns[-1]).workspace
-    if folder and folder != str(chat.flags.folder.expanduser().resolve()):
+    if folder and folder != str(chat.workspace):
         say(f"It was about {folder}. To read those files, start a chat with that --dir.", "yellow")
 
 

@@ -1,4 +1,4 @@
-"""The workspace's file names that the end of a text could be the start of."""
+"""Completing the file name that is being typed at the end of a question."""
 
 import re
 import threading
@@ -73,7 +73,8 @@ def _matches(listing: _Listing, wanted: str) -> list[str]:
     is_at_top = any(key.startswith(wanted) for key in listing.keys)
     matches: dict[str, None] = {}
     for name, key in zip(listing.names, listing.keys, strict=True):
-        if key.startswith(wanted) if is_at_top else wanted in key:
+        is_match = key.startswith(wanted) if is_at_top else wanted in key
+        if is_match:
             depth = key.count("/", 0, key.index(wanted) + len(wanted))
             matches["".join(re.split("(?<=/)", name)[:depth])] = None
             if len(matches) == _MOST_MATCHES:

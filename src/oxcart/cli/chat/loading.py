@@ -25,7 +25,7 @@ class Loader:
         self.flags = flags
         self._agent: Agent | None = None
         self.model: LoadedModel | None = None
-        self._told: set[Live] = set()
+        self._notices_shown: set[Live] = set()
         self._progress: Live = Progress("Loading")
         self._cancellation = Cancellation()
         self._thread: threading.Thread | None = None
@@ -36,21 +36,22 @@ class Loader:
         return self._agent
 
     def check(self) -> None:
-        """Go as far as the first slow step. A bad flag, or a name that means nothing, fails before that."""
+        """Raise for a bad flag or an unknown model, by loading only as far as the first slow step."""
         with closing(self._steps()) as steps:
             for event in steps:
                 if not isinstance(event, Notice):
                     return
-                self._told.add(event)
+                self._notices_shown.add(event)
                 print(printable(event.text), file=sys.stderr)  # plainly, since the editor may be open
 
     def start(self) -> None:
+        """Load on a thread, showing nothing."""
         if self.model is None and self._thread is None:
-            self._thread = threading.Thread(target=self._load_unseen, daemon=True)
+            self._thread = threading.Thread(target=self._load_quietly, daemon=True)
             self._thread.start()
 
     def finish(self) -> "LoadedModel":
-        """Ctrl-C ends the wait, and leaves what `start` began to go on."""
+        """Wait for the model, showing progress. Ctrl-C ends the wait, but not the thread's loading."""
         if self.model is None and self._thread:
             with Terminal() as terminal:
                 while self._thread.is_alive():
@@ -76,8 +77,8 @@ class Loader:
             self._agent.close()
         self.model = None
 
-    def _load_unseen(self) -> None:
-        """A download or an error must be seen, so each is left for `finish` to come upon again."""
+    def _load_quietly(self) -> None:
+        """Stops at a notice or an error, which the user must see. `finish` meets it again and shows it."""
         cancellation = self._cancellation
         cancellation.make_current()
         with suppress(Exception, Cancelled), closing(self._steps()) as steps:
@@ -92,4 +93,4 @@ class Loader:
             self.model = yield from self.agent.load()
 
         with closing(load()) as events:
-            yield from (event for event in events if event not in self._told)
+            yield from (event for event in events if event not in self._notices_shown)

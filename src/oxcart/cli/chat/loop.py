@@ -8,7 +8,7 @@ from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict
 from functools import partial
 
-from oxcart.cli.answering import AskUser, followed, is_attended, raise_unless_success
+from oxcart.cli.answering import AskUser, follow_run, is_attended, raise_unless_success
 from oxcart.cli.chat import conversations
 from oxcart.cli.chat.commands import Leaving, command_in
 from oxcart.cli.chat.readers import Reader, opened_reader
@@ -33,8 +33,8 @@ def converse(chat: Chat, *, as_json: bool) -> int:
 
 def _with_user(chat: Chat, reader: Reader, act: Callable[[str], bool], ctrl_c: CtrlC) -> None:
     say = Terminal().say
-    name = chat.flags.model
-    say(f"Oxcart{f' with {name}' if name else ''}, in {chat.flags.folder.expanduser().resolve()}", "bold")
+    with_model = f" with {chat.flags.model}" if chat.flags.model else ""
+    say(f"Oxcart{with_model}, in {chat.workspace}", "bold")
     say("/help lists the commands and keys. Ctrl-D leaves.")
     conversations.recap(chat)
     while True:
@@ -63,7 +63,8 @@ def _with_pipe(reader: Reader, act: Callable[[str], bool], ctrl_c: CtrlC) -> int
         try:
             with ctrl_c.listening():
                 line = reader.question()
-                exit_code = exit_code if act(line) else _FAILED
+                if not act(line):
+                    exit_code = _FAILED
             was_cancelled = False
         except EOFError:
             return exit_code
@@ -95,11 +96,11 @@ def _act_on(chat: Chat, ask_user: AskUser, line: str, *, as_json: bool) -> bool:
 
 
 def _answer(chat: Chat, ask_user: AskUser, question: str, *, as_json: bool) -> None:
-    result = followed(chat.loader.agent, chat.stream(question), ask_user)
+    result = follow_run(chat.loader.agent, chat.stream(question), ask_user)
     if as_json:
         print(json.dumps(asdict(result), ensure_ascii=False), flush=True)
     elif result.answer:
         Terminal().show_result(result)
         if not (is_attended() and sys.stdout.isatty()):
-            print(flush=True)  # there is no prompt to part it from the next
+            print(flush=True)  # no prompt follows, so a blank line separates the answers
     raise_unless_success(result)

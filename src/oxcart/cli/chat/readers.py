@@ -18,14 +18,14 @@ class Reader(Protocol):
     """Both methods raise `EOFError` at the end of the input."""
 
     def question(self) -> str:
-        """Or a command. It is never blank."""
+        """The next question or command. It is never blank."""
 
     def ask(self, label: str) -> str: ...
 
 
 @contextmanager
 def opened_reader(chat: Chat) -> Iterator[Reader]:
-    """It gives no line until the chat's flags have been checked, and raises what is wrong with them."""
+    """The reader that suits the input. A bad flag is raised before it gives its first line."""
     if is_attended() and os.environ.get("TERM", "").lower() not in ("dumb", "unknown"):
         from oxcart.cli.chat.editor import opened_editor
 

@@ -7,7 +7,7 @@ from types import FrameType
 
 import typer
 
-_ENDING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+_ENDING = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 class Ended(KeyboardInterrupt):
@@ -19,7 +19,7 @@ def ending_on_signals() -> Iterator[None]:
     """The exit code is a shell's for that signal, whatever else fails on the way out."""
     received: list[int] = []
 
-    def end(number: int) -> None:
+    def end(number: int, _frame: FrameType | None) -> None:
         received.append(number)
         raise Ended
 
@@ -53,17 +53,14 @@ class CtrlC:
         finally:
             self._is_listening = False
 
-    def _pressed(self, _number: int) -> None:
+    def _pressed(self, _number: int, _frame: FrameType | None) -> None:
         if self._is_listening:
             self._is_listening = False
             raise KeyboardInterrupt
 
 
 @contextmanager
-def _handling(number: int, handle: Callable[[int], None]) -> Iterator[None]:
-    def handler(number: int, _frame: FrameType | None) -> None:
-        handle(number)
-
+def _handling(number: int, handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
     before = signal.signal(number, handler)
     try:
         yield

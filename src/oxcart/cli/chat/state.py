@@ -3,11 +3,12 @@
 import secrets
 from collections.abc import Generator
 from dataclasses import replace
+from pathlib import Path
 
 from oxcart.agent.system_prompts import SystemPrompt
 from oxcart.cli.agent_flags import AgentFlags
 from oxcart.cli.chat.loading import Loader
-from oxcart.core.events import Event, RunStarted
+from oxcart.core.events import Event
 from oxcart.journal.conversations import Conversation
 from oxcart.journal.store import Runs
 from oxcart.system.storage import home_folder
@@ -27,6 +28,10 @@ class Chat:
     def flags(self) -> AgentFlags:
         return self.loader.flags
 
+    @property
+    def workspace(self) -> Path:
+        return self.flags.folder.expanduser().resolve()
+
     def turns_of(self, conversation: str) -> list[str]:
         return list(filter(self.runs.exists, Conversation(self.home, conversation).runs()))
 
@@ -34,14 +39,12 @@ class Chat:
     def turns(self) -> list[str]:
         return self.turns_of(self.conversation)
 
-    def open(self, conversation: str | None) -> RunStarted | None:
-        """Returns the start of its latest turn. A conversation that has one brings its own prompt."""
+    def open(self, conversation: str | None) -> None:
+        """`None` starts a new one. One that has turns brings the system prompt of its latest."""
         name = f"chat-{secrets.token_hex(4)}" if conversation is None else conversation
-        turns = self.turns_of(name)
-        latest = self.runs.start_of(turns[-1]) if turns else None
+        if turns := self.turns_of(name):
+            self.prompt = SystemPrompt.of(self.runs.start_of(turns[-1]))
         self.conversation = name
-        self.prompt = SystemPrompt.of(latest) if latest else self.prompt
-        return latest
 
     def change_prompt(self, replacement: str | None, addition: str | None) -> None:
         self.prompt = self.prompt.changed(replacement, addition)
@@ -92,5 +95,5 @@ class Chat:
 
     @property
     def _has_default_prompt(self) -> bool:
-        """Loading ahead reads that one. Before another it would be a minute lost on a CPU."""
+        """Loading ahead has the model read the default prompt: a minute lost on a CPU if another is used."""
         return self.prompt.base in (None, DEFAULT_PROMPT) and not self.prompt.additions
