@@ -107,6 +107,15 @@ def test_conversations_prompts_and_models():
     assert all(cause in error for cause, error in zip(causes, errors, strict=True))
 
 
+def test_the_model_command_knows_the_server_at_the_top_of_the_settings_file():
+    with chat_server(said("Hi."), owner="vllm") as (url, _):
+        Path("oxcart.toml").write_text(f"base_url = '{url}'")
+        done = piped(["/model", "/model huge", "/model mock"], "--no-memory")
+    assert "listed  on the server" in done.stdout
+    assert "has no model 'huge'" in done.stderr
+    assert "Now using mock" in done.stderr
+
+
 def test_memory_commands_and_that_only_results_reach_standard_output(folder):
     with Memory() as memory:
         memory.add("My dog is called Biscuit.", id="dog")

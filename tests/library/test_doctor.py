@@ -64,6 +64,8 @@ def test_a_server_is_checked_without_being_asked_anything(doctor, monkeypatch):
         assert doctor("--base-url", url)[0] == {}
         assert "It has: listed" in doctor("--base-url", url, "--model", "other")[0]["model"]
         assert requests == []
+    with serving(lambda _: as_json(200, {"data": [{"id": "qwen3:latest"}]})) as url:
+        assert doctor("--base-url", url, "--model", "qwen3")[0] == {}
     with dead_address() as url:
         assert url in doctor("--base-url", url)[0]["model"]
     monkeypatch.setenv("OXCART_API_KEY", "s3cret")

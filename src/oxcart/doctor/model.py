@@ -25,7 +25,7 @@ from oxcart.wiring.settings import ModelProfile
 
 _ROOM_TO_WORK = 1_000_000_000
 _SERVER_SECONDS = 10
-_NO_MODEL = Finding("ok", "The mock needs none.")
+_MOCK_NEEDS_NONE = Finding("ok", "The mock needs none.")
 
 
 def check_model(chosen: ModelProfile) -> Iterator[Finding]:
@@ -33,7 +33,7 @@ def check_model(chosen: ModelProfile) -> Iterator[Finding]:
     if chosen.base_url:
         yield from _on_the_server(chosen.base_url, chosen)
     elif name == MOCK:
-        yield _NO_MODEL
+        yield _MOCK_NEEDS_NONE
     elif chosen.needs_transformers:
         yield Finding("ok", f"{name or DEFAULT} is left to transformers, and was not looked at.")
     elif local := ModelStore().find(name):
@@ -55,9 +55,9 @@ def check_engine(chosen: ModelProfile) -> Iterator[Finding]:
     if chosen.base_url:
         yield Finding("ok", "The server has its own.")
     elif chosen.model == MOCK:
-        yield _NO_MODEL
+        yield _MOCK_NEEDS_NONE
     elif not chosen.needs_transformers:
-        yield _llama_at_work(chosen) if _has_a_whole_model(chosen) else _llama_alone()
+        yield _try_llama_with_model(chosen) if _has_a_whole_model(chosen) else _try_llama_alone()
     elif lacking := [name for name in ("torch", "transformers", "llguidance") if find_spec(name) is None]:
         yield Finding("fault", f"{lacking[0]} is missing. Install Oxcart with its extra: .[transformers]")
     else:
@@ -65,15 +65,18 @@ def check_engine(chosen: ModelProfile) -> Iterator[Finding]:
 
 
 def _on_the_server(url: str, chosen: ModelProfile) -> Iterator[Finding]:
-    server, name = returned_by(examine(url, chosen.api_key_env, _SERVER_SECONDS)), _name_of(chosen)
+    name = _name_of(chosen)
+    server = returned_by(examine(url, chosen.api_key_env, _SERVER_SECONDS))
     with closing(server.client) as client:
-        try:
+        try:  # `examine` passes over a dead server or a refused key
             client.get(f"{server.prefixes[0]}/models", _SERVER_SECONDS)
         except Refused as refusal:
             if refusal.status != 404:
                 raise
     choices = f" It has: {', '.join(server.models[:12])}." if server.models else ""
-    if name in server.models or (len(server.models) == 1 and (name is None or server.kind == "llama-server")):
+    is_listed = name in server.models or f"{name}:latest" in server.models
+    gets_the_only_one = len(server.models) == 1 and (name is None or server.kind == "llama-server")
+    if is_listed or gets_the_only_one:
         yield Finding("ok", f"{name or server.models[0]}, on {client.where}")
     elif name is None:
         yield Finding("fault", f"Name one of the models of {client.where} with --model.{choices}")
@@ -81,7 +84,7 @@ def _on_the_server(url: str, chosen: ModelProfile) -> Iterator[Finding]:
         yield Finding("warning", f"{name} is not listed by {client.where}. Check --model.{choices}")
 
 
-def _llama_at_work(chosen: ModelProfile) -> Finding:
+def _try_llama_with_model(chosen: ModelProfile) -> Finding:
     started = time.perf_counter()
     with Agent(
         replace(chosen, thinking=False), tools=[], system_prompt="Say hello.", without="examples"
@@ -93,7 +96,7 @@ def _llama_at_work(chosen: ModelProfile) -> Finding:
     )
 
 
-def _llama_alone() -> Finding:
+def _try_llama_alone() -> Finding:
     """In a process of its own, since a build for another processor crashes."""
     command = [sys.executable, "-P", "-c", "import xllamacpp; xllamacpp.get_device_info()"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
@@ -106,8 +109,9 @@ def _llama_alone() -> Finding:
 
 
 def _has_a_whole_model(chosen: ModelProfile) -> bool:
-    with suppress(ModelError):  # which the check of the model tells
-        return bool((local := ModelStore().find(_name_of(chosen))) and read_header(local.path))
+    with suppress(ModelError):  # `check_model` reports it
+        local = ModelStore().find(_name_of(chosen))
+        return bool(local and read_header(local.path))
     return False
 
 
