@@ -38,6 +38,8 @@ def run_next(
     scope: Scope,
     finished: Callable[[ToolResult], ToolFinished],
 ) -> Iterator[Event]:
+    """Refuse the first pending call, or run it and those after it that may run beside it."""
+
     def may_join(call: ToolCall) -> bool:
         is_clear = not (_is_unjudged(call, state, toolbox) or _refusal(call, state, profile, toolbox))
         return toolbox.policy(call).concurrent and is_clear
@@ -57,6 +59,7 @@ def _is_unjudged(call: ToolCall, state: RunState, toolbox: Toolbox) -> bool:
 
 
 def _refusal(call: ToolCall, state: RunState, profile: Profile, toolbox: Toolbox) -> ToolError | None:
+    """Why the call must not be run, if there is a reason."""
     if call.id in state.running and not toolbox.policy(call).idempotent:
         return ToolError(INTERRUPTED, ErrorCode.INTERRUPTED)  # running it again could repeat its effect
     verdict = state.verdicts.get(call.id)

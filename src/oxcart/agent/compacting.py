@@ -7,7 +7,7 @@ from oxcart.agent import planning
 from oxcart.agent.summarising import Summariser
 from oxcart.context.excerpts import excerpted
 from oxcart.context.notes import reminder
-from oxcart.context.rounds import parted_call
+from oxcart.context.rounds import unpaired_call
 from oxcart.context.services import Services, estimated_size
 from oxcart.context.state import RunState
 from oxcart.context.strategies import ContextStrategy, shows_excerpts
@@ -24,6 +24,8 @@ _SMALLEST_RESULT = 100
 
 @dataclass(frozen=True)
 class BudgetedModel:
+    """A model whose prompts are kept within the context budget."""
+
     model: Model
     preamble: Preamble
     profile: Profile
@@ -31,7 +33,7 @@ class BudgetedModel:
     ask_for_summary: Callable[[Request], ModelReplied]
 
     def reply(self, request: Request, state: RunState) -> Generator[Event, None, ModelReplied]:
-        """The model is shown the state's view, once the strategy has been over it."""
+        """Compact the view and ask the model. After an overflow, compact it further and ask again."""
         if request.may_answer and not request.form and self._has_lost_sight_of_task(state):
             yield from (TaskRestated(each.text) for each in reminder(state.view.messages))
         yield from self._compaction(state, self._budget(state))
@@ -68,7 +70,7 @@ class BudgetedModel:
         return min(self.profile.evidence_tokens, max(_SMALLEST_RESULT, self._budget(state) // 3))
 
     def _budget(self, state: RunState) -> int:
-        """For the messages: what the prefix and the room for a reply leave of the window."""
+        """The tokens for the messages: the window, less the prefix and the room for a reply."""
         free = self.model.window - self.model.measure(self.preamble, ())
         budget = free - min(self.profile.reply_tokens, self.model.window // 4, free // 2)
         return max(1, min(budget, state.lowered_budget or budget))
@@ -77,8 +79,11 @@ class BudgetedModel:
         return self.model.measure(self.preamble, messages) - self.model.measure(self.preamble, ())
 
     def _has_lost_sight_of_task(self, state: RunState) -> bool:
+        """Whether so much has come since the task was last stated that it should be restated."""
+        if not shows_excerpts(self.strategy):
+            return False
         distance = 0
-        for message in reversed(state.view.own) if shows_excerpts(self.strategy) else ():
+        for message in reversed(state.view.own):
             if isinstance(message, Question) or message.kind == "reminder":
                 break
             distance += estimated_size(message)
@@ -101,7 +106,7 @@ class BudgetedModel:
         messages = tuple(returned) if isinstance(returned, Sequence | Iterator) else ()
         if not messages or not all(isinstance(each, Message) for each in messages):
             raise InputError(f"{name}.optimize must return a list of messages, and at least one.")
-        if tool := parted_call(messages):
+        if tool := unpaired_call(messages):
             raise InputError(
                 f"{name}.optimize parted a call of {tool} from its result. Keep both, or neither."
             )

@@ -32,7 +32,7 @@ def prompt_tool(
         prompt = template.format(**values)
         replied = current_scope().ask(prompt, model)
         text = replied.reply.text
-        notes = ("The reply was cut off.",) * replied.reply.cut_off
+        notes = ("The reply was cut off.",) if replied.reply.cut_off else ()
         doubted = tuple(unverified(text, [Question(prompt)]))
         return ToolOutput(text, text, notes=notes, usage=replied.usage, unverified=doubted)
 

@@ -13,16 +13,17 @@ from oxcart.agent.schema_guide import numbers_known
 from oxcart.context.state import RunState
 from oxcart.core.figures import Backing, numbers_in, trusted_text
 from oxcart.core.guidance import Situation
-from oxcart.core.messages import Reply, ToolCall, ToolResult
+from oxcart.core.messages import Message, Reply, ToolCall, ToolResult
 from oxcart.core.specs import ToolSpec
 from oxcart.search.terms import terms
 from oxcart.tools.toolbox import Toolbox
 
 
 def is_made_up(call: ToolCall, tool: ToolSpec, state: RunState) -> bool:
-    """A tool that fits the question may be given what follows from it, such as 90 minutes for 1.5 hours.
+    """Whether the call's required arguments have no basis in what was said.
 
-    So only numbers out of thin air count against it. Any other tool must be given what was said.
+    A tool that fits the question may be given what follows from it, such as 90 minutes for 1.5 hours, so
+    only numbers out of thin air count against it. Any other tool must be given what was said.
     """
     said = _said(state)
     required = [call.args.get(name) for name in tool.required]
@@ -33,7 +34,10 @@ def is_made_up(call: ToolCall, tool: ToolSpec, state: RunState) -> bool:
 
 
 def skips_a_number(result: ToolResult, state: RunState) -> bool:
-    """A sum from the question alone needs all its numbers, but for a year or a count of decimal places."""
+    """Whether a calculation that rests on the question alone leaves out one of the question's numbers.
+
+    Years do not count. Nor do numbers up to 4, which may be a count of decimal places.
+    """
     if not result.gist or state.situation.sources or len(state.results) > 1 or state.history:
         return False
     written = [Decimal(number.replace(",", "")) for number in numbers_in(str(result.call.args))]
@@ -45,7 +49,7 @@ def skips_a_number(result: ToolResult, state: RunState) -> bool:
 
 
 def trimmed(reply: Reply, state: RunState, toolbox: Toolbox) -> Reply:
-    """Without the options that nothing asks for, and ending before the first call that comes again."""
+    """The reply without optional arguments that nothing asks for, and cut before its first repeated call."""
     tools = relevance.unguided(toolbox)
     calls: list[ToolCall] = []
     for call in reply.calls:
@@ -74,14 +78,13 @@ def _without_unasked_options(call: ToolCall, tool: ToolSpec, said: str) -> ToolC
 
 
 def _said(state: RunState) -> str:
-    """Of what the model can see. Its answers in earlier turns count, since the user has read them."""
-    texts = [
-        each.text
-        if each.kind == "notes" or (isinstance(each, Reply) and not each.calls)
-        else trusted_text(each)
-        for each in state.view.messages
-    ]
-    return "\n".join([*texts, state.in_english or ""])
+    """The text in view that an argument may come from. Earlier answers count: the user has read them."""
+
+    def text_of(message: Message) -> str:
+        is_answer = isinstance(message, Reply) and not message.calls
+        return message.text if is_answer or message.kind == "notes" else trusted_text(message)
+
+    return "\n".join([*map(text_of, state.view.messages), state.in_english or ""])
 
 
 def _is_in(value: str | float, said: str) -> bool:

@@ -51,7 +51,11 @@ def vetted(replied: ModelReplied, state: RunState, *, parallel: bool) -> ModelRe
 
 
 def correction(state: RunState, profile: Profile, toolbox: Toolbox) -> AttemptDropped | HintGiven | None:
-    """A weak model repeats an error as its answer, so it never sees one that a new sample might avoid."""
+    """What to do about the latest reply: drop it, answer it with a hint, or nothing.
+
+    A guided model's bad reply is dropped where a new sample might do better, since such a model would
+    repeat an error message as its answer.
+    """
     reply = state.reply
     if reply is None or state.last_chance or state.awaiting == "format" or not profile.uses("guards"):
         return None
@@ -63,7 +67,11 @@ def correction(state: RunState, profile: Profile, toolbox: Toolbox) -> AttemptDr
         return HintGiven(LAST_CHANCE, last_chance=Status.UNREADABLE_REPLY)
     if reply.calls and not state.pending_calls and repeats.times_caught(state) > 1:
         return HintGiven(LAST_CHANCE, last_chance=Status.REPEATED_CALLS)
-    return _doubt(reply, state, toolbox) if profile.uses("figure_check") and not profile.guided else None
+    return (
+        _request_for_check(reply, state, toolbox)
+        if profile.uses("figure_check") and not profile.guided
+        else None
+    )
 
 
 def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: Toolbox) -> DropReason | None:
@@ -88,9 +96,10 @@ def _reason_to_drop(reply: Reply, state: RunState, profile: Profile, toolbox: To
 
 
 def _is_made_up(reply: Reply, state: RunState, toolbox: Toolbox) -> bool:
+    """Guided tools are judged by their results, and all others before they are run."""
     if state.reply_results:
         harmless = {tool.name for tool in toolbox if tool.guide and tool.policy.concurrent}
-        has_another = sum(bool(tool.guide) for tool in toolbox) > 1
+        has_another = len([tool for tool in toolbox if tool.guide]) > 1
         return not state.pending_calls and all(
             result.call.name in harmless
             and (result.unverified or (has_another and grounding.skips_a_number(result, state)))
@@ -116,6 +125,7 @@ def _is_no_answer(text: str, state: RunState, toolbox: Toolbox) -> bool:
 
 
 def _could_do_better(state: RunState, toolbox: Toolbox) -> bool:
+    """Whether another try might replace an unverified figure with one that a tool gives."""
     situation, question = state.situation, state.started.prompt
     if situation.results and situation.results[-1].gist:
         return not situation.results[-1].unverified
@@ -126,13 +136,13 @@ def _could_do_better(state: RunState, toolbox: Toolbox) -> bool:
     return may_reread or any(has_start or tool.guide is None for tool in toolbox if tool.name in offered)
 
 
-def _doubt(reply: Reply, state: RunState, toolbox: Toolbox) -> HintGiven | None:
-    """A model that can correct itself is asked to, once, if the question is about more than it knows."""
+def _request_for_check(reply: Reply, state: RunState, toolbox: Toolbox) -> HintGiven | None:
+    """Ask a native model, once, to check its unverified figures, unless they are general knowledge."""
     situation = state.situation
     is_answer = not (reply.calls or reply.cut_off) and state.awaiting != "plan"
     doubted = unverified(reply.text, state.messages) if is_answer and "check" not in state.requests else []
     has_start = numbers_in(situation.question) or situation.sources or situation.results
-    if not (doubted and has_start and any(True for _ in toolbox)):
+    if not (doubted and has_start and list(toolbox)):
         return None
     return HintGiven(
         f"No file or tool result backs {', '.join(doubted[:5])}. Get it with a tool if one can give it."

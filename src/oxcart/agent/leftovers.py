@@ -40,8 +40,8 @@ def has_too_few_calls(state: RunState, profile: Profile, toolbox: Toolbox) -> bo
     return is_plain and bool(_left_over(state.started.prompt, calls, toolbox))
 
 
-def unless_in_vain(reply: Reply, state: RunState, toolbox: Toolbox) -> Reply:
-    """The reply that was asked for again, or the earlier calls if it takes up nothing more."""
+def new_or_dropped_reply(reply: Reply, state: RunState, toolbox: Toolbox) -> Reply:
+    """After a drop for too few calls: the new reply if it covers more, and otherwise the dropped calls."""
     if state.reply or state.drops[-1:] != ["too_few_calls"]:
         return reply
     before, now = (
@@ -53,7 +53,10 @@ def unless_in_vain(reply: Reply, state: RunState, toolbox: Toolbox) -> Reply:
 
 
 def _left_over(question: str, calls: Sequence[ToolCall], toolbox: Toolbox) -> set[str]:
-    """What the calls lack, of a kind of which they have some: figures, names, or a list's words."""
+    """The question's figures, names and list items that no call mentions.
+
+    Each of the three kinds counts only if the calls mention some of that kind.
+    """
     if not _JOINS.search(question):
         return set()
     given = " ".join(str(value) for call in calls for value in call.args.values())

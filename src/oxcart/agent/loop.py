@@ -41,7 +41,9 @@ from oxcart.tools.toolbox import Toolbox
 class Loop:
     model: BudgetedModel
     planner: BudgetedModel
+    """It writes the plans. It is the same model, unless the role "plan" is filled."""
     ask_aside: Callable[[str, str | None], ModelReplied]
+    """For tools that ask a model themselves, as `Scope.ask`."""
     preamble: Preamble
     toolbox: Toolbox
     profile: Profile
@@ -63,7 +65,7 @@ class Loop:
 
     def _next_step(self, state: RunState) -> Iterator[Event]:
         if state.evidence is None:
-            yield from self._look_first(state)
+            yield from self._gather_evidence(state)
         elif not self.style.tools and translating.is_due(state, self.profile, self.toolbox):
             yield from translating.translate(state, self.model, self.preamble)
         elif state.shortlist is None and self.preamble.unlisted & relevance.unguided(self.toolbox).keys():
@@ -83,7 +85,7 @@ class Loop:
         else:
             yield from self._ask(state)
 
-    def _look_first(self, state: RunState) -> Iterator[Event]:
+    def _gather_evidence(self, state: RunState) -> Iterator[Event]:
         evidence, began = Evidence(), time.time_ns()
         if self.gather_evidence:
             yield Progress("Looking through the folder")
@@ -107,6 +109,7 @@ class Loop:
         yield from calling.run_next(state, self.profile, self.toolbox, scope, finished)
 
     def _intervention(self, state: RunState) -> Event | None:
+        """An event that must come before the run goes on: a guard's, the plan's or the output type's."""
         if correction := guards.correction(state, self.profile, self.toolbox):
             return correction
         may_call_several = self.style.parallel and not self.style.dialect
@@ -132,7 +135,7 @@ class Loop:
         replied = yield from model.reply(replace(request, parallel=self.style.parallel), state)
         if self.profile.guided and self.profile.uses("guards"):
             reply = grounding.trimmed(replied.reply, state, self.toolbox)
-            replied = replace(replied, reply=leftovers.unless_in_vain(reply, state, self.toolbox))
+            replied = replace(replied, reply=leftovers.new_or_dropped_reply(reply, state, self.toolbox))
         yield guards.vetted(replied, state, parallel=self.style.parallel)
 
     def _rounds_left(self, state: RunState) -> int:

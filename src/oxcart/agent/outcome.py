@@ -58,7 +58,7 @@ def after_failure(state: RunState, profile: Profile, error: EngineError) -> RunR
 
 
 def _with_result(answer: str, results: Sequence[ToolResult]) -> str:
-    """A weak model often words an answer and leaves out the very thing that was computed."""
+    """Add the computed value in brackets if the answer leaves it out, as a weak model's often does."""
     gist = results[-1].gist if results else ()
     said = [each for each in gist if each.casefold() in answer.casefold() or _says_number(answer, each)]
     return answer if len(said) == len(gist) else f"{answer} ({', '.join(gist)})"
@@ -70,7 +70,7 @@ def _says_number(answer: str, value: str) -> bool:
 
 
 def _working(answer: str, results: Sequence[ToolResult]) -> list[Working]:
-    """From the answer backward: each call that gave one of its figures, or one that such a call was given."""
+    """The calls behind the answer: those that gave its figures, and those that gave them their inputs."""
     steps: list[Working] = []
     wanted, answered = answer, figures_in(answer)
     for result in reversed(results):

@@ -30,7 +30,7 @@ def recorded(loop: Loop, state: RunState, journal: Journal) -> Generator[Event, 
 
 
 def past_of(runs: Runs, run_ids: Sequence[str]) -> Past:
-    """A question that was too long for the window is left out, or it would sink every later turn."""
+    """Replay a conversation's runs, but not one whose question overflowed: so would every later turn."""
     past = Past()
     for run_id in filter(runs.exists, run_ids):
         state = RunState.replay(runs.read(run_id), past)

@@ -40,9 +40,13 @@ def shortlist(toolbox: Toolbox, situation: Situation) -> tuple[ToolSpec, ...]:
 
 
 def asked_for(tools: Iterable[ToolSpec], situation: Situation) -> list[ToolSpec]:
-    """Those whose name the question says in full, or most of whose description."""
+    """The tools whose whole name is in the question, or most of the first sentence of their description."""
     asked = set(terms(_asked(situation)))
-    return [tool for tool in tools if _share(tool.name, asked) == 1 or _share(tool.summary, asked) > 0.6]
+    return [
+        tool
+        for tool in tools
+        if _share_asked(tool.name, asked) == 1 or _share_asked(tool.summary, asked) > 0.6
+    ]
 
 
 def touches(tool: ToolSpec, situation: Situation) -> bool:
@@ -51,7 +55,7 @@ def touches(tool: ToolSpec, situation: Situation) -> bool:
 
 
 def fits(tool: ToolSpec, situation: Situation) -> bool:
-    """Whether it has the two words. Where files may hold the answer, it must have both."""
+    """Stricter than `touches`: two shared words and, where files may hold the answer, half the name too."""
     is_named = _has_half_the_name(tool, situation)
     return words_shared(tool, situation) >= 2 and (is_named or not situation.sources)
 
@@ -65,16 +69,16 @@ def telling_words(text: str) -> set[str]:
 
 
 def _roots(stems: Iterable[str]) -> set[str]:
-    """A stemmer keeps "convert" and "conversion" apart."""
+    """Five letters each, since a stemmer would keep "convert" and "conversion" apart."""
     return {stem[:5] for stem in stems}
 
 
 def _has_half_the_name(tool: ToolSpec, situation: Situation) -> bool:
-    return _share(tool.name, set(terms(_asked(situation)))) >= 0.5
+    return _share_asked(tool.name, set(terms(_asked(situation)))) >= 0.5
 
 
 def _asked(situation: Situation) -> str:
-    """Quoted text is what a tool is to work on, and says nothing about which tool."""
+    """The question without its quoted text, which is a tool's input and says nothing about which tool."""
     return QUOTED.sub(" ", f"{situation.question}\n{situation.in_english}")
 
 
@@ -82,6 +86,6 @@ def _all_about(tool: ToolSpec) -> str:
     return " ".join([tool.name, tool.description, *tool.properties])
 
 
-def _share(text: str, asked: set[str]) -> float:
+def _share_asked(text: str, asked: set[str]) -> float:
     words = telling_words(text)
     return len(words & asked) / (len(words) or 1)

@@ -15,17 +15,21 @@ class _Round:
     reply: Reply
     results: list[ToolResult] = field(default_factory=list)
 
-    def asks_as(self, other: "_Round") -> bool:
+    def has_calls_of(self, other: "_Round") -> bool:
         mine, theirs = ([(call.name, call.args) for call in each.reply.calls] for each in (self, other))
         return len(mine) == len(theirs) and all(call in theirs for call in mine)
 
-    def learns_as(self, other: "_Round") -> bool:
+    def has_results_of(self, other: "_Round") -> bool:
         caught = self.was_caught or other.was_caught
         return caught or {each.text for each in self.results} == {each.text for each in other.results}
 
+    def failed_with(self, code: ErrorCode) -> bool:
+        return any(result.error and result.error.code == code for result in self.results)
+
     @property
     def was_caught(self) -> bool:
-        return any(result.error and result.error.code == ErrorCode.REPEATED_CALL for result in self.results)
+        """Whether a call was refused as a repeat."""
+        return self.failed_with(ErrorCode.REPEATED_CALL)
 
 
 def is_repeat(state: RunState, toolbox: Toolbox) -> bool:
@@ -33,14 +37,14 @@ def is_repeat(state: RunState, toolbox: Toolbox) -> bool:
     if not state.pending_calls or any(toolbox.policy(call).repeatable for call in state.pending_calls):
         return False
     latest, *earlier = _rounds(state)
-    if earlier and any(
-        each.error and each.error.code == ErrorCode.INTERRUPTED for each in earlier[0].results
-    ):
+    if earlier and earlier[0].failed_with(ErrorCode.INTERRUPTED):
         return False
     for length in range(1, min(_LONGEST_CYCLE, (len(earlier) + 1) // 2) + 1):
         pairs = list(zip(earlier[:length], earlier[length:], strict=False))
-        same_calls = latest.asks_as(earlier[length - 1]) and all(a.asks_as(b) for a, b in pairs[: length - 1])
-        if same_calls and all(a.learns_as(b) for a, b in pairs if a.asks_as(b)):
+        same_calls = latest.has_calls_of(earlier[length - 1]) and all(
+            a.has_calls_of(b) for a, b in pairs[: length - 1]
+        )
+        if same_calls and all(a.has_results_of(b) for a, b in pairs if a.has_calls_of(b)):
             return True
     return False
 
@@ -50,7 +54,7 @@ def times_caught(state: RunState) -> int:
 
 
 def _rounds(state: RunState) -> list[_Round]:
-    """The last few, latest first."""
+    """The last few replies with calls, each with its results, the latest first."""
     rounds: list[_Round] = []
     results: list[ToolResult] = []
     for message in reversed(state.turn):

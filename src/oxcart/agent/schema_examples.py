@@ -1,4 +1,4 @@
-"""Worked examples for tools that bring none. Those are not known yet, so the examples have their own."""
+"""Worked examples for tools that bring none. They use made-up tools, and so suit any agent's."""
 
 from collections.abc import Collection
 from typing import Any
@@ -13,14 +13,18 @@ def _spec(name: str, description: str, optional: Collection[str] = (), **paramet
     return ToolSpec(name, description, {"properties": parameters, "required": required})
 
 
-def _a(kind: str, description: str = "", **details: Any) -> dict[str, Any]:
+def _param(kind: str, description: str = "", **details: Any) -> dict[str, Any]:
     return {"type": kind, "description": description, **details}
 
 
 _OFFICE = (
-    _spec("parcel_weight", "Weigh a parcel.", code=_a("string")),
+    _spec("parcel_weight", "Weigh a parcel.", code=_param("string")),
     _spec(
-        "postage", "The price of sending a weight.", ["express"], grams=_a("integer"), express=_a("boolean")
+        "postage",
+        "The price of sending a weight.",
+        ["express"],
+        grams=_param("integer"),
+        express=_param("boolean"),
     ),
 )
 _GARDEN = (
@@ -28,31 +32,31 @@ _GARDEN = (
         "garden.seeds_needed",
         "Count the seeds to buy for a crop.",
         ["loss_rate", "soil"],
-        crop=_a("string", "The vegetable to sow."),
-        rows=_a("integer", "How many rows."),
-        loss_rate=_a("number", "The share that fails to sprout."),
-        soil=_a("string", enum=["sand", "clay", "loam"]),
+        crop=_param("string", "The vegetable to sow."),
+        rows=_param("integer", "How many rows."),
+        loss_rate=_param("number", "The share that fails to sprout."),
+        soil=_param("string", enum=["sand", "clay", "loam"]),
     ),
 )
 _WORDS = (
-    _spec("halve", "Divide a number by two.", value=_a("number")),
-    _spec("count_vowels", "Count the vowels in a phrase.", phrase=_a("string")),
+    _spec("halve", "Divide a number by two.", value=_param("number")),
+    _spec("count_vowels", "Count the vowels in a phrase.", phrase=_param("string")),
 )
 _HALL = (
     _spec(
         "hall.reserve",
         "Reserve a room of the village hall.",
         ["chairs"],
-        room=_a("string"),
-        day=_a("string"),
-        hours=_a("integer"),
-        chairs=_a("integer"),
+        room=_param("string"),
+        day=_param("string"),
+        hours=_param("integer"),
+        chairs=_param("integer"),
     ),
     _spec(
         "minutes.search",
         "Retrieve what the council decided.",
-        topic=_a("string", "What the decision was about."),
-        year=_a("integer"),
+        topic=_param("string", "What the decision was about."),
+        year=_param("integer"),
     ),
 )
 

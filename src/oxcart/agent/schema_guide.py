@@ -26,7 +26,7 @@ _ACTS = frozenset(
     )
 )
 """A tool whose name starts so may have an effect. Whether to call it is always left to the model."""
-_RECENT = 20
+_RECENT_RESULTS = 20
 _NUMBER_WORD = re.compile(
     r"(?i)\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|dozen"
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|once|twice|half|couple)\b"
@@ -49,7 +49,7 @@ def offers(tools: Sequence[Tool[..., Any]], situation: Situation) -> dict[str, O
 
 
 def _due(tools: Sequence[Tool[..., Any]], situation: Situation) -> list[ToolSpec]:
-    """One of these must be called before an answer."""
+    """The tools of which one must be called before an answer."""
     tried = [result.call.name for result in situation.results]
     fresh = [tool.spec for tool in tools if tool.name not in tried and not may_act(tool)]
     due = asked_for(fresh, situation) or [tool for tool in fresh if not tried and fits(tool, situation)]
@@ -69,31 +69,32 @@ def _due(tools: Sequence[Tool[..., Any]], situation: Situation) -> list[ToolSpec
 
 
 def may_act(tool: Tool[..., Any]) -> bool:
+    """Whether a call may have an effect, going by the tool's policy and the first word of its name."""
     sounds_so = _ACTS.intersection(terms(tool.name.rpartition(".")[2])[:1])
     return bool(tool.policy.needs_approval or (sounds_so and not tool.policy.pure))
 
 
 def numbers_known(situation: Situation) -> list[str]:
     question = QUOTED.sub(" ", situation.question)
-    results = (result.text for result in situation.results[-_RECENT:] if not result.error)
+    results = (result.text for result in situation.results[-_RECENT_RESULTS:] if not result.error)
     spelled = _NUMBER_WORD.findall(f"{question} {situation.in_english}")
     return [*numbers_in("\n".join([question, situation.evidence.text, *results])), *spelled]
 
 
-def _required_types(tool: ToolSpec) -> list[bool]:
-    return [tool.properties.get(name, {}).get("type") in ("integer", "number") for name in tool.required]
+def _is_numeric(tool: ToolSpec, parameter: str) -> bool:
+    return tool.properties.get(parameter, {}).get("type") in ("integer", "number")
 
 
 def _needs_a_number(tool: ToolSpec) -> bool:
-    return any(_required_types(tool))
+    return any(_is_numeric(tool, name) for name in tool.required)
 
 
 def _takes_only_numbers(tool: ToolSpec) -> bool:
-    return _needs_a_number(tool) and all(_required_types(tool))
+    return _needs_a_number(tool) and all(_is_numeric(tool, name) for name in tool.required)
 
 
 def _is_spent(tool: ToolSpec, situation: Situation) -> bool:
-    """Once it has had all that the question gives it, it would only be fed the results."""
+    """Whether the tool has been called for every input in the question. Next it would be fed results."""
     worked = [result.call.name for result in situation.results if not result.error]
     if _takes_only_numbers(tool):
         given = len(numbers_known(Situation(situation.question))) // len(tool.required)
@@ -105,7 +106,10 @@ def _is_spent(tool: ToolSpec, situation: Situation) -> bool:
 
 
 def _narrowed(tool: ToolSpec, situation: Situation) -> dict[str, dict[str, Any]]:
-    """A lone argument is copied exactly. A small model misspells text, and makes numbers up."""
+    """For a tool with one parameter: an enum of the values in the question and the results.
+
+    Left free, a small model misspells text and makes numbers up.
+    """
     if len(tool.properties) != 1:
         return {}
     ((name, schema),) = tool.properties.items()

@@ -35,7 +35,7 @@ class Summariser:
     failure: str | None = None
 
     def __call__(self, messages: Sequence[Message]) -> str:
-        """It is asked for at the end of the messages, so that an engine that has them cached reads little."""
+        """The request goes after the messages, so that an engine that has them cached reads little."""
         asking = Hint(_REQUEST.format(ends_of(self.state.started.prompt, RESTATED_TASK_TOKENS)), asks=True)
         shown = tuple(fitted([*messages, asking], self.budget_tokens))
         longest = max(32, min(_MOST_TOKENS, self.budget_tokens // 15))
@@ -51,9 +51,10 @@ class Summariser:
 
 
 def _backed_part(reply: Reply, messages: Sequence[Message]) -> str:
-    """Without a sentence that was cut off, or that has a figure which the messages lack."""
+    """The summary, without any sentence that was cut off or has a figure which the messages lack."""
     if reply.calls or reply.problem:
         return ""
     sentences = [each for each in _SENTENCE_END.split(reply.text.removeprefix(_LABEL)) if each.strip()]
     seen = Backing("\n".join(each.text if each.kind == "notes" else trusted_text(each) for each in messages))
-    return " ".join(each for each in sentences[: -1 if reply.cut_off else None] if not seen.lacks(each))
+    finished = sentences[:-1] if reply.cut_off else sentences
+    return " ".join(each for each in finished if not seen.lacks(each))

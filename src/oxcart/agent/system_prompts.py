@@ -44,7 +44,7 @@ class SystemPrompt:
 
 
 def checked(given: str) -> str:
-    """One word is taken for a name, so that a misspelt name does not become the prompt. A line is not."""
+    """A shipped prompt's name, or a text. Any other single word is refused as a misspelt name."""
     name = re.sub("[ -]", "_", given.strip().lower())
     if name in SHIPPED:
         return name

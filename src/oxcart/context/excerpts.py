@@ -14,7 +14,7 @@ _REMARK = re.compile(r"(?m)^\((?:Parts only|Left out|Cut here|Go on with|The bes
 
 
 def excerpted(result: ToolResult, task: str, limit: int, large_before: int) -> ToolResult:
-    """Most runs have one large result, which may fill the limit. Each further one gets less."""
+    """The result, cut to `limit` tokens if need be. After a run's first large result, each gets less."""
     if len(clip_to_tokens(result.text, limit)) == len(result.text):
         return with_notes(result)
     part = short_part(result.text, task, limit // min(large_before + 1, _SMALLEST_SHARE))

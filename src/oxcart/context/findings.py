@@ -24,7 +24,7 @@ def findings_in(message: Message) -> list[Finding]:
 
 
 def outcomes_in(messages: Sequence[Message]) -> Iterator[Finding]:
-    """Short results and answers, which mean nothing without what was asked."""
+    """Short results and answers, each with its call or question, without which it means nothing."""
     asked = ""
     for message in messages:
         if isinstance(message, Question):
@@ -41,7 +41,7 @@ def is_short_result(message: Message) -> bool:
 
 
 def quoted(finding: Finding) -> str:
-    """On one line, so that it cannot pass for a line of the user's."""
+    """The finding with its label, on one line, so that no part of it can pass for the user's words."""
     label = f"Found in {finding.origin}:" if finding.origin else "Found:"
     return " ".join(f"{label} {finding.text}".split())
 

@@ -26,7 +26,10 @@ _OPENING_SENTENCES = 3
 def notes_on(
     old: Sequence[Message], task: Question, room: int, *, summary: str = "", folded: bool
 ) -> list[Hint]:
-    """Earlier notes among the old messages are carried on. `folded`: questions and replies go too."""
+    """Notes of about `room` tokens on the old messages, building on any earlier notes among them.
+
+    With `folded`, the old questions and replies leave the view too, and not only the results and evidence.
+    """
     before = _notes_in(old)
     others = [each for each in old if each is not task and (folded or not isinstance(each, Reply))]
     asked = [each.text for each in others if folded and isinstance(each, Question)]
@@ -82,7 +85,7 @@ def _size(lines: Iterable[str]) -> int:
 
 
 def _users_words(sentences: Sequence[str], room: int) -> tuple[str, ...]:
-    """Constraints, then statements, then questions. Of each, the very first and then the latest."""
+    """The sentences that fit: constraints, then statements, then questions; in each, opening ones first."""
 
     def priority(at: int) -> tuple[bool, bool, bool, int]:
         return not is_constraint(sentences[at]), is_question(sentences[at]), at >= _OPENING_SENTENCES, -at

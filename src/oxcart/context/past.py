@@ -15,11 +15,11 @@ class Past:
     view: tuple[Message, ...] = ()
     """What the model could see of them at the end."""
     versions: Mapping[str, str] = field(default_factory=dict)
-    """Of each file, as it was last read."""
+    """By path, the version of each file when it was last read."""
     started: RunStarted | None = None
-    """Of the latest turn."""
+    """How the latest turn started."""
     situation: Situation | None = None
-    """Of the latest turn that was more than a "Thanks!"."""
+    """What was known in the latest turn that was more than a "Thanks!"."""
 
     def followed_by(self, messages: tuple[Message, ...]) -> "Past":
         asked = [Situation(each.text) for each in messages if isinstance(each, Question)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from oxcart.context.past import Past
-from oxcart.context.rounds import parted_call
+from oxcart.context.rounds import unpaired_call
 from oxcart.context.state import RunState
 from oxcart.core.errors import InputError
 from oxcart.core.events import EvidenceGathered, HintGiven, ModelReplied, RunStarted, ToolFinished
@@ -11,11 +11,11 @@ from oxcart.core.messages import Evidence, Hint, Message, Question, Reply, ToolR
 
 
 def state_after(messages: Sequence[Message]) -> RunState:
-    """With a reply due."""
+    """The state of a run that has had these messages, and whose next step is a reply."""
     questions = [(at, each) for at, each in enumerate(messages) if isinstance(each, Question)]
     if not questions or isinstance(messages[-1], Reply):
         raise InputError("The messages must hold a question, and end with that or with a tool's result.")
-    if tool := parted_call(messages):
+    if tool := unpaired_call(messages):
         raise InputError(f"The messages part a call of {tool} from its result. Give both, or neither.")
     start, question = questions[-1]
     earlier = tuple(messages[:start])

@@ -17,7 +17,7 @@ def task_in(messages: Sequence[Message]) -> Question | None:
 
 
 def round_starts(messages: Sequence[Message]) -> list[int]:
-    """A round is a question, or a reply with its results and hints. Only whole ones can be taken out."""
+    """Where each round starts: a question, or a reply with its results and hints. None is ever split."""
     return [at for at, message in enumerate(messages) if isinstance(message, Question | Reply)]
 
 
@@ -39,7 +39,7 @@ def from_round(messages: Sequence[Message], start: int) -> list[Message]:
 
 
 def fitted(messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]:
-    """Without the oldest rounds, as far as need be. If that is not enough, the latest results are cut."""
+    """Drop the oldest rounds until the rest fit. If that is not enough, cut the latest results."""
     starts = round_starts(messages)
     if not starts or count_tokens(messages) <= budget_tokens:
         return messages
@@ -70,7 +70,7 @@ def _with_results_cut(messages: Sequence[Message], budget_tokens: int) -> Sequen
 
 
 def _cut(result: ToolResult, task: str, length: int) -> ToolResult:
-    """One with a handle may be an excerpt already, whose matches stand at its end."""
+    """A result with a handle may be an excerpt with its matches at the end, so it is excerpted anew."""
     part = clip_to_tokens(result.text, length)
     if result.handle and len(part) < len(result.text):
         part = short_part(without_remarks(result.text), task, length)
@@ -78,7 +78,7 @@ def _cut(result: ToolResult, task: str, length: int) -> ToolResult:
     return replace(result, text=text) if len(text) < len(result.text) else result
 
 
-def parted_call(messages: Sequence[Message]) -> str | None:
+def unpaired_call(messages: Sequence[Message]) -> str | None:
     """The name of a tool whose call or result stands alone, which servers refuse."""
     waiting: dict[str, str] = {}
     for message in messages:

@@ -15,12 +15,12 @@ _CONSTRAINT = re.compile(
 
 
 def is_constraint(sentence: str) -> bool:
-    """It may have been meant for its own turn alone."""
+    """Whether it says how to work or answer. Unlike a rule, it may be meant for its own turn alone."""
     return bool(_CONSTRAINT.search(sentence)) and not is_question(sentence)
 
 
 def rules_in(message: str) -> list[str]:
-    """What says that it lasts, with any list after it; or a message that holds nothing but constraints."""
+    """The sentences that say they last ("always"), with any list after them; or all, if all constrain."""
     sentences = sentences_in(message)
     if all(map(is_constraint, sentences)):
         return sentences

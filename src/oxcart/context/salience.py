@@ -23,7 +23,7 @@ _MOST_COMPARED = 20_000
 
 
 def matching(sentences: Sequence[str], task: str, *, close_to_best: float = 0.4) -> list[int]:
-    """Their places, the best first.
+    """The indexes of the sentences that match the task, the best first.
 
     A name in the task says which of many like things is meant, however common it is in the text.
     A code is often what is sought.
@@ -31,17 +31,16 @@ def matching(sentences: Sequence[str], task: str, *, close_to_best: float = 0.4)
     names = set(terms(" ".join([*_NAME.findall(task), *quoted_in(task)])))
     hits = rank((Passage("", sentence, line=at) for at, sentence in enumerate(sentences)), task)
     names &= {term for hit in hits for term in hit.matched}
-    scores = {
-        hit.passage.line or 0: (hit.score / hits[0].score + 2 * len(hit.matched & names) / (len(names) or 1))
-        * (2 if _CODE.search(hit.passage.text) else 1)
-        for hit in hits
-    }
+    scores: dict[int, float] = {}
+    for hit in hits:
+        score = hit.score / hits[0].score + 2 * len(hit.matched & names) / (len(names) or 1)
+        scores[hit.passage.line or 0] = 2 * score if _CODE.search(hit.passage.text) else score
     least = max(scores.values(), default=0) * close_to_best
     return sorted((at for at in scores if scores[at] >= least), key=lambda at: -scores[at])
 
 
 def standing_out(sentences: Sequence[str]) -> list[int]:
-    """Those with a code of a rare shape, then those made of rare words."""
+    """The indexes of sentences that have a code of a rare shape, then of those made of rare words."""
     words = [set(map(_shape, _WORD.findall(sentence))) for sentence in sentences[:_MOST_COMPARED]]
     spread = Counter(word for each in words for word in each)
     rarity = [sum(1 / spread[word] for word in each) / (len(each) + 2) for each in words]
@@ -54,13 +53,13 @@ def standing_out(sentences: Sequence[str]) -> list[int]:
 
 
 def salient(sentences: Sequence[str], task: str) -> list[int]:
-    """Of both kinds in turn."""
+    """The indexes of matching sentences and of those that stand out, one of each in turn."""
     pairs = zip_longest(matching(sentences, task), standing_out(sentences))
     return list(dict.fromkeys(at for pair in pairs for at in pair if at is not None))
 
 
 def with_neighbours(places: Sequence[int], sentences: Sequence[str]) -> list[int]:
-    """The best line may be only a heading, or one field of a record."""
+    """Add the lines around the best one, which may be only a heading or one field of a record."""
     if not places:
         return []
     best, steps = places[0], []
@@ -73,7 +72,7 @@ def with_neighbours(places: Sequence[int], sentences: Sequence[str]) -> list[int
 
 
 def first_that_fit(places: Iterable[int], sentences: Sequence[str], room: int) -> list[int]:
-    """In the text's order."""
+    """Take sentences in the order of `places` while there is room. Returns their indexes, ascending."""
     chosen: dict[str, int] = {}
     for at in places:
         size = estimate_tokens(sentences[at]) + 2
@@ -86,5 +85,5 @@ def first_that_fit(places: Iterable[int], sentences: Sequence[str], room: int) -
 
 
 def _shape(word: str) -> str:
-    """All dates are alike, and so are all codes of one pattern."""
+    """A word in lower case; anything else as its pattern, so that AB-12 and XY-34 are both AA-00."""
     return word.lower() if word.replace("-", "").isalpha() else word.translate(_SHAPES)

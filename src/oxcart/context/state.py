@@ -33,6 +33,7 @@ from oxcart.core.text import estimate_tokens
 
 INTERRUPTED = "This call was interrupted; whether it took effect is unknown."
 _ASIDE_TOKENS = 4
+"""A turn as short as "Thanks!" is not what a later follow-up refers to."""
 
 
 @dataclass
@@ -43,20 +44,25 @@ class RunState:
     view: View = field(default_factory=View)
     """What the model is shown of `history` and `turn`."""
     versions: dict[str, str] = field(default_factory=dict)
+    """By path, the version of each file when the conversation last read it."""
     earlier: Situation | None = None
     """The turn before."""
     evidence: Evidence | None = None
     in_english: str | None = None
+    """The question, if it was translated."""
     shortlist: tuple[str, ...] | None = None
+    """The tools that were picked for this question, if there are too many to list."""
     turn: list[Message] = field(default_factory=list)
     """This run's messages but for dropped attempts, whatever was compacted."""
     results: list[ToolResult] = field(default_factory=list)
-    """Those in `turn`."""
+    """The results in `turn`."""
     call_ids: set[str] = field(default_factory=set)
     results_made: int = 0
-    """In the whole conversation, as with `call_ids`."""
+    """This and `call_ids` cover the whole conversation, so that handles and ids stay unique."""
     large_results: int = 0
+    """How many of this run's results were shown only in part."""
     lowered_budget: int | None = None
+    """Set once a server has refused a prompt as too long."""
     reply: Reply | None = None
     """The latest reply, until it is dropped or a hint answers it."""
     reply_results: list[ToolResult] = field(default_factory=list)
@@ -68,10 +74,12 @@ class RunState:
     ruled_out: set[str] = field(default_factory=set)
     """The tools for which the model made a call up."""
     dropped_calls: tuple[ToolCall, ...] = ()
-    """Those of the reply that was dropped last."""
+    """The calls of the reply that was dropped last."""
     unreadable_in_a_row: int = 0
     rounds: int = 0
+    """The replies with calls so far, which `max_steps` limits."""
     last_chance: Status | None = None
+    """Set once no more calls are allowed: the status with which the run ends if no answer comes."""
     requests: list[Wanted] = field(default_factory=list)
     """What hints have asked for, in order."""
     awaiting: Wanted | None = None
@@ -121,46 +129,26 @@ class RunState:
                 self.turn = [Question(self.started.prompt, self.situation.evidence.text, tools)]
                 self.view.own = [self.turn[0] if each == asked else each for each in self.view.own]
             case ModelReplied(reply, usage, prompt):
-                self.last_prompt = prompt.after(self.last_prompt) if prompt else self.last_prompt
-                if self.reply is not None:
-                    self.drops, self.awaiting = [], None
-                self.reply, self.reply_results = reply, []
-                self._add(reply)
-                self.call_ids.update(call.id for call in reply.calls)
-                self.rounds += bool(reply.calls)
-                self.unreadable_in_a_row = self.unreadable_in_a_row + 1 if reply.problem else 0
+                self._add_reply(reply)
                 self.usage += usage
+                if prompt:
+                    self.last_prompt = prompt.after(self.last_prompt)
             case ToolStarted(call):
                 self.running.add(call.id)
             case ToolFinished(result, versions):
-                self.running.discard(result.call.id)
+                self._add_result(result)
                 self.usage += result.usage
-                self.reply_results.append(result)
-                self.ruled_out.clear()  # the result may be what they lacked
                 self.versions |= versions
-                self.results.append(result)
-                self.results_made += 1
-                self.large_results += bool(result.whole_text)
-                self._add(result)
             case AttemptDropped(reason):
-                assert self.reply is not None
-                attempt = 1 + len(self.reply_results)
-                del self.turn[-attempt:], self.view.own[-attempt:]
-                del self.results[len(self.results) - len(self.reply_results) :]
-                self.results_made -= len(self.reply_results)
-                self.rounds -= bool(self.reply.calls)
-                self.dropped_calls = self.reply.calls
-                if reason == "made_up_call":
-                    self.ruled_out |= {call.name for call in self.reply.calls}
-                self.reply, self.reply_results = None, []
-                self.drops.append(reason)
+                self._drop_attempt(reason)
             case HintGiven(text, asks_for, last_chance):
                 self.doubted = self.reply if asks_for == "check" else None
                 self._add(Hint(text, asks=asks_for is not None))
                 self.reply, self.reply_results, self.drops = None, [], []
                 self.last_chance = self.last_chance or last_chance
                 self.awaiting = asks_for
-                self.requests += [asks_for] if asks_for else []
+                if asks_for:
+                    self.requests.append(asks_for)
             case TaskRestated(text):
                 self.view.own.append(Hint(text, asks=True, kind="reminder"))
             case ContextCompacted(parts):
@@ -175,6 +163,41 @@ class RunState:
                 self.verdicts[call.id] = record
             case Notice(text, passing=False):
                 self.notices.append(text)
+
+    def _add_reply(self, reply: Reply) -> None:
+        if self.reply is not None:  # the reply before was kept
+            self.drops, self.awaiting = [], None
+        self.reply, self.reply_results = reply, []
+        self._add(reply)
+        self.call_ids.update(call.id for call in reply.calls)
+        if reply.calls:
+            self.rounds += 1
+        self.unreadable_in_a_row = self.unreadable_in_a_row + 1 if reply.problem else 0
+
+    def _add_result(self, result: ToolResult) -> None:
+        self.running.discard(result.call.id)
+        self.reply_results.append(result)
+        self.results.append(result)
+        self._add(result)
+        self.results_made += 1
+        if result.whole_text:
+            self.large_results += 1
+        self.ruled_out.clear()  # the result may be what those tools lacked
+
+    def _drop_attempt(self, reason: DropReason) -> None:
+        """Take back the latest reply and its results."""
+        assert self.reply is not None
+        attempt = 1 + len(self.reply_results)
+        del self.turn[-attempt:], self.view.own[-attempt:]
+        del self.results[len(self.results) - len(self.reply_results) :]
+        self.results_made -= len(self.reply_results)
+        if self.reply.calls:
+            self.rounds -= 1
+        self.dropped_calls = self.reply.calls
+        if reason == "made_up_call":
+            self.ruled_out |= {call.name for call in self.reply.calls}
+        self.reply, self.reply_results = None, []
+        self.drops.append(reason)
 
     def _forget(self, changed: tuple[str, ...]) -> None:
         calls = calls_that_read(changed, self.history)
@@ -200,7 +223,7 @@ class RunState:
         return Situation(question, evidence, tuple(self.results), self.in_english or "")
 
     def as_past(self) -> Past:
-        """For the next turn, in which no call may be left without a result."""
+        """What the next turn starts from. A call that has no result gets one that says so."""
         unfinished = [
             ToolResult(call, INTERRUPTED if call.id in self.running else "This call was not run.")
             for call in self.pending_calls

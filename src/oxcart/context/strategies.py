@@ -18,13 +18,17 @@ from oxcart.core.messages import Message, Question, ToolResult
 _LATEST_ROUNDS = 1 / 6
 _NOTES = 1 / 5
 _MASKS_WILL_DO = 3 / 5
+"""If masking the old results gets the view down to this, no summary is asked for."""
 _MASKS_MUST_DO = 4 / 5
-"""If no summary can be had."""
+"""The same limit where a summary was asked for and none came."""
 
 
 @runtime_checkable
 class ContextStrategy(Protocol):
-    """One that has `excerpts = True` is given large results as short parts, and the task is restated."""
+    """Decides what the model sees of the messages.
+
+    If it has `excerpts = True`, large results reach it as short parts, and the task is restated now and then.
+    """
 
     def optimize(self, messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]:
         """What the model is to see. If it differs from `messages`, later steps go on from it."""
@@ -77,6 +81,7 @@ class Lean:
 
 
 def _compacted(messages: Sequence[Message], budget: int, *, masks_first: bool) -> Sequence[Message]:
+    """Mask the old results or, if that is not enough or not wanted, fold the old rounds into notes."""
     task = task_in(messages)
     if task is None or count_tokens(messages) <= budget:
         return messages

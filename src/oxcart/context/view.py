@@ -18,7 +18,7 @@ class View:
         return (*self.inherited, *self.own)
 
     def parts_of(self, messages: Sequence[Message]) -> tuple[Kept | Message, ...]:
-        """Another view, in terms of this one. A step then costs the journal only what it changed."""
+        """The messages as stretches of this view and new ones, so that only changes are journalled."""
         places = {id(message): at for at, message in enumerate(self.own)}
         parts: list[Kept | Message] = []
         for message in messages:
@@ -32,6 +32,7 @@ class View:
         return tuple(parts)
 
     def made_of(self, parts: Iterable[Kept | Message]) -> "View":
+        """The view that `parts_of` described."""
         stretches = (self.own[part.start : part.stop] if isinstance(part, Kept) else [part] for part in parts)
         return View((), [message for stretch in stretches for message in stretch])
 

@@ -19,7 +19,7 @@ from oxcart.dialects.tagged import Hermes
 from oxcart.engines.chat_gauge import Gauge
 from oxcart.engines.chat_messages import in_dialect, with_native_calls
 from oxcart.engines.chat_stream import ChatStream
-from oxcart.engines.http import Refused, Unreachable
+from oxcart.engines.http import Refused
 from oxcart.engines.replies import VisibleText, reader_for
 from oxcart.engines.servers import Server
 
@@ -140,7 +140,7 @@ class ChatModel:
                 if budget and not stream.finish_reason and estimate_tokens(_thought_in(stream)) > budget:
                     return stream
         if stream.finish_reason is None:
-            raise Unreachable(f"The reply of {self._server.client.where} broke off before its end.")
+            raise self._server.client.broke_off()
         if not stream.calls:
             yield from shown.rest_of(
                 reader_for(request, self._dialect).parse(stream.text, request.preamble.tools)

@@ -84,6 +84,9 @@ class JsonClient:
                     raise self._refusal(data.decode(errors="replace"))
                 yield chunk
 
+    def broke_off(self) -> Unreachable:
+        return Unreachable(f"The reply of {self.where} broke off before its end.")
+
     def close(self) -> None:
         self._client.close()
 
@@ -134,11 +137,16 @@ class JsonClient:
         message = shorten(message, 240).rstrip(".")
         if _OVERFLOW.search(body):
             return ContextOverflow(f"The prompt does not fit the model's window: {message}. Shorten it.")
-        code = re.search(r'"code": ?(5\d\d|429)\b', body)
-        status = response.status_code if response else int(code[1]) if code else None
+        status = response.status_code if response else _status_in(body)
         remedy = {401: " Set OXCART_API_KEY.", 404: " Check the model's name, and that the URL ends in /v1."}
         text = f"Error {status or 'event'} from {self.where}: {message}.{remedy.get(status or 0, '')}"
         return Refused(text, status, body, None if response is None else _retry_after(response.headers))
+
+
+def _status_in(event: str) -> int | None:
+    """An error inside a stream has no status of its own, but may name one that calls for a retry."""
+    code = re.search(r'"code": ?(5\d\d|429)\b', event)
+    return int(code[1]) if code else None
 
 
 def _retry_after(headers: httpx2.Headers) -> float | None:
@@ -169,7 +177,8 @@ def _events(response: httpx2.Response, seconds: float | None) -> Iterator[bytes]
             raise httpx2.ReadTimeout("only comments")
     if unfinished.startswith(b"data:"):
         data = unfinished.removeprefix(b"data:").strip()
-        yield from [data] * (data == b"[DONE]" or _is_json(data))  # otherwise the stream was cut inside it
+        if data == b"[DONE]" or _is_json(data):  # otherwise the stream was cut inside it
+            yield data
     elif not streams and not b"data:".startswith(whole := b"\n".join([*others, unfinished]).strip()):
         yield whole
 

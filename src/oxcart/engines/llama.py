@@ -7,7 +7,7 @@ from typing import Any
 from oxcart.core.events import Live, Progress, TextDelta
 from oxcart.core.messages import Usage
 from oxcart.core.model import Completed, Completion
-from oxcart.engines.http import DONE, JsonClient, Unreachable
+from oxcart.engines.http import DONE, JsonClient
 
 _WORD_TRIGGER = 1
 
@@ -65,7 +65,7 @@ class LlamaEngine:
                     text += chunk["content"]
                     if completion.max_tokens:
                         yield TextDelta(chunk["content"])
-        raise Unreachable(f"The reply of {self.client.where} broke off before its end.")
+        raise self.client.broke_off()
 
     def _tokens_of(self, chunk: dict[str, Any], expected: int) -> Sequence[int]:
         """A stream leaves out the tokens that end inside a character, which Chinese is full of."""

@@ -12,7 +12,7 @@ from oxcart.core.errors import InputError, StorageError
 from oxcart.core.events import RunFinished, RunStarted
 from oxcart.journal.conversations import Conversation, conversation_names
 from oxcart.journal.steps import step_of
-from oxcart.journal.store import Runs
+from oxcart.journal.store import Runs, still_going_on
 
 EXPORT_VERSION = 1
 
@@ -56,10 +56,9 @@ class Archive:
 
     def as_json(self, run_ids: Sequence[str]) -> dict[str, Any]:
         def one(run_id: str) -> dict[str, Any]:
-            self.runs.read(run_id)
-            return asdict(self.overview(run_id)) | {
-                "events": list(map(json.loads, self.runs.lines(run_id)[1:]))
-            }
+            self.runs.read(run_id)  # which raises if the journal is damaged
+            events = list(map(json.loads, self.runs.lines(run_id)[1:]))
+            return asdict(self.overview(run_id)) | {"events": events}
 
         return {"format": "oxcart-export", "version": EXPORT_VERSION, "runs": list(map(one, run_ids))}
 
@@ -81,14 +80,15 @@ class Archive:
     def delete(self, run_ids: Sequence[str]) -> None:
         """All of them or, if one is missing or still going on, none."""
         for run_id in run_ids:
-            self.runs.lines(run_id)
+            self.runs.check_exists(run_id)
             if self.runs.is_going_on(run_id):
-                raise InputError(f"Run {run_id!r} is still going on. Wait for it to end.")
+                raise still_going_on(run_id)
         for run_id in run_ids:
             self.runs.delete(run_id)
         for name in conversation_names(self._home):
             with suppress(StorageError):  # a damaged list is no reason to keep a run
-                if not set(run_ids).isdisjoint((conversation := Conversation(self._home, name)).runs()):
+                conversation = Conversation(self._home, name)
+                if not set(run_ids).isdisjoint(conversation.runs()):
                     conversation.remove(run_ids)
 
 

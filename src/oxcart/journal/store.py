@@ -28,6 +28,10 @@ def new_run_id() -> str:
     return f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
+def still_going_on(run_id: str) -> InputError:
+    return InputError(f"Run {run_id!r} is still going on. Wait for it to end.")
+
+
 class Journal:
     """A run's file, open for appending."""
 
@@ -51,6 +55,8 @@ class Journal:
 
 
 class Runs:
+    """The folder of journals."""
+
     def __init__(self, home: Path) -> None:
         self._folder = home / "runs"
 
@@ -66,7 +72,7 @@ class Runs:
             return False
 
     def ids(self) -> list[str]:
-        """The one that was last written to comes first."""
+        """The ids of all runs, the one that was last written to first."""
         written = {}
         for path in self._folder.glob("*.jsonl"):
             with suppress(FileNotFoundError, InputError):
@@ -74,10 +80,13 @@ class Runs:
                     written[path.stem] = path.stat().st_mtime_ns
         return sorted(written, key=written.__getitem__, reverse=True)
 
-    def lines(self, run_id: str) -> list[bytes]:
-        """The header and the records, without what a crash tore."""
+    def check_exists(self, run_id: str) -> None:
         if not self.exists(run_id):
             raise InputError(f"There is no run {run_id!r} in {self._folder}. `oxcart runs` lists them.")
+
+    def lines(self, run_id: str) -> list[bytes]:
+        """The header and the records, without what a crash tore."""
+        self.check_exists(run_id)
         return _whole_part(self.path(run_id).read_bytes()).split(b"\n")[:-1]
 
     def read(self, run_id: str) -> list[Record]:
@@ -100,7 +109,7 @@ class Runs:
         return [json.loads(line)["at"] for line in self.lines(run_id)[1:]]
 
     def prompts(self, run_id: str) -> list[str]:
-        """One for each reply. It is empty if the model was not asked."""
+        """The prompt behind each reply. It is empty where the model was not asked."""
         prompts, latest = [], ""
         for record in self.read(run_id):
             if isinstance(record, ModelReplied):
@@ -109,10 +118,10 @@ class Runs:
         return prompts
 
     def start_of(self, run_id: str) -> RunStarted:
+        """The first record, without reading the rest of the file."""
         with suppress(OSError, ValueError, LookupError, TypeError), self.path(run_id).open("rb") as file:
-            if file.readline() == codec.HEADER and isinstance(
-                first := codec.decode(file.readline()), RunStarted
-            ):
+            header, line = file.readline(), file.readline()
+            if header == codec.HEADER and isinstance(first := codec.decode(line), RunStarted):
                 return first
         return cast(RunStarted, self.read(run_id)[0])  # which says what is wrong
 
@@ -126,7 +135,7 @@ class Runs:
             return False
 
     def delete(self, run_id: str) -> None:
-        self.lines(run_id)
+        self.check_exists(run_id)
         with self._held(run_id), storing(self._folder):
             self.path(run_id).unlink()
 
@@ -148,7 +157,7 @@ class Runs:
 
     @contextmanager
     def _held(self, run_id: str, wait_seconds: float = 0.2) -> Iterator[None]:
-        """The wait is for a listing, which holds a lock for an instant."""
+        """Hold the run's lock. The short wait outlasts `is_going_on`, which holds it for an instant."""
         from filelock import FileLock, Timeout
 
         name = f".{self.path(run_id).stem}.lock"
@@ -157,7 +166,7 @@ class Runs:
             try:
                 lock.acquire(wait_seconds)
             except Timeout:
-                raise InputError(f"Run {run_id!r} is still going on. Wait for it to end.") from None
+                raise still_going_on(run_id) from None
         try:
             yield
         finally:

@@ -32,7 +32,9 @@ class DeclaredSchema:
             self.schema = _parameters_in(declaration)
             Draft202012Validator.check_schema(self.schema)
         except (SchemaError, AttributeError, TypeError, KeyError) as error:
-            cause = shorten(getattr(error, "message", "its parameters are not a mapping of names"), 140)
+            cause = "its parameters are not a mapping of names"
+            if isinstance(error, SchemaError):
+                cause = shorten(error.message, 140)
             raise InputError(f"The schema of {name} is not valid: {cause}.") from None
         self._validator = Draft202012Validator(self.schema)
         self._lone_name = _lone_parameter(function) if len(self.schema["properties"]) == 1 else None
@@ -55,7 +57,9 @@ class DeclaredSchema:
         if problems:
             raise refusal("; ".join(problems[:4]), self._name, properties)
         given = {key: each["default"] for key, each in properties.items() if "default" in each} | given
-        return [], ({self._lone_name: next(iter(given.values()))} if self._lone_name and given else given)
+        if self._lone_name and given:
+            given = {self._lone_name: next(iter(given.values()))}
+        return [], given
 
     @property
     def _required(self) -> list[str]:
@@ -69,7 +73,7 @@ def unwrapped(declaration: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _parameters_in(declaration: Mapping[str, Any]) -> dict[str, Any]:
-    """From a bare schema or a whole declaration, with its parameters as a schema, a flat map or a list."""
+    """A standard schema, from a bare one or a declaration whose parameters are a schema, a map or a list."""
     if "properties" in declaration:
         given = declaration
     else:
@@ -83,7 +87,7 @@ def _parameters_in(declaration: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _standard(schema: Any) -> Any:
-    """With Python's names for types, and `required: true` on a parameter, put as JSON Schema has them."""
+    """Turn Python's names for types, and `required: true` on a parameter, into standard JSON Schema."""
     if isinstance(schema, str):
         schema = {"type": schema}
     if not isinstance(schema, dict):

@@ -68,7 +68,7 @@ def _tools_of(code: Path) -> list[Tool[..., Any]]:
     made = {
         name: value
         for name, value in public.items()
-        if _is_tool_object(value) and not _is_siblings(value, code)
+        if _is_tool_object(value) and not _comes_from_sibling(value, code)
     }
     classes = {
         name: value for name, value in own.items() if isinstance(value, type) and hasattr(value, "_run")
@@ -92,7 +92,7 @@ def _is_tool_object(value: object) -> bool:
     return isinstance(value, Tool) or (hasattr(value, "_run") and not isinstance(value, type))
 
 
-def _is_siblings(value: object, code: Path) -> bool:
+def _comes_from_sibling(value: object, code: Path) -> bool:
     """A tool that was only imported from the file beside this one, which gives it itself."""
     return isinstance(value, Tool) and code.with_name(f"{value.module or '-'}.py").is_file()
 
@@ -138,7 +138,7 @@ def module_named(name: str, folders: Sequence[Path]) -> ModuleType | None:
 
 
 def _prefer_helpers_in(folder: Path) -> None:
-    """After the installed packages, but before another folder's helpers of the same name."""
+    """Make the folder importable: after installed packages, but before other tool folders' modules."""
     for other in _folders - {folder}:
         for name in [file.stem for file in folder.glob("*.py")]:
             if getattr(sys.modules.get(name), "__file__", None) == str(other / f"{name}.py"):

@@ -43,8 +43,17 @@ def succeeded(call: ToolCall, returned: Any) -> ToolResult:
         text, value = well_formed(returned.text), _plain(returned.value)
         if isinstance(value, dict):
             value.setdefault("notes", list(returned.notes))
-        details: dict[str, Any] = vars(returned) | {"text": text, "output": value}
-        return ToolResult(call, **{name: detail for name, detail in details.items() if name != "value"})
+        return ToolResult(
+            call,
+            text,
+            value,
+            sources=returned.sources,
+            notes=returned.notes,
+            files=returned.files,
+            gist=returned.gist,
+            usage=returned.usage,
+            unverified=returned.unverified,
+        )
     value = _plain(returned)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return ToolResult(call, text, value, gist=(text,) if type(value) in (int, float) else ())
@@ -58,7 +67,7 @@ def _plain(value: Any) -> Any:
 
 
 def with_notes(result: ToolResult) -> ToolResult:
-    """As the model is shown it."""
+    """The result with its notes added to its text, as the model is shown it."""
     lines = [result.text or "(empty)", *(f"Note: {note}" for note in result.notes[:_NOTES_SHOWN])]
     if len(result.notes) > _NOTES_SHOWN:
         lines.append(f"Note: {len(result.notes) - _NOTES_SHOWN} more notes are left out here.")

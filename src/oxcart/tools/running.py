@@ -98,7 +98,7 @@ class AsyncRunner:
 
 
 def usable_callers_loop() -> asyncio.AbstractEventLoop | None:
-    """Not if this thread is that loop's own: it is about to wait, and the loop with it."""
+    """The async caller's loop, unless this thread runs a loop itself, which its waiting would block."""
     with suppress(RuntimeError):
         asyncio.get_running_loop()
         return None

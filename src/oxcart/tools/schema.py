@@ -14,6 +14,8 @@ from oxcart.core.text import shorten
 Arguments = tuple[list[Any], dict[str, Any]]
 """By position, and by name."""
 
+_NOT_WORTH_TOKENS = ("title", "$defs", "definitions", "$schema", "discriminator")
+
 
 class Signature:
     def __init__(self, function: Callable[..., Any], name: str) -> None:
@@ -78,7 +80,7 @@ def refusal(problems: str, tool: str, parameters: Iterable[str]) -> ToolError:
 
 
 def simplified(schema: Mapping[str, Any]) -> dict[str, Any]:
-    """With references written out, which grammars need, and without what only costs tokens."""
+    """The schema with references written out, which grammars need, and without what only costs tokens."""
     return dict(_simplified(dict(schema), schema.get("$defs") or schema.get("definitions") or {}))
 
 
@@ -100,9 +102,6 @@ def _simplified(schema: Any, definitions: Mapping[str, Any], inside: tuple[str, 
         elif key in ("items", "additionalProperties"):
             if value is not False:
                 result[key] = _simplified(value, definitions, inside)
-        elif key not in ("title", "$defs", "definitions", "$schema", "discriminator") and (key, value) != (
-            "default",
-            None,
-        ):
+        elif key not in _NOT_WORTH_TOKENS and (key, value) != ("default", None):
             result[key] = value
     return result

@@ -25,7 +25,7 @@ class Policy:
     timeout: float | None = 300.0
     """Seconds for one call, its retries included."""
     retry_on: type[Exception] | tuple[type[Exception], ...] = ()
-    """Errors that pass, beside `PassingError`."""
+    """The errors after which a call is tried again, besides `PassingError`."""
     retries: int = 2
     pure: bool = False
     """It changes nothing, and its result depends only on its arguments and on files. Results are cached."""
@@ -112,11 +112,9 @@ def _with_inherited(function: Any, options: Options) -> tuple[Any, Options]:
     else:
         function, inherited = unpacked(function, is_declared=bool(declared))
     named = {key: declared[key] for key in ("name", "description") if isinstance(declared.get(key), str)}
-    merged: Any = (
-        inherited
-        | named
-        | {key: value for key, value in options.items() if value is not None or key == "timeout"}
-    )
+    # `None` leaves an option out, except for the time-out, where it means that there is none.
+    given = {key: value for key, value in options.items() if value is not None or key == "timeout"}
+    merged: Any = inherited | named | given
     if isinstance(merged.get("retry_on"), list | set):
         merged["retry_on"] = tuple(merged["retry_on"])
     return function, merged

@@ -32,8 +32,12 @@ class ToolStats:
         return self.seconds / (self.calls or 1)
 
     def including(self, result: ToolResult) -> "ToolStats":
-        failures, hits = self.failures + bool(result.error), self.cache_hits + result.cached
-        return ToolStats(self.calls + 1, failures, hits, self.seconds + result.latency_ms / 1000)
+        return ToolStats(
+            calls=self.calls + 1,
+            failures=self.failures + (1 if result.error else 0),
+            cache_hits=self.cache_hits + (1 if result.cached else 0),
+            seconds=self.seconds + result.latency_ms / 1000,
+        )
 
 
 class Toolbox:

@@ -16,7 +16,7 @@ from oxcart.agent.recording import past_of, recorded
 from oxcart.agent.styles import Style
 from oxcart.agent.system_prompts import SystemPrompt, text_of
 from oxcart.context.replaying import state_after
-from oxcart.context.rounds import parted_call
+from oxcart.context.rounds import unpaired_call
 from oxcart.context.state import RunState
 from oxcart.context.strategies import ContextStrategy
 from oxcart.core.errors import ContextOverflow, EngineError, InputError
@@ -112,7 +112,7 @@ class Runner:
         self._refuse_if_taken(run_id)
         if turn.max_steps is not None and turn.max_steps < 1:
             raise InputError(f"max_steps is {turn.max_steps}. It must be at least 1.")
-        if tool := parted_call(turn.history):
+        if tool := unpaired_call(turn.history):
             raise InputError(f"The history parts a call of {tool} from its result. Give both, or neither.")
         return self._start(turn, run_id)
 

@@ -9,10 +9,12 @@ from typing import Any
 from oxcart.wiring.tools import DEFAULT_OUTPUT, is_path
 
 AN_OBJECT = "<object>"
+"""Stands for a model that was given as a Python object."""
+_PATHS = ("workspace", "uploads", "output_dir", "config", "wording", "memory")
 
 
 def storable(arguments: Mapping[str, Any], without: Collection[str]) -> dict[str, Any]:
-    """Those that JSON can hold, with paths that work from any folder, and no password."""
+    """The arguments that JSON can hold, with paths that work from any folder, and no password."""
 
     def absolute(path: Any) -> str:
         return str(Path(path).expanduser().absolute())
@@ -24,14 +26,10 @@ def storable(arguments: Mapping[str, Any], without: Collection[str]) -> dict[str
         stored["model"] = AN_OBJECT
     if not isinstance(arguments["memory"], str | os.PathLike | None):
         stored["memory"] = arguments["memory"].folder
-    stored["output_dir"] = stored.get("output_dir", DEFAULT_OUTPUT)
+    stored.setdefault("output_dir", DEFAULT_OUTPUT)
     for key, value in stored.items():
         is_local_model = key == "model" and "base_url" not in stored and os.path.exists(value)  # noqa: PTH110
-        if (
-            key in ("workspace", "uploads", "output_dir", "config", "wording", "memory")
-            or is_local_model
-            or isinstance(value, os.PathLike)
-        ):
+        if key in _PATHS or is_local_model or isinstance(value, os.PathLike):
             stored[key] = absolute(value)
     if "base_url" in stored:
         stored["base_url"] = re.sub(r"(?<=://)[^/]*@|\?.*", "", stored["base_url"])

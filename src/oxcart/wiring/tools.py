@@ -42,11 +42,15 @@ _PLAIN_ANSWER = Example(question="Who wrote Middlemarch?", answer="George Eliot 
 
 @dataclass(frozen=True)
 class Renamed:
+    """A built-in tool under another name."""
+
     builtin: str
     name: str
 
 
 class Equipment:
+    """An agent's tools, workspace and memory, which all its runs share."""
+
     def __init__(
         self,
         tools: Iterable[object] | None,
@@ -153,20 +157,14 @@ class Equipment:
             yield from (builtin_tool(name, self._resources) for name in names)
         elif isinstance(given, str | os.PathLike):
             yield from load_tools(given)
+        elif hasattr(given, "tool_stats"):  # an `Agent`, which this layer may not import
+            yield given.as_tool()
         else:
-            yield (
-                given.as_tool()
-                if hasattr(given, "tool_stats")
-                else given
-                if isinstance(given, Tool)
-                else Tool(given)
-            )
+            yield given if isinstance(given, Tool) else Tool(given)
 
     def _check_fit(self, tools: list[Tool[..., Any]]) -> None:
         places = self._style.tools
-        if places and (
-            len(tools) > len(places) or not all(tool.spec.main_parameter for tool in tools) or not tools
-        ):
+        if places and not (0 < len(tools) <= len(places) and all(tool.spec.main_parameter for tool in tools)):
             raise InputError(
                 f"The {self._style.name} style takes no free tools, only {' and '.join(places)}."
                 " Leave out tools, or give as many of your own, each taking one phrase."
