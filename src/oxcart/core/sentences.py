@@ -7,7 +7,7 @@ from oxcart.core.text import clip_to_tokens
 _SENTENCE = re.compile(
     r"""
     \S[^\n]{0,240}?(?:
-        (?<!\b[DMS][rst])(?<!\bMrs)[.!?]["']?,?(?=\s+[^\sa-z0-9]|\\n)  # but not at "Dr. Ott" or "approx. 40"
+        [.!?](?<!\b[DMS][rst].)(?<!\bMrs.)["']?,?(?=\s+[^\sa-z0-9]|\\n)  # not at "Dr. Ott" or "approx. 40"
         | [。！？；]
         | [}\]],  # the end of a record
         | $

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 
@@ -16,7 +17,7 @@ class Marker:
 Piece = str | Marker
 
 _MARKUP = re.compile(r"(<[^\s<>]{1,40}>|\[/?g?[A-Z_]{3,20}\]|(?<=\[gMASK\])sop)")
-_MARKER_START = re.compile(r"(?<=<)(?=[|｜/]?[^\s<>]{1,40}>)|(?<=\[)(?=/?g?[A-Z_]{3,20}\])")
+_MARKER_START = re.compile(r"<(?=[|｜/]?[^\s<>]{1,40}>)|\[(?=/?g?[A-Z_]{3,20}\])")
 
 
 def markup(text: str) -> list[Piece]:
@@ -34,7 +35,8 @@ def split_markers(text: str) -> list[str]:
     Asking for no special tokens is not enough: llama.cpp still matches "user-defined" ones, which is
     what `<tool_call>`, `</tool_response>` and `<think>` are in Qwen's vocabulary.
     """
-    return _MARKER_START.split(text)
+    cuts = [0, *(opening.end() for opening in _MARKER_START.finditer(text)), len(text)]
+    return [text[start:end] for start, end in pairwise(cuts)]
 
 
 def defuse_markers(text: str) -> str:
