@@ -1,11 +1,13 @@
 import gc
 import os
 import shutil
+from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from oxcart.models.store import ModelStore
+from oxcart.system.worker import Worker
 from support.bench import Bench
 
 # The threads of llama.cpp, PyTorch and NumPy spin as they wait, so each worker keeps to its share of cores.
@@ -57,6 +59,18 @@ def small_model():
     store = ModelStore()
     list(store.ensure("smollm2-135m"))
     return store.find("smollm2-135m").path
+
+
+@cache
+class _LastingWorker(Worker):
+    def close(self):
+        pass  # it ends with this process
+
+
+@pytest.fixture
+def one_worker(monkeypatch):
+    """Agents share the process that runs SQL, which takes a second to start."""
+    monkeypatch.setattr("oxcart.skills.resources.Worker", _LastingWorker)
 
 
 @pytest.fixture(scope="session")

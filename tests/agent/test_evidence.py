@@ -3,6 +3,8 @@ import pytest
 from oxcart import Agent, events
 from oxcart.testing import ScriptedEngine, call
 
+pytestmark = pytest.mark.usefixtures("one_worker")
+
 
 def evidence(folder, question, **options):
     with Agent(ScriptedEngine(["Yes."]), workspace=folder, **options) as agent:

@@ -6,6 +6,8 @@ from oxcart import Agent
 from oxcart.core.errors import EngineError
 from oxcart.testing import ScriptedEngine, call
 
+pytestmark = pytest.mark.usefixtures("one_worker")
+
 
 def run(replies, prompt="Go.", **options):
     engine = ScriptedEngine(replies)

@@ -5,6 +5,8 @@ import pytest
 from oxcart import Agent, Example, Offer, ToolCall, events, tool
 from oxcart.testing import ScriptedEngine
 
+pytestmark = pytest.mark.usefixtures("one_worker")
+
 
 def run(replies, prompt, **options):
     engine = ScriptedEngine(replies)

@@ -5,6 +5,8 @@ import pytest
 from oxcart import Agent
 from oxcart.testing import ScriptedEngine
 
+pytestmark = pytest.mark.usefixtures("one_worker")
+
 FILES = {
     "crew.csv": "member_no,name,rank,age,km_per_day\n007,Ann,mate,31,12\n012,Bo,cook,45,9\n",
     "pay.csv": "member_no,hours,wages\n007,8,96\n012,6,70\n",

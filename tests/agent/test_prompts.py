@@ -7,6 +7,8 @@ import pytest
 from oxcart import Agent
 from oxcart.testing import ScriptedEngine, call
 
+pytestmark = pytest.mark.usefixtures("one_worker")
+
 SCRIPTS = {
     # Spaced unlike the dialect's own rendering, which would show if a reply were rendered again.
     "native": [

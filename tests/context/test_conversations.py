@@ -7,6 +7,8 @@ from oxcart.core.errors import EngineError
 from oxcart.testing import ScriptedEngine, call
 from support.long_runs import TASK, is_for_a_summary, search, searching
 
+pytestmark = pytest.mark.usefixtures("one_worker")
+
 FILES = {
     "sales.csv": "day,product,units,revenue\n2025-02-01,bun,3,6\n2025-03-04,bun,5,10\n2025-03-09,tart,2,9\n",
     "returns.csv": "day,product,units,revenue\n2025-02-02,bun,1,2\n",

@@ -8,6 +8,8 @@ from oxcart.testing import ScriptedEngine, call
 from support.chat import chat_server, said
 from support.command import error_line, oxcart
 
+pytestmark = pytest.mark.usefixtures("one_worker")
+
 
 @pytest.fixture
 def memory(tmp_path):
