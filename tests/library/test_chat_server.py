@@ -3,9 +3,11 @@ import threading
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
+import httpx2
 import pytest
 
 from oxcart import Agent, ModelProfile, OxcartError, tool
+from oxcart.engines.servers import _key_for
 from oxcart.testing import ScriptedEngine, call
 from support.chat import as_json, chat_server, said, streamed
 from support.command import error_line, oxcart
@@ -248,3 +250,18 @@ def test_a_paused_run_goes_on_with_the_model_that_it_was_given():
         with pytest.raises(OxcartError, match="Only its agent"):
             Agent(ScriptedEngine([]), tools=[erase]).resume(paused.run_id, approve=True)
         assert agent.resume(paused.run_id, approve=True).answer == "Gone."
+
+
+def test_an_empty_message_is_a_failure_and_is_not_asked_for_again_without_end():
+    empty = as_json(200, {"choices": [{"message": {}}]})
+    result, requests = run_on(*[empty] * 10, said("Too late."))
+    assert (result.status, len(requests)) == ("engine_error", 4)
+
+
+@pytest.mark.parametrize("url", ["http://Gateway.test/v1", "http://me:word@gateway.test:8000/v1"])
+def test_openais_key_is_for_the_host_in_its_base_url(url, monkeypatch):
+    monkeypatch.delenv("OXCART_API_KEY", raising=False)
+    monkeypatch.setenv("OPENAI_API_KEY", "hush")
+    monkeypatch.setenv("OPENAI_BASE_URL", url)
+    assert _key_for(httpx2.URL("http://gateway.test"), None) == "hush"
+    assert _key_for(httpx2.URL("http://me"), None) is None

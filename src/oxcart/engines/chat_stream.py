@@ -36,7 +36,8 @@ class ChatStream:
         for choice in chunk.get("choices") or ():
             whole = choice.get("message")
             delta = choice.get("delta") or whole or {}
-            self.finish_reason = choice.get("finish_reason") or self.finish_reason or (whole and "stop")
+            implied = "stop" if whole else None  # a whole message is finished, whether or not it says so
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason or implied
             self.thought += delta.get("reasoning_content") or delta.get("reasoning") or ""
             content = delta.get("content") or delta.get("refusal") or ""
             self.text += content if isinstance(content, str) else "".join(map(_text_of_part, content))

@@ -122,4 +122,7 @@ def _key_for(address: httpx2.URL, variable: str | None) -> str | None:
 
 
 def _host_of(variable: str) -> str:
-    return os.environ.get(variable, "").partition("://")[2].split("/")[0].split(":")[0]
+    try:
+        return httpx2.URL(os.environ.get(variable, "").strip()).host
+    except httpx2.InvalidURL:
+        return ""
