@@ -26,10 +26,10 @@ _TEXT_FORMATS: dict[str, Callable[[str], Iterable[Line]]] = {
     for suffix in suffixes.split()
 }
 _HTML = (".html", ".htm", ".xhtml")
-_PARSED_APART = {".pdf": "pdf", ".docx": "docx"}
+_PARSED_IN_WORKER = {".pdf": "pdf", ".docx": "docx"}
 _SAVE_AS = {".doc": "docx", ".rtf": "docx", ".odt": "docx", ".wps": "docx", ".ppt": "PDF", ".pptx": "PDF"}
 
-DOCUMENT_SUFFIXES = {*_TEXT_FORMATS, *_HTML, *_PARSED_APART, *_SAVE_AS}
+DOCUMENT_SUFFIXES = {*_TEXT_FORMATS, *_HTML, *_PARSED_IN_WORKER, *_SAVE_AS}
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,10 @@ class Reader:
                 f"{file.name} is in a format that Oxcart cannot read. Save it as {_SAVE_AS[file.suffix]}."
             )
             raise ToolError(message, ErrorCode.UNSUPPORTED_FORMAT)
-        if parser := "workbook" if is_workbook(file) else _PARSED_APART.get(file.suffix):
-            return self._parse_apart(file, parser)
+        if is_workbook(file):
+            return self._parse_in_worker(file, "workbook")
+        if file.suffix in _PARSED_IN_WORKER:
+            return self._parse_in_worker(file, _PARSED_IN_WORKER[file.suffix])
         if at_most is None:
             file.check_size(self._limits.text_bytes)
         elif file.size > at_most:
@@ -78,11 +80,10 @@ class Reader:
             from oxcart.files.formats import html
 
             return Document(file.name, lambda: html.read(text), notes)
-        fallback = plain.log if ".log." in file.name else plain.source_code if file.suffix else plain.prose
-        structure = _TEXT_FORMATS.get(file.suffix, fallback)
+        structure = _text_format_of(file)
         return Document(file.name, lambda: structure(text), notes, text)
 
-    def _parse_apart(self, file: File, parser: str) -> Document:
+    def _parse_in_worker(self, file: File, parser: str) -> Document:
         # In the worker, where a file that makes its parser crash or swell harms nothing.
         parsed: tuple[list[Line], list[str]] = self._worker.call(
             f"oxcart.files.formats.{parser}:read",
@@ -93,3 +94,11 @@ class Reader:
         )
         lines, notes = parsed
         return Document(file.name, lambda: lines, tuple(notes))
+
+
+def _text_format_of(file: File) -> Callable[[str], Iterable[Line]]:
+    if file.suffix in _TEXT_FORMATS:
+        return _TEXT_FORMATS[file.suffix]
+    if ".log." in file.name:  # rotated, as in app.log.1
+        return plain.log
+    return plain.source_code if file.suffix else plain.prose

@@ -68,7 +68,8 @@ def named_files(text: str, workspace: Workspace) -> Named:
                 named.to_write.append(name)
             elif is_document:  # as opposed to example.com or Node.js
                 named.missing[name] = error
-                wished_for += [name] if _WISHES_FOR.search(before) else []
+                if _WISHES_FOR.search(before):
+                    wished_for.append(name)
         else:
             if is_new and named.found:
                 named.to_write.append(name)

@@ -92,16 +92,18 @@ def pack(path: str, lines: Iterable[Line]) -> Iterator[Passage]:
             if group and (
                 line.starts_passage or size + length > PASSAGE_BYTES or line.place != group[0].place
             ):
-                # A heading lives on in the passages under it; only one with nothing there needs its own.
-                if not (
-                    len(group) == 1 and group[0].is_heading and group[0].text.strip("# ") in line.heading
-                ):
+                if not _is_only_the_heading_of(line, group):
                     yield _joined(path, group)
                 group, size = [], 0
             group.append(line)
             size += length
     if group:
         yield _joined(path, group)
+
+
+def _is_only_the_heading_of(line: Line, group: list[Line]) -> bool:
+    """A heading lives on in the passages under it. Only one with nothing there needs a passage of its own."""
+    return len(group) == 1 and group[0].is_heading and group[0].text.strip("# ") in line.heading
 
 
 def _joined(path: str, group: list[Line]) -> Passage:

@@ -78,7 +78,8 @@ def _section(turn: Turn) -> str:
 
 def _on_one_line(text: str) -> str:
     start = whole_words(text, _LINE_TOKENS)
-    return " ".join(start.split()) + " …" * (len(start) < len(text))
+    line = " ".join(start.split())
+    return f"{line} …" if len(start) < len(text) else line
 
 
 def _compressed(text: str, summarise: Summarise | None) -> str:

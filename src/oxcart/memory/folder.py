@@ -45,10 +45,11 @@ class Folder:
         return _version_of(self.root / path)
 
     def by_its_place(self, path: str) -> Record:
-        """What holds for a file that says nothing of itself."""
-        kind = max(
-            self.places, key=lambda kind: path.startswith(f"{self.places[kind]}/") * len(self.places[kind])
-        )
+        """The record, without text, that a file's path and date imply. Its front matter overrides this."""
+        depths = {
+            kind: len(place) if path.startswith(f"{place}/") else 0 for kind, place in self.places.items()
+        }
+        kind = max(depths, key=depths.__getitem__)  # one subfolder may lie inside the other
         stem = path[len(self.places[kind]) + 1 : -len(".md")]
         modified = datetime.fromtimestamp((self.root / path).stat().st_mtime, UTC).isoformat()
         return Record(f"mem_{kind}_{stem}", "", kind, path, created_at=modified, updated_at=modified)

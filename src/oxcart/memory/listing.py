@@ -38,7 +38,8 @@ def write_listing(file: Path, root: Path, records: Sequence[Record], note: Calla
         note(
             f"{file} could not be read. It was kept as {file.replace(backup_of(file)).name}, and made afresh."
         )
-    before, read = before or {}, {record.path for record in records}
+    before = before or {}
+    read = {record.path for record in records}
     unread = {
         name: each for name, each in before.items() if _path_in(each) not in read and _is_there(each, root)
     }
@@ -53,21 +54,19 @@ def backup_of(file: Path) -> Path:
 
 
 def fields_by_path(file: Path) -> dict[str, dict[str, str]]:
-    """As a `Record` names them."""
-    return {
-        _path_in(entry): {"id": memory_id}
-        | {
-            name: entry[name]
-            for name in _KEPT
-            if isinstance(entry.get(name), str) and name not in entry.get(_DERIVED, ())
-        }
-        for memory_id, entry in (_entries_in(file) or {}).items()
-    }
+    """For each listed file, the fields of its `Record` that the listing gives."""
+    entries = _entries_in(file) or {}
+    return {_path_in(entry): {"id": memory_id, **_given_in(entry)} for memory_id, entry in entries.items()}
+
+
+def _given_in(entry: dict[str, Any]) -> dict[str, str]:
+    texts = {name: entry[name] for name in _KEPT if isinstance(entry.get(name), str)}
+    return {name: text for name, text in texts.items() if name not in entry.get(_DERIVED, ())}
 
 
 def _marked(record: Record) -> dict[str, Any]:
     """What was taken from a plain file's text must not be read back as if someone had given it."""
-    derived = [name for name in ("title", "summary") if not getattr(record, name)]
+    derived = [name for name, given in (("title", record.title), ("summary", record.summary)) if not given]
     is_plain = derived and not record.has_front_matter
     return entry_of(record) | ({_DERIVED: [*derived, "updated_at"]} if is_plain else {})
 

@@ -16,7 +16,14 @@ from oxcart.core.text import shorten, well_formed
 from oxcart.memory.conversations import Summarise, Turn, with_turns
 from oxcart.memory.folder import Folder
 from oxcart.memory.ranking import Mode
-from oxcart.memory.recalling import Hit, Recalled, Recollection, current, fairly, is_relevant
+from oxcart.memory.recalling import (
+    Hit,
+    Recalled,
+    Recollection,
+    is_relevant,
+    within_budget,
+    without_superseded,
+)
 from oxcart.memory.records import (
     MemoryType,
     Record,
@@ -148,14 +155,14 @@ class Memory:
         chosen = {record.id: Recollection(record, record.text, day_of(record.updated_at)) for record in whole}
         hits = self.search(query, max(_COMPARED, top_k), mode=mode, workspace=workspace)
         relevant = [hit for hit in hits if is_relevant(hit, query) and keep(hit)]
-        for each in current(relevant, unsourced=unsourced)[:top_k]:
+        for each in without_superseded(relevant, unsourced=unsourced)[:top_k]:
             chosen.setdefault(each.record.id, each)
         everywhere = [
             each for name, each in chosen.items() if each.record.type == "global" and name not in named
         ]
         selected = [each for each in chosen.values() if each not in everywhere]
         unknown = [memory_id for memory_id in named if named[memory_id] is None]
-        shown = fairly([everywhere, selected], max(0, max_chars))
+        shown = within_budget([everywhere, selected], max(0, max_chars))
         left_out = sorted(chosen.keys() - {each.record.id for each in shown})
         return Recalled(shown, unknown, self.folder, left_out)
 

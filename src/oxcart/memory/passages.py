@@ -25,11 +25,11 @@ def passages_of(text: str) -> list[str]:
 
 
 def _packed(section: str) -> Iterator[str]:
-    lines = section.split("\n")
+    pieces: list[str] = []
+    for line in section.split("\n"):
+        pieces += sentences_in(line) if len(line) > _LONGEST else [line]
     passage = ""
-    for piece in (
-        part for line in lines for part in (sentences_in(line) if len(line) > _LONGEST else [line])
-    ):
+    for piece in pieces:
         if passage and len(passage) + len(piece) > _LONGEST:
             yield passage.rstrip()
             passage = ""

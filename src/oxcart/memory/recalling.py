@@ -13,7 +13,7 @@ from oxcart.memory.statements import clauses_in, relation
 from oxcart.search.terms import content_terms
 
 _UNTELLING = re.compile("我们?|哪[一]?[天家年个位种里儿]?|几[点号个岁月]?|啥|多大|名字|时候|(?<=[住放停])在")
-"""Taken out first, since the dictionary joins them to the words beside them."""
+"""Pronouns and question words. They go first, since jieba would join them to the words beside them."""
 _CLOSE_IN_MEANING = 0.4
 _LEAST_CHARS = 80
 
@@ -37,15 +37,11 @@ class Hit:
 
     @property
     def heading(self) -> str:
-        """Two memories under different ones may both be true, however alike their words."""
+        """Two memories under different headings may both be true, however alike their words."""
+        if self.record.conversation_id:
+            return ""
         first_line = self.passage.partition("\n")[0]
-        return (
-            ""
-            if self.record.conversation_id
-            else first_line
-            if first_line.startswith("#")
-            else self.record.title
-        )
+        return first_line if first_line.startswith("#") else self.record.title
 
     @property
     def day(self) -> str:
@@ -80,7 +76,7 @@ def is_relevant(hit: Hit, query: str) -> bool:
     return hit.likeness >= _CLOSE_IN_MEANING or shared >= max(2, min(len(asked), len(said)) / 2)
 
 
-def current(hits: Sequence[Hit], *, unsourced: bool) -> list[Recollection]:
+def without_superseded(hits: Sequence[Hit], *, unsourced: bool) -> list[Recollection]:
     """Without what a newer one repeats or contradicts. `unsourced`: with answers that rested on nothing."""
     newer: list[tuple[str, str]] = []
     kept: dict[str, str] = {}
@@ -127,13 +123,14 @@ def _rests_on_a_changed_file(record: Record) -> bool:
 
 def _not_superseded(line: str, newer: Sequence[str]) -> str:
     label, text = parts_of(line)
-    for clause in reversed([*clauses_in(text)]) if label != ASKED else ():
+    clauses = [] if label == ASKED else list(clauses_in(text))
+    for clause in reversed(clauses):
         if any(each == clause.text or relation(each, clause.text) == "contradiction" for each in newer):
             text = text[: clause.start] + text[clause.start + len(clause.text) :]
     return label + text.strip() if re.search(r"\w", text) else ""
 
 
-def fairly(groups: Sequence[Sequence[Recollection]], max_chars: int) -> list[Recollection]:
+def within_budget(groups: Sequence[Sequence[Recollection]], max_chars: int) -> list[Recollection]:
     """Each group gets an equal share, and so does each memory within it. What one leaves, the others get."""
     shares = _shares([sum(len(each.text) for each in group) for group in groups], max_chars)
     return [each for group, share in zip(groups, shares, strict=True) for each in _within(group, share)]

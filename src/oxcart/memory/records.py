@@ -106,7 +106,8 @@ def from_markdown(markdown: str, by_its_place: Record) -> Record:
 def checked_text(text: str) -> str:
     if not isinstance(text, str) or not text.strip():
         raise InputError("A memory needs some text.")
-    if len(text := well_formed(text)) > MOST_BYTES // 4 and len(text.encode()) > MOST_BYTES:
+    text = well_formed(text)
+    if len(text.encode()) > MOST_BYTES:
         raise InputError(
             f"A memory may have {size_of(MOST_BYTES)} at most. Keep a larger text in the workspace."
         )

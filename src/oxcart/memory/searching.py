@@ -62,9 +62,8 @@ class Searcher:
                 corpus.rows["workspace"], [corpus.codes.get(each, -1) for each in ("", workspace)]
             )
         places = np.flatnonzero(is_seen)[::-1]  # of two that fit alike, the newer
-        return list(
-            islice(_hits(corpus, ranking, places[np.argsort(-ranking.scores[places], kind="stable")]), top_k)
-        )
+        best_first = places[np.argsort(-ranking.scores[places], kind="stable")]
+        return list(islice(_hits(corpus, ranking, best_first), top_k))
 
     def _embedder_for(self, query: str, mode: Mode) -> Embedder | None:
         if mode == "keyword":

@@ -66,9 +66,9 @@ def merged(old: str, new: str) -> tuple[Relation, str]:
 
 
 def strongest(kinds: set[Relation]) -> Relation:
-    return (
-        "contradiction" if "contradiction" in kinds else "duplicate" if kinds == {"duplicate"} else "addition"
-    )
+    if "contradiction" in kinds:
+        return "contradiction"
+    return "duplicate" if kinds == {"duplicate"} else "addition"
 
 
 def query_for(statement: str) -> str:
@@ -103,7 +103,8 @@ def _is_on_the_same_point(later: Claim, earlier: Claim) -> bool:
     """One who tells of a change may name its subject more briefly than before."""
     is_briefer = later.is_a_change and bool(later.subject) and later.subject < earlier.subject
     is_same_subject = later.subject == earlier.subject or is_briefer
-    return is_same_subject and later.verb == earlier.verb != "" and later.owners == earlier.owners
+    is_same_verb = bool(later.verb) and later.verb == earlier.verb
+    return is_same_subject and is_same_verb and later.owners == earlier.owners
 
 
 def _excludes(later: Claim, earlier: Claim) -> bool:

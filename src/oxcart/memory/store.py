@@ -25,7 +25,7 @@ from oxcart.system.storage import PRIVATE, private_folder, storing
 T = TypeVar("T")
 
 _SCANS_APART = 50
-"""In scans' own durations, so that a large folder takes no larger a share of the time."""
+"""The least pause after a scan, as a multiple of its duration: a large folder is scanned less often."""
 _INDEXED_AT_ONCE = 500
 
 

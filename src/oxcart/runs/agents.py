@@ -53,18 +53,20 @@ class Agents:
 
     def servers_for(self, task: Task) -> Sequence[str | None]:
         """`None` is this machine."""
-        is_real = self._setup.mode_for(task) not in (MOCK, "fixture")
-        return (is_real and self._setup.models.choice(task.model_profile).servers) or [None]
+        if self._setup.mode_for(task) in (MOCK, "fixture"):
+            return [None]
+        return self._setup.models.choice(task.model_profile).servers or [None]
 
     @contextmanager
     def lent(self, task: Task, tried: Collection[str | None] = ()) -> Iterator[tuple[Agent, str | None]]:
-        """On the least busy of the servers that have not failed lately, which comes with it."""
+        """An agent and its server: the least busy of those that have not failed lately."""
         if task.fixture:
             with _replaying(task.fixture) as agent:
                 yield agent, None
             return
         with self._lock:
-            now, servers = time.monotonic(), [each for each in self.servers_for(task) if each not in tried]
+            now = time.monotonic()
+            servers = [each for each in self.servers_for(task) if each not in tried]
             server = min(servers, key=lambda url: (self._resting_until.get(url, 0) > now, self._busy[url]))
             agent = self._agent(task, server)
             self._busy[server] += 1
@@ -75,7 +77,7 @@ class Agents:
                 self._busy[server] -= 1
 
     def rest(self, server: str | None) -> None:
-        """A dead server is never busy, so it would draw every task."""
+        """Avoid a failed server for a while. It is never busy, so it would draw every task."""
         self._resting_until[server] = time.monotonic() + _REST_SECONDS
 
     def close(self) -> None:
@@ -89,7 +91,7 @@ class Agents:
         key = (toolset.name, task.model_profile, mode, task.evidence_first, server)
         if key not in self._agents:
             choice = setup.models.choice(task.model_profile)
-            model = ModelProfile(MOCK) if mode == MOCK else choice.as_profile(mode, server, self.slots)
+            model = choice.as_profile(mode, server, self.slots)
             self._agents[key] = Agent(
                 model,
                 tools=toolset.tools,

@@ -14,11 +14,11 @@ from oxcart.runs.work import Work
 
 _EMBEDDED_SLOTS = 2
 """Each slot has a KV cache of its own, which can take gigabytes."""
-_A_SERVER = 4
+_TASKS_PER_SERVER = 4
 
 
 def usual_concurrency(setup: Setup) -> int:
-    return _A_SERVER * len(setup.models.servers) or _EMBEDDED_SLOTS
+    return _TASKS_PER_SERVER * len(setup.models.servers) or _EMBEDDED_SLOTS
 
 
 def run_batch(

@@ -39,11 +39,10 @@ class Ledger:
     def outcomes(self) -> Iterator[Outcome]:
         """In the input's order."""
         for name, outcome in self._database.execute("SELECT id, outcome FROM tasks ORDER BY rowid"):
-            yield (
-                Outcome.model_validate_json(outcome)
-                if outcome
-                else Outcome(conversation_id=name, status=UNFINISHED)
-            )
+            if outcome:
+                yield Outcome.model_validate_json(outcome)
+            else:
+                yield Outcome(conversation_id=name, status=UNFINISHED)
 
     def close(self) -> None:
         self._database.close()

@@ -14,6 +14,7 @@ from oxcart.memory.recalling import Recalled, Recollection
 from oxcart.memory.records import MemoryType
 from oxcart.runs.inputs.memory_config import MemoryConfig
 from oxcart.runs.inputs.task import Retrieval
+from oxcart.runs.outputs.forms import error_of
 from oxcart.wiring.saving import call_and_result
 
 
@@ -62,7 +63,7 @@ class Selection:
 
     def report(self) -> dict[str, Any]:
         return {
-            "status": "success" if not self._unknown else "partial" if self._shown else "error",
+            "status": self._status,
             "query": "\n".join(self._queries) or None,
             "selected_memory_docs": list(map(_document, self._shown.values())),
             "max_memory_chars": self.max_chars,
@@ -72,18 +73,19 @@ class Selection:
         }
 
     @property
+    def _status(self) -> str:
+        if not self._unknown:
+            return "success"
+        return "partial" if self._shown else "error"
+
+    @property
     def _total_chars(self) -> int:
         return sum(len(each.text) for each in self._shown.values())
 
     @property
     def _errors(self) -> list[dict[str, str]]:
         return [
-            {
-                "type": "MemoryNotFound",
-                "message": f"There is no memory {id}.",
-                "code": "not_found",
-                "memory_id": id,
-            }
+            error_of("MemoryNotFound", f"There is no memory {id}.", "not_found") | {"memory_id": id}
             for id in self._unknown
         ]
 

@@ -27,7 +27,6 @@ from oxcart.runs.outputs.task_files import tool_stats
 from oxcart.runs.toolsets import toolset_of
 from oxcart.skills.builtin import NAMES
 from oxcart.tools.tool import Tool
-from oxcart.wiring.settings import ModelProfile
 
 
 def run_skill(name: str, file: Path, outdir: Path, data_root: Path | None, problems: Problems) -> Path:
@@ -96,9 +95,7 @@ def run_llm(
     if mode != MOCK:
         choice.check(setup.model_place, problems)
     problems.refuse_if_any()
-    model = (
-        ModelProfile(MOCK) if mode == MOCK else choice.as_profile(mode, next(iter(choice.servers), None), 1)
-    )
+    model = choice.as_profile(mode, server=next(iter(choice.servers), None), slots=1)
     system = "\n".join(each.content for each in stored if each.role == "system").strip()
     tools = [Tool(_never_run, schema=each.model_dump()) for each in schemas]
     options: dict[str, Any] = {"context_budget": model.context_size, "context_strategy": "token_budget"}

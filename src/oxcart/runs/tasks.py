@@ -31,9 +31,10 @@ def digest_of(task: Task, setup: Setup) -> str:
 
 def finished_in(folder: Folder, digest: str) -> Outcome | None:
     state = State.found_in(folder, digest)
+    if state is None or state.outcome is None or state.outcome.status in TO_REDO:
+        return None
     has_its_files = all((folder.path / name).is_file() for name in (ANSWER, MESSAGES, TRACE))
-    is_finished = state and state.outcome and state.outcome.status not in TO_REDO
-    return state.outcome if state and is_finished and has_its_files else None
+    return state.outcome if has_its_files else None
 
 
 class TaskRunner:
@@ -53,7 +54,8 @@ class TaskRunner:
         began, digest = time.perf_counter(), digest_of(task, self.setup)
         if resume and (outcome := finished_in(folder, digest)):
             return outcome
-        state = (resume and State.found_in(folder, digest)) or State.fresh(task.conversation_id, digest)
+        earlier = State.found_in(folder, digest) if resume else None
+        state = earlier or State.fresh(task.conversation_id, digest)
         state.write(folder)
         report = self._report(task, state, folder, show)
         if report.ending[0] == "success" and task.save_memory != "none" and not task.fixture:

@@ -23,7 +23,7 @@ from oxcart.tools.loading import module_named
 from oxcart.tools.tool import Tool
 from oxcart.wiring.tools import ALL_BUILT_IN, Equipment, Renamed
 
-_HANDED = ("data_root", "output_dir")
+_FOLDER_PARAMETERS = ("data_root", "output_dir")
 
 
 @dataclass(frozen=True)
@@ -106,23 +106,23 @@ def _tool(name: str, definition: Definition, config: ToolsConfig, root: Path, ou
     function = getattr(module, definition.function or name, None)
     if not callable(function):
         raise InputError(f"function should be in {module_name}, which has no {definition.function or name}.")
-    return Tool(_handed(function, root, output), name=name, schema=definition.declaration(name))
+    return Tool(_with_folders_given(function, root, output), name=name, schema=definition.declaration(name))
 
 
-def _handed(function: Callable[..., Any], root: Path, output: Path | None) -> Callable[..., Any]:
+def _with_folders_given(function: Callable[..., Any], root: Path, output: Path | None) -> Callable[..., Any]:
     """With `data_root` and `output_dir` filled in, out of the model's reach."""
     try:
         signature = inspect.signature(function, eval_str=True)
     except (ValueError, NameError):
         signature = inspect.signature(function) if inspect.isfunction(function) else inspect.Signature()
-    if not (wanted := signature.parameters.keys() & _HANDED):
+    if not (wanted := signature.parameters.keys() & _FOLDER_PARAMETERS):
         return function
 
     @wraps(function)
-    def handed(**args: Any) -> Any:
+    def with_folders(**args: Any) -> Any:
         places = {"data_root": str(root), "output_dir": runs_own_output_dir() or str(output)}
         return function(**args | {key: places[key] for key in wanted})
 
     others = [each for each in signature.parameters.values() if each.name not in wanted]
-    handed.__signature__ = signature.replace(parameters=others)  # type: ignore[attr-defined]
-    return handed
+    with_folders.__signature__ = signature.replace(parameters=others)  # type: ignore[attr-defined]
+    return with_folders

@@ -1,1 +1,1 @@
-"""Keyword search in Chinese and English."""
+"""Search in Chinese and English: by keyword, and by embedding."""

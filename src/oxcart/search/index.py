@@ -64,7 +64,7 @@ class Index:
     def search(self, query: str, top_k: int, within: Callable[[File], bool] | None = None) -> Findings:
         listed = self._workspace.files()
         files = [file for file in listed if not (file.ignored or file.location.startswith(self._own_folders))]
-        notes = [f"Only the first {MAX_FILES:,} files were searched."] * (len(listed) == MAX_FILES)
+        notes = [f"Only the first {MAX_FILES:,} files were searched."] if len(listed) == MAX_FILES else []
         for _ in range(2):
             try:
                 private_folder(self._path.parent)
@@ -106,12 +106,11 @@ class Index:
 
     def _refresh(self, database: sqlite3.Connection, files: Sequence[File]) -> dict[str, str]:
         """Index what changed, small files first, and return each indexed file's state."""
-        known = {name: (version, state) for name, version, state in database.execute("SELECT * FROM files")}
-        states = {
-            file.name: known[file.name][1] for file in files if known.get(file.name, "-")[0] == file.version
-        }
+        indexed = database.execute("SELECT * FROM files").fetchall()
+        present = {(file.name, file.version) for file in files}
+        states = {name: state for name, version, state in indexed if (name, version) in present}
         started = committed = time.monotonic()
-        for name in known.keys() - states.keys():
+        for name in {name for name, _, _ in indexed} - states.keys():
             _forget(database, name)
         for file in sorted((file for file in files if file.name not in states), key=lambda file: file.size):
             current_cancellation().check()

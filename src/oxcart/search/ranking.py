@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,7 @@ def rank(passages: Iterable[Passage], query: str) -> list[Hit]:
     wanted = query_terms(query)
     if not wanted:
         return []
-    # A cheap look first. A stem starts its word, but for the i that stands for a y.
+    # A cheap look first. A stem is the start of its word, but for a last i: "berri" is that of "berry".
     likely = re.compile("|".join(re.escape(term.removesuffix("i") or term) for term in wanted))
     candidates = []
     total = total_length = 0
@@ -36,9 +36,9 @@ def rank(passages: Iterable[Passage], query: str) -> list[Hit]:
             current_cancellation().check()
         text = passage.with_heading
         total_length += len(text)
-        if likely.search(folded(text)) and (
-            counts := Counter(term for term in terms(text) if term in wanted)
-        ):
+        if not likely.search(folded(text)):
+            continue
+        if counts := Counter(term for term in terms(text) if term in wanted):
             candidates.append((passage, counts, len(text)))
     spread = Counter(term for _, counts, _ in candidates for term in counts)
     hits = []
@@ -47,6 +47,11 @@ def rank(passages: Iterable[Passage], query: str) -> list[Hit]:
         score = sum(rarity(spread[term], total) * bm25(counts[term], relative_length) for term in counts)
         hits.append(Hit(passage, score, frozenset(counts)))
     return sorted(hits, key=lambda hit: -hit.score)
+
+
+def close_to_best(hits: Sequence[Hit], share: float) -> list[Hit]:
+    """Those with at least this share of the first one's score."""
+    return [hit for hit in hits if hit.score >= hits[0].score * share]
 
 
 def rarity(found_in: int, total: int) -> float:

@@ -82,9 +82,8 @@ class Calculator:
         known = [situation.question, situation.evidence.text, *(result.text for result in situation.results)]
         if is_settled(situation) or not re.search(r"\d", "".join(known)):
             return None
-        if len(days := cues.dates_in(situation.question)) == 2 and re.search(
-            r"(?i)\bdays\b|天", situation.question
-        ):
+        days = cues.dates_in(situation.question)
+        if len(days) == 2 and re.search(r"(?i)\bdays\b|天", situation.question):
             return Offer(text=literal(f"days({min(days)}, {max(days)})"), needed=True)
         if products := _prices_times_quantities(situation):
             return Offer(text=one_of(products), needed=True)

@@ -40,6 +40,7 @@ LEAST = _cue(
     r"(?<!at )least|min(?:imum)?|worst|(?:few|low|small|cheap|light|short|earli)est",
     "最[少低小差短轻早]|最便宜",
 )
+_STATISTICS = (AVERAGE, MEDIAN, TOTAL, HOW_MANY, MOST, LEAST)
 WHICH = _cue(r"which|who|what(?! is| was| are| were|'s| did| do)|each|per|by|top", "哪|谁|[各每按]")
 ARITHMETIC = _cue(r"times|multipl\w+|divid\w+|minus|plus|per|ratio|difference", "[×*乘除减加差]")
 MONEY_IN_CHINESE = re.compile("多少[钱元块]|几[元块]")
@@ -107,14 +108,13 @@ def without_rounding(question: str) -> str:
 
 
 def months_in(question: str) -> list[int]:
-    return [
-        _ENGLISH_MONTH.split("|").index(name.title()) + 1
-        if name
-        else int(digits)
-        if digits
-        else _CHINESE_MONTHS.index(word) + 1
-        for name, digits, word in MONTH.findall(question)
-    ]
+    return [_month_number(*groups) for groups in MONTH.findall(question)]
+
+
+def _month_number(english: str, digits: str, chinese: str) -> int:
+    if english:
+        return _ENGLISH_MONTH.split("|").index(english.title()) + 1
+    return int(digits) if digits else _CHINESE_MONTHS.index(chinese) + 1
 
 
 def quarters_in(question: str) -> list[int]:
@@ -150,7 +150,7 @@ def asks_for_price_times_quantity(question: str) -> bool:
 
 
 def may_need_a_program(question: str) -> bool:
-    """As a question of general knowledge does not."""
+    """False for a question of general knowledge."""
     return bool(texts_to_work_on(question) or _COMPUTING.search(question) or MAKING.search(question))
 
 
@@ -167,10 +167,10 @@ def is_subject_of_a_statistic(pattern: str, question: str) -> bool:
 
 
 def without_statistics(question: str) -> str:
-    for cue in (AVERAGE, MEDIAN, TOTAL, HOW_MANY, MOST, LEAST):
+    for cue in _STATISTICS:
         question = cue.sub(" ", question)
     return question
 
 
 def asks_for_a_statistic(question: str) -> bool:
-    return any(cue.search(question) for cue in (AVERAGE, MEDIAN, TOTAL, HOW_MANY, MOST, LEAST))
+    return any(cue.search(question) for cue in _STATISTICS)

@@ -66,7 +66,7 @@ class Lookup(_PhraseTool):
         hits = rank(self._resources.reader.read(file).passages(), term)
         seen = sum((each.call.name, each.call.args) == (self.name, {"term": term}) for each in since)
         if seen >= len(hits):
-            text = f"{file.name} has no {'more ' * bool(hits)}passages with {term}."
+            text = f"{file.name} has no {'more ' if hits else ''}passages with {term}."
             return ToolOutput(text, text)
         passage = hits[seen].passage
         text = f"({seen + 1} of {len(hits)}) {passage.with_heading}"

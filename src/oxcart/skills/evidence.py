@@ -18,7 +18,7 @@ from oxcart.files.mentions import named_files, without_names
 from oxcart.files.passages import Passage
 from oxcart.files.tables.kinds import TABLE_SUFFIXES
 from oxcart.files.workspace import File
-from oxcart.search.ranking import Hit, rank
+from oxcart.search.ranking import close_to_best, rank
 from oxcart.search.terms import query_terms
 from oxcart.skills import cues, not_found
 from oxcart.skills.focus import focused
@@ -90,7 +90,7 @@ class EvidenceFinder:
         if cues.LISTING.search(subject) and not named.found:
             findings.blocks.append(self._listing(budget))
         named.found += [file for file in lookup.files if file not in named.found]
-        files = named.found or ([] if named.missing else self._search(lookup, budget, findings))
+        files = named.found if named.found or named.missing else self._search(lookup, budget, findings)
         if len(files) > _MOST_FILES:
             findings.add_notes([f"Only the first {_MOST_FILES} of the named files are shown."])
         self._show_files(files[:_MOST_FILES], question, budget, findings)
@@ -98,7 +98,8 @@ class EvidenceFinder:
         absent = [
             not_found.no_file(name, error, workspace, question) for name, error in named.missing.items()
         ]
-        absent += filter(None, [findings.nothing_found])
+        if findings.nothing_found:
+            absent.append(findings.nothing_found)
         return Evidence(
             text="\n".join([*findings.blocks, *absent]),
             sources=tuple(findings.sources),
@@ -137,10 +138,10 @@ class EvidenceFinder:
         document = self._resources.reader.read(file)
         start = list(islice(document.passages(), budget))
         whole = _within(start, budget)
-        if len(whole) == len(start) and whole == start:
+        if whole == start:
             findings.add_passages(whole or [Passage(file.name, "(The file is empty.)")])
         elif hits := rank(document.passages(), without_names(question, [file.name])):
-            chosen = _within([hit.passage for hit in _close_to_best(hits)], budget)
+            chosen = _within([hit.passage for hit in close_to_best(hits, _CLOSE_TO_BEST)], budget)
             findings.add_passages(sorted(chosen, key=lambda passage: (passage.page or 0, passage.line or 0)))
             findings.blocks.append("(Excerpts only.)")
         else:
@@ -163,9 +164,9 @@ class EvidenceFinder:
         # A question that brings its own numbers, and does not speak of the user, is most likely a sum.
         least = max(1 if len(words) <= 2 else 2, len(words) * (_LEAST_COVERAGE if is_personal else 0.5))
         possible = [hit for hit in found.hits if hit.matched & (lookup.must_match or words)]
-        hits = _close_to_best([hit for hit in possible if len(hit.matched & words) >= least])
+        hits = close_to_best([hit for hit in possible if len(hit.matched & words) >= least], _CLOSE_TO_BEST)
         if not hits:
-            weak = _close_to_best(possible)
+            weak = close_to_best(possible, _CLOSE_TO_BEST)
             if is_about_files and weak:
                 findings.add_passages(_within([hit.passage for hit in weak], budget))
             elif is_about_files:
@@ -180,10 +181,6 @@ class EvidenceFinder:
         pointed_at = named_files(lines[0].passage.text, self._resources.workspace).found if lines else []
         findings.add_passages([lines[0].passage] if pointed_at else _within(prose, budget))
         return [file for file in pointed_at if file.name != best.path]
-
-
-def _close_to_best(hits: Sequence[Hit]) -> list[Hit]:
-    return [hit for hit in hits if hit.score >= hits[0].score * _CLOSE_TO_BEST]
 
 
 def _within(passages: Sequence[Passage], budget: int) -> list[Passage]:

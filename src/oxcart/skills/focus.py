@@ -29,7 +29,8 @@ def focused(passages: Sequence[Passage], question: str) -> list[Passage]:
     dropped = {entries[at] for at in _outranked([line for _, line in entries], matches)}
     if cues.MONEY_IN_CHINESE.search(question) and not cues.asks_for_a_calculation(question):
         others = {(passage, line) for passage, line in entries if not _MONEY.search(line)}
-        dropped |= others if set(entries) - dropped - others else set()
+        if set(entries) - dropped - others:  # unless no entry would be left
+            dropped |= others
     narrowed = []
     for passage in passages:
         lines = [line for line in passage.text.split("\n") if (passage, line) not in dropped]
@@ -40,7 +41,12 @@ def focused(passages: Sequence[Passage], question: str) -> list[Passage]:
 
 
 def _has_figure(line: str) -> bool:
-    return re.search(r"\d", _LIST_MARK.sub("", line, count=1) if _LIST_MARK.match(line) else line) is not None
+    return re.search(r"\d", _without_list_mark(line)) is not None
+
+
+def _without_list_mark(line: str) -> str:
+    mark = _LIST_MARK.match(line)
+    return line[mark.end() :] if mark else line
 
 
 def _entries(text: str) -> list[str]:
@@ -67,10 +73,9 @@ def _outranked(entries: Sequence[str], matches: Sequence[frozenset[str]]) -> lis
 
 def _kinds_of_figure(entry: str) -> set[str]:
     """Each figure's unit or currency or, lacking both, its shape."""
-    text = _LIST_MARK.sub("", entry, count=1) if _LIST_MARK.match(entry) else entry
     return {
         currency or unit or ("code" if prefix else "0" * len(digits))
-        for currency, prefix, digits, unit in _FIGURE.findall(text)
+        for currency, prefix, digits, unit in _FIGURE.findall(_without_list_mark(entry))
     }
 
 

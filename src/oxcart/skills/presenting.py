@@ -32,11 +32,8 @@ def show_passages(passages: Iterable[Passage]) -> str:
 
 def show_shape(shape: Shape) -> str:
     columns = ", ".join(map(_show_column, shape.columns[:_MOST_COLUMNS]))
-    more = (
-        f" and {len(shape.columns) - _MOST_COLUMNS} more columns"
-        if len(shape.columns) > _MOST_COLUMNS
-        else ""
-    )
+    left_out = len(shape.columns) - _MOST_COLUMNS
+    more = f" and {left_out} more columns" if left_out > 0 else ""
     return f"Table {shape.sql}: {columns}{more}"
 
 
@@ -47,11 +44,15 @@ def _show_column(column: Column) -> str:
     listed = [sql_string(shorten(value, 40)) for value in values]
     while len(listed) > 1 and not column.mentioned and len("".join(listed).encode()) > _CATEGORY_BYTES:
         listed.pop()
-    return f"{column.sql} ({', '.join(listed)}{', …' * (len(listed) != len(column.categories))})"
+    if len(listed) != len(column.categories):
+        listed.append("…")
+    return f"{column.sql} ({', '.join(listed)})"
 
 
 def show_cell(cell: Any) -> str:
-    return "NULL" if cell is None else show_number(cell) if isinstance(cell, float) else str(cell)
+    if cell is None:
+        return "NULL"
+    return show_number(cell) if isinstance(cell, float) else str(cell)
 
 
 def show_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:

@@ -11,7 +11,7 @@ from oxcart.core.messages import Source
 from oxcart.files.documents import Document
 from oxcart.files.passages import Line, Passage
 from oxcart.files.tables.kinds import TABLE_SUFFIXES
-from oxcart.search.ranking import rank
+from oxcart.search.ranking import close_to_best, rank
 from oxcart.skills.resources import Resources, is_settled
 from oxcart.tools.results import ToolOutput
 
@@ -94,7 +94,7 @@ def _matching(
     if not hits:
         content, sources, cut = _in_order(document, span, max_chars)
         return content, sources, cut and f"Nothing in {document.name} matches the query; this is its start."
-    close = [hit.passage for hit in hits if hit.score >= hits[0].score * _CLOSE_TO_BEST]
+    close = [hit.passage for hit in close_to_best(hits, _CLOSE_TO_BEST)]
     blocks: dict[Passage, str] = {}
     for passage in close:
         place = str(passage.source).removeprefix(passage.path).strip(", ")
@@ -102,14 +102,12 @@ def _matching(
         if blocks and sum(map(len, blocks.values())) + len(blocks) + len(block) > max_chars:
             break
         blocks[passage] = block
-    cut = (
-        f"These are the best {len(blocks)} of {len(hits)} matching passages."
-        if len(blocks) < len(hits)
-        else ""
-    )
     content = "\n".join(blocks.values())
+    cut = ""
     if len(content) > max_chars:
         cut = "The best passage is cut; raise max_chars."
+    elif len(blocks) < len(hits):
+        cut = f"These are the best {len(blocks)} of {len(hits)} matching passages."
     return content[:max_chars], tuple(passage.source for passage in blocks), cut
 
 
@@ -139,11 +137,8 @@ def _in_order(document: Document, span: _Span, max_chars: int) -> tuple[str, tup
             f"go on with {on_sheet}start_line={shown[-1].number}" if len(shown) > 1 else "raise max_chars"
         )
         cut = f"Cut at {max_chars:,} characters. Give a query, or {onward}."
-    return (
-        content[:max_chars],
-        (_source(document.name, [line for line in shown if line.text], content[:max_chars]),),
-        cut,
-    )
+    content = content[:max_chars]
+    return content, (_source(document.name, [line for line in shown if line.text], content),), cut
 
 
 def _source(name: str, lines: list[Line], excerpt: str) -> Source:

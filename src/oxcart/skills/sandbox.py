@@ -150,6 +150,13 @@ def _kill(pid: int | None) -> None:
             os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
+def _name_called(call: ast.Call) -> str:
+    match call.func:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+    return ""
+
+
 def _without_encodings(code: str) -> str:
     """Monty refuses any encoding but UTF-8 in `open`, and needs none: files reach it already decoded."""
     try:
@@ -160,7 +167,7 @@ def _without_encodings(code: str) -> str:
     encodings = [
         keyword.value
         for call in calls
-        if getattr(call.func, "id", getattr(call.func, "attr", "")) in ("open", "read_text", "write_text")
+        if _name_called(call) in ("open", "read_text", "write_text")
         for keyword in call.keywords
         if keyword.arg == "encoding" and keyword.value.lineno == keyword.value.end_lineno
     ]

@@ -64,7 +64,8 @@ class SandboxFiles:
                 case "Path.resolve" | "Path.absolute", (path,):
                     return path
                 case "Path.mkdir", (path,):
-                    return self._name(path) and None  # a folder comes into being with its first file
+                    self._name(path)  # which refuses one that is outside
+                    return None  # a folder comes into being with its first file
                 case "time.sleep" | "asyncio.sleep", (seconds,):
                     current_cancellation().sleep(seconds)
                     return None
@@ -136,7 +137,8 @@ class SandboxFiles:
         if not self._resources.has_workspace or path.is_relative_to(OUTPUT):
             return set()
         place = self._resources.workspace.locate(self._name(path))
-        return {fact for fact in ("exists", "is_file", "is_dir") if getattr(place, fact)()}
+        facts = {"exists": place.exists(), "is_file": place.is_file(), "is_dir": place.is_dir()}
+        return {fact for fact, holds in facts.items() if holds}
 
     def _stat(self, path: PurePosixPath) -> StatResult:
         if "is_dir" in self._facts(path):

@@ -69,7 +69,9 @@ def _select(source: str, columns: Sequence[Column], question: str) -> Grammar:
     value = one_of([column, amount]) if amount else column
     origin = one_of([f" FROM {source}" + _where(columns, question)])
     most, least = cues.MOST.search(question), cues.LEAST.search(question)
-    direction = optional(" DESC") if bool(most) == bool(least) else literal(" DESC" if most else "")
+    direction = optional(" DESC")
+    if bool(most) != bool(least):  # the question says which way
+        direction = literal(" DESC" if most else "")
     limit = direction + optional(" LIMIT " + Grammar("[1-9] [0-9]?"))
     asks_for_a_name = (most or least) and cues.WHICH.search(question)
     selects = [] if asks_for_a_name else [separated(aggregate, ", ", 3) + origin]
@@ -85,10 +87,11 @@ def _select(source: str, columns: Sequence[Column], question: str) -> Grammar:
         )
     keys = [each.sql for each in columns if each.kind != "number" or each in named]
     keys += [f"month({each.sql})" for each in columns if each.kind == "date"]
-    for key in () if is_one_figure else identifiers or keys:
+    if not is_one_figure:
         order = " ORDER BY " + aggregate + limit
-        grouped = f"{key}, " + aggregate + origin + f" GROUP BY {key}"
-        selects.append(grouped + (order if most or least else optional(order)))
+        for key in identifiers or keys:
+            grouped = f"{key}, " + aggregate + origin + f" GROUP BY {key}"
+            selects.append(grouped + (order if most or least else optional(order)))
     return "SELECT " + one_of(selects)
 
 
@@ -133,10 +136,9 @@ def _amount(columns: Sequence[Column], named: Sequence[Column], question: str) -
     subject = _subjects(asked, question)
     # In "the mean crate weight", a column of crates only says whose weight.
     modifiers = "|".join(map(as_said, asked))
-    for each in numeric if asked else ():
-        if each not in asked and re.search(
-            rf"(?i)\b(?:{modifiers}) {re.escape(_first_word(each))}\b", question
-        ):
+    for each in numeric:
+        after_a_modifier = rf"(?i)\b(?:{modifiers}) {re.escape(_first_word(each))}\b"
+        if asked and each not in asked and re.search(after_a_modifier, question):
             asked = subject = [each]
     if not asked and cues.MONEY_IN_CHINESE.search(question):
         numeric = [each for each in numeric if _SUM_OF_MONEY.search(each.name)] or numeric
@@ -164,7 +166,9 @@ def _aggregate(column: Grammar, amount: Grammar | None, question: str, *, is_cou
     if asked and not cues.TOTAL.search(question):
         return one_of(asked) + amount + ")"
     is_extreme = cues.MOST.search(question) or cues.LEAST.search(question)
-    functions = ["sum(", *asked] + ["min(", "max("] * bool(is_extreme and not cues.TOTAL.search(question))
+    functions = ["sum(", *asked]
+    if is_extreme and not cues.TOTAL.search(question):
+        functions += ["min(", "max("]
     if not cues.asks_for_a_statistic(question):
         functions += ["avg(", "min(", "max("]
     may_count = not is_counted and (cues.HOW_MANY.search(question) or not cues.TOTAL.search(question))

@@ -141,7 +141,8 @@ class TableAnalyzer:
             for name, each in statistics.items()
             if each["count"]
         ]
-        lines += [show_rows(names, preview)] if preview else []
+        if preview:
+            lines.append(show_rows(names, preview))
         return ToolOutput(value, "\n".join(lines), (source_of(table),), shape.notes)
 
     def _statistics(self, shape: Shape) -> dict[str, dict[str, Any]]:

@@ -45,9 +45,7 @@ class Rows:
             cells = [row[index] for row in self.rows]
             counts = Counter(filter(None, cells))
             values: Mapping[str, object] = {}
-            if could_be_typed(list(counts)[:200]) and all(
-                (n := parse_number(cell)) and not n.unit for cell in counts
-            ):
+            if could_be_typed(list(counts)[:200]) and all(map(_is_bare_number, counts)):
                 reading = interpret(name, counts, self.likely_mark)
                 if reading.kind == "number":
                     values = reading.values
@@ -85,9 +83,10 @@ class Tree:
             return Rows(["key", "value"], [list(pair) for pair in _flattened(value)], self.notes)
         items = value if isinstance(value, list) else [value]
         if len(items) > 1 and all(isinstance(item, list) and len(item) == len(items[0]) for item in items):
-            has_header = all(isinstance(name, str) for name in items[0])
+            if all(isinstance(name, str) for name in items[0]):
+                return Rows(items[0], items[1:], self.notes)
             numbered = [f"column{number}" for number in range(1, len(items[0]) + 1)]
-            return Rows(items[0] if has_header else numbered, items[has_header:], self.notes)
+            return Rows(numbered, items, self.notes)
         return Rows(["value"], [[item] for item in items], self.notes)
 
 
@@ -104,11 +103,14 @@ def rows_of_grid(grid: Grid) -> Rows:
 def cell_text(cell: Any) -> str:
     if cell is None:
         return ""
-    return (
-        json.dumps(cell, ensure_ascii=False, default=str)
-        if isinstance(cell, bool | list | dict)
-        else str(cell)
-    )
+    if isinstance(cell, bool | list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return str(cell)
+
+
+def _is_bare_number(cell: str) -> bool:
+    number = parse_number(cell)
+    return bool(number and not number.unit)
 
 
 def _plain(value: object) -> object:

@@ -120,8 +120,10 @@ def _bullets(value: Any, indent: str) -> Iterator[str]:
         if isinstance(member, dict | list) and member:
             yield f"{indent}- {_escaped(key)}:"
             yield from _bullets(member, indent + "  ")
+        elif isinstance(value, dict):
+            yield f"{indent}- {_escaped(key)}: {_escaped(member)}"
         else:
-            yield f"{indent}- {f'{_escaped(key)}: ' if isinstance(value, dict) else ''}{_escaped(member)}"
+            yield f"{indent}- {_escaped(member)}"
 
 
 def markdown_cell(cell: Any) -> str:

@@ -60,7 +60,7 @@ def parse(text: str, format_name: str, name: str, notes: list[str]) -> Any:
 
 
 def _strict_json(text: str) -> str:
-    """Blanked and not removed, so that an error's position holds."""
+    """Comments and trailing commas become spaces, so that an error's position holds."""
     for extra in (r"//[^\n]*|(?<![^\n])#[^\n]*|/\*(?s:.*?)(?:\*/|\Z)", r",(?=\s*[\]}])"):
         text = re.sub(
             rf'"(?:[^"\\\n]|\\.)*+"?|({extra})',
@@ -100,10 +100,10 @@ def _parse_json(text: str, notes: list[str], *, one_a_line: bool) -> Any:
         try:
             value, position = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
+            # In JSON Lines the fault is on the record's own line, wherever the decoder gave up.
             line_end = text.find("\n", start.start()) if one_a_line else -1
-            raise json.JSONDecodeError(
-                error.msg, text, line_end if 0 <= line_end < error.pos else error.pos
-            ) from None
+            fault_at = line_end if 0 <= line_end < error.pos else error.pos
+            raise json.JSONDecodeError(error.msg, text, fault_at) from None
         values.append(value)
     if not values:
         raise ValueError("it is empty")

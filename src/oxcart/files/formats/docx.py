@@ -88,11 +88,11 @@ def _write_numbers(document: Any, numbering: Any, styles: Any) -> None:
         if level >= len(levels) or _attribute(levels[level].find("{*}numFmt"), "val") in ("bullet", "none"):
             continue
         counts = counters.setdefault(list_id, [])
-        is_next = len(counts) > level
-        counts[:] = [*counts, *(_number(each.find("{*}start"), 1) for each in levels[len(counts) :])][
-            : level + 1
-        ]
-        counts[level] += is_next
+        if level < len(counts):  # the next item of an open level, which ends the deeper ones
+            del counts[level + 1 :]
+            counts[level] += 1
+        else:
+            counts += [_number(each.find("{*}start"), 1) for each in levels[len(counts) : level + 1]]
         label = _attribute(levels[level].find("{*}lvlText"), "val")
         for depth, count in enumerate(counts, start=1):
             label = label.replace(f"%{depth}", str(count))

@@ -28,7 +28,7 @@ def read(text: str) -> Iterator[Line]:
     columns = ""
     pending: list[str] = []
     number = 1
-    flat_row = None
+    flat_row = None  # the open table row, if it holds no table: all of it becomes one line
     for event, element in etree.iterwalk(root, events=("start", "end")):
         tag = element.tag
         if event == "start" and tag == "tr" and element.find(".//table") is None:
@@ -51,8 +51,14 @@ def read(text: str) -> Iterator[Line]:
         addition = (element.text if event == "start" else element.tail) or ""
         if event == "start" and not "".join(pending[-3:]).strip() and len(pending) < 4:
             number = element.sourceline or number
-        mark = "~~" if tag in _STRUCK else "^" if event == "start" and tag == "sup" else ""
-        pending.append(mark + addition)
+        pending.append(_mark_for(tag, event) + addition)
+
+
+def _mark_for(tag: str, event: str) -> str:
+    """Struck and raised text is marked, so that it does not run into the figure beside it."""
+    if tag in _STRUCK:
+        return "~~"
+    return "^" if (event, tag) == ("start", "sup") else ""
 
 
 def _is_header(row: Any) -> bool:
@@ -61,12 +67,10 @@ def _is_header(row: Any) -> bool:
 
 def _unmerge(table: Any) -> None:
     """Put a cell in every place that a merged one covers, so that the others stay under their columns."""
-    above: dict[int, tuple[int, str]] = {}
+    above: dict[int, tuple[int, str]] = {}  # by column: how many more rows a cell covers, and its text
     for row in table.xpath("tr | thead/tr | tbody/tr | tfoot/tr"):
-        covered, above = (
-            above,
-            {column: (left - 1, text) for column, (left, text) in above.items() if left > 1},
-        )
+        covered = above
+        above = {column: (left - 1, text) for column, (left, text) in covered.items() if left > 1}
         column = 0
         for cell in row.xpath("td | th"):
             while column in covered:

@@ -39,10 +39,11 @@ def read(file: File, limits: Limits) -> tuple[list[Line], list[str]]:
     if len(scanned) == len(document) or (scanned and not sized):
         message = f"{file.name} is a scanned PDF: its pages are pictures without text. Run OCR on it first."
         raise ToolError(message, ErrorCode.SCANNED_DOCUMENT)
-    pages = ", ".join(map(str, scanned[:20])) + (" and more" if len(scanned) > 20 else "")
-    return _with_headings(sized), [f"{file.name} has scanned pages, which were not read: {pages}."] * bool(
-        scanned
-    )
+    notes = []
+    if scanned:
+        pages = ", ".join(map(str, scanned[:20])) + (" and more" if len(scanned) > 20 else "")
+        notes.append(f"{file.name} has scanned pages, which were not read: {pages}.")
+    return _with_headings(sized), notes
 
 
 def _lines_of(page: Any, number: int) -> list[tuple[Line, float]]:

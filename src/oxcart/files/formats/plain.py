@@ -25,13 +25,14 @@ def prose(text: str) -> Iterator[Line]:
     fenced = False
     columns = ""
     for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True), start=1):
-        fenced ^= line.lstrip().startswith(("```", "~~~"))
+        if line.lstrip().startswith(("```", "~~~")):
+            fenced = not fenced
         marked = None if fenced else _MARKDOWN_HEADING.fullmatch(line)
         underlined = not fenced and 0 < len(line.strip()) < 80 and _UNDERLINE.fullmatch(following)
-        if marked or underlined:
-            yield outline.place(
-                Line(line, number), len(marked[1]) if marked else 1 + following.startswith("-")
-            )
+        if marked:
+            yield outline.place(Line(line, number), len(marked[1]))
+        elif underlined:
+            yield outline.place(Line(line, number), 2 if following.startswith("-") else 1)
         elif "|" in line and "|" in following and _TABLE_RULE.fullmatch(following):
             columns = line.strip()
         elif not (_UNDERLINE.fullmatch(line) or (columns and _TABLE_RULE.fullmatch(line))):

@@ -45,7 +45,7 @@ class Workbook:
             # A real 1.234 becomes 1.2340, so that the guess about the text cannot touch it.
             for row, typed in zip(rows, cells, strict=True):
                 row[:] = (
-                    text + "0" * (isinstance(cell, float) and _is_doubtful(text))
+                    f"{text}0" if isinstance(cell, float) and _is_doubtful(text) else text
                     for text, cell in zip(row, typed, strict=True)
                 )
         for row_index, column, width in xlsx.padded_cells(self._file, sheet_name):
@@ -70,9 +70,8 @@ class Workbook:
 
 def read(file: File, limits: Limits) -> tuple[list[Line], list[str]]:
     workbook = Workbook(file, limits)
-    return [
-        line for name in workbook.sheet_names for line in _lines(name, workbook.rows(name))
-    ], workbook.notes()
+    lines = [line for name in workbook.sheet_names for line in _lines(name, workbook.rows(name))]
+    return lines, workbook.notes()
 
 
 def _lines(sheet: str, rows: list[list[str]]) -> Iterator[Line]:
@@ -109,7 +108,8 @@ def _as_text(cell: object) -> str:
         return str(int(cell)) if cell.is_integer() and abs(cell) < 1e18 else f"{cell:.15g}"
     if isinstance(cell, datetime.timedelta):
         minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
-        return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        sign = "-" if cell.days < 0 else ""
+        return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return str(cell.date())
     return str(cell).upper() if isinstance(cell, bool) else str(cell)

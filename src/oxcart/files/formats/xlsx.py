@@ -25,10 +25,10 @@ def notes(file: File) -> list[str]:
                 values.update(_FORMULA_VALUE.findall(xml))
                 has_errors |= b' t="e"' in xml
                 has_percents |= any(style in xml for style in percents)
+    are_all_zero = values == {b"0"}
     findings = {
         "has formulas with no saved value, which count as empty. Open and save it": b"" in values,
-        "has formulas that all give 0, so they may never have been computed. Open and save it": values
-        == {b"0"},
+        "has formulas that all give 0, so they may never have been computed. Open and save it": are_all_zero,
         "has cells with errors such as #N/A, which count as empty": has_errors,
         "shows some cells in percent. Here they are fractions: 12% is 0.12": has_percents,
     }
@@ -45,6 +45,8 @@ def padded_cells(file: File, sheet_name: str) -> Iterator[tuple[int, int, int]]:
         }
         if not widths:
             return
+        from xlsxwriter.utility import xl_cell_to_rowcol
+
         sheet = next(
             (each for each in _tags(archive, "xl/workbook.xml", "sheet") if each.get("name") == sheet_name),
             {},
@@ -52,11 +54,9 @@ def padded_cells(file: File, sheet_name: str) -> Iterator[tuple[int, int, int]]:
         for link in _tags(archive, "xl/_rels/workbook.xml.rels", "Relationship"):
             if link.get("Id") == sheet.get("id"):
                 for cell in _tags(archive, f"xl/{link['Target'].removeprefix('/xl/')}", "c"):
-                    if cell.get("s") in widths and (
-                        place := re.fullmatch(r"([A-Z]+)(\d+)", cell.get("r", ""))
-                    ):
-                        column = sum((ord(letter) - 64) * 26**at for at, letter in enumerate(place[1][::-1]))
-                        yield int(place[2]) - 1, column - 1, widths[cell["s"]]
+                    if cell.get("s") in widths and re.fullmatch(r"[A-Z]{1,3}\d+", cell.get("r", "")):
+                        row, column = xl_cell_to_rowcol(cell["r"])
+                        yield row, column, widths[cell["s"]]
 
 
 def _formats(archive: zipfile.ZipFile) -> list[str]:

@@ -69,7 +69,8 @@ class Problems:
 
     def add(self, place: object, text: str) -> None:
         problem = f"{place}: {text}" if place else text
-        self._count += problem not in self._listed
+        if problem not in self._listed:
+            self._count += 1
         if len(self._listed) < _MOST_LISTED:
             self._listed[problem] = None
 
@@ -136,10 +137,12 @@ class Problems:
                 return kind.model_validate(value, strict=strict, context=folder)
             except ValidationError as error:
                 faults = error.errors()
-            for fault in faults if is_first_pass else ():
-                self._tell(fault, kind, place)
+            if is_first_pass:
+                for fault in faults:
+                    self._tell(fault, kind, place)
             value, is_first_pass = copy.deepcopy(value), False
-            if not any([_remove(value, fault["loc"]) for fault in reversed(faults)]):  # noqa: C419
+            removed = [_remove(value, fault["loc"]) for fault in reversed(faults)]
+            if not any(removed):
                 return None
 
     def _tell(self, fault: ErrorDetails, kind: type[Section], place: str) -> None:
@@ -163,7 +166,7 @@ class Problems:
 
 
 def _remove(value: Any, location: tuple[int | str, ...]) -> bool:
-    """The deepest part of the location that is there."""
+    """Delete the deepest part of the location that exists, and say whether there was one."""
     if not location:
         return False
     key = location[0]

@@ -65,14 +65,18 @@ class Choice(Section):
         return self.model.backend or ("openai" if self.servers else "llamacpp")
 
     def overridden_by(self, other: "Choice") -> "Choice":
-        def merged(name: str) -> Any:
-            return getattr(self, name).model_copy(
-                update=getattr(other, name).model_dump(exclude_defaults=True)
-            )
+        def merged(mine: Section, theirs: Section) -> Any:
+            return mine.model_copy(update=theirs.model_dump(exclude_defaults=True))
 
-        return Choice.model_construct(**{name: merged(name) for name in Choice.model_fields})
+        return Choice.model_construct(
+            model=merged(self.model, other.model),
+            generation=merged(self.generation, other.generation),
+            context=merged(self.context, other.context),
+        )
 
     def as_profile(self, mode: Mode, server: str | None, slots: int) -> ModelProfile:
+        if mode == "mock":
+            return ModelProfile(mode)
         model, generation, budget = self.model, self.generation, self._budget
         return ModelProfile(
             model.model_name_or_path,
@@ -105,8 +109,12 @@ class Choice(Section):
         for url in self.servers:
             if not re.fullmatch(r"(?:https?://)?[^\s/]+(?:/(?!/)\S*)?", url):
                 problems.add(place, f"model.base_url should be an http or https address, but is {url!r}.")
-        for field in ("model_name_or_path", "tokenizer_name_or_path") if not self.servers else ():
-            if (path := getattr(model, field)) and Path(path).is_absolute() and not Path(path).exists():
+        paths = {
+            "model_name_or_path": model.model_name_or_path,
+            "tokenizer_name_or_path": model.tokenizer_name_or_path,
+        }
+        for field, path in paths.items():
+            if not self.servers and path and Path(path).is_absolute() and not Path(path).exists():
                 problems.add(place, f"model.{field} should be a model, but {path} does not exist.")
         is_split = model.max_memory or not (
             model.device_map in (None, "auto") or _is_one_device(model.device_map)
@@ -128,8 +136,8 @@ class _Profile(Choice):
         if not isinstance(given, dict):
             return given
         given = dict(given)
-        for name in Choice.model_fields:
-            keys = type(getattr(Choice(), name)).model_fields
+        for name, kind in (("model", _Model), ("generation", _Generation), ("context", _Context)):
+            keys = kind.model_fields
             if isinstance(section := given.get(name) or {}, dict):
                 given[name] = section | {key: given.pop(key) for key in keys if key in given}
         return given

@@ -65,6 +65,7 @@ def read_tools_config(file: Path | None, data_root: Path, problems: Problems) ->
         problems.add(file, f"default_toolset should be one of {choices}, but is {given.default_toolset!r}.")
     for name, tool in given.tools.items():
         declared = (tool.declaration(name) or {}).get("parameters", {}).get("properties")
-        for lacking in [] if declared is None else [each for each in tool.required if each not in declared]:
-            problems.add(file, f"tools.{name}.required should name its parameters, but has {lacking!r}.")
+        for required in tool.required:
+            if declared is not None and required not in declared:
+                problems.add(file, f"tools.{name}.required should name its parameters, but has {required!r}.")
     return ToolsConfig(**vars(given), file=str(file), data_root=root)

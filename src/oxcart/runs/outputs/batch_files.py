@@ -60,12 +60,16 @@ def _summary(batch_id: str, totals: Totals, outcomes: Iterable[Outcome], elapsed
     for number, outcome in enumerate(outcomes):
         entry = outcome.model_dump() | {"final_answer_path": f"{outcome.conversation_id}/{ANSWER}"}
         written = json.dumps(entry, ensure_ascii=False, indent=2)
-        yield ",\n" * bool(number) + "    " + written.replace("\n", "\n    ")
+        if number:
+            yield ",\n"
+        yield "    " + written.replace("\n", "\n    ")
     yield "\n  ]\n}\n"
 
 
 def _report(batch_id: str, totals: Totals, outcomes: Iterable[Outcome], elapsed_ms: float) -> Iterator[str]:
-    yield f"# Batch {markdown_cell(batch_id)}\n\n{MOCK_NOTICE * totals.is_mock}"
+    yield f"# Batch {markdown_cell(batch_id)}\n\n"
+    if totals.is_mock:
+        yield MOCK_NOTICE
     yield f"- Tasks: {totals.statuses.total():,} ({totals})\n"
     yield f"- Tool calls: {markdown_cell(_counted(totals.tools)) or 'none'}\n"
     yield f"- Tokens: {totals.prompt_tokens:,} in prompts, {totals.completion_tokens:,} written\n"

@@ -40,9 +40,9 @@ class Outcome(BaseModel):
 
 
 def failure_of(error: Exception) -> forms.Json:
-    code = (
-        error.code if isinstance(error, ToolError) else "not_run" if isinstance(error, OxcartError) else "bug"
-    )
+    code = "not_run" if isinstance(error, OxcartError) else "bug"
+    if isinstance(error, ToolError):
+        code = error.code
     return forms.error_of(type(error).__name__, str(error), code)
 
 

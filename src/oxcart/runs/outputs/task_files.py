@@ -37,6 +37,7 @@ _IN_THESE_TERMS = {
     Status.MAX_STEPS: "The model still called a tool after the last round. Raise max_turns.",
     Status.ANSWER_CUT_OFF: "The answer was cut off. Raise generation.max_new_tokens.",
 }
+"""In place of the agent's own messages, so that the remedy names a run file's keys."""
 _LOGGED = ("conversation_id", "execution_mode", "status", "llm_mode", "tool_rounds_used", "llm_call_count")
 
 
@@ -53,7 +54,7 @@ class Report:
     selected_memory: Any
     warnings: list[str]
     failure: Json | None
-    """Of something other than a run."""
+    """An error from outside the agent's runs, such as in saving to memory."""
     memory_status: str = "skipped"
     saved_memory: Json | None = None
 
@@ -110,7 +111,8 @@ def _trace(report: Report) -> Json:
     results = [exchange.result for exchange in transcript.exchanges if exchange.result]
     unverified = list(dict.fromkeys(figure for result in results for figure in result.unverified))
     warnings = [*report.warnings, *(note for result in results for note in result.notes)]
-    warnings += [f"No file or tool backs these figures: {', '.join(unverified)}."] if unverified else []
+    if unverified:
+        warnings.append(f"No file or tool backs these figures: {', '.join(unverified)}.")
     memory_status = "not_requested" if task.save_memory == "none" else report.memory_status
     return {
         "conversation_id": task.conversation_id,
@@ -159,7 +161,9 @@ def tool_stats(results: Iterable[ToolResult]) -> Iterator[str]:
 
 
 def _demo_report(trace: Json, messages: list[Json], answer: str, folder: Folder) -> Iterator[str]:
-    yield f"# Run {trace['conversation_id']}\n\n{MOCK_NOTICE * (trace['llm_mode'] == 'mock')}"
+    yield f"# Run {trace['conversation_id']}\n\n"
+    if trace["llm_mode"] == "mock":
+        yield MOCK_NOTICE
     facts = {
         "Status": trace["status"],
         "Mode": trace["llm_mode"],
@@ -174,4 +178,6 @@ def _demo_report(trace: Json, messages: list[Json], answer: str, folder: Folder)
     files = (each.relative_to(folder.path).as_posix() for each in folder.path.rglob("*") if each.is_file())
     listed = sorted({*files, "demo_report.md"})
     for title, lines in {"Warnings": trace["warnings"], "Sources": trace["sources"], "Files": listed}.items():
-        yield f"\n## {title}\n\n" * bool(lines) + "".join(f"- {markdown_cell(line)}\n" for line in lines)
+        if lines:
+            yield f"\n## {title}\n\n"
+            yield from (f"- {markdown_cell(line)}\n" for line in lines)

@@ -118,16 +118,17 @@ class Transcript:
         messages: list[Json] = []
         instructions, tool_messages = None, iter(self.tool_messages())
         for exchange in self.exchanges:
-            if instructions != (instructions := exchange.started.instructions):
+            if exchange.started.instructions != instructions:
+                instructions = exchange.started.instructions
                 messages.append({"role": "system", "content": instructions})
             for message in exchange.messages():
                 if isinstance(message, Question):
                     memory = {"memory": chosen.text} if (chosen := exchange.started.memories) else {}
                     messages.append({"role": "user", "content": message.text, **memory})
+                elif isinstance(message, Reply):
+                    messages.append(forms.ai_message(message))
                 else:
-                    messages.append(
-                        forms.ai_message(message) if isinstance(message, Reply) else next(tool_messages)
-                    )
+                    messages.append(next(tool_messages))
         return messages
 
     def turns(self) -> list[Json]:
@@ -147,9 +148,10 @@ class Transcript:
                     "tool_messages": [next(tool_messages) for _ in step.results],
                     "latency_ms": round(milliseconds, 1),
                 }
-                left = [
-                    {"reason": each.dropped_as, "ai_message": forms.ai_message(each.reply)}
-                    for each in dropped
-                ]
-                turns.append(turn | ({"dropped_attempts": left} if left else {}))
+                if dropped:
+                    turn["dropped_attempts"] = [
+                        {"reason": each.dropped_as, "ai_message": forms.ai_message(each.reply)}
+                        for each in dropped
+                    ]
+                turns.append(turn)
         return turns

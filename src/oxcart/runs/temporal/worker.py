@@ -34,7 +34,7 @@ _HEARTBEAT = timedelta(seconds=2)
 
 
 class Station:
-    """What the worker's flags give takes the place of what a job brings."""
+    """Runs jobs on this machine. The worker's own flags override the configuration that a job brings."""
 
     def __init__(self, flags: Flags, data_root: Path | None, slots: int | None, problems: Problems) -> None:
         own = flags.read(Path(), problems)
@@ -90,16 +90,16 @@ class Station:
         tools = own.tools if flags.tools_config else given.tools
         if self._data_root:
             tools = tools.model_copy(update={"data_root": str(self._data_root.absolute())})
+        models = own.models if flags.model_config else given.models.with_model(flags.model, flags.base_urls)
+        llm_mode = own.llm_mode or given.llm_mode
+        if llm_mode is None and given.models.mode(None) == "mock":
+            llm_mode = "mock"
         return Setup(
             tools=tools,
             memory=own.memory if flags.memory_config else given.memory,
-            models=own.models
-            if flags.model_config
-            else given.models.with_model(flags.model, flags.base_urls),
+            models=models,
             model_place=own.model_place if flags.model_config else given.model_place,
-            llm_mode=own.llm_mode
-            or given.llm_mode
-            or ("mock" if given.models.mode(None) == "mock" else None),
+            llm_mode=llm_mode,
             warnings=given.warnings,
         )
 
