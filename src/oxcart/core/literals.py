@@ -5,6 +5,7 @@ line breaks in strings. Repair libraries also finish a value that was cut off, w
 """
 
 import json
+import math
 import re
 from typing import Any
 
@@ -70,7 +71,7 @@ class Scanner:
                 raise Malformed("a string is not closed")
         if scalar := self._match(_SCALAR):
             if not scalar[0].isalpha():
-                return float(scalar[0]) if scalar[1] or scalar[2] else int(scalar[0])
+                return _finite(scalar[0]) if scalar[1] or scalar[2] else int(scalar[0])
             if scalar[0].lower() in _WORDS:
                 return _WORDS[scalar[0].lower()]
         raise self._expected("a value")
@@ -131,6 +132,12 @@ def read_literal(text: str) -> Any:
     value = scanner.value()
     if not scanner.at_end:
         raise Malformed("text follows its value")
+    return value
+
+
+def _finite(number: str) -> float:
+    if math.isinf(value := float(number)):  # which no JSON could carry on to a server or a page
+        raise Malformed("a number is too large")
     return value
 
 

@@ -70,7 +70,10 @@ class Guided(Dialect):
         if not all(calls):
             calls = [_named_call(written, tools)]  # one call of several lines
         if not all(calls):
-            return super().parse(text, tools)  # a server without grammars lets the model stray
+            strayed = super().parse(text, tools)  # a server without grammars lets the model stray
+            if strayed.calls and (unclosed := _unclosed_call(text, tools)):  # they are only its argument
+                return Reply(problem=f"Write the call as {_signature(unclosed)}")
+            return strayed
         read = []
         for tool, arguments in filter(None, calls):
             args = _read_arguments(arguments, tool)
@@ -162,6 +165,14 @@ def _pairs_grammar(schemas: Mapping[str, Mapping[str, Any]], required: Sequence[
 def _named_call(text: str, tools: Sequence[ToolSpec]) -> tuple[ToolSpec, str] | None:
     call = _CALL.fullmatch(text)
     return next(((tool, call[2]) for tool in tools if call and tool.name == call[1]), None)
+
+
+def _unclosed_call(text: str, tools: Sequence[ToolSpec]) -> ToolSpec | None:
+    name, bracket, rest = text.partition("(")
+    with suppress(Malformed):
+        Scanner(rest).arguments()
+        return None
+    return next((tool for tool in tools if bracket and tool.name == name), None)
 
 
 def _read_arguments(text: str, tool: ToolSpec) -> dict[str, Any] | None:

@@ -29,7 +29,7 @@ class Layout:
 
 
 def tidy(cell: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", cell).split())
+    return " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").split())
 
 
 def shown(row: Sequence[str | None]) -> str:

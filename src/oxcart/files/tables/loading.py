@@ -18,9 +18,10 @@ from oxcart.files.tables.staging import stage
 from oxcart.files.tables.totals import remove_non_data
 
 # What SQL can type alone, which is most of what large files hold. The rest goes through Python.
-_PLAIN_NUMBER = r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?"
+_PLAIN_NUMBER = r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,40})?"
 _DOUBTFUL_NUMBER = r"-?[1-9][0-9]{0,2}\.[0-9]{3}|-?[0-9]{1,3}"
-_PLAIN_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?)?"
+# DuckDB also takes the year 0 and the hour 24, which Python's dates do not have.
+_PLAIN_DATE = r"[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-3]):[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?)?"
 _EXACT_DECIMALS = 6
 
 

@@ -43,6 +43,8 @@ _DIGITS = {
 _LOOKALIKES = str.maketrans("−–’", "--'")
 _MOST_DIGITS = 15
 """A longer whole number is a card or identity number."""
+_LARGEST_POWER = 290
+"""Further out, a number with its scale would be stored as infinity or as zero."""
 
 
 class Number(NamedTuple):
@@ -86,4 +88,6 @@ def _value(digits: str, mark: str, exponent: str, factor: int) -> Decimal | None
         return None
     whole = found[1] if found[1].isdigit() else re.sub(r"\D", "", found[1]) or "0"
     value = Decimal(f"{whole}.{found[2] or ''}{exponent}")
+    if value and abs(value.adjusted()) > _LARGEST_POWER:
+        return None
     return value if factor == 1 else value * factor

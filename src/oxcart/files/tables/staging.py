@@ -4,6 +4,7 @@ DuckDB's own sniffer misreads silently, so it is only ever told the dialect.
 """
 
 import csv
+import re
 import tempfile
 from collections import deque
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ from oxcart.files.tables.layout import could_head, shown, tidy
 LARGE_BYTES = 1_000_000
 MAX_COLUMNS = 2000
 _OVERFLOW_COLUMNS = 8
+_BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b"
+"""Python finds the table and SQL trims its cells, so they must agree on what is blank."""
 
 
 def stage(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> tuple[Grid, int, list[str]]:
@@ -54,7 +57,22 @@ def _whole_lines(table: Table) -> int:
 
 def _is_regular(grid: Grid, table: Table) -> bool:
     is_pattern = any(char in table.file.location for char in "*?[")  # DuckDB would expand it
-    return grid.layout.first_data_row == 1 and not grid.notes and not is_pattern
+    is_plain = grid.layout.first_data_row == 1 and not grid.notes and not is_pattern
+    return is_plain and not _has_gap(table, grid.separator or ",")
+
+
+def _has_gap(table: Table, separator: str) -> bool:
+    """An empty row with more below it, which may be a second table. DuckDB would read on without a word."""
+    blank = f'\t\r "{separator}'.encode()
+    empty_row = re.compile(b"\n[%b]*+\n" % re.escape(blank))
+    after_gap = False
+    with Path(table.file.location).open("rb") as stream:
+        while block := stream.read(LARGE_BYTES) + stream.readline():
+            if not after_gap and (gap := empty_row.search(b"\n" + block)):
+                after_gap, block = True, block[gap.start() :]
+            if after_gap and block.strip(blank + b"\n"):
+                return True
+    return False
 
 
 def _has_stray_quotes(database: duckdb.DuckDBPyConnection, width: int) -> bool:
@@ -126,7 +144,8 @@ def _read(
 
 def _tidied(column: str) -> str:
     # Trimming is slow, and few cells need it.
-    plain = f"strlen({column}) = length({column}) AND {column} >= '!' AND NOT suffix({column}, ' ')"
+    ends_well = " AND ".join(f"NOT suffix({column}, '{blank}')" for blank in " \t\n")
+    plain = f"strlen({column}) = length({column}) AND {column} >= '!' AND {ends_well}"
     spaced = f"replace(replace({column}, chr(160), ' '), chr(8239), ' ')"
-    trimmed = f"trim(nfc_normalize({spaced}), ' ' || chr(9) || chr(10) || chr(12288) || chr(8203))"
-    return f"CASE WHEN {plain} AND NOT suffix({column}, chr(9)) THEN {column} ELSE nullif({trimmed}, '') END"
+    trimmed = f"regexp_replace(nfc_normalize({spaced}), '^[{_BLANKS}]+|[{_BLANKS}]+$', '', 'g')"
+    return f"CASE WHEN {plain} THEN {column} ELSE nullif({trimmed}, '') END"
