@@ -75,8 +75,11 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Store a text as it is, and print its id."""
+    from oxcart.files.encoding import decode
+
     with _memory() as memory:
-        given = sys.stdin.read().strip() if text == "-" else text
+        # As bytes, since Windows would take piped UTF-8 for its own code page.
+        given = decode(sys.stdin.buffer.read(), "Standard input").text.strip() if text == "-" else text
         record = memory.add(given, memory_id, title=title, workspace=_owner(folder, is_global))
     if as_json:
         print_json(_as_json(record))

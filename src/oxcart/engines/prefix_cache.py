@@ -37,7 +37,8 @@ class PrefixCache:
             write(partial)
             if partial.stat().st_size <= self._limit:
                 partial.replace(self.folder / _entry_name(key, partial))
-        with suppress(FileNotFoundError):  # another process is evicting too
+        # Another process is evicting too or, which matters on Windows, is reading an entry.
+        with suppress(FileNotFoundError, PermissionError):
             self._evict()
 
     @contextmanager

@@ -25,7 +25,7 @@ class OutputFolder:
             f"{shorten(name, 120)} is outside the output folder. Give a plain file name.",
             ErrorCode.OUTSIDE_WORKSPACE,
         )
-        if re.match(r"~/|[A-Za-z]:/", name):
+        if re.match(r"~/|//|[A-Za-z]:/", name):  # to resolve //host/share, Windows would log in there
             raise outside
         parts = PurePosixPath(name).parts
         if not parts or _NOT_PORTABLE.search(name) or any(len(part.encode()) > 240 for part in parts):

@@ -112,6 +112,8 @@ class Workspace:
             if upload := self._upload_at(path):
                 return upload
             foreign = os.name != "nt" and PureWindowsPath(name).is_absolute()
+            # To resolve a path such as //host/share, Windows would log in there.
+            foreign = foreign or (path.drive.startswith("\\\\") and path.drive != self.root.drive)
             inside = not foreign and not name.startswith("~/") and self._holds(path)
         except (OSError, ValueError, RuntimeError):
             raise ToolError(f"{shorten(name)!r} is not a usable path.", ErrorCode.NOT_FOUND) from None

@@ -10,6 +10,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any
 
 from oxcart.core.cancellation import current_cancellation
@@ -27,9 +28,11 @@ class Child:
 
     def __init__(self, module: str) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed with the process)
+        python, environment = _interpreter()
         self._process = subprocess.Popen(
             # -P: a `json.py` in the user's folder must not be imported.
-            [sys.executable, "-P", "-m", module],
+            [python, "-P", "-m", module],
+            env=environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -79,6 +82,14 @@ class Child:
         return self._log.read().decode(errors="replace")
 
 
+def _interpreter() -> tuple[str, dict[str, str] | None]:
+    """On Windows a virtual environment's Python only launches the real one, whose memory must be watched."""
+    real = getattr(sys, "_base_executable", sys.executable)
+    if os.name == "nt" and real != sys.executable:
+        return real, os.environ | {"__PYVENV_LAUNCHER__": sys.executable}  # as multiprocessing does
+    return sys.executable, None
+
+
 def _forward(stream: IO[bytes], inbox: "queue.SimpleQueue[Any]") -> None:
     try:
         with stream, suppress(EOFError, pickle.UnpicklingError):
@@ -103,11 +114,15 @@ class Parent:
     def __init__(self) -> None:
         self._replies = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)  # what libraries print goes to the log, not into the replies
+        self._requests = os.fdopen(os.dup(0), "rb")
+        # On Windows, a library that looks at standard input as it loads would wait for the read under way.
+        with Path(os.devnull).open("rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> None:
-        _forward(os.fdopen(os.dup(0), "rb"), self._inbox)
+        _forward(self._requests, self._inbox)
         os._exit(0)
 
     def __iter__(self) -> Iterator[Any]:

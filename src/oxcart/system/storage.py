@@ -3,6 +3,7 @@
 import errno
 import os
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from oxcart.core.errors import StorageError
 
 SETTINGS_FILE = "oxcart.toml"
 PRIVATE = 0o600
+_PAUSES_WHILE_OPEN = (0.01, 0.05, 0.2, 0.5, 1.0) if os.name == "nt" else ()
 
 
 def home_folder() -> Path:
@@ -98,7 +100,17 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
         if private or is_state(path):
             temporary.touch(PRIVATE)
         yield temporary
-        temporary.replace(path)
+        _replace(temporary, path)
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _replace(temporary: Path, path: Path) -> None:
+    """Windows refuses while anyone has either file open, as a reader or a virus scanner briefly does."""
+    for pause in _PAUSES_WHILE_OPEN:
+        with suppress(PermissionError):
+            temporary.replace(path)
+            return
+        time.sleep(pause)
+    temporary.replace(path)
