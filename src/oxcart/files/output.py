@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from oxcart.core.errors import ErrorCode, StorageError, ToolError
 from oxcart.core.text import shorten
-from oxcart.system.storage import is_state, make_folder, replacing, storing
+from oxcart.system.storage import SETTINGS_FILE, is_state, make_folder, replacing, storing
 
 _NOT_PORTABLE = re.compile(r'[\x00-\x1f<>:"|?*\ud800-\udfff]')
 
@@ -34,9 +34,10 @@ class OutputFolder:
         # A link that is still there after resolving is a loop, and what follows it was not resolved.
         if self.root not in path.parents or any(part.is_symlink() for part in (path, *path.parents)):
             raise outside
-        if is_state(path) and not is_state(self.root.parent):  # it could be a memory, or a run to resume
+        # Later runs would take it for a memory, a run to resume, or their instructions and server.
+        if (is_state(path) or path.name.lower() == SETTINGS_FILE) and not is_state(self.root.parent):
             raise ToolError(
-                f"{shorten(name, 120)} is in Oxcart's own folder. Give a plain file name.",
+                f"{shorten(name, 120)} would be one of Oxcart's own files. Give another name.",
                 ErrorCode.OUTSIDE_WORKSPACE,
             )
         return path

@@ -80,8 +80,8 @@ def keep_private(database: Path | str) -> None:
 
 
 def is_state(path: Path) -> bool:
-    home = home_folder()
-    return path.is_relative_to(home) or path.is_relative_to(os.path.realpath(home))
+    places = filter(None, [home_folder(), _from_environment("OXCART_MEMORY")])
+    return any(path.is_relative_to(each) or path.is_relative_to(os.path.realpath(each)) for each in places)
 
 
 def make_folder(path: Path) -> None:
