@@ -1,7 +1,6 @@
 """`oxcart doctor`."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -13,7 +12,7 @@ import typer
 from oxcart.cli import options
 from oxcart.cli.agent_flags import AgentFlags, with_agent_flags
 from oxcart.core.errors import OxcartError
-from oxcart.core.text import shorten
+from oxcart.core.text import shorten, without_credentials
 
 if TYPE_CHECKING:
     from oxcart.doctor.findings import Finding
@@ -114,7 +113,7 @@ def _flag_settings(context: typer.Context, file: "Settings", chosen: "ModelProfi
         if value is None and from_the_file.get(name) is not None:
             value, origin = from_the_file[name], file.path
         if name == "base_url" and value:
-            value = re.sub(r"(?<=://)[^/]*@|\?.*", "", value)
+            value = without_credentials(value)
         yield Setting(name, value, str(origin))
 
 

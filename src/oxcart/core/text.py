@@ -48,6 +48,17 @@ def size_of(byte_count: int) -> str:
     return f"{byte_count / 1e9:.1f} GB" if byte_count >= 1e9 else f"{byte_count / 1e6:.0f} MB"
 
 
+def fenced(text: str) -> str:
+    """As a Markdown code block that nothing in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def without_credentials(url: str) -> str:
+    """Without its user, password and query, any of which may be a secret."""
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
+
+
 def mentions(text: str, phrase: str) -> bool:
     """Whether the phrase stands in the text as whole words, whatever the case. Chinese needs no spaces."""
     pattern = rf"(?<![^\W{HAN}]){re.escape(phrase)}(?![^\W{HAN}])"

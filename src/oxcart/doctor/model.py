@@ -74,7 +74,7 @@ def _on_the_server(url: str, chosen: ModelProfile) -> Iterator[Finding]:
             if refusal.status != 404:
                 raise
     choices = f" It has: {', '.join(server.models[:12])}." if server.models else ""
-    is_listed = name in server.models or f"{name}:latest" in server.models
+    is_listed = name is not None and server.lists(name)
     gets_the_only_one = len(server.models) == 1 and (name is None or server.kind == "llama-server")
     if is_listed or gets_the_only_one:
         yield Finding("ok", f"{name or server.models[0]}, on {client.where}")

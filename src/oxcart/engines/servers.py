@@ -39,6 +39,10 @@ class Server:
     windows: dict[str, int] = field(default_factory=dict)
     """By model, where the list of models states them."""
 
+    def lists(self, model: str) -> bool:
+        """Ollama lets a name go without its tag."""
+        return model in self.models or f"{model}:latest" in self.models
+
 
 def examine(url: str, key_variable: str | None, timeout: float) -> Generator[Live, None, Server]:
     """A server that tells nothing is taken for a plain chat API, and the first request will show."""

@@ -1,7 +1,6 @@
 """Stored runs as a user manages them: listed, exported and deleted."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 from oxcart.core.errors import InputError, StorageError
 from oxcart.core.events import RunFinished, RunStarted
+from oxcart.core.text import fenced
 from oxcart.journal.conversations import Conversation, conversation_names
 from oxcart.journal.steps import step_of
 from oxcart.journal.store import Runs, still_going_on
@@ -35,7 +35,7 @@ class Archive:
         self._home = home
 
     def turns_of(self, conversation: str) -> list[str]:
-        turns = list(filter(self.runs.exists, Conversation(self._home, conversation).runs()))
+        turns = Conversation(self._home, conversation).turns()
         if not turns:
             raise InputError(f"There is no conversation {conversation!r}. `oxcart runs` lists them.")
         return turns
@@ -75,7 +75,7 @@ class Archive:
                 ("sources", "\n".join(map(str, last.result.sources))),
             ]
         yield f"# Run {run_id}\n\n{overview.started_at}, {overview.status}"
-        yield from (f"## {kind.capitalize()}\n\n{_fenced(text)}" for kind, text in steps if text)
+        yield from (f"## {kind.capitalize()}\n\n{fenced(text)}" for kind, text in steps if text)
 
     def delete(self, run_ids: Sequence[str]) -> None:
         """All of them or, if one is missing or still going on, none."""
@@ -90,9 +90,3 @@ class Archive:
                 conversation = Conversation(self._home, name)
                 if not set(run_ids).isdisjoint(conversation.runs()):
                     conversation.remove(run_ids)
-
-
-def _fenced(text: str) -> str:
-    """So that what a file or a model said stays text."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from oxcart.core.errors import StorageError
-from oxcart.journal.store import checked_name
+from oxcart.journal.store import Runs, checked_name
 from oxcart.system.storage import PRIVATE, private_folder, replacing, storing
 
 VERSION = 1
@@ -13,6 +13,7 @@ VERSION = 1
 
 class Conversation:
     def __init__(self, home: Path, name: str) -> None:
+        self._home = home
         self._path = home / "conversations" / f"{checked_name(name, 'conversation name')}.json"
 
     def runs(self) -> tuple[str, ...]:
@@ -25,6 +26,10 @@ class Conversation:
             return ()
         except (ValueError, LookupError, TypeError) as error:
             raise StorageError(f"{self._path} is damaged. Use another conversation name.") from error
+
+    def turns(self) -> list[str]:
+        """Its runs whose journals still exist."""
+        return list(filter(Runs(self._home).exists, self.runs()))
 
     def changed_at(self) -> float:
         try:

@@ -1,11 +1,11 @@
 """An agent's arguments as the journal keeps them, so that another process can make it again."""
 
 import os
-import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from oxcart.core.text import without_credentials
 from oxcart.wiring.tools import DEFAULT_OUTPUT, is_path
 
 AN_OBJECT = "<object>"
@@ -32,7 +32,7 @@ def storable(arguments: Mapping[str, Any], without: Collection[str]) -> dict[str
         if key in _PATHS or is_local_model or isinstance(value, os.PathLike):
             stored[key] = absolute(value)
     if "base_url" in stored:
-        stored["base_url"] = re.sub(r"(?<=://)[^/]*@|\?.*", "", stored["base_url"])
+        stored["base_url"] = without_credentials(stored["base_url"])
     stored["lend_engine"] = False  # a process that resumes the run should borrow
     stored["without"] = sorted(without)
     if arguments["tools"] is not None:

@@ -1,6 +1,5 @@
 """`/model`."""
 
-from contextlib import closing
 from typing import TYPE_CHECKING
 
 from oxcart.cli.chat.state import Chat
@@ -10,6 +9,7 @@ from oxcart.core.text import size_of
 from oxcart.models.catalog import ALIASES
 
 if TYPE_CHECKING:
+    from oxcart.engines.servers import Server
     from oxcart.wiring.settings import ModelProfile
 
 _PROBE_SECONDS = 5
@@ -36,8 +36,8 @@ def choices(chat: Chat, _typed: str) -> dict[str, str]:
     from oxcart.wiring.settings import read_settings
 
     profiles = dict.fromkeys(read_settings(None).profiles, "a profile in oxcart.toml")
-    if (served := _served(_settings_for(chat, _ANY_BARE_NAME))) is not None:
-        return dict.fromkeys(served, "on the server") | profiles
+    if server := _server_of(_settings_for(chat, _ANY_BARE_NAME)):
+        return dict.fromkeys(server.models, "on the server") | profiles
     installed = {each.name: size_of(each.path.stat().st_size) for each in ModelStore().installed()}
     return dict.fromkeys(ALIASES, "not fetched yet") | installed | profiles
 
@@ -52,11 +52,11 @@ def _list(chat: Chat) -> None:
 
 
 def _refuse_unless_served(chat: Chat, name: str) -> None:
-    """A server would object only at the next question. Ollama lets a name go without its tag."""
+    """A server would object only at the next question. Some do not list their models."""
     chosen = _settings_for(chat, name)
-    served, asked_for = _served(chosen), chosen.model
-    if served and asked_for and not {asked_for, f"{asked_for}:latest"} & set(served):
-        raise InputError(f"The server has no model {asked_for!r}. It has: {', '.join(served[:12])}.")
+    server, asked_for = _server_of(chosen), chosen.model
+    if server and server.models and asked_for and not server.lists(str(asked_for)):
+        raise InputError(f"The server has no model {asked_for!r}. It has: {', '.join(server.models[:12])}.")
 
 
 def _settings_for(chat: Chat, name: str) -> "ModelProfile":
@@ -66,13 +66,12 @@ def _settings_for(chat: Chat, name: str) -> "ModelProfile":
     return read_settings(None).chosen(name, chat.flags.profile, chat.flags.model_profile())
 
 
-def _served(chosen: "ModelProfile") -> list[str] | None:
-    """`None` without a server, and empty for one that does not list its models."""
+def _server_of(chosen: "ModelProfile") -> "Server | None":
     from oxcart.engines.servers import examine
     from oxcart.wiring.pool import returned_by
 
     if chosen.base_url is None:
         return None
     server = returned_by(examine(chosen.base_url, chosen.api_key_env, _PROBE_SECONDS))
-    with closing(server.client):
-        return server.models
+    server.client.close()
+    return server

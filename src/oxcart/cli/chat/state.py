@@ -33,7 +33,7 @@ class Chat:
         return self.flags.folder.expanduser().resolve()
 
     def turns_of(self, conversation: str) -> list[str]:
-        return list(filter(self.runs.exists, Conversation(self.home, conversation).runs()))
+        return Conversation(self.home, conversation).turns()
 
     @property
     def turns(self) -> list[str]:

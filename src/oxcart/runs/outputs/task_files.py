@@ -1,6 +1,5 @@
 """The files that one task leaves."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
@@ -8,7 +7,7 @@ from typing import Any
 
 from oxcart.core.events import Status
 from oxcart.core.messages import ToolResult, Usage
-from oxcart.core.text import shorten
+from oxcart.core.text import fenced, shorten
 from oxcart.files.conversion.exporting import markdown_cell
 from oxcart.runs.inputs.model_config import Saved
 from oxcart.runs.inputs.task import Task
@@ -173,8 +172,7 @@ def _demo_report(trace: Json, messages: list[Json], answer: str, folder: Folder)
         "Memory saved": trace["memory_save"]["status"],
     }
     yield from (f"- {name}: {value}\n" for name, value in facts.items())
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", answer))])
-    yield f"\n## Answer\n\n{fence}text\n{answer}\n{fence}\n"
+    yield f"\n## Answer\n\n{fenced(answer)}\n"
     files = (each.relative_to(folder.path).as_posix() for each in folder.path.rglob("*") if each.is_file())
     listed = sorted({*files, "demo_report.md"})
     for title, lines in {"Warnings": trace["warnings"], "Sources": trace["sources"], "Files": listed}.items():
