@@ -87,6 +87,7 @@ def check_dependencies(python):
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules.add(node.module.partition(".")[0])
     modules -= {*sys.stdlib_module_names, "oxcart"}
+    providers["pydantic_monty"] = ["pydantic-monty"]  # which installs the module and its runtime as two parts
     imported = {canonical(name) for module in modules for name in providers.get(module, [module])}
     extras = PYPROJECT["project"]["optional-dependencies"]
     declared = [*PYPROJECT["project"]["dependencies"], *extras["transformers"], *extras["distributed"]]
