@@ -4,8 +4,9 @@ import jsonschema
 
 from oxcart import Agent
 from oxcart.core.errors import EngineError
+from oxcart.core.events import RunStarted
 from oxcart.testing import ScriptedEngine, call
-from oxcart.web.turns import MOST_WAITING
+from oxcart.web import turns
 from support.web import eventually, serving_folder
 
 SUM = call("table_query", sql="SELECT fish, sum(kilos) FROM catch GROUP BY fish ORDER BY fish")
@@ -62,6 +63,8 @@ def test_a_conversation_goes_on_after_a_restart_and_is_only_its_folders(folder, 
     (tmp_path / "other").mkdir()
     with serving_folder(tmp_path / "other") as served:
         assert served.get("/conversations") == []
+        run_id = served.get("/runs")["runs"][0]["run_id"]
+        assert served.http.post(f"/api/runs/{run_id}/resume", json={}).status_code == 409
         served.http.delete("/api/conversations/boat").raise_for_status()
         assert served.get("/runs") == {"runs": [], "total": 0}
 
@@ -88,6 +91,10 @@ def test_a_call_waits_for_its_own_verdict(served):
     paused = served.ask("Write to both", *letters, "One was sent.")
     run_id, first = paused["run_id"], paused["pending"]["id"]
     assert (paused["status"], served.sent) == ("needs_approval", [])
+    served.set(tools_off=["calculator"]).raise_for_status()
+    lacking = served.http.post(f"/api/runs/{run_id}/resume", json={"approve": True})
+    assert "had the tool calculator" in lacking.json()["error"]["message"]
+    served.set(tools_off=[]).raise_for_status()
     served.post(f"/runs/{run_id}/resume", approve=True, call_id=first)
     assert served.result(run_id)["pending"]["args"] == {"to": "the bank"}
     again = served.http.post(f"/api/runs/{run_id}/resume", json={"approve": True, "call_id": first})
@@ -97,26 +104,37 @@ def test_a_call_waits_for_its_own_verdict(served):
     assert "Not the bank." in served.engine.prompts[-1]
 
 
-def test_a_full_queue_is_refused_and_nothing_in_it_is_lost(served):
+def test_a_full_queue_is_refused_and_nothing_in_it_is_lost(served, monkeypatch):
+    monkeypatch.setattr(turns, "MOST_WAITING", 5)
     first = served.start("Hold on", "Wait… done.")
-    waiting = [served.start(f"Number {number}") for number in range(MOST_WAITING)]
+    waiting = [served.start(f"Number {number}") for number in range(5)]
     refused = served.http.post("/api/runs", json={"prompt": "One too many"})
     assert (refused.status_code, refused.headers["retry-after"]) == (429, "5")
     served.engine.go_on.set()
     assert served.result(first)["status"] == "success"
-    assert [served.result(each)["answer"] for each in waiting] == [
-        f"You said: Number {n}" for n in range(MOST_WAITING)
-    ]
+    assert [served.result(each)["answer"] for each in waiting] == [f"You said: Number {n}" for n in range(5)]
 
 
 def test_a_failed_engine_ends_one_run_only(served):
     assert served.ask("Break", EngineError("It broke."))["error"] == "It broke."
-    assert served.ask("Crash", ZeroDivisionError("A bug.")) == {
-        "type": "end",
-        "status": "failed",
-        "error": "A bug.",
-    }
-    assert served.ask("Hello")["answer"] == "You said: Hello"
+    crashed = served.start("Crash", ZeroDivisionError("A bug."), "Mended.")
+    for _ in ("at the time", "afterwards"):
+        assert served.result(crashed) == {"type": "end", "status": "failed", "error": "A bug."}
+    served.post(f"/runs/{crashed}/resume")
+    assert served.result(crashed)["answer"] == "Mended."
+
+
+def test_a_damaged_run_hides_nothing_else_and_can_be_deleted(served, home):
+    first, second = (served.ask(prompt, conversation="c")["run_id"] for prompt in ("One", "Two"))
+    journal = home / "runs" / f"{first}.jsonl"
+    whole = journal.read_bytes()
+    for damaged in (whole.replace(b'"at"', b'"on"'), whole.replace(b'"run_started"', b"")):
+        journal.write_bytes(damaged)
+        assert [run["status"] for run in served.get("/conversations/c")] == ["unreadable", "success"]
+        assert (len(served.get("/conversations")), served.get("/runs")["total"]) == (1, 2)
+        assert served.http.get(f"/api/runs/{first}/prompts").status_code == 409
+    served.http.delete(f"/api/runs/{first}").raise_for_status()
+    assert [run["run_id"] for run in served.get("/conversations/c")] == [second]
 
 
 def test_a_model_that_cannot_be_loaded_is_told_and_the_question_kept(folder, tmp_path):
@@ -130,16 +148,23 @@ def test_a_model_that_cannot_be_loaded_is_told_and_the_question_kept(folder, tmp
         assert served.get("/status")["model"]["state"] == "ready"
 
 
-def test_any_runs_prompts_are_those_that_were_sent(served):
+def test_another_programs_run_is_followed_and_its_prompts_are_those_that_were_sent(served, folder):
     def double(number: int) -> int:
         """Double it."""
         return 2 * number
 
     engine = ScriptedEngine([call("double", number=21), "42."])
-    run_id = Agent(engine, tools=[double]).run("Double 21, 好吗?").run_id
+    with Agent(engine, tools=[double], workspace=folder) as agent:
+        steps = agent.stream("Double 21, 好吗?", run_id=(run_id := "theirs"))
+        eventually(lambda: isinstance(next(steps), RunStarted))
+        followed = served.events(run_id)
+        assert next(followed)["type"] == "run_started"
+        for verb in ("stop", "resume"):
+            assert served.http.post(f"/api/runs/{run_id}/{verb}", json={}).status_code == 409
+        list(steps)
+    assert [event["type"] for event in followed][-2:] == ["run_finished", "end"]
     assert served.get(f"/runs/{run_id}/prompts") == engine.prompts
     assert served.get("/runs")["runs"][0]["answer"] == "42."
-    assert served.http.post(f"/api/runs/{run_id}/resume", json={}).status_code == 409
 
 
 def test_stopping_the_server_leaves_a_run_that_can_be_resumed(folder):

@@ -41,6 +41,9 @@ def test_an_upload_hides_no_file_and_goes_nowhere_else(served, folder):
     for name in ("..%2Fb.txt", "..%5Cb.txt", "%2E%2E", ".hidden", "a%00b", "x" * 300):
         assert served.http.post(f"/api/uploads/{name}", content=b"new").status_code in (400, 404), name
     assert len(served.get("/uploads")) == 1
+    assert (
+        served.http.post("/api/uploads/May: 2%3F.txt", content=b"x").json()["path"] == "uploaded/May_ 2_.txt"
+    )
 
 
 def test_only_the_output_folder_can_be_downloaded_and_never_as_a_page(served, folder):
@@ -78,12 +81,40 @@ def test_a_passage_without_line_numbers_is_found_by_its_text(served, folder):
 
 @pytest.mark.parametrize(
     "text",
-    ["12*7*3 = 252", "2**10 and 3**2", "(1+2)*3*(4)", "<b>bold</b> <script>x</script>", "[a](javascript:b)"],
+    [
+        "12*7*3 = 252",
+        "12 *7* 3",
+        "2**10 and 3**2",
+        "(1+2)*3*(4)",
+        "单价*数量*2",
+        "count(*), count(*)",
+        "5~~10~~20",
+        "__init__.py",
+        r"\\server\share\_old\.git",
+        "[1]: handbook.md",
+        "[the fee](notes/船.md)",
+        "<b>bold</b> <script>x</script>",
+        "[a](javascript:b)",
+    ],
 )
-def test_arithmetic_and_html_come_through_markdown_as_they_are(text):
+def test_what_is_not_meant_as_markdown_comes_through_as_it_is(text):
     pieces = pieces_of(text)
     assert "".join(piece.text for piece in pieces if piece.kind == "text") == text
     assert [piece.text for piece in pieces if piece.kind == "open"] == ["p"]
+
+
+@pytest.mark.parametrize(
+    ("text", "drawn"),
+    [
+        ("**总计：**100元，共**“5”**个", "<p><strong>总计：</>100元，共<strong>“5”</>个</>"),
+        (r"*one* ***two*** \* `a：**b`", "<p><em>one</> <em><strong>two</></> * <code>a：**b</></>"),
+        ("|a|b|\n|-|-|\n|1|2|3|\n|4|`x|y`|", "<td>2|3</></><tr><td>4</><td><code>x|y</>"),
+        ("```5 apples\n```\n```sql\nx\n```", "<pre>5 apples\n</><pre>x\n</>"),
+    ],
+)
+def test_markdown_as_models_write_it(text, drawn):
+    forms = {"open": "<{}>", "close": "</>", "text": "{}"}
+    assert drawn in "".join(forms[piece.kind].format(piece.text) for piece in pieces_of(text))
 
 
 def test_markdown_keeps_numbers_and_marks_only_whole_figures():

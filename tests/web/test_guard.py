@@ -8,6 +8,8 @@ import httpx2
 import pytest
 
 from oxcart.web.guard import BODY_BYTES, UPLOAD_BYTES
+from oxcart.web.launch import Launch
+from oxcart.web.preferences import Preferences, SavedPreferences
 from support.command import COMMAND, error_line, oxcart
 
 
@@ -62,7 +64,7 @@ def test_too_much_is_refused_whether_or_not_its_length_is_declared(served):
     assert [each["path"] for each in served.get("/uploads")] == ["uploaded/a.txt"]
 
 
-BAD_BODIES = [b"{", b"[]", b'{"prompt": " "}', b'{"prompt": "\\ud800"}', b"\xff", b"[" * 100_000]
+BAD_BODIES = [b"{", b"[]", b'{"prompt": " "}', b"\xff", b"[" * 100_000]
 
 
 def test_a_bad_body_gets_one_message(served):
@@ -70,15 +72,30 @@ def test_a_bad_body_gets_one_message(served):
         answer = served.http.post("/api/runs", content=body, headers={"Content-Type": "application/json"})
         assert answer.status_code in (400, 422)
         assert answer.json()["error"]["message"]
+    assert served.http.post("/api/runs", content=b'{"prompt": "Hello"}').status_code == 415
+
+    def calculated(expression):
+        body, headers = f'{{"expression": {expression}}}', {"Content-Type": "application/json"}
+        return served.http.post("/api/tools/calculator", content=body, headers=headers)
+
+    assert calculated(r'"\ud800"').json()["call"]["args"] == {"expression": "\ufffd"}
+    assert [calculated(each).status_code for each in ("NaN", "1e999", "[" * 400 + "]" * 400)] == [400] * 3
 
 
 def test_the_command_prints_a_link_that_works_and_stops_cleanly(folder):
     command = [*COMMAND, "serve", "--dir", str(folder), "--model", "mock", "--port", "0"]
+    command += ["--max-steps", "20"]  # which is the default, and yet wins
+    SavedPreferences(Launch(folder).state, None).write(Preferences(max_steps=3, style="react"))
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
             link = server.stdout.readline().strip()
             page = httpx2.get(link, follow_redirects=True, trust_env=False, timeout=60)
             assert "<title>Oxcart</title>" in page.raise_for_status().text
+            bearer = {"Authorization": f"Bearer {link.partition('token=')[2]}"}
+            settings = httpx2.get(
+                page.url.join("/api/settings"), headers=bearer, trust_env=False, timeout=60
+            ).json()
+            assert (settings["max_steps"], settings["style"]) == (20, "react")
             second = oxcart("serve", "--model", "mock", "--port", page.url.port)
             assert f"Port {page.url.port} is in use" in error_line(second)
         finally:

@@ -54,12 +54,17 @@ def test_the_clients_history_is_the_only_history(served, client):
     messages = [
         {"role": "system", "content": "Speak like a sailor."},
         *asked("My boat is blue."),
+        {"role": "assistant", "content": None, "tool_calls": []},
+        {"role": "tool", "tool_call_id": "1", "content": "Cobalt."},
         {"role": "assistant", "content": "A fine colour."},
         *asked([{"type": "text", "text": "What colour?"}]),
+        {"role": "assistant", "content": ""},
     ]
-    client.chat.completions.create(model="oxcart", messages=messages)
+    client.chat.completions.create(model=None, messages=messages, n=None, tools=None, tool_choice=None)
     prompt = served.engine.prompts[-1]
-    places = [prompt.index(text) for text in ("like a sailor", "is blue", "fine colour", "What colour")]
+    places = [
+        prompt.index(text) for text in ("like a sailor", "is blue", "Cobalt", "fine colour", "What colour")
+    ]
     assert places == sorted(places)
     assert "secret" not in prompt
 
@@ -78,6 +83,9 @@ def test_errors_are_the_clients_own(served, client):
         create(model="other", messages=asked("Hello"))
     with pytest.raises(openai.BadRequestError, match="reads only text"):
         create(model="oxcart", messages=asked([{"type": "image_url", "image_url": {"url": "data:,"}}]))
+    for name, value in {"n": 2, "tool_choice": "required"}.items():
+        with pytest.raises(openai.BadRequestError, match=f"Leave out {name}"):
+            create(model="oxcart", messages=asked("Hello"), **{name: value})
     with pytest.raises(openai.BadRequestError, match="leaves no room"):
         create(model="oxcart", messages=asked("word " * 20_000))
     served.engine.scripts["Break"] = [EngineError("It broke."), EngineError("It broke again.")]

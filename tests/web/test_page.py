@@ -92,13 +92,22 @@ def test_stopping_approving_and_denying_by_keyboard(page, served):
     turn = ask(page, served, "Write to both", *letters, "One was sent.")
     expect(turn.locator(".approval")).to_contain_text("the harbour")
     page.reload()
-    button(turn, "Approve").press("Enter")
+    button(turn, "Approve").evaluate("button => (button.click(), button.click())")
+    expect(page.get_by_role("status")).to_contain_text("send_letter needs your approval")
     expect(turn.locator(".approval")).to_contain_text("the bank")
+    expect(page.locator(".toast")).to_have_count(0)
     turn.get_by_label("Why not?").fill("Not the bank.")
     page.keyboard.press("Enter")
     expect(turn.locator(".prose")).to_have_text("One was sent.")
     expect(turn.locator(".step")).to_contain_text(["Approved", "harbour", "Not the bank.", "bank"])
+    expect(page.get_by_role("status")).to_have_text("One was sent.")
     assert served.sent == ["the harbour"]
+
+    served.ask("From another tab", conversation=page.url.rpartition("/")[2])
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator(".prose")).to_have_text(
+        ["All at once.", "One was sent.", "You said: From another tab"]
+    )
 
 
 def test_a_dropped_file_full_of_script_stays_text_and_a_result_downloads(page, served):

@@ -4,7 +4,7 @@ import schemathesis
 from hypothesis import Phase, given, settings
 from hypothesis.strategies import booleans
 from schemathesis.checks import not_a_server_error
-from schemathesis.specs.openapi.checks import response_schema_conformance
+from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
 from oxcart import Memory
 from support.chat import chat_server, said
@@ -32,7 +32,7 @@ def test_no_request_gets_a_server_error(folder, monkeypatch):
                     case.path_parameters = {
                         key: known.get(key, value) for key, value in case.path_parameters.items()
                     }
-                checks = [not_a_server_error, response_schema_conformance]
+                checks = [not_a_server_error, content_type_conformance, response_schema_conformance]
                 headers = {"Authorization": f"Bearer {served.token}"}
                 answered.add(
                     case.call_and_validate(base_url=served.url, headers=headers, checks=checks).status_code

@@ -82,9 +82,10 @@ def finished(served, batch):
 
 def test_a_batch_reads_the_folder_and_its_report_outlives_the_server(folder):
     with serving_folder(folder, preferences={"model": "mock"}) as served:
-        tasks = "user_input\nCalculate 6*7\n读取 notes/钥匙.txt\n".encode("gbk")
+        tasks = "user_input,colour\nCalculate 6*7,red\n读取 notes/钥匙.txt,blue\n".encode("gbk")
         batch = served.http.post("/api/batches/files/任务.csv", content=tasks).raise_for_status().json()
         first, second = finished(served, batch)["tasks"]
+        assert "colour" in finished(served, batch)["batch"]["warnings"][0]
         assert (first["question"], first["answer"][-2:]) == ("Calculate 6*7", "42")
         assert "27 号储物柜" in second["answer"]
         bad = served.http.post("/api/batches/files/bad.jsonl", content=b'{"conversation_id": "a"}\n{')

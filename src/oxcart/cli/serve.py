@@ -13,6 +13,7 @@ from oxcart.cli.agent_flags import AgentFlags, with_agent_flags
 
 @with_agent_flags
 def serve(
+    context: typer.Context,
     flags: AgentFlags,
     port: options.Port = options.PORT,
     concurrency: Annotated[
@@ -26,11 +27,12 @@ def serve(
     from oxcart.web.server import Server
 
     logging.basicConfig(format="%(message)s")
+    source = context.get_parameter_source("max_steps")
     chosen = {
         "model": flags.model,
         "profile": flags.profile,
         "style": flags.style,
-        "max_steps": flags.max_steps if flags.max_steps != AgentFlags.max_steps else None,
+        "max_steps": flags.max_steps if source and source.name != "DEFAULT" else None,
         "system_prompt": system_prompt,
         "instructions": instructions,
     }

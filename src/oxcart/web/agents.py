@@ -14,6 +14,7 @@ from oxcart.api import Agent
 from oxcart.core.cancellation import Cancellation, current_cancellation
 from oxcart.core.errors import Cancelled, OxcartError
 from oxcart.core.events import Notice, Progress
+from oxcart.core.profile import PROFILES
 from oxcart.engines.mock.model import MOCK
 from oxcart.memory.memory import Memory
 from oxcart.models.store import ModelStore
@@ -64,7 +65,7 @@ class Hire:
                     self.loading.check()
                     self._note(next(steps))
         except StopIteration as end:
-            self.is_ready_as(end.value.name)
+            self.mark_ready(end.value.name)
         except Exception as error:  # each run will try again
             _log.warning("%s", error, exc_info=not isinstance(error, OxcartError))
             self.status = ModelStatus(state="failed", name=self.status.name, error=str(error))
@@ -72,7 +73,7 @@ class Hire:
             self.is_settled.set()
             self.release()
 
-    def is_ready_as(self, name: str) -> None:
+    def mark_ready(self, name: str) -> None:
         self.status = ModelStatus(state="ready", name=name, notices=self.status.notices)
 
     def _note(self, event: object) -> None:
@@ -120,7 +121,7 @@ class Agents:
         with self._lock:
             old, old_loader, new = self.current, self._loader, Hire(agent, preferences)
             # The same engine is handed over while loaded. Another must first make room in memory.
-            keeps_engine = old.preferences.model == preferences.model
+            keeps_engine = _engine_of(old.preferences) == _engine_of(preferences)
 
             def hand_over() -> None:
                 if not keeps_engine:
@@ -130,7 +131,8 @@ class Agents:
                 for step in steps:
                     step()
 
-            new.loading = old.loading if keeps_engine else new.loading
+            if keeps_engine:
+                new.loading = old.loading  # so that a later change of model cancels both
             self.current, self._loader = new, threading.Thread(target=hand_over, daemon=True)
             self._loader.start()
 
@@ -152,6 +154,11 @@ class Agents:
         self.current.loading.cancel()
         self._loader.join(timeout=2)  # converting a model cannot be interrupted
         self.current.release()
+
+
+def _engine_of(preferences: Preferences) -> tuple[str | None, str | None]:
+    """A profile of the user's own may name a model too."""
+    return preferences.model, None if preferences.profile in PROFILES else preferences.profile
 
 
 def _check_local(model: str) -> None:

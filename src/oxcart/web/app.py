@@ -16,9 +16,15 @@ from oxcart.web.routes import batches, chat, files, memory, openai, runs, settin
 _PAGE = Path(__file__).with_name("page")
 # Not from the system's table, in which Windows may have a script as plain text.
 _MEDIA = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+# Said in full, or the errors of a route that streams would be declared as a stream.
+_ERROR = {
+    "model": ErrorBody,
+    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/ErrorBody"}}},
+}
 _ERRORS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": ErrorBody, "description": "Refused. 413 and 429 are for what is over a limit."},
-    "5XX": {"model": ErrorBody, "description": "502 if the model failed, and 507 if the disk did."},
+    "4XX": _ERROR | {"description": "Refused. 413 and 429 are for what is over a limit."},
+    "5XX": _ERROR
+    | {"description": "502: the model failed. 503: the server is stopping. 507: the disk failed."},
 }
 
 

@@ -74,6 +74,8 @@ class Batches:
         self._worker = ThreadPoolExecutor(1, "oxcart-batch")
         self._jobs: dict[str, _Job] = {}
         """Those that have no report yet."""
+        self._warnings: dict[str, list[str]] = {}
+        """By batch. A short one is over before anyone has read them."""
 
     def submit(self, name: str, content: bytes) -> Batch:
         """The whole file is checked first."""
@@ -89,7 +91,7 @@ class Batches:
             shutil.rmtree(inputs, ignore_errors=True)
             said = "\n".join(error.problems) if isinstance(error, BadInput) else str(error)
             raise InputError(_without(inputs, said)) from None
-        batch.warnings = [_without(inputs, warning) for warning in problems.warnings]
+        batch.warnings = self._warnings[batch_id] = [_without(inputs, each) for each in problems.warnings]
         self._jobs[batch_id] = job = _Job(batch)
         job.future = self._worker.submit(self._run, job, file)
         job.future.add_done_callback(lambda _: shutil.rmtree(inputs, ignore_errors=True))
@@ -115,6 +117,7 @@ class Batches:
                 total=len(outcomes),
                 done=done,
                 succeeded=summary["success_count"],
+                warnings=self._warnings.get(batch_id, []),
                 report=f"batches/{batch_id}/{REPORT}",
             ), outcomes
         except (OSError, ValueError, LookupError, TypeError):

@@ -12,11 +12,13 @@ from pydantic import BaseModel, Field
 from oxcart.core.errors import InputError
 from oxcart.core.events import Status
 from oxcart.core.messages import Message, Question, Reply, Source
-from oxcart.core.text import shorten, well_formed
+from oxcart.core.text import shorten
 from oxcart.web.errors import Refusal
 from oxcart.web.feed import Feed, Json
 
 MODEL = "oxcart"
+
+_INSTRUCTING = ("system", "developer")
 
 
 class ModelCard(BaseModel):
@@ -33,20 +35,26 @@ class ModelList(BaseModel):
 
 class Part(BaseModel):
     type: str
-    text: str = ""
+    text: str | None = None
+    refusal: str | None = None
 
 
 class ChatMessage(BaseModel):
-    role: Literal["system", "developer", "user", "assistant"]
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[Part] | None = None
 
     def text(self) -> str:
-        parts = (
-            self.content if isinstance(self.content, list) else [Part(type="text", text=self.content or "")]
-        )
-        if other := next((part.type for part in parts if part.type != "text"), None):
+        if not isinstance(self.content, list):
+            return self.content or ""
+        if other := next((part.type for part in self.content if part.type not in ("text", "refusal")), None):
             raise InputError(f"A message has a part of the type {shorten(other)!r}. Oxcart reads only text.")
-        return well_formed("\n".join(part.text for part in parts))
+        return "\n".join(part.text or part.refusal or "" for part in self.content)
+
+    def as_history(self) -> Message:
+        """Another model's tool is not the agent's to call, so only what it returned is told."""
+        if self.role == "assistant":
+            return Reply(self.text())
+        return Question(self.text() if self.role == "user" else f"A tool returned: {self.text()}")
 
 
 class StreamOptions(BaseModel):
@@ -56,29 +64,29 @@ class StreamOptions(BaseModel):
 class CompletionRequest(BaseModel):
     """Other fields are ignored."""
 
-    model: str = MODEL
+    model: str | None = MODEL
     messages: list[ChatMessage] = Field(min_length=1)
     stream: bool | None = None
     stream_options: StreamOptions | None = None
-    n: Literal[1] | None = None
-    tool_choice: Literal["auto", "none"] | None = None
+    n: int | None = None
+    tool_choice: str | dict[str, Any] | None = None
     response_format: dict[str, Any] | None = None
 
     def as_turn(self) -> tuple[str, list[Message], str | None]:
         """The question, the messages before it, and the instructions."""
         if self.response_format and self.response_format.get("type") != "text":
             raise InputError("Oxcart answers in text. Leave out response_format.")
-        said = [each for each in self.messages if each.role in ("user", "assistant")]
+        if self.tool_choice not in (None, "auto", "none"):
+            raise InputError("Oxcart calls only its own tools. Leave out tool_choice.")
+        if self.n not in (None, 1):
+            raise InputError("Oxcart gives one answer. Leave out n.")
+        instructions = "\n".join(each.text() for each in self.messages if each.role in _INSTRUCTING)
+        said = [each for each in self.messages if each.role not in _INSTRUCTING]
+        while said and said[-1].role == "assistant" and not said[-1].text():
+            said.pop()  # some clients hold the answer's place
         if not said or said[-1].role != "user":
             raise InputError("The last message must be the user's.")
-        history: list[Message] = [
-            Question(text) if each.role == "user" else Reply(text)
-            for each in said[:-1]
-            if (text := each.text())
-        ]
-        instructions = "\n".join(
-            each.text() for each in self.messages if each.role in ("system", "developer")
-        )
+        history = [each.as_history() for each in said[:-1] if each.text()]
         return said[-1].text(), history, instructions or None
 
 

@@ -53,13 +53,15 @@ def refusal_for(error: Exception) -> Refusal:
             return error
         case RequestValidationError():
             first = error.errors()[0]
-            place = ".".join(map(str, first["loc"][1:])) if first["type"] != "json_invalid" else ""
+            if isinstance(first.get("input"), bytes):
+                return Refusal(415, "Send the body with the header Content-Type: application/json.")
+            place = ".".join(map(str, first["loc"][1:]))
             return Refusal(422, f"{shorten(place) or 'The body'}: {first['msg']}.")
         case HTTPException():
             return Refusal(error.status_code, f"{error.detail}. /openapi.json lists the routes.")
         case ToolError():
             return Refusal(_OF_TOOLS.get(error.code, 400), str(error), error.code)
-    return Refusal(507 if isinstance(error, StorageError) else 400, str(error))
+    return Refusal(507 if isinstance(error, StorageError | OSError) else 400, str(error))
 
 
 def answer_errors(app: FastAPI) -> None:
@@ -68,5 +70,5 @@ def answer_errors(app: FastAPI) -> None:
         response.headers.update(getattr(error, "headers", None) or {})
         return response
 
-    for kind in (OxcartError, RequestValidationError, HTTPException):
+    for kind in (OxcartError, OSError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, answer)

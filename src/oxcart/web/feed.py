@@ -12,6 +12,7 @@ from typing import Any
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.events import Event, Progress, TextDelta
 from oxcart.journal import codec
+from oxcart.journal.store import Runs
 
 Json = dict[str, Any]
 
@@ -22,6 +23,10 @@ def as_json(line: bytes) -> Json:
     """A journal's line. A browser would choke on a bare NaN."""
     fields: Json = json.loads(line, parse_constant=str)
     return fields
+
+
+def journalled(runs: Runs, run_id: str) -> list[Json]:
+    return [as_json(line) for line in runs.lines(run_id)[1:]]
 
 
 def end_event(status: str, error: str | None) -> Json:
@@ -77,12 +82,8 @@ class Feed:
             while True:
                 changed.clear()
                 with self._lock:
-                    news, draft, progress, is_over = (
-                        self.records[told:],
-                        self._draft,
-                        self._progress,
-                        self.is_over,
-                    )
+                    news, is_over = self.records[told:], self.is_over
+                    draft, progress = self._draft, self._progress
                 told, drafted = told + len(news), 0 if news else drafted
                 if progress and progress is not shown:
                     news.append({"type": "progress", **asdict(shown := progress)})

@@ -1,14 +1,16 @@
 """What every request passes first: who sent it, from where, and how much."""
 
+import json
 import re
 import secrets
 
+from pydantic_core import from_json
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from oxcart.core.text import size_of
+from oxcart.core.text import size_of, well_formed
 from oxcart.web.errors import Refusal
 
 BODY_BYTES = 1_000_000
@@ -96,7 +98,8 @@ def _check_sender(request: Request) -> None:
 
 
 async def _body_of(request: Request) -> bytes:
-    limit = UPLOAD_BYTES if request.scope["path"].startswith(_UPLOAD_ROUTES) else BODY_BYTES
+    is_a_file = request.scope["path"].startswith(_UPLOAD_ROUTES)
+    limit = UPLOAD_BYTES if is_a_file else BODY_BYTES
     too_large = Refusal(
         413, f"The request is over the limit of {size_of(limit)}. Put the file in the folder."
     )
@@ -107,7 +110,17 @@ async def _body_of(request: Request) -> bytes:
         body += chunk
         if len(body) > limit:
             raise too_large
-    return bytes(body)
+    return bytes(body) if is_a_file or not body else _sound_json(body)
+
+
+def _sound_json(body: bytearray) -> bytes:
+    """Python reads more than an answer can carry back: half a surrogate pair, NaN, and any depth."""
+    try:
+        text = well_formed(json.dumps(json.loads(body), ensure_ascii=False, allow_nan=False))
+        from_json(text)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(400, f"The body is not usable JSON: {error}.") from None
+    return text.encode()
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

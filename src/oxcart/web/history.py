@@ -1,22 +1,26 @@
 """Runs and conversations as the page shows them: the journals, with the runs that are under way."""
 
+import asyncio
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from oxcart.core.errors import InputError, StorageError
-from oxcart.core.events import RunFinished, RunStarted
+from oxcart.core.errors import InputError, OxcartError
+from oxcart.core.events import RunStarted
 from oxcart.core.text import shorten
 from oxcart.journal.archive import Archive, Overview
 from oxcart.journal.conversations import Conversation, conversation_names
 from oxcart.web.errors import Refusal
-from oxcart.web.feed import Feed, Json, as_json
+from oxcart.web.feed import Feed, Json, end_event, journalled
 from oxcart.web.turns import Turns
+
+_POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
 class Run(Overview):
-    """Its status may also be "queued", or "failed" if it never began."""
+    """Its status may also be "queued", or "failed" if it raised an error."""
 
     error: str | None = None
     events: list[Json] = field(default_factory=list)
@@ -32,8 +36,8 @@ class Heading:
 
 class History:
     def __init__(self, home: Path, workspace: Path, turns: Turns) -> None:
-        self.archive = Archive(home)
-        self._runs = self.archive.runs
+        self._archive = Archive(home)
+        self._runs = self._archive.runs
         self._home = home
         self._workspace = str(workspace)
         self._turns = turns
@@ -41,22 +45,49 @@ class History:
     def run(self, run_id: str) -> Run:
         if feed := self._turns.feeds().get(run_id):
             return _so_far(feed)
-        overview = self.archive.overview(self.stored(run_id))
-        lines = [] if overview.status == "unreadable" else self._runs.lines(run_id)[1:]
-        events = list(map(as_json, lines))
-        error = events[-1]["result"]["error"] if events and events[-1]["type"] == "run_finished" else None
+        overview = self._overview(self._stored(run_id))
+        events = [] if overview.status == "unreadable" else journalled(self._runs, run_id)
+        error = events[-1]["result"].get("error") if events and events[-1]["type"] == "run_finished" else None
         return Run(**asdict(overview), error=error, events=events)
 
-    def stored(self, run_id: str) -> str:
-        if not self._runs.exists(run_id):
-            raise Refusal(404, f"There is no run {run_id!r}.")
-        return run_id
+    async def replay(self, run: Run) -> AsyncGenerator[Json | None, None]:
+        """Its events up to `end`. Another process's run is followed through its journal."""
+        told = 0
+        while True:
+            for event in run.events[told:]:
+                yield event
+            if run.status not in ("queued", "running"):
+                break
+            told = max(told, len(run.events))
+            yield None
+            await asyncio.sleep(_POLL_SECONDS)
+            try:
+                run = await asyncio.to_thread(self.run, run.run_id)
+            except OxcartError:  # deleted meanwhile
+                run = Run(run.run_id, "interrupted")
+        yield end_event(run.status, run.error)
 
-    def resumable(self, run_id: str, call_id: str | None) -> RunStarted:
-        started, last = self._runs.start_of(self.stored(run_id)), self._runs.read(run_id)[-1]
-        waiting = last.result.pending if isinstance(last, RunFinished) else None
-        if call_id not in (None, waiting and waiting.id):  # another tab has answered, and may be at the next
-            raise Refusal(409, "That call no longer waits for approval.")
+    def prompts(self, run_id: str) -> list[str]:
+        return self._runs.prompts(self._readable(run_id))
+
+    def stop(self, run_id: str) -> None:
+        if run_id in self._turns.feeds():
+            self._turns.stop(run_id)
+        elif self._runs.is_going_on(self._stored(run_id)):
+            raise Refusal(409, "This run belongs to a batch or another program. Stop it there.")
+
+    def delete(self, run_ids: list[str]) -> None:
+        feeds = self._turns.feeds()
+        if any(not feeds[run_id].is_over for run_id in run_ids if run_id in feeds):
+            raise Refusal(409, "A run is still going on. Stop it first.")
+        self._archive.delete(
+            [self._stored(each) for each in run_ids if each not in feeds or self._runs.exists(each)]
+        )
+        for run_id in run_ids:
+            self._turns.forget(run_id)
+
+    def resumable(self, run_id: str) -> RunStarted:
+        started = self._runs.start_of(self._readable(run_id))
         if started.workspace != self._workspace:
             raise Refusal(409, f"This run is of another folder. Use `oxcart resume {run_id}`.")
         return started
@@ -66,7 +97,7 @@ class History:
         run_ids, found = self._runs.ids(), []
         for run_id in run_ids[offset : offset + limit]:
             with suppress(InputError):  # deleted meanwhile
-                found.append(self.archive.overview(run_id))
+                found.append(self._overview(run_id))
         return found, len(run_ids)
 
     def conversations(self) -> list[Heading]:
@@ -74,10 +105,10 @@ class History:
         feeds = [feed for feed in self._turns.feeds().values() if feed.conversation]
         stored = {}
         for name in conversation_names(self._home):
-            with suppress(InputError, StorageError, IndexError):
+            with suppress(OxcartError, OSError, TypeError):  # a damaged one must not hide the others
                 conversation = Conversation(self._home, name)
-                first = self._runs.start_of(conversation.runs()[0])
-                if first.workspace == self._workspace:
+                first = self._first_readable(conversation)
+                if first and first.workspace == self._workspace:
                     stored[name] = conversation.changed_at(), first.prompt
         titles = {str(feed.conversation): feed.prompt for feed in reversed(feeds)}
         titles |= {name: stored[name][1] for name in sorted(stored, key=stored.__getitem__, reverse=True)}
@@ -85,22 +116,36 @@ class History:
         return [Heading(name, shorten(title, 80), name in busy) for name, title in titles.items()]
 
     def turns_of(self, name: str) -> list[Run]:
-        return sorted(map(self.run, self._run_ids(name)), key=lambda run: run.started_at)
+        return sorted(map(self.run, self.run_ids_of(name)), key=lambda run: run.started_at)
 
-    def delete_conversation(self, name: str) -> None:
-        run_ids = self._run_ids(name)
-        if any(feed.conversation == name and not feed.is_over for feed in self._turns.feeds().values()):
-            raise Refusal(409, "This conversation has a run going on. Stop it first.")
-        self.archive.delete(list(filter(self._runs.exists, run_ids)))
-        for run_id in run_ids:
-            self._turns.forget(run_id)
-
-    def _run_ids(self, name: str) -> list[str]:
+    def run_ids_of(self, name: str) -> list[str]:
         unstored = [run_id for run_id, feed in self._turns.feeds().items() if feed.conversation == name]
         run_ids = [*filter(self._runs.exists, Conversation(self._home, name).runs()), *unstored]
         if not run_ids:
             raise Refusal(404, f"There is no conversation {name!r}.")
         return list(dict.fromkeys(run_ids))
+
+    def _stored(self, run_id: str) -> str:
+        if not self._runs.exists(run_id):
+            raise Refusal(404, f"There is no run {run_id!r}.")
+        return run_id
+
+    def _overview(self, run_id: str) -> Overview:
+        try:
+            return self._archive.overview(run_id)
+        except LookupError:  # a record without its time
+            return Overview(run_id, "unreadable")
+
+    def _readable(self, run_id: str) -> str:
+        if self._overview(self._stored(run_id)).status == "unreadable":
+            raise Refusal(409, f"The journal of run {run_id!r} is damaged, or from a newer Oxcart.")
+        return run_id
+
+    def _first_readable(self, conversation: Conversation) -> RunStarted | None:
+        for run_id in conversation.runs():
+            with suppress(OxcartError):
+                return self._runs.start_of(run_id)
+        return None
 
 
 def _so_far(feed: Feed) -> Run:

@@ -37,9 +37,8 @@ async def _written(events: AsyncIterator[Json | str | None]) -> AsyncIterator[by
     last = time.monotonic()
     async for event in events:
         if event is not None:
-            data = (
-                event if isinstance(event, str) else json.dumps(event)
-            )  # escaped, since some clients split at U+2028
+            # Escaped to ASCII, since some clients split lines at U+2028.
+            data = event if isinstance(event, str) else json.dumps(event)
             yield f"data: {data}\n\n".encode()
         elif time.monotonic() - last > _KEEP_ALIVE_SECONDS:
             yield b": waiting\n\n"

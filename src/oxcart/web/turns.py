@@ -9,19 +9,19 @@ from typing import Unpack
 
 from oxcart.api import RunOptions
 from oxcart.core.errors import Cancelled, InputError, OxcartError
-from oxcart.core.events import Event, Progress, RunFinished, RunStarted, Status, ToolFinished
+from oxcart.core.events import CallJudged, Event, Progress, RunFinished, RunStarted, Status, ToolFinished
 from oxcart.journal.store import Runs, checked_name, new_run_id
 from oxcart.memory.memory import Memory
 from oxcart.web.agents import Agents, Hire
 from oxcart.web.errors import Refusal
-from oxcart.web.feed import Feed, as_json
+from oxcart.web.feed import Feed, journalled
 from oxcart.web.toolshed import Toolshed
 
 MOST_WAITING = 64
 FAILED = "failed"
 """The status of a run that raised an error, such as that its model cannot be had."""
 
-_MOST_UNSTARTED_KEPT = 50
+_MOST_UNRECORDED = 50
 _log = logging.getLogger("oxcart")
 
 _Work = Callable[[Hire], Generator[Event, None, None]]
@@ -38,8 +38,9 @@ class Turns:
         self._at_once = at_once
         self._workers = ThreadPoolExecutor(at_once, "oxcart-turn")
         self._active: dict[str, tuple[Feed, Future[None]]] = {}
-        self._unstarted: dict[str, Feed] = {}
-        """Those that ended before they had a journal, so that their questions are not lost."""
+        self._unrecorded: dict[str, Feed] = {}
+        """Those whose end no journal tells, since they never began or raised an error."""
+        self._is_closed = False
         self._lock = threading.RLock()
 
     def ask(self, prompt: str, *, refusal: str | None = None, **options: Unpack[RunOptions]) -> Feed:
@@ -65,12 +66,26 @@ class Turns:
 
         return self._queued(Feed(run_id, prompt.strip(), conversation), work)
 
-    def resume(self, started: RunStarted, verdict: bool | str | None) -> Feed:
+    def resume(self, started: RunStarted, verdict: bool | str | None, call_id: str | None) -> Feed:
         run_id = started.run_id
-        feed = Feed(
-            run_id, started.prompt, started.conversation, list(map(as_json, self._runs.lines(run_id)[1:]))
-        )
-        return self._queued(feed, lambda hire: hire.agent.stream_resume(run_id, approve=verdict))
+
+        def check(hire: Hire) -> None:
+            last = self._runs.read(run_id)[-1]
+            waiting = last.result.pending if isinstance(last, RunFinished) else None
+            if call_id not in (None, waiting and waiting.id):  # another tab has answered it
+                raise Refusal(409, "That call no longer waits for approval.")
+            if self._runs.is_going_on(run_id):
+                raise Refusal(409, "This run is going on already.")
+            if lacking := set(started.tools) - set(hire.agent.tool_stats):
+                raise Refusal(409, f"This run had the tool {min(lacking)}. Switch that on, or ask again.")
+
+        def work(hire: Hire) -> Generator[Event, None, None]:
+            check(hire)  # again, or a yes that waited its turn could go to the next call
+            return hire.agent.stream_resume(run_id, approve=verdict)
+
+        check(self._agents.current)
+        earlier = journalled(self._runs, run_id)
+        return self._queued(Feed(run_id, started.prompt, started.conversation, earlier), work)
 
     def stop(self, run_id: str) -> None:
         with self._lock:
@@ -82,26 +97,31 @@ class Turns:
         feed.cancellation.cancel()
 
     def feeds(self) -> dict[str, Feed]:
-        """What the journals cannot tell: the runs that wait, go on, or never began."""
+        """What the journals cannot tell: the runs that wait, go on, failed or never began."""
         with self._lock:
-            return self._unstarted | {run_id: feed for run_id, (feed, _) in self._active.items()}
+            return self._unrecorded | {run_id: feed for run_id, (feed, _) in self._active.items()}
 
     def forget(self, run_id: str) -> None:
         with self._lock:
-            self._unstarted.pop(run_id, None)
+            self._unrecorded.pop(run_id, None)
 
     def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
         for run_id in reversed(self.feeds()):
             self.stop(run_id)
         self._workers.shutdown()
 
     def _queued(self, feed: Feed, work: _Work) -> Feed:
         with self._lock:
+            if self._is_closed:
+                raise Refusal(503, "The server is stopping.")
             busy = {each.conversation for each, _ in self._active.values()} - {None}
             if feed.run_id in self._active or feed.conversation in busy:
                 raise Refusal(409, "This conversation has a run going on. Wait for it, or stop it.")
             if len(self._active) >= self._at_once + MOST_WAITING:
                 raise Refusal(429, f"{MOST_WAITING} questions are waiting already. Try again shortly.")
+            self.forget(feed.run_id)
             self._active[feed.run_id] = feed, self._workers.submit(self._run, feed, work)
         return feed
 
@@ -113,7 +133,8 @@ class Turns:
             with self._agents.hired() as hire, closing(work(hire)) as events:
                 for event in events:
                     self._tell(event, feed, hire)
-                    if not isinstance(event, RunFinished):
+                    # A stop just after the first two would not be journalled, and so would look like a crash.
+                    if not isinstance(event, RunStarted | CallJudged | RunFinished):
                         feed.cancellation.check()
             assert isinstance(event, RunFinished)
             status, error = event.result.status, event.result.error
@@ -127,7 +148,7 @@ class Turns:
 
     def _tell(self, event: Event, feed: Feed, hire: Hire) -> None:
         if isinstance(event, RunStarted):
-            hire.is_ready_as(event.model)
+            hire.mark_ready(event.model)
         elif isinstance(event, ToolFinished):
             self._toolshed.count(event.result)
         feed.add(event)
@@ -135,8 +156,8 @@ class Turns:
     def _end(self, feed: Feed, status: str, error: str | None) -> None:
         with self._lock:
             del self._active[feed.run_id]
-            if not any(each["type"] == "run_started" for each in feed.records):
-                self._unstarted[feed.run_id] = feed
-                if len(self._unstarted) > _MOST_UNSTARTED_KEPT:
-                    self.forget(next(iter(self._unstarted)))
+            if status == FAILED or not any(each["type"] == "run_started" for each in feed.records):
+                self._unrecorded[feed.run_id] = feed
+                if len(self._unrecorded) > _MOST_UNRECORDED:
+                    self.forget(next(iter(self._unrecorded)))
             feed.end(status, error)

@@ -11,14 +11,15 @@ export const route = (parts, ...values) => String.raw(parts, ...values.map(encod
 
 async function request(method, path, body) {
   const isRaw = body === undefined || body instanceof Blob;
+  const unreachable = () => {
+    throw new Error(t("The server cannot be reached. Is oxcart serve still running?"));
+  };
   const response = await fetch(`/api${path}`, {
     method,
     body: isRaw ? body : JSON.stringify(body),
     headers: { "Content-Type": isRaw ? "application/octet-stream" : "application/json" },
-  }).catch(() => {
-    throw new Error(t("The server cannot be reached. Is oxcart serve still running?"));
-  });
-  const text = await response.text();
+  }).catch(unreachable);
+  const text = await response.text().catch(unreachable);
   if (response.ok) return text ? parse(text) : null;
   const said = text.startsWith("{") ? parse(text).error.message : response.statusText;
   const message = response.status === 401 ? t("Open the link that oxcart serve printed.") : said;
@@ -32,7 +33,7 @@ export const api = {
   delete: (path) => request("DELETE", path),
 };
 
-// Each connection tells the run from its start, so `restart` comes first.
+// Each connection tells the run from its start, so `restart` comes first. The browser reconnects by itself.
 export function follow(runId, signal, { restart, add }) {
   if (signal.aborted) return;
   const source = new EventSource(route`/api/runs/${runId}/events`);
@@ -45,5 +46,6 @@ export function follow(runId, signal, { restart, add }) {
   };
   source.onerror = () => {
     if (source.readyState === EventSource.CLOSED) add({ type: "end", status: "interrupted" });
+    else add({ type: "progress", label: t("Waiting for the server") });
   };
 }

@@ -19,6 +19,18 @@ export function fill(element, ...children) {
   return element;
 }
 
+// As `fill`, for a view that is drawn anew as its data changes. An element with a `data-key` stays open and focused.
+export function redraw(element, ...children) {
+  const focused = document.activeElement.closest("[data-key]")?.dataset.key;
+  const opened = new Set([...element.querySelectorAll("[data-key][open]")].map((each) => each.dataset.key));
+  for (const each of fill(element, children).querySelectorAll("[data-key]")) {
+    if (opened.has(each.dataset.key)) each.open = true;
+    if (each.dataset.key === focused) (each.querySelector("summary") ?? each).focus({ preventScroll: true });
+  }
+}
+
+export const keyed = (key, element) => ((element.dataset.key = key), element);
+
 const ICONS = {
   chat: "M4 5h16v11H10l-4 4v-4H4z",
   runs: "M3 12h4l3-7 4 14 3-7h4",
@@ -59,7 +71,7 @@ export const button = (label, onclick, kind = "plain") =>
   h(`button.${kind}`, { type: "button", onclick }, label);
 
 export const iconButton = (name, label, onclick) =>
-  h("button.round", { type: "button", title: label, "aria-label": label, onclick }, icon(name));
+  h("button.round", { "type": "button", "title": label, "aria-label": label, onclick }, icon(name));
 
 // It can scroll, so the keyboard must be able to reach it.
 export const block = (text) => h("pre", { tabindex: 0 }, text);

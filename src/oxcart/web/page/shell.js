@@ -1,12 +1,12 @@
 // What surrounds every view: the sidebar, and the state of the model.
 
 import { api, route } from "./api.js";
-import { button, fill, h, icon, iconButton, pause } from "./dom.js";
-import { confirmed, problem, progressLine } from "./parts/notices.js";
+import { button, fill, h, icon, iconButton, keyed, pause, redraw } from "./dom.js";
+import { announce, announcer, confirmed, problem, progressLine } from "./parts/notices.js";
 import { baseName, language, t } from "./words.js";
 
 const conversations = h("ul.conversations");
-const banner = h("div.banner", { role: "status" });
+const banner = h("div.banner");
 const modelName = h("a.model", { href: "#/settings" });
 const folderName = h("span.folder");
 const shown = {};
@@ -21,8 +21,9 @@ function ifChanged(name, value, draw) {
 }
 
 export async function refreshConversations() {
-  const headings = await api.get("/conversations");
-  ifChanged("conversations", headings, () => fill(conversations, headings.map(conversationItem)));
+  const headings = await api.get("/conversations").catch(() => null);
+  if (!headings) return; // the banner tells of a server that is away
+  ifChanged("conversations", headings, () => redraw(conversations, headings.map(conversationItem)));
   markCurrent();
 }
 
@@ -34,8 +35,8 @@ function conversationItem({ name, title, is_busy }) {
     if (location.hash === href) location.hash = "#/chat";
     await refreshConversations();
   }
-  const action = is_busy ? h("span.spinner") : iconButton("trash", t("Delete the conversation"), remove);
-  return h("li", {}, h("a", { href, title }, title), action);
+  const action = is_busy ? h("span.spinner") : iconButton("trash", t("Delete “{}”", title), remove);
+  return h("li", {}, keyed(href, h("a", { href, title }, title)), action);
 }
 
 function markCurrent() {
@@ -48,11 +49,16 @@ export async function refreshStatus() {
   try {
     status = await api.get("/status");
   } catch (error) {
+    modelName.querySelector(".dot")?.classList.add("failed");
     return ifChanged("model", error.message, () => fill(banner, problem(error.message)));
   }
   const { state, name, progress, notices, error } = status.model;
   folderName.title = status.workspace;
   fill(folderName, baseName(status.workspace));
+  ifChanged("state", state, () => {
+    if (state === "loading") announce(t("Waiting for the model"));
+    if (state === "ready" && shown.state) announce(t("The model is ready"));
+  });
   ifChanged("model", status.model, () => {
     modelName.title = notices.join("\n");
     fill(modelName, h(`span.dot.${state}`), h("span", {}, name || t("Model")));
@@ -96,13 +102,15 @@ export function buildShell(views) {
   function setMenu(isOpen) {
     document.body.classList.toggle("menu-open", isOpen);
     menu.ariaExpanded = isOpen;
+    stage.inert = isOpen;
     if (isOpen) links[0].focus();
   }
+  const closeMenu = () => (setMenu(false), menu.focus());
   const sidebar = h(
     "aside",
     {
       onclick: (event) => event.target.closest("a") && setMenu(false),
-      onkeydown: (event) => event.key === "Escape" && (setMenu(false), menu.focus()),
+      onkeydown: (event) => event.key === "Escape" && closeMenu(),
     },
     h(
       "div.brand",
@@ -117,7 +125,7 @@ export function buildShell(views) {
       t("Conversations"),
       h(
         "a.round",
-        { href: "#/chat", title: t("New conversation"), "aria-label": t("New conversation") },
+        { "href": "#/chat", "title": t("New conversation"), "aria-label": t("New conversation") },
         icon("plus"),
       ),
     ),
@@ -131,13 +139,18 @@ export function buildShell(views) {
     ),
   );
   const title = h("b");
+  const stage = h("div.stage", {}, h("header.bar", {}, menu, title), banner, main);
   fill(
     document.body,
     button(t("Skip to the content"), () => main.focus(), "skip"),
     sidebar,
-    h("div.scrim", { onclick: () => setMenu(false) }),
-    h("div.stage", {}, h("header.bar", {}, menu, title), banner, main),
+    h("div.scrim", { onclick: closeMenu }),
+    stage,
+    announcer,
   );
+  setMenu(false);
+  matchMedia("(max-width: 760px)").onchange = () => setMenu(false);
+  addEventListener("focus", refreshConversations);
   watchStatus();
   return {
     show(name, root) {
@@ -145,7 +158,7 @@ export function buildShell(views) {
       document.title = `${fill(title, views[name].label).textContent} · Oxcart`;
       fill(main, root);
       if (document.activeElement === document.body) main.focus();
-      refreshConversations().catch(() => {}); // the banner tells of a server that is away
+      refreshConversations();
     },
   };
 }

@@ -53,7 +53,7 @@ const LABELS = {
   "Waiting for the model": t("Waiting for the model"),
   "Looking through the folder": t("Looking through the folder"),
   "Reading the instructions (once)": t("Reading the instructions (once)"),
-  Reading: t("Reading"),
+  "Reading": t("Reading"),
 };
 const ABOUT_A_MODEL = [
   [/^Loading (.+)/, (name) => t("Loading {}", name)],

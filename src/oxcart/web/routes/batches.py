@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from oxcart.web.batches import Batch, TaskReport
 from oxcart.web.desk import TheDesk
-from oxcart.web.routes.files import TAKES_A_FILE, Content
+from oxcart.web.routes.files import TAKES_A_FILE, Content, portable
 
 router = APIRouter(prefix="/api/batches", tags=["batches"])
 
@@ -39,7 +39,7 @@ def submit_questions(body: Questions, desk: TheDesk) -> Batch:
 @router.post("/files/{name}", status_code=202, openapi_extra=TAKES_A_FILE)
 def submit_file(name: str, content: Content, desk: TheDesk) -> Batch:
     """A task list as `oxcart run --input` takes it. The name's ending tells its format."""
-    return desk.batches.submit(name, content)
+    return desk.batches.submit(portable(name), content)
 
 
 @router.get("")

@@ -1,7 +1,6 @@
 """Asking, following, stopping and approving; and the conversations that this makes."""
 
 import secrets
-from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from oxcart.web.desk import TheDesk
 from oxcart.web.event_schema import SentEvent
-from oxcart.web.feed import Json, end_event
 from oxcart.web.history import Heading, Run
 from oxcart.web.markdown import Piece, pieces_of
 from oxcart.web.streaming import EventStream
@@ -70,27 +68,19 @@ def follow(run_id: str, desk: TheDesk) -> EventStream:
     """The run's events from its start, and on as they happen, up to `end`."""
     if feed := desk.turns.feeds().get(run_id):
         return EventStream(feed.follow())
-    run = desk.history.run(run_id)
-
-    async def stored() -> AsyncGenerator[Json, None]:
-        for event in (*run.events, end_event(run.status, run.error)):
-            yield event
-
-    return EventStream(stored())
+    return EventStream(desk.history.replay(desk.history.run(run_id)))
 
 
 @router.post("/runs/{run_id}/stop", status_code=204)
 def stop(run_id: str, desk: TheDesk) -> None:
-    if run_id not in desk.turns.feeds():
-        desk.history.stored(run_id)
-    desk.turns.stop(run_id)
+    desk.history.stop(run_id)
 
 
 @router.post("/runs/{run_id}/resume", status_code=202)
 def resume(run_id: str, body: Verdict, desk: TheDesk) -> Queued:
     """Go on with a run that was cut short, or answer the call that waits for approval."""
-    verdict = body.reason or False if body.approve is False else body.approve
-    feed = desk.turns.resume(desk.history.resumable(run_id, body.call_id), verdict)
+    verdict = (body.reason or False) if body.approve is False else body.approve
+    feed = desk.turns.resume(desk.history.resumable(run_id), verdict, body.call_id)
     return Queued(feed.run_id, feed.conversation)
 
 
@@ -108,7 +98,7 @@ def read_conversation(name: str, desk: TheDesk) -> list[Run]:
 @router.delete("/conversations/{name}", status_code=204)
 def delete_conversation(name: str, desk: TheDesk) -> None:
     """With its runs. What was saved of it to memory stays there."""
-    desk.history.delete_conversation(name)
+    desk.history.delete(desk.history.run_ids_of(name))
 
 
 @router.post("/markdown", response_model_exclude_defaults=True)

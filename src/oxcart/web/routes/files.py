@@ -1,6 +1,7 @@
 """Files that go in, files that come out, and the passages that answers cite."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
@@ -31,6 +32,11 @@ async def _content(request: Request) -> bytes:
 Content = Annotated[bytes, Depends(_content)]
 
 
+def portable(name: str) -> str:
+    """A name that the sender's system allows need not be one that every system does."""
+    return re.sub('[<>:"|?*]', "_", name)
+
+
 @dataclass(frozen=True)
 class Upload:
     path: str
@@ -46,7 +52,7 @@ def upload(name: str, content: Content, desk: TheDesk) -> Upload:
     own = desk.launch.root / UPLOADED
     shadowed = [each.name for each in own.iterdir()] if own.is_dir() else []
     private_folder(desk.launch.state)
-    path = OutputFolder(private_folder(desk.launch.uploads), shadowed).write(name, content)
+    path = OutputFolder(private_folder(desk.launch.uploads), shadowed).write(portable(name), content)
     return Upload(f"{UPLOADED}/{path.name}", len(content))
 
 

@@ -45,7 +45,7 @@ async def read_model(name: str) -> ModelCard:
 )
 async def complete(body: CompletionRequest, request: Request, desk: TheDesk) -> Any:
     """The last message is the question. The agent uses its own tools, and its own sampling settings."""
-    _check_model(body.model)
+    _check_model(body.model or MODEL)
     question, history, instructions = body.as_turn()
     feed = desk.turns.ask(question, history=history, instructions=instructions, refusal=_NOBODY_THERE)
     stop = partial(desk.turns.stop, feed.run_id)

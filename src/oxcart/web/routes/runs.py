@@ -34,9 +34,9 @@ def read_run(run_id: str, desk: TheDesk) -> Run:
 @router.get("/{run_id}/prompts")
 def read_prompts(run_id: str, desk: TheDesk) -> list[str]:
     """What the model was sent, for each `model_replied`. It is empty where only one reply was possible."""
-    return desk.history.archive.runs.prompts(desk.history.stored(run_id))
+    return desk.history.prompts(run_id)
 
 
 @router.delete("/{run_id}", status_code=204)
 def delete_run(run_id: str, desk: TheDesk) -> None:
-    desk.history.archive.delete([desk.history.stored(run_id)])
+    desk.history.delete([run_id])

@@ -7,6 +7,7 @@ from fastapi import APIRouter
 from oxcart.agent.styles import STYLES
 from oxcart.agent.system_prompts import SHIPPED
 from oxcart.core.profile import PROFILES
+from oxcart.core.text import well_formed
 from oxcart.engines.mock.model import MOCK
 from oxcart.models.catalog import ALIASES
 from oxcart.models.store import ModelStore
@@ -50,7 +51,7 @@ class Choices:
 async def read_status(desk: TheDesk) -> ServerStatus:
     statuses = [feed.status for feed in desk.turns.feeds().values()]
     return ServerStatus(
-        str(desk.launch.root),
+        well_formed(str(desk.launch.root)),
         desk.agents.current.status,
         desk.memory is not None,
         statuses.count("running"),

@@ -4,6 +4,7 @@ import { api, route } from "../api.js";
 import { fill, form, h, icon, iconButton } from "../dom.js";
 import { status } from "../shell.js";
 import { baseName, size, t } from "../words.js";
+import { removableFile, toast } from "./notices.js";
 
 export async function sendFile(path, file) {
   const limit = status?.limits.upload_bytes;
@@ -14,27 +15,28 @@ export async function sendFile(path, file) {
 
 export class Composer {
   #chips = h("div.attached");
+  #key;
   #uploading = 0;
   #isBusy = false;
 
   // `chat` has `ask(prompt)` and `stop()`.
   constructor(conversation, chat) {
     this.chat = chat;
-    this.key = `draft/${conversation}`;
-    const draft = JSON.parse(sessionStorage[this.key] ?? "{}");
+    this.#key = `draft/${conversation}`;
+    const draft = JSON.parse(sessionStorage[this.#key] ?? "{}");
     this.files = draft.files ?? [];
     this.input = h("textarea", {
-      rows: 1,
-      value: draft.text,
-      placeholder: t("Ask about the files in this folder"),
+      "rows": 1,
+      "value": draft.text,
+      "placeholder": t("Ask about the files in this folder"),
       "aria-label": t("Your question"),
-      oninput: () => this.#update(),
-      onkeydown: (event) => this.#pressed(event),
-      onpaste: ({ clipboardData }) => clipboardData.getData("text") || this.attach(clipboardData.files),
+      "oninput": () => this.#update(),
+      "onkeydown": (event) => this.#pressed(event),
+      "onpaste": ({ clipboardData }) => clipboardData.getData("text") || this.attach(clipboardData.files),
     });
     const picker = h("input", { type: "file", multiple: true, hidden: true });
     picker.onchange = () => this.attach(picker.files).finally(() => (picker.value = ""));
-    this.send = h("button.round.primary", { title: t("Send"), "aria-label": t("Send") }, icon("send"));
+    this.send = h("button.round.primary", { "title": t("Send"), "aria-label": t("Send") }, icon("send"));
     this.stop = iconButton("stop", t("Stop"), chat.stop);
     this.stop.classList.add("primary");
     const row = h(
@@ -54,6 +56,13 @@ export class Composer {
     this.#update();
   }
 
+  // A new conversation has been given its name.
+  moveTo(conversation) {
+    sessionStorage.removeItem(this.#key);
+    this.#key = `draft/${conversation}`;
+    this.#update();
+  }
+
   set isBusy(value) {
     this.#isBusy = value;
     this.#update();
@@ -66,10 +75,11 @@ export class Composer {
       try {
         const { path } = await sendFile(route`/uploads/${file.name}`, file);
         this.files.push(path);
-      } finally {
-        this.#uploading--;
-        this.#update();
+      } catch (error) {
+        toast(error.message, "bad");
       }
+      this.#uploading--;
+      this.#update();
     }
   }
 
@@ -83,8 +93,8 @@ export class Composer {
   async #submit() {
     if (this.send.disabled) return;
     const [text, files] = [this.input.value, this.files];
-    // Evidence is gathered from the files that a question names.
-    const unnamed = files.filter((path) => !text.includes(baseName(path)));
+    // Evidence is gathered from the files that a question names. A bare name may also be the folder's own file.
+    const unnamed = files.filter((path) => !text.includes(path));
     this.#write("", []);
     try {
       await this.chat.ask([text.trim(), unnamed.join(", ")].filter(Boolean).join("\n"));
@@ -108,13 +118,7 @@ export class Composer {
       );
       return api.delete(route`/uploads/${baseName(path)}`);
     };
-    return h(
-      "span.chip",
-      {},
-      icon("file"),
-      h("span", {}, baseName(path)),
-      iconButton("close", t("Remove {}", baseName(path)), remove),
-    );
+    return removableFile(baseName(path), baseName(path), remove);
   }
 
   #update() {
@@ -127,7 +131,7 @@ export class Composer {
     );
     this.input.style.height = "auto";
     if (this.input.isConnected) this.input.style.height = `${this.input.scrollHeight}px`;
-    sessionStorage[this.key] = JSON.stringify({
+    sessionStorage[this.#key] = JSON.stringify({
       text: this.input.value.slice(0, 1_000_000),
       files: this.files,
     });

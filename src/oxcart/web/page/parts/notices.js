@@ -1,6 +1,6 @@
 // Ways of telling the user something.
 
-import { button, h, icon, iconButton } from "../dom.js";
+import { button, fill, h, icon, iconButton } from "../dom.js";
 import { STATUSES, number, progressLabel, size, t } from "../words.js";
 
 export const problem = (text, ...actions) =>
@@ -34,11 +34,18 @@ export function progressLine(progress) {
     h("span.spinner"),
     label,
     done < total && [
-      h("progress", { value: done, max: total, "aria-label": label }),
+      h("progress", { "value": done, "max": total, "aria-label": label }),
       h("span.hint", {}, `${amount(done)} / ${amount(total)}`),
     ],
   );
 }
+
+// For screen readers: only what is worth interrupting for, and so no draft and no count.
+export const announcer = h("div.unseen", { role: "status" });
+export const announce = (text) => fill(announcer, text);
+
+export const removableFile = (name, label, remove) =>
+  h("span.chip", {}, icon("file"), h("span", {}, label), iconButton("close", t("Remove {}", name), remove));
 
 export function toast(text, kind = "good") {
   document.querySelector(".toast")?.remove();
@@ -53,8 +60,8 @@ export function dialog(title, ...children) {
     "dialog",
     {
       "aria-label": title,
-      onclose: () => element.remove(),
-      onmousedown: (event) => event.target === element && element.close(),
+      "onclose": () => element.remove(),
+      "onmousedown": (event) => event.target === element && element.close(),
     },
     h(
       "header",

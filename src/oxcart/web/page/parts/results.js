@@ -2,8 +2,11 @@
 
 import { api, route } from "../api.js";
 import { block, h, icon } from "../dom.js";
+import { status } from "../shell.js";
 import { baseName, number, t } from "../words.js";
 import { caution, dialog } from "./notices.js";
+
+const SHORT_CELL = 24;
 
 export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
 
@@ -16,9 +19,9 @@ export const argumentList = (args) =>
 
 export const briefly = (args) => Object.values(args).map(asText).join(", ");
 
+const isNumber = (cell) => cell == null || (/^(number|string)$/.test(typeof cell) && !isNaN(cell));
+
 export function table(columns, rows) {
-  const isNumber = (cell) =>
-    cell == null || cell === "" || (/^(number|string)$/.test(typeof cell) && !isNaN(cell));
   const kinds = columns.map((_, at) =>
     rows.length && rows.every((row) => isNumber(row[at])) ? ".number" : "",
   );
@@ -37,8 +40,17 @@ export function table(columns, rows) {
   );
 }
 
+// A short value, such as a date, is not broken over lines. A long one keeps its own line breaks.
+const dataCell = (cell) =>
+  isNumber(cell)
+    ? cell
+    : h(asText(cell).length > SHORT_CELL ? "div.long-cell" : "div.short-cell", {}, asText(cell));
+
 const partOfTable = ({ columns, rows, num_rows }) => [
-  table(columns, rows),
+  table(
+    columns,
+    rows.map((row) => row.map(dataCell)),
+  ),
   num_rows > rows.length &&
     h("p.hint", {}, t("The first {} of {} rows", number(rows.length), number(num_rows))),
 ];
@@ -71,14 +83,23 @@ function placeOf({ path, sheet, page, line, end_line }) {
   return [path, sheet, page && t("page {}", page), line && lines].filter(Boolean).join(" · ");
 }
 
-export function sourceLink(source) {
+export function sourceLink(source, folder) {
   if (source.memory_id) {
     const label = h("span", {}, source.excerpt || source.memory_id);
     return h("a.chip", { href: route`#/memory/${source.memory_id}` }, icon("memory"), label);
   }
-  const onclick = () => openPassage(source);
+  // The same name in this folder would be another file.
+  const onclick = () =>
+    folder && folder !== status?.workspace ? openExcerpt(source, folder) : openPassage(source);
   return h("button.chip", { type: "button", onclick }, icon("file"), h("span", {}, placeOf(source)));
 }
+
+const openExcerpt = (source, folder) =>
+  dialog(
+    placeOf(source),
+    h("p.hint", {}, t("This file is in another folder: {}", folder)),
+    source.excerpt && block(source.excerpt),
+  );
 
 async function openPassage(source) {
   const passage = await api.post("/passage", source).catch((error) => ({ lines: [], error: error.message }));

@@ -4,18 +4,38 @@ import { api, follow, route } from "../api.js";
 import { button, fill, form, h } from "../dom.js";
 import { STATUSES, duration, number, t } from "../words.js";
 import { Prose } from "./markdown.js";
-import { caution, problem, progressLine, toast } from "./notices.js";
+import { announce, caution, problem, progressLine, toast } from "./notices.js";
 import { argumentList, briefly, fileLink, sourceLink, tableIn } from "./results.js";
 import { stepElement, stepOf } from "./steps.js";
 
 const SHORT_RESULT = 40; // a longer one reads better in its step
+const KEPT_OF_A_LIST = 6;
 const LIVE = ["queued", "running"];
-const RESUMABLE = ["cancelled", "interrupted", "engine_error", "context_overflow"];
+const RESUMABLE = ["cancelled", "interrupted", "failed", "engine_error", "context_overflow"];
+
+// A long list would push the answer out of sight.
+function folded(list, { keepsTheLast = false } = {}) {
+  const items = [...list.children];
+  if (items.length <= 2 * KEPT_OF_A_LIST) return list;
+  const surplus = keepsTheLast ? items.slice(0, -KEPT_OF_A_LIST) : items.slice(KEPT_OF_A_LIST);
+  for (const item of surplus) item.hidden = true;
+  function unfold() {
+    for (const item of surplus) item.hidden = false;
+    list.tabIndex = -1;
+    list.focus({ preventScroll: true });
+    more.remove();
+  }
+  const more = button(t("Show all {}", number(items.length)), unfold, "quiet.unfold");
+  if (keepsTheLast) list.prepend(more);
+  else list.append(more);
+  return list;
+}
 
 const section = (title, items) =>
-  items.length > 0 && h("div.backing", {}, h("span.label", {}, title), h("div", {}, items));
+  items.length > 0 && h("div.backing", {}, h("span.label", {}, title), folded(h("div", {}, items)));
 
-export function backingOf(result) {
+// `folder` is the one that the run had.
+export function backingOf(result, folder) {
   const working = result.working.map(({ args, result }) =>
     h("code.working", {}, briefly(args), result.length <= SHORT_RESULT && ` → ${result}`),
   );
@@ -25,7 +45,10 @@ export function backingOf(result) {
       t("Files"),
       result.files.map((path) => fileLink(path)),
     ),
-    section(t("Sources"), result.sources.map(sourceLink)),
+    section(
+      t("Sources"),
+      result.sources.map((source) => sourceLink(source, folder)),
+    ),
     section(t("Working"), working),
     section(
       t("Notes"),
@@ -37,17 +60,19 @@ export function backingOf(result) {
 export class Turn {
   #steps = h("div.steps");
   #answer = new Prose();
-  #ending = h("div.ending", { "aria-live": "polite" });
+  #ending = h("div.ending");
   #running = new Map();
   #draft = "";
   #result = null;
+  #folder = null;
+  #status = null;
   #ms = 0;
   #lastAt = null;
 
   // `chat` has the view's `signal`, and `changed()` and `ask(prompt)`.
   constructor(run, chat) {
     Object.assign(this, { id: run.run_id, prompt: run.prompt, chat, isLive: LIVE.includes(run.status) });
-    const question = h("p.question", {}, run.prompt);
+    const question = h("p.question", { "role": "heading", "aria-level": 2 }, run.prompt);
     this.element = h("article.turn", {}, question, this.#steps, this.#answer.element, this.#ending);
     if (this.isLive) {
       this.#follow();
@@ -58,6 +83,11 @@ export class Turn {
   }
 
   stop = () => api.post(route`/runs/${this.id}/stop`);
+
+  shows(run) {
+    const isAtTheSameCall = run.events.at(-1)?.result?.pending?.id === this.#result?.pending?.id;
+    return run.run_id === this.id && (this.isLive || (run.status === this.#status && isAtTheSameCall));
+  }
 
   #follow() {
     this.isLive = true;
@@ -73,9 +103,10 @@ export class Turn {
   }
 
   #add(event) {
-    if (event.type === "end") return this.#end(event).then(this.chat.changed);
+    if (event.type === "end") return this.#end(event).then(() => this.#tellOfTheEnd());
     if (event.type === "progress") return this.#wait(event);
     if (event.type === "text_delta") return this.#write(this.#draft + event.text);
+    if (event.type === "run_started") this.#folder = event.workspace;
     // A pause for approval is not the run's time.
     this.#ms += this.#lastAt ? Date.parse(event.at) - this.#lastAt : 0;
     this.#lastAt = event.type === "run_finished" ? null : Date.parse(event.at);
@@ -110,17 +141,24 @@ export class Turn {
 
   async #end({ status, error }) {
     const result = this.#result?.status === status ? this.#result : null;
-    this.isLive = false;
+    [this.isLive, this.#status] = [false, status];
     this.#steps.querySelectorAll(".spinner").forEach((spinner) => spinner.classList.add("still"));
+    folded(this.#steps, { keepsTheLast: true });
     await this.#answer.show(result?.answer ?? "", result?.unverified);
     this.#answer.element.classList.remove("draft");
     if (result?.pending) return fill(this.#ending, this.#approval(result.pending));
     fill(
       this.#ending,
-      result && (result.answer || result.files.length > 0) && backingOf(result),
+      result && (result.answer || result.files.length > 0) && backingOf(result, this.#folder),
       status !== "success" && this.#trouble(status, error),
       result?.answer && this.#footer(result),
     );
+  }
+
+  #tellOfTheEnd() {
+    const notices = this.#ending.querySelectorAll(".approval > b, .notice:not([role]) p");
+    announce([this.#answer.element, ...notices].map((each) => each.innerText).join("\n"));
+    return this.chat.changed();
   }
 
   #trouble(status, error) {
@@ -130,12 +168,12 @@ export class Turn {
       : button(t("Ask again"), () => this.chat.ask(this.prompt));
     action.classList.add("only-last");
     const isMild = status === "cancelled" || !error;
-    return isMild ? caution(STATUSES[status], action) : problem(`${STATUSES[status]}: ${error}`, action);
+    return isMild ? caution(STATUSES[status], action) : problem(t("{}: {}", STATUSES[status], error), action);
   }
 
   #approval(call) {
     const reason = h("input", {
-      placeholder: t("Why not? (optional)"),
+      "placeholder": t("Why not? (optional)"),
       "aria-label": t("Why not? (optional)"),
     });
     const judge = (approve) => this.#resume({ approve, reason: reason.value, call_id: call.id });
@@ -150,13 +188,21 @@ export class Turn {
       h("b", {}, t("{} needs your approval", call.name)),
       argumentList(call.args),
       form(() => judge(false), h("div.actions.only-last", {}, actions)),
+      h("p.hint.not-last", {}, t("It was not run, since the conversation went on.")),
     );
   }
 
   async #resume(verdict) {
-    // After a 409 another tab has done it, and following shows what came of that.
-    await api.post(route`/runs/${this.id}/resume`, verdict).catch((error) => toast(error.message, "bad"));
-    this.#follow();
+    if (this.isLive) return; // a double click
+    this.isLive = true;
+    try {
+      await api.post(route`/runs/${this.id}/resume`, verdict);
+    } catch (error) {
+      toast(error.message, "bad");
+      // After a 409 another tab may have done it, and following shows what came of that.
+      this.isLive = error.status === 409;
+    }
+    if (this.isLive) this.#follow();
     this.chat.changed();
   }
 

@@ -1,5 +1,5 @@
 import { api, route } from "../api.js";
-import { button, field, fill, form, h, pause } from "../dom.js";
+import { button, field, fill, form, h, keyed, pause, redraw } from "../dom.js";
 import { sendFile } from "../parts/composer.js";
 import { backTo, badge, caution, empty, figures, heading, problem } from "../parts/notices.js";
 import { fileLink, table } from "../parts/results.js";
@@ -11,7 +11,7 @@ const bar = ({ done, total }) =>
   h(
     "span.progress.unbroken",
     {},
-    h("progress", { value: done, max: total, "aria-label": t("Done") }),
+    h("progress", { "value": done, "max": total, "aria-label": t("Done") }),
     `${number(done)} / ${number(total)}`,
   );
 
@@ -20,9 +20,13 @@ export const batches = (root, id, signal) => (id ? oneBatch(root, id, signal) : 
 // Draws what `path` gives, and again whenever that changes, for as long as `goesOn`.
 async function watch(path, signal, goesOn, draw) {
   for (let before; !signal.aborted; await pause(700)) {
-    const found = await api.get(path);
-    if (signal.aborted) return;
-    if (before !== (before = JSON.stringify(found))) draw(found);
+    const found = await api.get(path).catch((error) => {
+      if (error.status || !before) throw error; // otherwise the server is away, as the banner tells
+    });
+    if (!found || signal.aborted) continue;
+    const now = JSON.stringify(found);
+    if (now !== before) draw(found);
+    before = now;
     if (!goesOn(found)) return;
   }
 }
@@ -70,11 +74,16 @@ function allBatches(root, signal) {
     (all) => all.some(isLive),
     (all) => {
       const rows = all.map((each) => [
-        h("div", {}, h("a", { href: route`#/batches/${each.id}` }, each.name), h("p.hint", {}, each.id)),
+        h(
+          "div",
+          {},
+          keyed(each.id, h("a", { href: route`#/batches/${each.id}` }, each.name)),
+          h("p.hint", {}, each.id),
+        ),
         badge(each.state),
         bar(each),
       ]);
-      fill(
+      redraw(
         list,
         rows.length
           ? table([t("Batch"), t("Status"), t("Done")], rows)
@@ -90,7 +99,7 @@ const taskRow = (task) => [
   h(
     "div",
     {},
-    task.run_id && h("a.clamped", { href: route`#/runs/${task.run_id}` }, task.question),
+    task.run_id && keyed(task.run_id, h("a.clamped", { href: route`#/runs/${task.run_id}` }, task.question)),
     h("p.plain-text", {}, task.answer || task.error?.message),
     task.unverified.length > 0 && h("mark", {}, t("No file or tool backs: {}", task.unverified.join(", "))),
     h("p.hint", {}, [...new Set(task.tools)].join(", ")),
@@ -122,13 +131,19 @@ function oneBatch(root, id, signal, limit = PAGE) {
         h(
           "div.actions",
           {},
-          isLive(batch) && [bar(batch), button(t("Stop"), () => api.post(route`/batches/${id}/stop`))],
+          isLive(batch) && [
+            bar(batch),
+            keyed(
+              "stop",
+              button(t("Stop"), () => api.post(route`/batches/${id}/stop`)),
+            ),
+          ],
           batch.report && fileLink(batch.report, t("Download the report")),
         ),
         tasks.length > 0 && table([t("Task"), t("Status"), t("Answer"), t("Time")], tasks.map(taskRow)),
         tasks.length === limit && button(t("Show more"), more),
       );
-      fill(root, sheet);
+      redraw(root, sheet);
     },
   );
 }

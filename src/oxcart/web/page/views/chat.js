@@ -21,10 +21,26 @@ const welcome = () =>
   );
 
 export async function chat(root, conversation, signal) {
-  const turns = [];
+  let turns = [];
   const thread = h("div.thread");
   const scroller = h("div.scroller", {}, thread);
   const live = () => turns.find((turn) => turn.isLive);
+
+  // Another tab or the terminal may have added turns, or answered a call. Those that are as they were stay.
+  async function catchUp() {
+    const before = turns;
+    const runs = conversation ? await api.get(route`/conversations/${conversation}`) : [];
+    if (turns !== before) return catchUp(); // a later answer has overtaken this one
+    turns = runs.map((run) => turns.find((turn) => turn.shows(run)) ?? new Turn(run, view));
+    await Promise.all(turns.map((turn) => turn.drawn));
+    const wanted = turns.length ? turns.map((turn) => turn.element) : [welcome()];
+    // One by one, since an element that is put back loses its focus and its scrolling.
+    for (const child of [...thread.children]) if (!wanted.includes(child)) child.remove();
+    wanted.forEach(
+      (each, at) => each === thread.children[at] || thread.insertBefore(each, thread.children[at]),
+    );
+    composer.isBusy = Boolean(live());
+  }
 
   const view = {
     signal,
@@ -36,16 +52,21 @@ export async function chat(root, conversation, signal) {
     },
     async ask(prompt) {
       composer.isBusy = true;
-      const queued = await api.post("/runs", { prompt, conversation: conversation || null }).finally(() => {
-        composer.isBusy = Boolean(live());
-      });
+      const queued = await api
+        .post("/runs", { prompt, conversation: conversation || null })
+        .catch((error) => {
+          composer.isBusy = Boolean(live());
+          if (error.status === 409) catchUp();
+          throw error;
+        });
       if (signal.aborted) return;
       if (!conversation) {
         conversation = queued.conversation;
-        composer.key = `draft/${conversation}`;
+        composer.moveTo(conversation);
         history.replaceState(null, "", route`#/chat/${conversation}`);
       }
-      turns.push(new Turn({ run_id: queued.run_id, prompt, status: "queued" }, view));
+      if (!turns.some((turn) => turn.id === queued.run_id))
+        turns = [...turns, new Turn({ run_id: queued.run_id, prompt, status: "queued" }, view)];
       thread.querySelector(".welcome")?.remove();
       thread.append(turns.at(-1).element);
       scroller.scrollTop = scroller.scrollHeight;
@@ -54,10 +75,8 @@ export async function chat(root, conversation, signal) {
   };
   const composer = new Composer(conversation, view);
 
-  const runs = conversation ? await api.get(route`/conversations/${conversation}`) : [];
-  turns.push(...runs.map((run) => new Turn(run, view)));
-  await Promise.all(turns.map((turn) => turn.drawn));
-  fill(thread, turns.length ? turns.map((turn) => turn.element) : welcome());
+  await catchUp();
+  addEventListener("focus", () => catchUp().catch(() => {}), { signal }); // the next question will tell why
   fill(root, scroller, composer.element);
   composer.isBusy = Boolean(live());
   composer.input.focus();
@@ -76,7 +95,7 @@ function keepAtTheEnd(scroller, thread, signal) {
     follows = isAtTheEnd || (follows && scroller.scrollTop >= lastTop);
     lastTop = scroller.scrollTop;
   };
-  thread.addEventListener("click", (event) => (follows &&= !event.target.closest("summary")));
+  thread.addEventListener("click", (event) => (follows &&= !event.target.closest("summary, .unfold")));
   const observer = new ResizeObserver(() => follows && (scroller.scrollTop = scroller.scrollHeight));
   observer.observe(thread);
   signal.addEventListener("abort", () => observer.disconnect());

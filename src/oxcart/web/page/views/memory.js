@@ -12,8 +12,8 @@ async function allMemories(root) {
   const list = h("div.stack");
   let typing;
   const search = h("input", {
-    type: "search",
-    placeholder: t("Search memory"),
+    "type": "search",
+    "placeholder": t("Search memory"),
     "aria-label": t("Search memory"),
   });
   search.value = sessionStorage.memoryQuery ?? "";
@@ -81,7 +81,7 @@ async function oneMemory(root, id) {
   const path = route`/memories/${id}`;
   const { memory, history } = await api.get(path);
   const rows = Math.min(24, Math.max(6, memory.text.split("\n").length + 2));
-  const editor = h("textarea", { rows, required: true, value: memory.text, "aria-label": t("Text") });
+  const editor = h("textarea", { rows, "required": true, "value": memory.text, "aria-label": t("Text") });
   async function save() {
     await api.put(path, { text: editor.value, updated_at: memory.updated_at });
     await oneMemory(root, id);

@@ -1,5 +1,5 @@
 import { api, follow, route } from "../api.js";
-import { block, button, fill, h } from "../dom.js";
+import { block, button, fill, h, keyed, redraw } from "../dom.js";
 import { contextChart } from "../parts/context-chart.js";
 import { Prose } from "../parts/markdown.js";
 import { backTo, badge, confirmed, empty, figures, heading, problem } from "../parts/notices.js";
@@ -26,14 +26,19 @@ async function allRuns(root, shown) {
     rows.length
       ? table([t("Question"), t("Status"), t("Model"), t("Started")], rows)
       : empty(t("There are no runs yet.")),
-    shown.length < total && button(t("Show more"), () => allRuns(root, shown)),
+    shown.length < total &&
+      keyed(
+        "more",
+        button(t("Show more"), () => allRuns(root, shown)),
+      ),
   );
-  fill(root, sheet);
+  redraw(root, sheet);
 }
 
 async function oneRun(root, runId, signal) {
   const run = await api.get(route`/runs/${runId}`);
   const { events } = run;
+  const isLive = ["queued", "running"].includes(run.status);
   const result = events.at(-1)?.type === "run_finished" ? events.at(-1).result : null;
   const answer = new Prose();
   await answer.show(result?.answer, result?.unverified);
@@ -53,21 +58,23 @@ async function oneRun(root, runId, signal) {
     ),
     run.error && run.status !== "cancelled" && problem(run.error),
     result && usageOf(result.usage, events),
-    h("h2", {}, t("Timeline")),
-    timeline(runId, events),
-    h("h2", {}, t("Context by step")),
-    contextChart(events),
-    result?.answer && [h("h2", {}, t("Answer")), answer.element, backingOf(result)],
+    events.length > 1 && [
+      h("h2", {}, t("Timeline")),
+      timeline(runId, events),
+      h("h2", {}, t("Context by step")),
+      contextChart(events),
+    ],
+    result?.answer && [h("h2", {}, t("Answer")), answer.element, backingOf(result, events[0].workspace)],
     h(
       "div.actions",
       {},
       run.conversation &&
         h("a.plain", { href: route`#/chat/${run.conversation}` }, t("Open the conversation")),
-      result && button(t("Delete"), remove, "danger"),
+      !isLive && button(t("Delete"), remove, "danger"),
     ),
   );
-  fill(root, sheet);
-  if (["queued", "running"].includes(run.status)) redrawAtNews(root, run, signal);
+  redraw(root, sheet);
+  if (isLive) redrawAtNews(root, run, signal);
 }
 
 function redrawAtNews(root, run, signal) {
@@ -77,11 +84,7 @@ function redrawAtNews(root, run, signal) {
     records += Boolean(event.at);
     if (heard.signal.aborted || (records <= run.events.length && event.type !== "end")) return;
     heard.abort();
-    // A run of another process has no live events, so its stream ends at once.
-    setTimeout(
-      () => signal.aborted || oneRun(root, run.run_id, signal),
-      event.status === "running" ? 3000 : 200,
-    );
+    setTimeout(() => signal.aborted || oneRun(root, run.run_id, signal), 500);
   }
   follow(run.run_id, AbortSignal.any([signal, heard.signal]), { restart: () => (records = 0), add });
 }
@@ -109,7 +112,7 @@ function timeline(runId, events) {
     const bar = h(`i.${event.type}`, {
       style: { marginLeft: `min(${share(end - ms)}, 100% - 3px)`, width: share(ms) },
     });
-    return stepElement({ ...step, ms }, { extra: h("span.span", {}, bar) });
+    return keyed(at, stepElement({ ...step, ms }, { extra: h("span.span", {}, bar) }));
   });
   return h("div.steps.timeline", {}, rows);
 }

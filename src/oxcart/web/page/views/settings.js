@@ -1,6 +1,6 @@
 import { api, route } from "../api.js";
-import { checkbox, field, fill, form, h, icon, iconButton, select } from "../dom.js";
-import { heading, toast } from "../parts/notices.js";
+import { checkbox, field, fill, form, h, select } from "../dom.js";
+import { heading, removableFile, toast } from "../parts/notices.js";
 import { refreshStatus } from "../shell.js";
 import { baseName, size, t } from "../words.js";
 
@@ -53,14 +53,7 @@ function memoryGroup(saved, memories) {
 
 function uploadChip({ path, size: bytes }) {
   const remove = () => api.delete(route`/uploads/${baseName(path)}`).then(() => chip.remove());
-  const label = h("span", {}, `${baseName(path)} · ${size(bytes)}`);
-  const chip = h(
-    "span.chip",
-    {},
-    icon("file"),
-    label,
-    iconButton("close", t("Remove {}", baseName(path)), remove),
-  );
+  const chip = removableFile(baseName(path), `${baseName(path)} · ${size(bytes)}`, remove);
   return chip;
 }
 

@@ -74,7 +74,7 @@ const outcomeOf = (result) => [
     "div.actions",
     {},
     result.files.map((path) => fileLink(path)),
-    result.sources.map(sourceLink),
+    result.sources.map((source) => sourceLink(source)),
   ),
   result.output != null && folded(t("As JSON"), result.output),
 ];
