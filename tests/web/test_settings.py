@@ -114,3 +114,12 @@ def test_a_stopped_batch_reports_what_was_done(folder):
         released.append(True)
     assert report["batch"]["state"] == "stopped"
     assert [task["status"] for task in report["tasks"]] == ["success", "unfinished", "unfinished"]
+
+
+def test_the_server_that_the_file_names_takes_any_models_name(folder, tmp_path):
+    with chat_server(said("Aye."), owner="vllm") as (url, requests):
+        (tmp_path / "oxcart.toml").write_text(f"base_url = '{url}'")
+        with serving_folder(folder, engine=None) as served:
+            served.set(model="other:4b").raise_for_status()
+            assert (served.ask("Hello")["answer"], requests[-1]["model"]) == ("Aye.", "other:4b")
+            assert served.get("/settings/choices")["downloadable_models"] == []

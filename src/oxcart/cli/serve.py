@@ -50,6 +50,6 @@ def serve(
     with suppress(KeyboardInterrupt), Server(launch, port, own_token) as server:
         # The user's own token stays out of logs.
         print(f"{server.url}/" if own_token else f"{server.url}/?token={server.token}", flush=True)
-        signing_in = ", and enter OXCART_TOKEN" * bool(own_token)
+        signing_in = ", and enter OXCART_TOKEN" if own_token else ""
         typer.echo(f"Serving {launch.root}. Open the link{signing_in}. Ctrl-C stops.", err=True)
         server.wait()

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from oxcart.core.errors import StorageError
+from oxcart.core.errors import InputError, StorageError
 from oxcart.journal.store import Runs, checked_name
 from oxcart.system.storage import PRIVATE, private_folder, replacing, storing
 
@@ -21,10 +21,10 @@ class Conversation:
             stored = json.loads(self._path.read_bytes())
             if stored["version"] > VERSION:
                 raise StorageError(f"{self._path} was written by a newer Oxcart. Upgrade to open it.")
-            return tuple(stored["runs"])
+            return tuple(checked_name(run_id, "run id") for run_id in stored["runs"])
         except FileNotFoundError:
             return ()
-        except (ValueError, LookupError, TypeError) as error:
+        except (ValueError, LookupError, TypeError, InputError) as error:
             raise StorageError(f"{self._path} is damaged. Use another conversation name.") from error
 
     def turns(self) -> list[str]:

@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
@@ -21,7 +20,7 @@ from oxcart.models.store import ModelStore
 from oxcart.web.launch import Launch
 from oxcart.web.preferences import Preferences
 from oxcart.web.toolshed import Toolshed
-from oxcart.wiring.settings import read_settings
+from oxcart.wiring.settings import ModelProfile
 
 _log = logging.getLogger("oxcart")
 
@@ -97,12 +96,10 @@ class Agents:
     def made_for(self, preferences: Preferences) -> Agent:
         """Nothing is loaded yet, but bad settings are refused."""
         launch, model = self._launch, preferences.model
-        base_url = None if model == MOCK else launch.base_url
-        if model and model != MOCK and not base_url:
-            _check_local(model)
+        _refuse_if_unknown(launch.chosen(model, preferences.profile))
         return Agent(
             model or launch.engine,
-            base_url=base_url,
+            base_url=None if model == MOCK else launch.base_url,
             tools=None
             if style_named(preferences.style).tools
             else self._toolshed.without(preferences.tools_off),
@@ -161,8 +158,9 @@ def _engine_of(preferences: Preferences) -> tuple[str | None, str | None]:
     return preferences.model, None if preferences.profile in PROFILES else preferences.profile
 
 
-def _check_local(model: str) -> None:
-    settings = read_settings(None)
+def _refuse_if_unknown(chosen: ModelProfile) -> None:
     with suppress(OSError, RuntimeError):  # loading will tell of a path that cannot be one
-        if not (model in settings.profiles or model in settings.roles or Path(model).expanduser().is_dir()):
-            ModelStore().find(model)
+        if isinstance(chosen.model, str) and not (
+            chosen.model == MOCK or chosen.base_url or chosen.needs_transformers
+        ):
+            ModelStore().find(chosen.model)

@@ -120,7 +120,7 @@ class History:
 
     def run_ids_of(self, name: str) -> list[str]:
         unstored = [run_id for run_id, feed in self._turns.feeds().items() if feed.conversation == name]
-        run_ids = [*filter(self._runs.exists, Conversation(self._home, name).runs()), *unstored]
+        run_ids = [*Conversation(self._home, name).turns(), *unstored]
         if not run_ids:
             raise Refusal(404, f"There is no conversation {name!r}.")
         return list(dict.fromkeys(run_ids))

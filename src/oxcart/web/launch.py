@@ -3,11 +3,14 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from oxcart.core.model import Engine
+from oxcart.engines.mock.model import MOCK
 from oxcart.system.storage import home_folder
+from oxcart.wiring.settings import ModelProfile, read_settings
 from oxcart.wiring.tools import DEFAULT_OUTPUT
 
 _AT_ONCE_ON_A_SERVER = 4
@@ -28,10 +31,22 @@ class Launch:
     agent_options: Mapping[str, Any] = field(default_factory=dict)
     """Those that the page cannot change."""
 
+    def chosen(self, model: str | None, profile: str | None) -> ModelProfile:
+        """Where that model would run, once `oxcart.toml` has had its say."""
+        given = ModelProfile(
+            base_url=None if model == MOCK else self.base_url, engine=self.agent_options.get("engine")
+        )
+        return read_settings(None).chosen(model or self.engine, profile, given)
+
+    @cached_property
+    def server(self) -> str | None:
+        """That of the model with which it starts."""
+        return self.chosen(self.preferences.get("model"), self.preferences.get("profile")).base_url
+
     @property
     def runs_at_once(self) -> int:
         """Runs that took turns at one slot would each undo the other's cache."""
-        return self.concurrency or (_AT_ONCE_ON_A_SERVER if self.base_url else 1)
+        return self.concurrency or (_AT_ONCE_ON_A_SERVER if self.server else 1)
 
     @property
     def root(self) -> Path:

@@ -74,7 +74,7 @@ def change_preferences(preferences: Preferences, desk: TheDesk) -> Preferences:
 
 @router.get("/settings/choices")
 def read_choices(desk: TheDesk) -> Choices:
-    profiles, is_local = list(read_settings(None).profiles), desk.launch.base_url is None
+    profiles, is_local = list(read_settings(None).profiles), desk.launch.server is None
     here = [model.name for model in ModelStore().installed()] if is_local else []
     named = [desk.launch.preferences.get("model"), desk.agents.current.preferences.model]
     models = list(dict.fromkeys([*filter(None, named), *here, *(profiles if is_local else ()), MOCK]))

@@ -47,7 +47,7 @@ export function backingOf(result, folder) {
     ),
     section(
       t("Sources"),
-      result.sources.map((source) => sourceLink(source, folder)),
+      (result.answer ? result.sources : []).map((source) => sourceLink(source, folder)),
     ),
     section(t("Working"), working),
     section(
@@ -149,7 +149,7 @@ export class Turn {
     if (result?.pending) return fill(this.#ending, this.#approval(result.pending));
     fill(
       this.#ending,
-      result && (result.answer || result.files.length > 0) && backingOf(result, this.#folder),
+      result && backingOf(result, this.#folder),
       status !== "success" && this.#trouble(status, error),
       result?.answer && this.#footer(result),
     );

@@ -64,7 +64,8 @@ async function oneRun(root, runId, signal) {
       h("h2", {}, t("Context by step")),
       contextChart(events),
     ],
-    result?.answer && [h("h2", {}, t("Answer")), answer.element, backingOf(result, events[0].workspace)],
+    result?.answer && [h("h2", {}, t("Answer")), answer.element],
+    result && backingOf(result, events[0].workspace),
     h(
       "div.actions",
       {},
