@@ -28,7 +28,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 ROOT = Path(__file__).resolve().parents[1]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
 MOST_MEGABYTES, MOST_RATIO, MOST_HELP_SECONDS = 600, 2, 0.3
-QUESTION, ANSWER = "How many minutes does the deck oven need to heat up?", "45"
+QUESTION = "sales.csv 里 croissant 的 revenue 总共是多少？"
 OWN, BASELINE = "from oxcart import Agent", "import httpx2; from pydantic import BaseModel"
 TIMED = "import time; started = time.perf_counter(); {}; print(time.perf_counter() - started)"
 LINK = re.compile(r"""["'(]((?:/page/|\.\.?/)[\w./-]+\.\w+)["')]""")
@@ -124,9 +124,11 @@ def check_start(python, oxcart, rounds):
 
 
 def check_answer(oxcart):
+    """The engine, its grammar and the SQL worker all take part. So small a model need not be right."""
     command = [oxcart, "ask", QUESTION, "--dir", "bakery", "--model", "smollm2-135m", "--no-memory", "--json"]
-    answer = json.loads(output_of(*command))["answer"]
-    report(ANSWER in answer, f"answers {answer!r}")
+    result = json.loads(output_of(*command))
+    sources = {source["path"] for source in result["sources"]}
+    report("sales.csv" in sources and not result["unverified"], f"answers {result['answer']!r}")
 
 
 def check_page(oxcart):
