@@ -40,3 +40,11 @@ def test_a_second_table_is_left_out_of_a_large_file_too(bench, gap):
     rows, notes = read(bench, text, "SELECT sum(n) FROM t")
     assert rows == [[count]]
     assert "second table" in notes
+
+
+def test_a_cell_beyond_the_header_is_told_of_in_a_large_file_too(bench):
+    count = LARGE_BYTES // 1000
+    text = "fruit,n,\n" + f"{'a' * 1000},1,\n" * count + "pear,1,5\n"
+    rows, notes = read(bench, text, "SELECT sum(n), sum(column3) FROM t")
+    assert rows == [[count + 1, 5]]
+    assert "1 row with more cells than the header" in notes

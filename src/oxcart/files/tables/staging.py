@@ -36,7 +36,7 @@ def stage(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> 
             if _is_regular(grid, table):
                 width = len(grid.layout.columns)
                 _read(database, table.file.location, width, grid.separator or ",", header=True)
-                if not _has_stray_quotes(database, width):
+                if not (_has_stray_quotes(database, width) or _has_long_rows(database, grid)):
                     return grid, width, []
     grid = open_grid(table, limits)
     if len(grid.layout.columns) > MAX_COLUMNS:
@@ -84,6 +84,18 @@ def _has_stray_quotes(database: duckdb.DuckDBPyConnection, width: int) -> bool:
     return bool(database.execute(f"SELECT 1 FROM raw WHERE {odd} LIMIT 1").fetchall())
 
 
+def _has_long_rows(database: duckdb.DuckDBPyConnection, grid: Grid) -> bool:
+    """Cells beyond the last name in the header, which the full reader makes a note of."""
+    beyond = range(_named_width(grid), len(grid.layout.columns))
+    filled = " OR ".join(f"c{index} NOT NULL" for index in beyond)
+    return bool(filled and database.execute(f"SELECT 1 FROM raw WHERE {filled} LIMIT 1").fetchall())
+
+
+def _named_width(grid: Grid) -> int:
+    header = grid.layout.columns
+    return max((index + 1 for index, name in enumerate(header) if name), default=len(header))
+
+
 def _first_table(grid: Grid, notes: list[str]) -> Iterator[list[str]]:
     """The rows up to a second table: an empty row, and then another full header."""
     header = [name for name in grid.layout.columns if name]
@@ -109,8 +121,7 @@ def _first_table(grid: Grid, notes: list[str]) -> Iterator[list[str]]:
 
 def _evened(grid: Grid, width: int, notes: list[str]) -> Iterator[list[str]]:
     """Rows of one width. Cells beyond the header are kept, and named in a note: they may have slipped."""
-    header = grid.layout.columns
-    named = max((index + 1 for index, name in enumerate(header) if name), default=len(header))
+    named = _named_width(grid)
     first_long: list[str] = []
     long_rows = 0
     for row in _first_table(grid, notes):
