@@ -15,7 +15,12 @@ from support.command import COMMAND
 ROWS, COLUMNS = 150, 140
 _PATIENCE_SECONDS = 120
 # Only a process's controlling terminal turns Ctrl-C and a closed window into signals.
-_TAKE_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+_TAKE_TERMINAL = """
+import os, signal, sys
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
+os.login_tty(0)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 class Window:
