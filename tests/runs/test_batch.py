@@ -58,7 +58,8 @@ def test_tasks_are_spread_over_servers_and_leave_a_dead_one():
         assert run(tasks(20), *on(dead), "--base-url", url, "--strict").code == 0
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill", "interrupt"])
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="sends POSIX signals")
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
 def test_results_are_written_as_they_come_and_a_stopped_batch_is_resumed(stop):
     go_on = threading.Event()
     with chat_server(*[said("Early.")] * 4, lambda: go_on.wait(60) and said("Late.")) as (url, requests):
@@ -67,9 +68,9 @@ def test_results_are_written_as_they_come_and_a_stopped_batch_is_resumed(stop):
             until(lambda: len(requests) == 6)
             assert len(list(Path("out").glob("*/final_answer.md"))) == 4
             assert "Another run is writing" in error_line(oxcart(*flags))
-            process.send_signal(stop)
+            process.send_signal(signal.Signals[stop])
             process.wait(30)
-        if stop == signal.SIGINT:
+        if stop == "SIGINT":
             assert (process.returncode, got("out/batch_summary.json")["unfinished_count"]) == (130, 6)
         go_on.set()
         assert oxcart(*flags, "--resume", "--strict").returncode == 0

@@ -93,7 +93,7 @@ def main() -> None:
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     try:
-        app(prog_name="oxcart")
+        app(prog_name="oxcart", windows_expand_args=False)  # or a `*` in a question would become file names
     except (OxcartError, OSError) as error:
         if os.environ.get("OXCART_DEBUG"):
             raise
