@@ -241,3 +241,12 @@ def test_memories_are_managed_from_the_command_line(tmp_path, monkeypatch):
     assert "no memory '7'" in error_line(oxcart("memory", "show", "7"))
     assert memory("reindex") == "Indexed 2 files.\n"
     assert [line.split()[0] for line in memory("list", "--dir", "notes").splitlines()] == ["ID", "gate"]
+
+
+def test_a_guided_model_is_not_sent_to_an_empty_memory_when_the_files_answer(ask):
+    def is_sent_to_memory(question):
+        _, engine = ask(question, *["Answer: 415 pounds."] * 3, profile="guided", save_memory="none")
+        return "recall" in engine.completions[0].constraint.gbnf
+
+    assert not is_sent_to_memory("Do you remember the mooring fee?")
+    assert is_sent_to_memory("Do you remember my birthday?")

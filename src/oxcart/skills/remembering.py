@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
-from oxcart.core.errors import ErrorCode, InputError, ToolError
+from oxcart.core.errors import ErrorCode, InputError, OxcartError, ToolError
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.messages import Message, Question, ToolResult
 from oxcart.core.text import shorten
+from oxcart.memory.recalling import Recalled
 from oxcart.memory.statements import merged
 from oxcart.memory.telling import fact_told_in
 from oxcart.search.terms import terms
@@ -84,8 +86,7 @@ class Recall:
         self._recaller = recaller
 
     def __call__(self, query: str) -> ToolOutput:
-        subject, recaller = cues.THE_PAST.sub(" ", query), self._recaller
-        recalled = recaller.memory.recall(subject, workspace=recaller.owner)
+        recalled = self._recalled(query)
         found = [{"id": each.record.id, "date": each.day, "text": each.text} for each in recalled.memories]
         shown = as_evidence(recalled)
         text = shown.text if found else "Nothing in memory matches."
@@ -94,7 +95,18 @@ class Recall:
     def offer(self, situation: Situation) -> Offer | None:
         if situation.results or situation.evidence.recalled or not cues.THE_PAST.search(situation.question):
             return None
-        return Offer(arguments={"query": {"const": situation.question[:200]}}, needed=True)
+        query = situation.question[:200]
+        if situation.evidence.sources and not self._has_anything_on(query):
+            return None  # told that memory has nothing, a small model overlooks what the files say
+        return Offer(arguments={"query": {"const": query}}, needed=True)
+
+    def _recalled(self, query: str) -> Recalled:
+        return self._recaller.memory.recall(cues.THE_PAST.sub(" ", query), workspace=self._recaller.owner)
+
+    def _has_anything_on(self, query: str) -> bool:
+        with suppress(OxcartError):  # the evidence has told of a memory that cannot be read
+            return bool(self._recalled(query).memories)
+        return False
 
 
 NAMES = (Remember.name, Recall.name)
