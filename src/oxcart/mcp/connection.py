@@ -20,6 +20,8 @@ from oxcart.mcp.config import ServerConfig
 from oxcart.mcp.transport import Transport
 
 _POLL_SECONDS = 0.05
+_TURNS_TO_HEAR = 50
+"""The end of a pipe passes through several of the SDK's tasks, each in a turn of its own."""
 
 # Or Python would print a traceback for each stray line on a server's stdout.
 for _name in ("mcp", "client"):
@@ -53,7 +55,7 @@ class Connection:
 
     def _live_link(self) -> "_Link":
         with self._lock:
-            if self._link.has_ended:
+            if self._link.has_ended():
                 self._close_link()
                 self._connect()
             return self._link
@@ -81,8 +83,13 @@ class _Link:
         self._thread = threading.Thread(target=self._run, name=f"mcp-{server.name}", daemon=True)
         self._thread.start()
 
-    @property
     def has_ended(self) -> bool:
+        """A server may have died an instant ago, so the loop first gets its turns to hear of that."""
+        turns = _let_others_run()
+        try:
+            self._waited_for(asyncio.run_coroutine_threadsafe(turns, self._loop))
+        except RuntimeError:  # the loop has closed
+            turns.close()
         return self._is_ending or self._transport.hung_up.is_set()
 
     def tools(self) -> list[types.Tool]:
@@ -178,6 +185,11 @@ class _Link:
                 starting.deadline = math.inf
                 self._ready.set_result((client, tools))
                 await self._transport.hung_up.wait()
+
+
+async def _let_others_run() -> None:
+    for _ in range(_TURNS_TO_HEAR):
+        await asyncio.sleep(0)
 
 
 async def _all_tools(client: Client) -> list[types.Tool]:
