@@ -64,7 +64,9 @@ def test_calls_under_the_grammar_are_valid_and_later_prompts_are_cached(small_mo
             assert results[0].call.name in fitting
             assert results[0].error is None
             first, second, *_ = (event.usage for event in seen if isinstance(event, events.ModelReplied))
-            if question.isascii():  # a Chinese question's result is worded without the model
+            if "read_and_convert" in fitting:  # the grammar forces the whole call, so nothing is read for it
+                assert first.cached_tokens == first.prompt_tokens
+            elif question.isascii():  # a Chinese question's result is worded without the model
                 assert second.cached_tokens >= first.prompt_tokens
         assert agent.run("What is 48 times 12?").status in ("success", "answer_cut_off")
 

@@ -105,6 +105,10 @@ class Completion:
     slot: int | None = None
     """Which slot to use, on an engine that serves several replies at once."""
 
+    @property
+    def is_bound_throughout(self) -> bool:
+        return self.constraint is not None and self.constraint.trigger is None
+
 
 @dataclass(frozen=True)
 class Completed:

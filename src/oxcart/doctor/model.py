@@ -12,6 +12,7 @@ import psutil
 
 from oxcart.api import Agent
 from oxcart.core.errors import ModelError
+from oxcart.core.generators import returned_by
 from oxcart.core.text import shorten, size_of
 from oxcart.doctor.findings import Finding
 from oxcart.engines.http import Refused
@@ -20,7 +21,6 @@ from oxcart.engines.servers import examine
 from oxcart.models.catalog import DEFAULT
 from oxcart.models.gguf_header import read_header
 from oxcart.models.store import ModelStore
-from oxcart.wiring.pool import returned_by
 from oxcart.wiring.settings import ModelProfile
 
 _ROOM_TO_WORK = 1_000_000_000
@@ -58,7 +58,7 @@ def check_engine(chosen: ModelProfile) -> Iterator[Finding]:
         yield _MOCK_NEEDS_NONE
     elif not chosen.needs_transformers:
         yield _try_llama_with_model(chosen) if _has_a_whole_model(chosen) else _try_llama_alone()
-    elif lacking := [name for name in ("torch", "transformers", "llguidance") if find_spec(name) is None]:
+    elif lacking := [name for name in ("torch", "transformers") if find_spec(name) is None]:
         yield Finding("fault", f"{lacking[0]} is missing. Install Oxcart with its extra: .[transformers]")
     else:
         yield Finding("ok", "transformers is installed. No model was loaded.")

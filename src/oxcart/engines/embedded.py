@@ -7,9 +7,10 @@ from array import array
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, Notice
@@ -20,6 +21,9 @@ from oxcart.engines.llama import LlamaEngine
 from oxcart.engines.llama_process import LlamaProcess
 from oxcart.engines.prefix_cache import PrefixCache
 from oxcart.engines.slots import Slot, Slots
+
+if TYPE_CHECKING:
+    from oxcart.engines.forcing import Forcing
 
 _STATE_HEADER_BYTES = 1024
 _WORTH_SAVING = 16
@@ -73,13 +77,31 @@ class EmbeddedEngine(LlamaEngine):
                 with self._loading_prefix:
                     freshly_read = yield from self._load_prefix(slot.number, completion)
             slot.last_prompt = completion.prompt
-            completed = yield from self._generate(replace(completion, slot=slot.number), "Reading")
+            completed = yield from self._write(replace(completion, slot=slot.number))
             usage = replace(
                 completed.usage,
                 cached_tokens=max(0, completed.usage.cached_tokens - freshly_read),
                 engine_seconds=round(time.perf_counter() - started, 3),
             )
             return replace(completed, usage=usage)
+
+    def _write(self, completion: Completion) -> Generator[Live, None, Completed]:
+        by_server = self._generate(completion, "Reading")
+        if completion.constraint and self._can_force(completion):
+            return self._forcing.complete(completion, completion.constraint, by_server)
+        return by_server
+
+    def _can_force(self, completion: Completion) -> bool:
+        model = self._process.model
+        # Each request would draw from a seed anew, and look for a stop text only in its own token.
+        is_plain = not (completion.sampling.temperature or completion.stop or completion.markers)
+        return is_plain and completion.is_bound_throughout and model.byte_level and not model.recurrent
+
+    @cached_property
+    def _forcing(self) -> "Forcing":
+        from oxcart.engines.forcing import Forcing  # llguidance is slow to import
+
+        return Forcing(self, self._process.model)
 
     def _holds_prefix(self, slot: Slot, completion: Completion) -> bool:
         # Recurrent layers cannot be rewound, so such a model needs the saved state for any new start.

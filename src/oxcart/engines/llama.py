@@ -45,13 +45,10 @@ class LlamaEngine:
         tokens: list[int] = []
         counted = 0
         in_doubt = False  # whether `tokens` may differ from those that the engine generated
-        with closing(self.client.stream("/completion", _request_body(completion))) as chunks:
+        with closing(self.client.stream("/completion", request_body(completion))) as chunks:
             for chunk in filter(lambda chunk: chunk is not DONE, chunks):
-                if progress := chunk.get("prompt_progress"):
-                    cached = progress["cache"]
-                    yield Progress(
-                        label, progress["processed"] - cached, progress["total"] - cached, "tokens"
-                    )
+                if progress := progress_in(chunk, label):
+                    yield progress
                 elif chunk["stop"]:
                     if in_doubt:
                         tokens[:-1] = self._tokens_after(completion) or tokens[:-1]
@@ -78,7 +75,14 @@ class LlamaEngine:
         return []
 
 
-def _request_body(completion: Completion) -> dict[str, Any]:
+def progress_in(chunk: dict[str, Any], label: str) -> Progress | None:
+    if not (progress := chunk.get("prompt_progress")):
+        return None
+    cached = progress["cache"]
+    return Progress(label, progress["processed"] - cached, progress["total"] - cached, "tokens")
+
+
+def request_body(completion: Completion) -> dict[str, Any]:
     sampling = completion.sampling
     body: dict[str, Any] = {
         "prompt": completion.prompt,

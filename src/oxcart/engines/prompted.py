@@ -63,7 +63,7 @@ class PromptedModel:
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]:
         completion = self._completion(replace(request, guided=self._profile.guided))
         shown = VisibleText(request, self._dialect, thinking=self._thinks)
-        if self._thinks and (self._profile.thinking_budget or _binds_from_start(completion)):
+        if self._thinks and (self._profile.thinking_budget or completion.is_bound_throughout):
             completed = yield from self._think_then_reply(completion, shown)
         else:
             completed = yield from self._stream(completion, shown)
@@ -191,7 +191,3 @@ class PromptedModel:
             f"The prompt ({size}) leaves no room for a reply in {limit} ({self.window:,} tokens)."
             f" Put long text in a file and name it, or {remedy}."
         )
-
-
-def _binds_from_start(completion: Completion) -> bool:
-    return completion.constraint is not None and completion.constraint.trigger is None

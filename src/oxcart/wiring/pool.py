@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, ModelReplied, Notice
+from oxcart.core.generators import returned_by
 from oxcart.core.messages import Question
 from oxcart.core.model import Form, Model, Preamble, Request
 from oxcart.dialects.base import Dialect
@@ -125,13 +126,3 @@ class ModelPool:
             return settings
         # A bare name is another model in the same place: on the same server, with the same engine.
         return replace(self._own, model=settings.model, guidance=None, dialect=None)
-
-
-def returned_by(events: Generator[Live, None, T]) -> T:
-    """Run the generator to its end, ignoring its events."""
-    while True:
-        try:
-            next(events)
-        except StopIteration as end:
-            returned: T = end.value
-            return returned

@@ -31,6 +31,7 @@ from oxcart.core.events import (
     Status,
     TextDelta,
 )
+from oxcart.core.generators import returned_by
 from oxcart.core.messages import Message, Reply
 from oxcart.core.model import Request
 from oxcart.files.output import OutputFolder
@@ -38,7 +39,7 @@ from oxcart.journal.conversations import Conversation
 from oxcart.journal.store import Journal, Runs, new_run_id
 from oxcart.memory.recalling import Recalled
 from oxcart.skills.recalling import as_evidence
-from oxcart.wiring.pool import ModelPool, returned_by
+from oxcart.wiring.pool import ModelPool
 from oxcart.wiring.saving import SaveAs, Saver
 from oxcart.wiring.settings import ModelLike
 from oxcart.wiring.stored_options import AN_OBJECT

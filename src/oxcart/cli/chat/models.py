@@ -67,8 +67,8 @@ def _settings_for(chat: Chat, name: str) -> "ModelProfile":
 
 
 def _server_of(chosen: "ModelProfile") -> "Server | None":
+    from oxcart.core.generators import returned_by
     from oxcart.engines.servers import examine
-    from oxcart.wiring.pool import returned_by
 
     if chosen.base_url is None:
         return None

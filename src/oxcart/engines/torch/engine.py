@@ -4,9 +4,10 @@ import copy
 import threading
 import time
 from collections.abc import Generator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
+import llguidance.hf
 import torch
 
 from oxcart.core.cancellation import current_cancellation
@@ -15,7 +16,7 @@ from oxcart.core.events import Live, Progress, TextDelta
 from oxcart.core.messages import Usage
 from oxcart.core.model import Completed, Completion, Sampling
 from oxcart.core.text import common_prefix_length, shorten
-from oxcart.engines.torch.grammar import Binding, Vocabulary
+from oxcart.engines.binding import Binding, Vocabulary
 from oxcart.engines.torch.weights import Weights
 
 _BATCH = 128
@@ -125,7 +126,8 @@ class TransformersEngine:
         while len(tokens) < completion.max_tokens:
             logits[list(completion.banned)] = -torch.inf
             if binding and (allowed := binding.allowed()) is not None:
-                logits[~allowed[: len(logits)]] = -torch.inf
+                mask = torch.frombuffer(bytearray(allowed), dtype=torch.uint8)
+                logits[mask[: len(logits)] == 0] = -torch.inf
             token = _sampled(logits, tokens, completion.sampling, random)
             if token in self._weights.ends:
                 return text, tokens, False
@@ -141,7 +143,17 @@ class TransformersEngine:
         return text, tokens, True
 
     def _vocabulary_with(self, size: int, markers: tuple[str, ...]) -> Vocabulary:
-        return Vocabulary(self._weights.tokenizer, size, self._weights.ends, markers)
+        """A dialect's markers count as text, so that a grammar can spell them."""
+        tokenizer, spelled = self._weights.tokenizer, {marker.encode() for marker in markers}
+        known = llguidance.hf.from_tokenizer(tokenizer, n_vocab=size)
+        tokens = [known.decode_bytes([token]) for token in range(size)]
+        controls = [
+            token
+            for token, text in enumerate(tokens)
+            if not text or (known.is_special_token(token) and text not in spelled)
+        ]
+        encode = partial(tokenizer.encode, add_special_tokens=False)
+        return Vocabulary(tokens, controls, self._weights.ends, encode)
 
 
 def _sampled(logits: torch.Tensor, earlier: list[int], sampling: Sampling, random: torch.Generator) -> int:
