@@ -123,3 +123,11 @@ def test_the_server_that_the_file_names_takes_any_models_name(folder, tmp_path):
             served.set(model="other:4b").raise_for_status()
             assert (served.ask("Hello")["answer"], requests[-1]["model"]) == ("Aye.", "other:4b")
             assert served.get("/settings/choices")["downloadable_models"] == []
+
+
+def test_a_batch_goes_to_the_server_of_the_chosen_profile(folder, tmp_path):
+    with chat_server(said("Aye."), owner="vllm") as (url, requests):
+        (tmp_path / "oxcart.toml").write_text(f"[profiles.far]\nbase_url = '{url}'\nmodel = 'other:4b'")
+        with serving_folder(folder, engine=None, preferences={"profile": "far"}) as served:
+            (task,) = finished(served, served.post("/batches", questions=["Hello"]))["tasks"]
+    assert (task["answer"], requests[-1]["model"]) == ("Aye.", "other:4b")

@@ -17,6 +17,7 @@ from oxcart.tools.toolbox import Toolbox
 Approver = Callable[[ToolCall], bool | str]
 """Returns `True` for yes. `False` is a no, and so is a string, which the model is given as the reason."""
 
+NOBODY_THERE = "Nobody is there to approve it."
 _MOST_AT_ONCE = 8
 
 

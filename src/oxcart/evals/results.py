@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from oxcart.core.errors import StorageError
 from oxcart.core.messages import Usage
-from oxcart.system.storage import replacing, storing
+from oxcart.system.storage import refuse_if_newer, replacing, storing
 
 VERSION = 1
 _HEADER = json.dumps({"format": "oxcart-eval", "version": VERSION}).encode() + b"\n"
@@ -52,8 +52,7 @@ class ResultsFile:
     def read(self) -> list[Outcome]:
         try:
             header, *lines, _torn = self.path.read_bytes().split(b"\n")
-            if json.loads(header)["version"] > VERSION:
-                raise StorageError(f"{self.path} was written by a newer Oxcart. Upgrade to open it.")
+            refuse_if_newer(self.path, json.loads(header)["version"], VERSION)
             return [_OUTCOME.validate_json(line) for line in lines]
         except FileNotFoundError:
             return []

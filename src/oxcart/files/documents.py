@@ -9,7 +9,7 @@ from oxcart.files.encoding import decode
 from oxcart.files.formats import plain
 from oxcart.files.passages import Line, Passage, pack
 from oxcart.files.tables import delimited
-from oxcart.files.tables.kinds import DELIMITED, is_workbook
+from oxcart.files.tables.suffixes import DELIMITED, is_workbook
 from oxcart.files.workspace import File
 from oxcart.system.worker import Worker
 

@@ -7,6 +7,7 @@ give everyday characters.
 import codecs
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from oxcart.core.errors import ErrorCode, ToolError
 
@@ -104,11 +105,7 @@ def _is_utf8(data: bytes) -> bool:
 
 
 def _legacy(data: bytes) -> str:
-    lines = []
-    for line in _NON_ASCII_LINE.finditer(data):
-        lines.append(line[0])
-        if len(lines) == 300:
-            break
+    lines = (line[0] for line in islice(_NON_ASCII_LINE.finditer(data), 300))
     sample = b"\n".join(dict.fromkeys(lines))
     scores = {encoding: _plausibility(sample, encoding) for encoding in _CODE_RANGES}
     # Korean uses only the first half of GB2312's everyday codes; Chinese of any length uses both.
@@ -124,7 +121,9 @@ def _legacy(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     guess = from_bytes(sample, cp_isolation=list(_GUESSES)).best()
-    return guess.encoding if guess and guess.encoding in _GUESSES else best if scores[best] else "cp1252"
+    if guess and guess.encoding in _GUESSES:
+        return guess.encoding
+    return best if scores[best] else "cp1252"
 
 
 def _plausibility(sample: bytes, encoding: str) -> float:

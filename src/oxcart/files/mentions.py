@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from oxcart.core.errors import ToolError
 from oxcart.core.text import HAN
 from oxcart.files.documents import DOCUMENT_SUFFIXES
-from oxcart.files.tables.kinds import TABLE_SUFFIXES
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES
 from oxcart.files.workspace import File, Workspace, fold
 
 _LOOKED_AT_CHARS = 4000

@@ -72,7 +72,7 @@ def _fill(path: Path, data: bytes) -> Path:
 
 def _claim(path: Path, *, is_taken: bool) -> Path:
     """Create the first free name, in one step, so that two processes cannot both take it."""
-    for number in count(is_taken):
+    for number in count(1 if is_taken else 0):
         candidate = path.with_stem(f"{path.stem}({number})") if number else path
         with suppress(FileExistsError):
             candidate.touch(exist_ok=False)

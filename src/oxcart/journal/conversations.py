@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oxcart.core.errors import InputError, StorageError
 from oxcart.journal.store import Runs, checked_name
-from oxcart.system.storage import PRIVATE, private_folder, replacing, storing
+from oxcart.system.storage import PRIVATE, private_folder, refuse_if_newer, replacing, storing
 
 VERSION = 1
 
@@ -19,8 +19,7 @@ class Conversation:
     def runs(self) -> tuple[str, ...]:
         try:
             stored = json.loads(self._path.read_bytes())
-            if stored["version"] > VERSION:
-                raise StorageError(f"{self._path} was written by a newer Oxcart. Upgrade to open it.")
+            refuse_if_newer(self._path, stored["version"], VERSION)
             return tuple(checked_name(run_id, "run id") for run_id in stored["runs"])
         except FileNotFoundError:
             return ()

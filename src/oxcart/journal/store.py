@@ -14,7 +14,7 @@ from typing import cast
 from oxcart.core.errors import InputError, StorageError
 from oxcart.core.events import ModelReplied, Record, RunStarted, ToolStarted
 from oxcart.journal import codec
-from oxcart.system.storage import PRIVATE, private_folder, storing
+from oxcart.system.storage import PRIVATE, private_folder, refuse_if_newer, storing
 
 
 def checked_name(name: str, what: str) -> str:
@@ -93,8 +93,7 @@ class Runs:
         header, *lines = self.lines(run_id)
         path = self.path(run_id)
         try:
-            if json.loads(header)["version"] > codec.VERSION:
-                raise StorageError(f"{path} was written by a newer Oxcart. Upgrade to open it.")
+            refuse_if_newer(path, json.loads(header)["version"], codec.VERSION)
             records = [codec.decode(line) for line in lines]
             if not isinstance(records[0], RunStarted):
                 raise ValueError("it has no start")

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from oxcart.agent.calling import NOBODY_THERE
 from oxcart.api import Agent
 from oxcart.core.errors import ToolError
 from oxcart.core.limits import Limits
@@ -101,7 +102,7 @@ class Agents:
                 context_budget=model.context_size,
                 last_chance=False,
                 limits=Limits(reserved_names=OWN_FILES),
-                approve=lambda _: "Nobody is there to approve it.",
+                approve=lambda _: NOBODY_THERE,
             )
         return self._agents[key]
 

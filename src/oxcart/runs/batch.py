@@ -11,14 +11,14 @@ from oxcart.runs.outputs.folder import Folder
 from oxcart.runs.outputs.outcome import Outcome
 from oxcart.runs.tasks import Show
 from oxcart.runs.work import Work
+from oxcart.wiring.settings import RUNS_PER_SERVER
 
 _EMBEDDED_SLOTS = 2
 """Each slot has a KV cache of its own, which can take gigabytes."""
-_TASKS_PER_SERVER = 4
 
 
 def usual_concurrency(setup: Setup) -> int:
-    return _TASKS_PER_SERVER * len(setup.models.servers) or _EMBEDDED_SLOTS
+    return RUNS_PER_SERVER * len(setup.models.servers) or _EMBEDDED_SLOTS
 
 
 def run_batch(

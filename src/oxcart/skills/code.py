@@ -10,7 +10,7 @@ from oxcart.core.grammar import Grammar, repeat
 from oxcart.core.guidance import Example, Offer, Situation
 from oxcart.core.messages import Source, ToolCall
 from oxcart.core.text import texts_to_work_on, well_formed
-from oxcart.files.tables.kinds import DELIMITED
+from oxcart.files.tables.suffixes import DELIMITED
 from oxcart.skills import cues
 from oxcart.skills.converters import file_content
 from oxcart.skills.resources import Resources, is_a_lookup, is_settled

@@ -24,7 +24,7 @@ from oxcart.files.conversion.importing import (
     read_text,
 )
 from oxcart.files.mentions import without_names
-from oxcart.files.tables.kinds import TABLE_SUFFIXES, WORKBOOKS
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES, WORKBOOKS
 from oxcart.files.workspace import File
 from oxcart.skills.resources import Resources, is_settled
 from oxcart.tools.results import ToolOutput

@@ -16,7 +16,7 @@ from oxcart.core.profile import Profile
 from oxcart.core.text import clip_to_tokens, count_of, estimate_tokens
 from oxcart.files.mentions import named_files, without_names
 from oxcart.files.passages import Passage
-from oxcart.files.tables.kinds import TABLE_SUFFIXES
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES
 from oxcart.files.workspace import File
 from oxcart.search.ranking import close_to_best, rank
 from oxcart.search.terms import query_terms

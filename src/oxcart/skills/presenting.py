@@ -8,7 +8,8 @@ from typing import Any
 from oxcart.core.messages import Source
 from oxcart.core.text import common_prefix_length, shorten
 from oxcart.files.passages import Passage
-from oxcart.files.tables.kinds import Column, Shape, Table, sql_string
+from oxcart.files.tables.kinds import Column, Shape, Table
+from oxcart.files.tables.quoting import sql_string
 
 _MOST_COLUMNS = 40
 _CATEGORY_BYTES = 48

@@ -10,7 +10,7 @@ from oxcart.core.guidance import Offer, Situation
 from oxcart.core.messages import Source
 from oxcart.files.documents import Document
 from oxcart.files.passages import Line, Passage
-from oxcart.files.tables.kinds import TABLE_SUFFIXES
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES
 from oxcart.search.ranking import close_to_best, rank
 from oxcart.skills.resources import Resources, is_settled
 from oxcart.tools.results import ToolOutput

@@ -10,7 +10,7 @@ from oxcart.core.messages import Evidence, Source
 from oxcart.core.profile import Profile
 from oxcart.core.text import is_chinese
 from oxcart.files.mentions import without_names
-from oxcart.files.tables.kinds import TABLE_SUFFIXES
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES
 from oxcart.files.workspace import Workspace
 from oxcart.memory.claims import claim_in
 from oxcart.memory.recalling import Hit, Recalled, Recollection

@@ -13,7 +13,8 @@ from oxcart.files.documents import Reader
 from oxcart.files.mentions import named_files, without_names
 from oxcart.files.output import OutputFolder
 from oxcart.files.tables.catalog import Catalog
-from oxcart.files.tables.kinds import TABLE_SUFFIXES, Shape, Table
+from oxcart.files.tables.kinds import Shape, Table
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES
 from oxcart.files.workspace import File, Workspace
 from oxcart.search.index import Index
 from oxcart.skills import cues

@@ -8,7 +8,7 @@ from pydantic import Field
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.text import count_of, shorten
-from oxcart.files.tables.kinds import TABLE_SUFFIXES
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES
 from oxcart.files.workspace import File
 from oxcart.skills.presenting import show_passages
 from oxcart.skills.resources import Resources, is_settled

@@ -10,7 +10,8 @@ from itertools import combinations
 
 from oxcart.core.grammar import Grammar, literal, one_of, optional, repeat, separated
 from oxcart.files.mentions import without_names
-from oxcart.files.tables.kinds import Column, Shape, sql_string
+from oxcart.files.tables.kinds import Column, Shape
+from oxcart.files.tables.quoting import sql_string
 from oxcart.search.terms import terms
 from oxcart.skills import cues
 

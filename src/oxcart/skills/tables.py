@@ -8,7 +8,9 @@ from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.guidance import Example, Offer, Situation
 from oxcart.core.messages import ToolCall
 from oxcart.core.text import count_of
-from oxcart.files.tables.kinds import TABLE_SUFFIXES, Shape, quoted
+from oxcart.files.tables.kinds import Shape
+from oxcart.files.tables.quoting import quoted
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES
 from oxcart.skills.cues import asks_for_a_statistic
 from oxcart.skills.presenting import show_cell, show_number, show_rows, show_shape, source_of
 from oxcart.skills.resources import Resources, is_settled

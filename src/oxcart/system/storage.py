@@ -54,6 +54,11 @@ def storing(place: Path, setting: str = "OXCART_HOME") -> Iterator[None]:
         raise StorageError(message) from error
 
 
+def refuse_if_newer(path: Path, version: int, known: int) -> None:
+    if version > known:
+        raise StorageError(f"{path} was written by a newer Oxcart. Upgrade to open it.")
+
+
 def private_folder(path: Path, setting: str = "OXCART_HOME") -> Path:
     """Create a folder that only its owner can open: state holds the user's text."""
     with storing(path, setting):

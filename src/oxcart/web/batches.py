@@ -16,7 +16,6 @@ from pydantic import BaseModel
 
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled, InputError, OxcartError
-from oxcart.engines.mock.model import MOCK
 from oxcart.files.output import OutputFolder
 from oxcart.journal.archive import Archive
 from oxcart.journal.store import checked_name, new_run_id
@@ -31,7 +30,6 @@ from oxcart.system.storage import home_folder, private_folder
 from oxcart.web.agents import Agents
 from oxcart.web.errors import Refusal
 from oxcart.web.launch import Launch
-from oxcart.wiring.settings import read_settings
 
 MOST_UNFINISHED = 8
 
@@ -152,10 +150,9 @@ class Batches:
 
     def _work_in(self, file: Path, problems: Problems) -> AbstractContextManager[Work]:
         preferences = self._agents.current.preferences
-        chosen = read_settings(None).named(preferences.model) if preferences.model else None
-        model = chosen.model if chosen and isinstance(chosen.model, str) else None
-        server = None if model == MOCK else self._launch.base_url or (chosen and chosen.base_url)
-        flags = Flags(model=model, base_urls=[server] if server else ())
+        chosen = self._launch.chosen(preferences.model, preferences.profile)
+        model = chosen.model if isinstance(chosen.model, str) else None
+        flags = Flags(model=model, base_urls=[chosen.base_url] if chosen.base_url else ())
         return work_in(file, flags, problems, data_root=self._launch.root)
 
     def _run(self, job: _Job, file: Path) -> None:

@@ -10,10 +10,8 @@ from typing import Any
 from oxcart.core.model import Engine
 from oxcart.engines.mock.model import MOCK
 from oxcart.system.storage import home_folder
-from oxcart.wiring.settings import ModelProfile, read_settings
+from oxcart.wiring.settings import RUNS_PER_SERVER, ModelProfile, read_settings
 from oxcart.wiring.tools import DEFAULT_OUTPUT
-
-_AT_ONCE_ON_A_SERVER = 4
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Launch:
     @property
     def runs_at_once(self) -> int:
         """Runs that took turns at one slot would each undo the other's cache."""
-        return self.concurrency or (_AT_ONCE_ON_A_SERVER if self.server else 1)
+        return self.concurrency or (RUNS_PER_SERVER if self.server else 1)
 
     @property
     def root(self) -> Path:

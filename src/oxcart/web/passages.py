@@ -7,7 +7,7 @@ from itertools import islice
 
 from oxcart.core.messages import Source
 from oxcart.files.passages import Line
-from oxcart.files.tables.kinds import TABLE_SUFFIXES
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES
 from oxcart.skills.resources import Resources
 from oxcart.skills.tables import TableAnalyzer
 

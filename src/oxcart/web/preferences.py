@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from oxcart.core.errors import StorageError
-from oxcart.system.storage import private_folder, replacing, storing
+from oxcart.system.storage import private_folder, refuse_if_newer, replacing, storing
 from oxcart.wiring.saving import SaveAs
 
 VERSION = 1
@@ -41,8 +41,7 @@ class SavedPreferences:
     def read(self) -> Preferences:
         try:
             stored = json.loads(self._path.read_bytes())
-            if stored["version"] > VERSION:
-                raise StorageError(f"{self._path} was written by a newer Oxcart. Upgrade to open it.")
+            refuse_if_newer(self._path, stored["version"], VERSION)
             saved = Preferences.model_validate(stored["settings"])
             # One server's name for a model means nothing to another.
             return saved if stored["server"] == self._server else saved.model_copy(update={"model": None})

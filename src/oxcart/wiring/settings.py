@@ -21,6 +21,9 @@ from oxcart.files.encoding import decode
 from oxcart.models.catalog import ALIASES
 from oxcart.system.storage import SETTINGS_FILE, settings_file
 
+RUNS_PER_SERVER = 4
+"""How many are sent to a server at once, unless a concurrency is given."""
+
 _FOR_COMMANDS: dict[str, type] = {
     **dict.fromkeys(["profile", "style", "context_strategy", "system_prompt", "instructions"], str),
     **dict.fromkeys(["max_steps", "context_budget", "port"], int),

@@ -10,7 +10,7 @@ from prompt_toolkit.history import History
 
 from oxcart.cli.terminal import print_error
 from oxcart.core.errors import StorageError
-from oxcart.system.storage import PRIVATE, private_folder, replacing, storing
+from oxcart.system.storage import PRIVATE, private_folder, refuse_if_newer, replacing, storing
 
 VERSION = 1
 _MOST_ENTRIES = 1000
@@ -43,8 +43,7 @@ class InputHistory(History):
     def _entries(self) -> list[str]:
         try:
             stored = json.loads(self._path.read_bytes())
-            if stored["version"] > VERSION:
-                raise StorageError(f"{self._path} was written by a newer Oxcart. Upgrade to use it.")
+            refuse_if_newer(self._path, stored["version"], VERSION)
             return [entry for entry in stored["entries"] if isinstance(entry, str)]
         except FileNotFoundError:
             return []

@@ -11,7 +11,8 @@ from typing import Any
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.files.tables.grid import list_sheets
-from oxcart.files.tables.kinds import TABLE_SUFFIXES, WORKBOOKS, QueryResult, Shape, Table, is_workbook
+from oxcart.files.tables.kinds import QueryResult, Shape, Table
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES, WORKBOOKS, is_workbook
 from oxcart.files.workspace import File, Workspace, fold
 from oxcart.system.worker import Worker
 

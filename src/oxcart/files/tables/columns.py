@@ -35,7 +35,9 @@ class Reading:
 
 
 def kind_of(cell: str) -> ColumnKind:
-    return "number" if parse_number(cell) else "date" if parse_date(cell) else "text"
+    if parse_number(cell):
+        return "number"
+    return "date" if parse_date(cell) else "text"
 
 
 def could_be_typed(sample: Iterable[str]) -> bool:
@@ -48,7 +50,9 @@ def proven_decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
     numbers = [number for cell in cells if (number := parse_number(cell))]
     point = any(number.with_comma is None for number in numbers)
     comma = any(number.with_point is None for number in numbers)
-    return None if point == comma else "." if point else ","
+    if point == comma:
+        return None
+    return "." if point else ","
 
 
 def interpret(name: str, counts: Mapping[str, int], likely_mark: DecimalMark | None) -> Reading:
@@ -89,7 +93,9 @@ def _read_numbers(name: str, numbers: Mapping[str, Number], likely_mark: Decimal
     needs_comma = next((cell for cell, number in numbers.items() if number.with_point is None), None)
     if needs_point and needs_comma:
         return _left_as_text(name, f"it mixes decimal marks, as in {needs_point!r} and {needs_comma!r}")
-    mark: DecimalMark = "," if needs_comma else "." if needs_point else likely_mark or "."
+    mark: DecimalMark = likely_mark or "."
+    if needs_point or needs_comma:
+        mark = "." if needs_point else ","
     values = {cell: value for cell, number in numbers.items() if (value := number.value(mark)) is not None}
     if as_dates := DATE_HEADER.search(name) and _numbers_as_dates(name, values):
         return as_dates
@@ -162,7 +168,7 @@ def _read_dates(name: str, dates: Mapping[str, Date]) -> Reading:
 def _has_year_first(name: str, dates: Mapping[str, Date]) -> bool:
     """So it is in Chinese. Elsewhere, the year is the part that changes least."""
     is_only_reading = any(not (date.day_first or date.month_first) for date in dates.values())
-    firsts, lasts = ({cell[at : at + 2] for cell in dates} for at in (0, -2 + len(next(iter(dates)))))
+    firsts, lasts = ({cell[at : at + 2] for cell in dates} for at in (0, len(next(iter(dates))) - 2))
     changes_least = len(firsts) < len(lasts) and min(firsts) > "12"
     return is_only_reading or changes_least or re.search(f"[{HAN}]", name) is not None
 

@@ -4,7 +4,6 @@ import datetime
 import json
 import math
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import cache
@@ -16,8 +15,10 @@ from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.core.text import mentions, shorten
 from oxcart.files.tables.hints import explain
-from oxcart.files.tables.kinds import Column, QueryResult, Shape, Table, quoted
+from oxcart.files.tables.kinds import Column, QueryResult, Shape, Table
 from oxcart.files.tables.loading import Loaded, load
+from oxcart.files.tables.quoting import quoted
+from oxcart.files.workspace import fold
 
 Name = tuple[str, str]
 """A schema, usually empty, and a table, as a query writes them."""
@@ -90,12 +91,8 @@ def tables_named(sql: str) -> list[Name]:
     tree = json.loads(_parser().execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
     if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT or tree["error"]:
         raise ToolError("Only a single SELECT can be run; the tables are read-only.", ErrorCode.INVALID_SQL)
-    nodes = list(_nodes(tree))
-    return list(
-        dict.fromkeys(
-            (node["schema_name"], node["table_name"]) for node in nodes if node.get("type") == "BASE_TABLE"
-        )
-    )
+    tables = (node for node in _nodes(tree) if node.get("type") == "BASE_TABLE")
+    return list(dict.fromkeys((table["schema_name"], table["table_name"]) for table in tables))
 
 
 def query(sql: str, names: Mapping[Name, Table], max_rows: int) -> QueryResult:
@@ -161,7 +158,7 @@ def _notes(session: _Session, table: Table, sql: str, nothing_found: bool, with_
 def _spelling_notes(column: Column, sql: str, nothing_found: bool) -> Iterator[str]:
     spellings: dict[str, list[str]] = {}
     for value in column.categories:
-        spellings.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip(".。"), []).append(value)
+        spellings.setdefault(fold(value).rstrip(".。"), []).append(value)
     for alike in spellings.values():
         if len(alike) > 1:
             yield f"{column.name} has values that differ only in spelling: {', '.join(map(repr, alike))}."
@@ -186,8 +183,10 @@ def _keywords() -> frozenset[str]:
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
     if isinstance(tree, dict):
         yield tree
-    for child in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
-        yield from _nodes(child)
+        yield from _nodes(list(tree.values()))
+    elif isinstance(tree, list):
+        for child in tree:
+            yield from _nodes(child)
 
 
 def _cell(value: Any) -> Any:

@@ -4,16 +4,18 @@ import difflib
 import re
 from collections.abc import Mapping
 
+import duckdb
+
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.text import shorten
-from oxcart.files.tables.kinds import Shape
+from oxcart.files.tables.kinds import Column, Shape
 
 _MOST_COLUMNS = 25
 
 
-def explain(error: Exception, sql: str, shapes: Mapping[str, Shape]) -> ToolError:
+def explain(error: duckdb.Error, sql: str, shapes: Mapping[str, Shape]) -> ToolError:
     message = re.sub(r"^[\w ]+ Error: ", "", str(error).partition("\n")[0])
-    if type(error).__name__ == "PermissionException":
+    if isinstance(error, duckdb.PermissionException):
         hint = "SQL cannot open files or addresses outside the workspace's tables. Name a table after FROM."
         return ToolError(hint, ErrorCode.OUTSIDE_WORKSPACE)
     return ToolError(_hint(message, sql, shapes), ErrorCode.INVALID_SQL)
@@ -34,17 +36,8 @@ def _hint(message: str, sql: str, shapes: Mapping[str, Shape]) -> str:
         return f"Add {ungrouped[1]} to GROUP BY, or put it inside an aggregate such as sum()."
     if re.search("No function matches|Cannot compare|Could not convert|invalid .* format", message):
         used = [column for column in columns if column.name.casefold() in sql.casefold()]
-        kinds = ", ".join(
-            f"{column.sql} is {'' if column.kind == 'text' else 'a '}{column.kind}" for column in used[:6]
-        )
-        names = tuple(f"{column.name} is kept as text" for column in used)
-        reasons = [note for shape in shapes.values() for note in shape.notes if note.startswith(names)]
-        return " ".join(
-            [
-                f"{shorten(message.partition('. You might')[0], 120).rstrip('.')}.",
-                *(reasons or [kinds and f"Here {kinds}."]),
-            ]
-        ).strip()
+        mismatch = shorten(message.partition(". You might")[0], 120).rstrip(".")
+        return f"{mismatch}. {_kinds_of(used, shapes)}".strip()
     if keyword := re.search(
         r"(?i)\b(?:from|join)\s+(order|group|table|user|check|default|all|end|case|limit)\b", sql
     ):
@@ -52,6 +45,15 @@ def _hint(message: str, sql: str, shapes: Mapping[str, Shape]) -> str:
     if "syntax error" in message:
         return f"{shorten(message, 120)}. Names with spaces or a leading digit need double quotes."
     return shorten(message, 200)
+
+
+def _kinds_of(used: list[Column], shapes: Mapping[str, Shape]) -> str:
+    """Why a column stayed text, where that is known, or else what each one holds."""
+    names = tuple(f"{column.name} is kept as text" for column in used)
+    if reasons := [note for shape in shapes.values() for note in shape.notes if note.startswith(names)]:
+        return " ".join(reasons)
+    kinds = [f"{column.sql} is {'' if column.kind == 'text' else 'a '}{column.kind}" for column in used[:6]]
+    return f"Here {', '.join(kinds)}." if kinds else ""
 
 
 def _columns_of(shape: Shape) -> str:

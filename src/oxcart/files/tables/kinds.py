@@ -1,23 +1,11 @@
-"""Which files are tables, and what is known of a table once it is loaded."""
+"""What is known of a table, its columns and the result of a query."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from oxcart.files.formats.archive import OLE, ZIP
 from oxcart.files.workspace import File
 
-DELIMITED = (".csv", ".tsv", ".tab")
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLE_SUFFIXES = DELIMITED + WORKBOOKS
-
 ColumnKind = Literal["number", "date", "text"]
-
-
-def is_workbook(file: File) -> bool:
-    """Exports called .xls are often text, and a workbook is sometimes renamed to .csv."""
-    if file.suffix in (*DELIMITED, ".xls"):
-        return file.read_bytes(4) in (ZIP, OLE)
-    return file.suffix in WORKBOOKS
 
 
 @dataclass(frozen=True)
@@ -59,11 +47,3 @@ class QueryResult:
     num_rows: int
     notes: list[str]
     tables: tuple[Table, ...] = ()
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def sql_string(value: str) -> str:
-    return "'" + value.replace("'", "''") + "'"

@@ -12,8 +12,9 @@ import duckdb
 from oxcart.core.limits import Limits
 from oxcart.files.tables.columns import DATE_HEADER, LABEL_HEADER, could_be_typed, interpret
 from oxcart.files.tables.grid import column_names
-from oxcart.files.tables.kinds import ColumnKind, Table, quoted
+from oxcart.files.tables.kinds import ColumnKind, Table
 from oxcart.files.tables.numbers import DecimalMark
+from oxcart.files.tables.quoting import quoted
 from oxcart.files.tables.staging import stage
 from oxcart.files.tables.totals import remove_non_data
 

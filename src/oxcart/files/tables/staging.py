@@ -17,8 +17,9 @@ from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.core.text import count_of
 from oxcart.files.tables.grid import Grid, open_grid
-from oxcart.files.tables.kinds import Table, sql_string
+from oxcart.files.tables.kinds import Table
 from oxcart.files.tables.layout import could_head, shown, tidy
+from oxcart.files.tables.quoting import sql_string
 
 LARGE_BYTES = 1_000_000
 MAX_COLUMNS = 2000

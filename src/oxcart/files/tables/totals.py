@@ -10,8 +10,8 @@ import duckdb
 
 from oxcart.core.text import count_of
 from oxcart.files.tables.columns import kind_of
-from oxcart.files.tables.kinds import sql_string
 from oxcart.files.tables.layout import shown
+from oxcart.files.tables.quoting import sql_string
 
 # Three degrees of doubt: "Total" may be a company, and "Total Care Soap" is most likely a product.
 _CERTAIN = r"(grand ?total|sub-?total|[合总小總][ 　]*[计計]|gesamtsumme|zwischensumme)[:：]?"

@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from oxcart.core.errors import OxcartError, StorageError, ToolError
+from oxcart.core.errors import OxcartError, ToolError
 from oxcart.runs.outputs import forms
 from oxcart.runs.outputs.folder import Folder
+from oxcart.system.storage import refuse_if_newer
 
 ERROR = "error"
 """The status of a task that did not come to an end, and that `--resume` takes up again."""
@@ -63,10 +64,7 @@ class State(BaseModel):
     def found_in(cls, folder: Folder, digest: str) -> "State | None":
         try:
             stored = json.loads((folder.path / STATE).read_bytes())
-            if stored["version"] > VERSION:
-                raise StorageError(
-                    f"{folder.path / STATE} was written by a newer Oxcart. Upgrade to resume it."
-                )
+            refuse_if_newer(folder.path / STATE, stored["version"], VERSION)
             state = cls.model_validate(stored)
         except (OSError, ValueError, LookupError, TypeError):
             return None

@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
+from oxcart.agent.calling import NOBODY_THERE
 from oxcart.core.text import shorten
 from oxcart.web.completions import (
     MODEL,
@@ -25,7 +26,6 @@ from oxcart.web.streaming import EventStream
 
 router = APIRouter(prefix="/v1", tags=["openai"])
 
-_NOBODY_THERE = "Nobody is there to approve it."
 _HUNG_UP = 499
 
 
@@ -47,7 +47,7 @@ async def complete(body: CompletionRequest, request: Request, desk: TheDesk) -> 
     """The last message is the question. The agent uses its own tools, and its own sampling settings."""
     _check_model(body.model or MODEL)
     question, history, instructions = body.as_turn()
-    feed = desk.turns.ask(question, history=history, instructions=instructions, refusal=_NOBODY_THERE)
+    feed = desk.turns.ask(question, history=history, instructions=instructions, refusal=NOBODY_THERE)
     stop = partial(desk.turns.stop, feed.run_id)
 
     async def while_connected() -> AsyncGenerator[Json | None, None]:
