@@ -46,6 +46,7 @@ jobs:
           - { os: ubuntu-latest, python: "3.11", resolution: lowest-direct }
     env:
       OXCART_MODELS: ${{ github.workspace }}/.models
+      PYTHONUTF8: "1" # the tests write their own files in the default encoding
     steps:
       - uses: actions/checkout@v5
       - uses: astral-sh/setup-uv@v7

@@ -1,5 +1,7 @@
 """`oxcart ask` on the engine of a running server."""
 
+import os
+
 import psutil
 import pytest
 
@@ -32,7 +34,8 @@ def test_a_servers_engine_is_borrowed_while_it_lasts(folder, tmp_path, home):
             served.set(max_steps=3).raise_for_status()
             served.ask("Hello.")
             assert (len(loaded), engines() - others) == (1, loaded)
-            assert [file.stat().st_mode & 0o077 for file in home.glob("engines/*/engine.json")] == [0]
+            if os.name == "posix":
+                assert [file.stat().st_mode & 0o077 for file in home.glob("engines/*/engine.json")] == [0]
         assert engines() == others
         stranded = borrower.run("Hello again.")
         assert "`oxcart serve`, which has stopped it" in stranded.error

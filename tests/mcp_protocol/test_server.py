@@ -1,6 +1,7 @@
 """The official client against the real `oxcart mcp` process."""
 
 import json
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -144,6 +145,9 @@ def test_a_call_under_way_does_not_hold_up_reading_and_can_be_cancelled(served):
 
 @pytest.mark.parametrize(("ending", "exit_code"), [("its input closes", 0), ("it is terminated", 130)])
 def test_it_writes_only_the_protocol_and_exits_cleanly_even_in_a_call(folder, ending, exit_code):
+    if exit_code and os.name == "nt":
+        pytest.skip("Windows ends a process without telling it")
+
     def send(method, params, **id_):
         print(
             json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **id_}),

@@ -89,7 +89,8 @@ def test_files_come_back_but_for_those_too_large_and_a_worker_has_its_own_data(a
             *submission(address, "files", tasks, "--llm_mode", "mock", "--outdir", "out", "--strict")
         )
         process.terminate()
-        assert (done.returncode, process.wait(60)) == (0, 0)
+        # Windows ends a process without telling it.
+        assert (done.returncode, process.wait(60)) == (0, 1 if os.name == "nt" else 0)
     written = json.loads(got("out/small/tool_messages.json")[0]["content"])["output"]["generated_file_path"]
     assert (written, got(written)) == (str(tmp_path / "out/small/small.json"), [{"a": 1, "b": 2}])
     assert "Too large to send" in done.stderr
