@@ -238,6 +238,35 @@ class TestToolsWithOnlyASchema:
         assert seen == [1, 2]
         assert "bell=3" not in engine.prompts[1]
 
+    @pytest.mark.parametrize("stated", [{"default": "low"}, {"description": "Defaults to 'low'."}])
+    @pytest.mark.parametrize(("pitch", "times"), [("low", 1), ("high", 2)])
+    def test_spelling_out_a_default_makes_no_new_call(self, stated, pitch, times):
+        properties = {"bell": {"type": "integer"}, "pitch": {"type": "string", **stated}}
+        schema = {"name": "ring", "parameters": {"properties": properties, "required": ["bell"]}}
+        replies = [f'ring(bell=1)\nring(bell=1, pitch="{pitch}")', "Answer: Rung."]
+        rung = []
+        run(
+            replies,
+            "Ring bell 1 at some pitch.",
+            tools=[tool(lambda **args: rung.append(args), schema=schema)],
+        )
+        assert len(rung) == times
+
+    def test_a_look_alike_that_fits_less_well_is_not_offered(self):
+        def chandler_near(port: str) -> None:
+            """Shops in a port that open late."""
+
+        def baker_near(port: str) -> None:
+            """Shops in a port that open late."""
+
+        tools = [chandler_near, baker_near]
+        one = grammar(run(["Answer: No."], "Which baker is open late in Oban?", tools=tools)[1])
+        both = grammar(run(["Answer: No."], "Which baker or chandler is open late?", tools=tools)[1])
+        assert [("baker_near" in each, "chandler_near" in each) for each in (one, both)] == [
+            (True, False),
+            (True, True),
+        ]
+
     @pytest.mark.parametrize(
         "answer", ["Answer: Square_root(16)", "Answer: 16, the root", "Answer: Use square_root."]
     )
@@ -314,6 +343,22 @@ class TestAMadeUpCall:
         )
         assert made == [("Oban", "", 4, True, 0)]
         assert "1999" not in engine.prompts[1]
+
+    @pytest.mark.parametrize(("prompt", "wanted"), [("", False), (" With a picture of each.", True)])
+    def test_naming_the_tool_asks_for_none_of_its_switches(self, prompt, wanted):
+        made = []
+
+        def find_boat(port: str, photos: bool = False) -> None:
+            """Find boats.
+
+            Args:
+                photos: Add a picture of each boat
+            """
+            made.append(photos)
+
+        replies = ['find_boat(port="Oban", photos=true)', "Answer: None."]
+        run(replies, f"Find a boat in Oban.{prompt}", tools=[find_boat])
+        assert made == [wanted]
 
 
 class TestManyTools:

@@ -3,6 +3,7 @@
 It would sooner call the wrong tool than none, fills in every option, and after its last call starts over.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
@@ -17,6 +18,8 @@ from oxcart.core.messages import Message, Reply, ToolCall, ToolResult
 from oxcart.core.specs import ToolSpec
 from oxcart.search.terms import terms
 from oxcart.tools.toolbox import Toolbox
+
+_STATED_DEFAULT = re.compile(r"(?i)\bdefault(?:s to| is|:) (\S+?)[.)]*(?:\s|$)")
 
 
 def is_made_up(call: ToolCall, tool: ToolSpec, state: RunState) -> bool:
@@ -53,10 +56,10 @@ def trimmed(reply: Reply, state: RunState, toolbox: Toolbox) -> Reply:
     tools = relevance.unguided(toolbox)
     calls: list[ToolCall] = []
     for call in reply.calls:
-        if call.name in tools:
-            call = _without_unasked_options(call, tools[call.name], _said(state))
-        is_again = any((each.name, each.args) == (call.name, call.args) for each in calls)
-        if is_again and not toolbox.policy(call).repeatable:
+        if tool := tools.get(call.name):
+            call = _without_unasked_options(call, tool, _said(state))
+        earlier = [_chosen(each, tool) for each in calls if each.name == call.name]
+        if _chosen(call, tool) in earlier and not toolbox.policy(call).repeatable:
             break
         calls.append(call)
     return reply if tuple(calls) == reply.calls else replace(reply, calls=tuple(calls), overran=True)
@@ -64,9 +67,11 @@ def trimmed(reply: Reply, state: RunState, toolbox: Toolbox) -> Reply:
 
 def _without_unasked_options(call: ToolCall, tool: ToolSpec, said: str) -> ToolCall:
     def is_asked(name: str, value: Any, schema: Mapping[str, Any]) -> bool:
-        about = f"{name} {schema.get('description', '')}" if isinstance(value, bool) else name
-        is_named = relevance.telling_words(about).intersection(terms(said))
-        return bool(is_named) or "enum" in schema or any(_is_in(each, said) for each in _values_in(value))
+        words = relevance.telling_words(name)
+        if isinstance(value, bool):  # the tool's own words are said whether or not the switch is wanted
+            words |= relevance.telling_words(schema.get("description", "")).difference(terms(tool.name))
+        is_named = not words.isdisjoint(terms(said))
+        return is_named or "enum" in schema or any(_is_in(each, said) for each in _values_in(value))
 
     options = {name: schema for name, schema in tool.properties.items() if name not in tool.required}
     args = {
@@ -75,6 +80,19 @@ def _without_unasked_options(call: ToolCall, tool: ToolSpec, said: str) -> ToolC
         if name not in options or is_asked(name, value, options[name])
     }
     return replace(call, args=args)
+
+
+def _chosen(call: ToolCall, tool: ToolSpec | None) -> dict[str, Any]:
+    """The arguments, but for those that only spell out a default."""
+    schemas = tool.properties if tool else {}
+    return {name: value for name, value in call.args.items() if not _is_default(value, schemas.get(name, {}))}
+
+
+def _is_default(value: Any, schema: Mapping[str, Any]) -> bool:
+    if "default" in schema:
+        return bool(schema["default"] == value)
+    stated = _STATED_DEFAULT.search(schema.get("description", ""))
+    return stated is not None and stated[1].strip("'\"").casefold() == str(value).casefold()
 
 
 def _said(state: RunState) -> str:

@@ -1,6 +1,6 @@
 """Which of the tools that bring no guide a question is about, judged by the words that they share with it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from oxcart.core.guidance import Situation
 from oxcart.core.specs import ToolSpec
@@ -60,12 +60,30 @@ def fits(tool: ToolSpec, situation: Situation) -> bool:
     return words_shared(tool, situation) >= 2 and (is_named or not situation.sources)
 
 
+def without_outdone(tools: Sequence[ToolSpec], situation: Situation) -> list[ToolSpec]:
+    """Leaves out a look-alike: another tool has every word that it shares with the question, and more.
+
+    One that the question names stays, since it may be a step toward the other.
+    """
+    asked = set(terms(_asked(situation)))
+    shared = [_shared(tool, situation) for tool in tools]
+    return [
+        tool
+        for tool, words in zip(tools, shared, strict=True)
+        if _share_asked(tool.name, asked) == 1 or not any(words < other for other in shared)
+    ]
+
+
 def words_shared(tool: ToolSpec, situation: Situation) -> int:
-    return len(_roots(telling_words(_all_about(tool))) & _roots(terms(_asked(situation))))
+    return len(_shared(tool, situation))
 
 
 def telling_words(text: str) -> set[str]:
     return {word for word in query_terms(text) if not word.isdigit()} - _VAGUE
+
+
+def _shared(tool: ToolSpec, situation: Situation) -> set[str]:
+    return _roots(telling_words(_all_about(tool))) & _roots(terms(_asked(situation)))
 
 
 def _roots(stems: Iterable[str]) -> set[str]:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from oxcart.agent.relevance import asked_for, fits, words_shared
+from oxcart.agent.relevance import asked_for, fits, without_outdone, words_shared
 from oxcart.core.figures import numbers_in
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.specs import ToolSpec
@@ -65,7 +65,8 @@ def _due(tools: Sequence[Tool[..., Any]], situation: Situation) -> list[ToolSpec
     if not all(map(_takes_only_numbers, due)):
         due = [tool for tool in due if not _takes_only_numbers(tool)]
     least = max(words_shared(tool, situation) for tool in due)
-    return [*due, *(tool.spec for tool in rivals if words_shared(tool.spec, situation) > least)]
+    better = [tool.spec for tool in rivals if words_shared(tool.spec, situation) > least]
+    return without_outdone([*due, *better], situation)
 
 
 def may_act(tool: Tool[..., Any]) -> bool:
