@@ -26,15 +26,18 @@ def test_runs_are_listed_latest_first_whatever_state_they_are_in(stored, home):
     (home / "runs/junk.jsonl").write_text("a\nb\nc\n")
     whole = (home / "runs/other.jsonl").read_bytes().splitlines(keepends=True)
     (home / "runs/killed.jsonl").write_bytes(b"".join(whole[:3]))
+    (home / "runs/timeless.jsonl").write_bytes(b"".join(whole).replace(b'"at":', b'"when":'))
+    (home / "runs/folder.jsonl").mkdir()
     stream = Agent(ScriptedEngine([]), tools=[]).stream("Wait.", run_id="live")
     next(event for event in stream if isinstance(event, events.RunStarted))
     statuses = listed()
     assert [statuses[each] for each in ("live", "killed", "junk")] == ["running", "interrupted", "unreadable"]
+    assert statuses["timeless"] == "unreadable"
     assert "still going on" in error_line(oxcart("runs", "delete", "other", "live"))
     assert list(listed("list", "--conversation", "sums")) == ["second", "first"]
     done = oxcart("runs", "--limit", "1")
     assert [line.split()[0] for line in done.stdout.splitlines()] == ["RUN", "live"]
-    assert "1 of 6 runs" in done.stderr
+    assert "1 of 7 runs" in done.stderr
 
 
 def test_a_conversation_is_shown_as_it_went(stored):

@@ -129,6 +129,12 @@ def test_a_task_list_may_be_lines_or_a_table(make):
     assert (got("out/7/messages.json")[1]["content"], got("out/7/trace.json")["max_turns"]) == ("Hi, 1+1", 2)
 
 
+def test_a_line_that_is_only_a_comment_is_named():
+    tasks = put("t.jsonl", '// sums\n{"conversation_id": "a", "user_input": "1+1"}')
+    done = command("run", "--input", tasks, "--outdir", "out", *MOCK)
+    assert (done.code, "line 1 is not valid JSON: it is empty, or all comments" in done.err) == (1, True)
+
+
 def test_a_table_without_ids_is_numbered_and_a_stray_comma_is_refused():
     flags = ("--outdir", "out", *MOCK)
     assert command("run", "--input", put("t.csv", "user_input\n1+1; or so\n2+2\n"), *flags).code == 0

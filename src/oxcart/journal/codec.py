@@ -42,6 +42,8 @@ def encode(record: Record) -> bytes:
 
 def decode(line: bytes) -> Record:
     fields = json.loads(line)
+    if "at" not in fields:
+        raise ValueError("a record has no time")
     record: Record = _adapter(fields["type"]).validate_python(fields)
     return record
 

@@ -68,7 +68,7 @@ class Runs:
         try:
             with self.path(run_id).open("rb") as file:
                 return file.readline().endswith(b"\n") and file.readline().endswith(b"\n")
-        except (FileNotFoundError, NotADirectoryError):
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return False
 
     def ids(self) -> list[str]:

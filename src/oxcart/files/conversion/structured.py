@@ -106,7 +106,7 @@ def _parse_json(text: str, notes: list[str], *, one_a_line: bool) -> Any:
             raise json.JSONDecodeError(error.msg, text, fault_at) from None
         values.append(value)
     if not values:
-        raise ValueError("it is empty")
+        raise ValueError("it is empty, or all comments")
     if len(values) > 1 and not one_a_line and not all(isinstance(value, dict | list) for value in values):
         raise ValueError("it holds more than one value")
     is_one_record = one_a_line and not isinstance(values[0], list)
