@@ -12,6 +12,7 @@ from oxcart.core.grammar import Grammar, literal, one_of, optional, repeat, sepa
 from oxcart.files.mentions import without_names
 from oxcart.files.tables.kinds import Column, Shape
 from oxcart.files.tables.quoting import sql_string
+from oxcart.files.tables.values import is_yes_or_no
 from oxcart.search.terms import terms
 from oxcart.skills import cues
 
@@ -186,7 +187,7 @@ def _where(columns: Sequence[Column], question: str) -> Grammar:
     """One filter for each value that the question mentions, then any that its figures allow."""
     required = []
     for values in dict.fromkeys(column.mentioned for column in columns if column.mentioned):
-        question = re.sub("|".join(map(re.escape, values)), " ", question, flags=re.IGNORECASE)
+        question = re.sub(rf"(?i)(?<![a-z])(?:{'|'.join(map(re.escape, values))})(?![a-z])", " ", question)
         required.append(one_of(_equals(column, values) for column in columns if column.mentioned == values))
     dates = [column for column in columns if column.kind == "date"]
     if dates and (period := _period(question)):
@@ -220,7 +221,9 @@ def _period(question: str) -> str | None:
 
 def _equals(column: Column, values: Sequence[str]) -> Grammar:
     strings = [sql_string(value) for value in values]
-    choices: list[Grammar | str] = [one_of([" = ", " <> "]) + one_of(strings)]
+    # A "not" has gone into the choice between yes and no already.
+    signs = [" = "] if is_yes_or_no(column.categories) else [" = ", " <> "]
+    choices: list[Grammar | str] = [one_of(signs) + one_of(strings)]
     if len(strings) > 1:
         choices.append(f" IN ({', '.join(strings)})")
     return column.sql + one_of(choices)

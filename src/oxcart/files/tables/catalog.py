@@ -10,6 +10,7 @@ from typing import Any
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
+from oxcart.files.mentions import without_names
 from oxcart.files.tables.grid import list_sheets
 from oxcart.files.tables.kinds import QueryResult, Shape, Table
 from oxcart.files.tables.suffixes import TABLE_SUFFIXES, WORKBOOKS, is_workbook
@@ -72,6 +73,7 @@ class Catalog:
             return result.rows
 
     def _shapes(self, tables: tuple[Table, ...], question: str) -> list[Shape]:
+        question = without_names(question, [table.file.name for table in tables])
         with self._worker.lock:
             self._open(tables)
             return [self._ask("shape", table, question) for table in tables]

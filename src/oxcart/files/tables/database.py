@@ -13,11 +13,12 @@ import duckdb
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
-from oxcart.core.text import mentions, shorten
+from oxcart.core.text import shorten
 from oxcart.files.tables.hints import explain
 from oxcart.files.tables.kinds import Column, QueryResult, Shape, Table
 from oxcart.files.tables.loading import Loaded, load
 from oxcart.files.tables.quoting import quoted
+from oxcart.files.tables.values import flags_meant, is_yes_or_no, values_meant
 from oxcart.files.workspace import fold
 
 Name = tuple[str, str]
@@ -56,16 +57,14 @@ class _Session:
         distinct = f"SELECT {quoted(name)} FROM {self.stored_name(table)} WHERE {quoted(name)} NOT NULL"
         ordered = "GROUP BY 1 ORDER BY min(rowid)"
         values = self.database.execute(f"{distinct} {ordered} LIMIT {_MOST_CATEGORIES + 1}").fetchall()
-        within = f"{distinct} AND contains(lower(?), lower({quoted(name)})) {ordered} LIMIT 200"
-        found = [
-            value
-            for (value,) in self.database.execute(within, [question]).fetchall()
-            if any(mentions(question, value + plural) for plural in ("", "s", "es"))
-        ]
         categories = tuple(value for (value,) in values) if len(values) <= _MOST_CATEGORIES else ()
-        mentioned = tuple(
-            value for value in found if not any(value in other and value != other for other in found)
-        )
+        headers = list(self.tables[table].kinds)
+        if is_yes_or_no(categories):
+            mentioned = flags_meant(question, name, categories, headers)
+        else:
+            within = f"{distinct} AND contains(lower(?), lower({quoted(name)})) {ordered} LIMIT 200"
+            found = (value for (value,) in self.database.execute(within, [question]).fetchall())
+            mentioned = values_meant(question, name, found, headers)
         return Column(name, sql_name(name), kind, categories, mentioned[:8])
 
 

@@ -28,7 +28,7 @@ class Column:
     categories: tuple[str, ...] = ()
     """All the values of a text column that has few."""
     mentioned: tuple[str, ...] = ()
-    """The values that occur in the question."""
+    """The values that the question means."""
 
 
 @dataclass(frozen=True)
