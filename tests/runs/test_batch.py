@@ -35,6 +35,12 @@ def test_each_task_writes_into_its_own_folder():
     ]
 
 
+def test_a_search_finds_neither_the_tasks_nor_their_results():
+    put("input.json.md", "The halyard is in the shed.")
+    run(tasks(2, 'Search the files for "halyard".'), "--llm_mode", "mock", "--concurrency", 1)
+    assert got("out/t1/trace.json")["sources"] == ["input.json.md, line 1"]
+
+
 def test_a_failure_is_one_tasks_own_and_resume_redoes_only_that():
     with chat_server(said("One."), as_json(400, {"error": "no"}), said("Fine.")) as (url, requests):
         done = run(tasks(3), *on(url), "--concurrency", 1)

@@ -49,6 +49,8 @@ def run(
     flags = Flags(tools_config, memory_config, model_config, llm_mode, model, base_url or ())
     with problems_told() as problems, work_in(file, flags, problems, runs_here=not temporal) as work:
         tell_warnings(problems)
+        # A question matches its own text best, and an earlier answer to it next.
+        work.runner.agents.unsearched = (file, outdir)
         folder, began = Folder(outdir), time.perf_counter()
         with folder.held():
             try:

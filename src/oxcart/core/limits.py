@@ -23,3 +23,5 @@ class Limits:
     """For the files that one program writes."""
     reserved_names: tuple[str, ...] = ()
     """File names that a tool must leave free, since the run will write them to its output folder."""
+    unsearched: tuple[str, ...] = ()
+    """The paths of files and folders in the workspace that a search passes over."""

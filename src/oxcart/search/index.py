@@ -59,11 +59,16 @@ class Index:
         self._path = home / "indexes" / f"{key}.v{VERSION}.sqlite"
         # Oxcart's own state may lie inside the workspace, and an old answer must not pass for a source.
         own = ("indexes", "runs", "conversations", "prefixes", "memory")
-        self._own_folders = tuple(f"{home.resolve() / name}{os.sep}" for name in own)
+        paths = [
+            *(home.resolve() / name for name in own),
+            *(Path(each).resolve() for each in limits.unsearched),
+        ]
+        inside = (path for path in paths if not workspace.root.is_relative_to(path))
+        self._unsearched = tuple(f"{path}{os.sep}" for path in inside)
 
     def search(self, query: str, top_k: int, within: Callable[[File], bool] | None = None) -> Findings:
         listed = self._workspace.files()
-        files = [file for file in listed if not (file.ignored or file.location.startswith(self._own_folders))]
+        files = [file for file in listed if self._is_searched(file)]
         notes = [f"Only the first {MAX_FILES:,} files were searched."] if len(listed) == MAX_FILES else []
         for _ in range(2):
             try:
@@ -78,6 +83,9 @@ class Index:
             f"The search index cannot be saved in {self._path.parent}, so every search reads all files."
         )
         return self._search_in(":memory:", files, query, top_k, within, notes)
+
+    def _is_searched(self, file: File) -> bool:
+        return not (file.ignored or f"{file.location}{os.sep}".startswith(self._unsearched))
 
     def _search_in(
         self,
