@@ -54,6 +54,12 @@ def test_general_knowledge_is_marked_and_not_sent_back():
     assert (result.unverified, result.usage.model_calls) == (["1066"], 1)
 
 
+def test_the_working_leaves_the_notes_to_the_notes(folder):
+    (folder / "nets.csv").write_text("net,metres\na,30\nb,12\nTotal,42\n")
+    result = run([call("table_query", sql="SELECT sum(metres) FROM nets"), "42."], workspace=folder)[0]
+    assert ([step.result for step in result.working], len(result.notes)) == (["42"], 1)
+
+
 def test_the_working_is_the_calls_behind_the_figures(folder):
     sql = "SELECT sum(kilos) FROM catch"
     replies = [

@@ -11,6 +11,7 @@ from oxcart.core.figures import Backing, figures_in, trusted_text, unverified
 from oxcart.core.messages import Source, ToolResult
 from oxcart.core.profile import Profile
 from oxcart.core.text import shorten
+from oxcart.tools.results import without_notes
 
 _EXPLANATIONS = {
     Status.MAX_STEPS: "The step limit was reached, so the answer may be incomplete. Raise --max-steps.",
@@ -78,7 +79,8 @@ def _working(answer: str, results: Sequence[ToolResult]) -> list[Working]:
         given = [figure for figure in dict.fromkeys(figures_in(wanted)) if figure not in lacking]
         if not result.error and (given or result.gist):
             in_answer = tuple(figure for figure in given if figure in answered)
-            steps.append(Working(result.call.name, result.call.args, shorten(result.text, 200), in_answer))
+            shown = shorten(without_notes(result), 200)
+            steps.append(Working(result.call.name, result.call.args, shown, in_answer))
             wanted += f"\n{result.call.args}"
     return steps[::-1]
 

@@ -72,3 +72,8 @@ def with_notes(result: ToolResult) -> ToolResult:
     if len(result.notes) > _NOTES_SHOWN:
         lines.append(f"Note: {len(result.notes) - _NOTES_SHOWN} more notes are left out here.")
     return replace(result, text="\n".join(lines))
+
+
+def without_notes(result: ToolResult) -> str:
+    """Its text, for where the notes are shown apart."""
+    return result.text.partition(f"\nNote: {result.notes[0]}")[0] if result.notes else result.text
