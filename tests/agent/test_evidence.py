@@ -27,6 +27,16 @@ def test_there_is_none_without_a_workspace_with_the_switch_off_or_for_general_kn
     assert evidence(folder, "Which planet has the longest year, and why is it so cold?").text == ""
 
 
+@pytest.mark.parametrize(
+    "question", ["还没缴的会费一共多少？", "What is still outstanding on the dues altogether?"]
+)
+def test_a_file_is_found_by_its_name_without_the_extension(folder, question):
+    (folder / "会费.csv").write_text("姓名,金额\n张伟,300\n", encoding="utf-8")
+    (folder / "dues.csv").write_text("name,amount\nAnn,300\n")
+    (source,) = evidence(folder, question).sources
+    assert source.path.removesuffix(".csv") in question
+
+
 def test_a_chinese_question_finds_its_passage(folder):
     assert "27 号储物柜" in evidence(folder, "备用钥匙在哪里？").text
 

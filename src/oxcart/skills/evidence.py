@@ -7,6 +7,7 @@ the passages that a search finds, if any are close enough. Many questions then t
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from pathlib import PurePosixPath
 
 from oxcart.core.errors import ToolError
 from oxcart.core.figures import numbers_in
@@ -164,7 +165,10 @@ class EvidenceFinder:
         # A question that brings its own numbers, and does not speak of the user, is most likely a sum.
         least = max(1 if len(words) <= 2 else 2, len(words) * (_LEAST_COVERAGE if is_personal else 0.5))
         possible = [hit for hit in found.hits if hit.matched & (lookup.must_match or words)]
-        hits = close_to_best([hit for hit in possible if len(hit.matched & words) >= least], _CLOSE_TO_BEST)
+        good = [hit for hit in possible if len(hit.matched & words) >= least]
+        if is_personal and not good:
+            good = [hit for hit in possible if _is_called_by(hit.passage.path, words)]
+        hits = close_to_best(good, _CLOSE_TO_BEST)
         if not hits:
             weak = close_to_best(possible, _CLOSE_TO_BEST)
             if is_about_files and weak:
@@ -181,6 +185,11 @@ class EvidenceFinder:
         pointed_at = named_files(lines[0].passage.text, self._resources.workspace).found if lines else []
         findings.add_passages([lines[0].passage] if pointed_at else _within(prose, budget))
         return [file for file in pointed_at if file.name != best.path]
+
+
+def _is_called_by(path: str, words: set[str]) -> bool:
+    """People leave out a file's extension."""
+    return words.issuperset(query_terms(PurePosixPath(path).stem) or [""])
 
 
 def _within(passages: Sequence[Passage], budget: int) -> list[Passage]:
