@@ -12,7 +12,8 @@ pytestmark = pytest.mark.usefixtures("one_worker")
 FILES = {
     "sales.csv": "team,grade,size,door,is_insured,Paid?,fee paid\n"
     "Sales,A,S,in,TRUE,yes,10\nIT,B,M,out,FALSE,no,20\nUS,I,L,in,TRUE,no,40\n",
-    "订单.csv": "部门,优先级,性别,是否已付,会员,销售额\n销售,高,男,是,有,10\n仓库,中,女,否,无,20\n仓库,低,女,是,无,40\n",
+    "订单.csv": "部门,优先级,性别,是否已付,会员,销售额\n"
+    "销售,高,男,是,有,10\n仓库,中,女,否,无,20\n仓库,低,女,是,无,40\n",
 }
 
 

@@ -171,6 +171,33 @@ class TestToolsWithOnlyASchema:
         assert "Answer:" in grammar(engine)
         assert result.unverified == ["30"]
 
+    @pytest.mark.parametrize(
+        ("prompt", "needs_approval", "is_forced", "is_noted"),
+        [
+            ("Please book a berth for 3 nights.", True, True, True),
+            ("Book a berth for 3 nights.", False, False, True),
+            ("Book a berth for 3 nights if it is calm.", True, False, True),
+            ("Book a berth.", True, False, True),
+            ("Don't book a berth for 3 nights.", True, False, False),
+            ("How do I book a berth for 3 nights?", True, False, False),
+        ],
+    )
+    def test_an_order_is_not_passed_over_in_silence(self, prompt, needs_approval, is_forced, is_noted):
+        @tool(needs_approval=needs_approval)
+        def book_berth(nights: int) -> None: ...
+
+        result, engine = run(["Answer: It is yours."], prompt, tools=[book_berth])
+        assert ("Answer:" not in grammar(engine)) == is_forced
+        assert result.notes == ["book_berth was not called."] * is_noted
+
+    def test_an_order_that_was_refused_is_not_pressed_again(self):
+        @tool(needs_approval=True)
+        def book_berth(nights: int) -> None: ...
+
+        replies, prompt = ["book_berth(nights=3)", "Answer: Not booked."], "Book a berth for 3 nights."
+        result, engine = run(replies, prompt, tools=[book_berth], approve=lambda _: False)
+        assert ("Answer:" in grammar(engine, 1), result.notes) == (True, [])
+
     def test_a_tool_is_not_forced_where_one_with_an_effect_fits_as_well(self):
         def ferry_times(island: str) -> None: ...
 

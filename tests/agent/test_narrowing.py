@@ -54,6 +54,8 @@ def ask(folder):
         ("照 浮标.md 的批发价和数量，该给多少钱？", "64*15", "80*15"),
         ('How many vowels has "mackerel"?', 'text = \\"mackerel', "calculator"),
         ("Which ocean is the deepest?", "Answer", "code_executor"),
+        ("欠的电费是多少？", "Answer", "code_executor"),
+        ("How many primes are under a thousand?", "code_executor", "table_query"),
         ("Print the alphabet backward.", "code_executor", "calculator"),
         ("What is the total in refit.md?", "Answer", "calculator"),
         ("照 缆绳.md 的价格和数量，缆绳该给多少钱？", "21.5*45", "Answer"),

@@ -13,6 +13,7 @@ from oxcart.agent.changes import VersionOf, notes_on_changes, versions_in, with_
 from oxcart.agent.compacting import BudgetedModel
 from oxcart.agent.outcome import after_failure, outcome
 from oxcart.agent.output import OutputType
+from oxcart.agent.schema_guide import left_undone
 from oxcart.agent.steering import next_request
 from oxcart.agent.styles import Style
 from oxcart.context.state import RunState
@@ -75,7 +76,10 @@ class Loop:
         elif status := self._reason_to_stop(state):
             result = outcome(state, self.profile, status)
             changes = notes_on_changes(state.situation.sources, state.versions, self.version_of)
-            yield RunFinished(replace(result, notes=[*result.notes, *changes]))
+            # A model may say that it has done what it was told, and have called nothing.
+            undone = left_undone(self.toolbox, state.situation) if status == Status.SUCCESS else []
+            omissions = [f"{tool.name} was not called." for tool in undone]
+            yield RunFinished(replace(result, notes=[*result.notes, *changes, *omissions]))
         elif self.approve and calling.awaits_verdict(state, self.profile, self.toolbox):
             yield calling.judged(state.pending_calls[0], self.approve(state.pending_calls[0]))
         elif state.pending_calls:

@@ -6,11 +6,11 @@ and one that takes only numbers waits until there is a number.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from oxcart.agent.relevance import asked_for, fits, without_outdone, words_shared
-from oxcart.core.figures import numbers_in
+from oxcart.agent.relevance import asked_for, fits, touches, without_outdone, words_shared
+from oxcart.core.figures import NUMBER_WORD, numbers_in
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.specs import ToolSpec
 from oxcart.core.text import HAN, QUOTED, quoted_in
@@ -25,12 +25,10 @@ _ACTS = frozenset(
         " execute start stop restart kill deploy install upload turn open close lock unlock make place"
     )
 )
-"""A tool whose name starts so may have an effect. Whether to call it is always left to the model."""
+"""A tool whose name starts so may have an effect. Whether to call it is left to the model."""
+_POLITE = re.compile(r"(?i)^\W*(?:(?:please|now|(?:can|could|will|would) you|help me(?: to)?)\W+)*")
+_CONDITION = re.compile(r"(?i)\b(?:if|unless|when|once|after|provided)\b")
 _RECENT_RESULTS = 20
-_NUMBER_WORD = re.compile(
-    r"(?i)\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|dozen"
-    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|once|twice|half|couple)\b"
-)
 
 
 def needs_english(question: str, toolbox: Toolbox) -> bool:
@@ -40,7 +38,7 @@ def needs_english(question: str, toolbox: Toolbox) -> bool:
 
 
 def offers(tools: Sequence[Tool[..., Any]], situation: Situation) -> dict[str, Offer]:
-    due = _due(tools, situation) if tools else []
+    due = (_due(tools, situation) or _ordered(tools, situation)) if tools else []
     return {
         tool.name: Offer(arguments=_narrowed(tool.spec, situation), needed=tool.spec in due, several=True)
         for tool in tools
@@ -69,6 +67,33 @@ def _due(tools: Sequence[Tool[..., Any]], situation: Situation) -> list[ToolSpec
     return without_outdone([*due, *better], situation)
 
 
+def _ordered(tools: Sequence[Tool[..., Any]], situation: Situation) -> list[ToolSpec]:
+    """A call that a person will see before it runs can be insisted on. A look-up may come first."""
+    ordered = [
+        tool.spec
+        for tool in left_undone(tools, situation)
+        if tool.policy.needs_approval is True and (numbers_known(situation) or not _needs_a_number(tool.spec))
+    ]
+    if not ordered or _CONDITION.search(situation.in_english or situation.question):
+        return []
+    look_ups = [tool.spec for tool in tools if not (may_act(tool) or situation.has_run(tool.name))]
+    return [*ordered, *(tool for tool in look_ups if touches(tool, situation))]
+
+
+def left_undone(tools: Iterable[Tool[..., Any]], situation: Situation) -> list[Tool[..., Any]]:
+    """Tools with an effect that the message orders outright, as "Book the hut" does `book_hut`.
+
+    There are none once any such tool was called, since that may have been another way to do it.
+    """
+    acting = [tool for tool in tools if not tool.guide and may_act(tool)]
+    if not acting or {tool.name for tool in acting} & {result.call.name for result in situation.results}:
+        return []
+    order = _POLITE.sub("", QUOTED.sub(" ", situation.in_english or situation.question))
+    words = terms(order)
+    names = [(tool, terms(tool.name.rpartition(".")[2])) for tool in acting]
+    return [tool for tool, name in names if name[:1] == words[:1] and set(name) <= set(words)]
+
+
 def may_act(tool: Tool[..., Any]) -> bool:
     """Whether a call may have an effect, going by the tool's policy and the first word of its name."""
     sounds_so = _ACTS.intersection(terms(tool.name.rpartition(".")[2])[:1])
@@ -78,7 +103,7 @@ def may_act(tool: Tool[..., Any]) -> bool:
 def numbers_known(situation: Situation) -> list[str]:
     question = QUOTED.sub(" ", situation.question)
     results = (result.text for result in situation.results[-_RECENT_RESULTS:] if not result.error)
-    spelled = _NUMBER_WORD.findall(f"{question} {situation.in_english}")
+    spelled = NUMBER_WORD.findall(f"{question} {situation.in_english}")
     return [*numbers_in("\n".join([question, situation.evidence.text, *results])), *spelled]
 
 

@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from oxcart.core.figures import numbers_in
+from oxcart.core.figures import NUMBER_WORD, numbers_in
 from oxcart.core.text import texts_to_work_on
 from oxcart.files.tables.dates import parse_date
 
@@ -48,8 +48,8 @@ _PRICE = _cue("prices?|rates?", "价|费率")
 _QUANTITY = _cue("quantit(?:y|ies)|volume", "[^质]量|[件个台人]数")
 _COMPUTING = _cue(
     r"code|python|program|script|run|print|sort|reverse|list|count|calculat\w+|comput\w+|simulat\w+|random"
-    r"|how (?:many|much|long)|numbers?|digits?|sum|letters?|string|word|date|day",
-    r"\d|[二两三四五六七八九十百千万]|多少|几|[算数]|代码|程序|运行|排序|字符|日期",
+    r"|numbers?|digits?|sum|letters?|string|word|date|day",
+    r"\d|[二两三四五六七八九十百千万算数]|代码|程序|运行|排序|字符|日期",
 )
 HUNDREDTHS = _cue(
     r"per ?cent\w*|pct|share|rate|ratio|margin|growth|cents?|pence|cm|centi\w+|centur\w+|hundred",
@@ -150,8 +150,9 @@ def asks_for_price_times_quantity(question: str) -> bool:
 
 
 def may_need_a_program(question: str) -> bool:
-    """False for a question of general knowledge."""
-    return bool(texts_to_work_on(question) or _COMPUTING.search(question) or MAKING.search(question))
+    """False for general knowledge, and for a bare "how much": the program would make up its own input."""
+    is_cued = any(cue.search(question) for cue in (_COMPUTING, NUMBER_WORD, MAKING))
+    return is_cued or bool(texts_to_work_on(question))
 
 
 def asks_for_a_calculation(question: str) -> bool:
