@@ -6,6 +6,7 @@ import pytest
 
 from oxcart import Agent
 from oxcart.testing import ScriptedEngine
+from support.grammars import admits
 
 pytestmark = pytest.mark.usefixtures("one_worker")
 
@@ -67,3 +68,58 @@ def test_a_query_filters_by_the_values_that_are_meant(folder, question, filters)
     ]
     assert held_to == filters
     assert ("WHERE" in grammar) == bool(filters)
+
+
+MEMBERS = "name,dues,paid,signed,badge,strikes,bearing,已到\n" + "".join(
+    f"{name},{2**at},{bit},{tick},{cross},{strikes},N,{bit}\n"
+    for at, (name, bit, tick, cross, strikes) in enumerate(
+        [("Ann", 1, "✓", "x", 0), ("Bo", 1, "", "x", 1), ("Cy", 0, "✓", "", 1), ("Di", 0, "", "", 0)]
+    )
+)
+
+
+def may_ask(engine, sql):
+    return admits(engine.completions[0].constraint.gbnf, f"table_query({sql})")
+
+
+@pytest.mark.parametrize(
+    ("question", "where", "total"),
+    [
+        ("The total dues of those who have paid", "paid = '1'", 3),
+        ("The total unpaid dues", "paid = '0'", 12),
+        ("The total dues of those with no strikes", "strikes = '0'", 9),
+        ("The total dues of those who have signed", "signed = '✓'", 5),
+        ("The total dues of those who have not signed", "signed IS NULL", 10),
+        ("The total dues where signed is blank", "signed IS NULL", 10),
+        ("The total dues of those without a badge", "badge IS NULL", 12),
+        ("The total dues of those who have paid and 已到", "paid = '1' AND 已到 = '1'", 3),
+        ("The total dues over 1 of those who have paid", "paid = '1' AND dues > 1", 2),
+        ("还没到的人 dues 合计是多少", "已到 = '0'", 12),
+    ],
+)
+def test_zeros_and_ones_and_ticks_are_yes_and_no(folder, question, where, total):
+    (folder / "members.csv").write_text(MEMBERS, encoding="utf-8")
+    unfiltered = "SELECT sum(dues) FROM members"
+    sql = f"{unfiltered} WHERE {where}"
+    engine = ScriptedEngine([f"table_query({sql})", f"Answer: {total}"])
+    with Agent(engine, workspace=folder, profile="guided") as agent:
+        result = agent.run(f"{question} in members.csv?")
+    assert (may_ask(engine, sql), may_ask(engine, unfiltered)) == (True, False)
+    assert result.unverified == []  # so the query gave that total
+
+
+@pytest.mark.parametrize(
+    ("question", "sql"),
+    [
+        ("What is the average of strikes", "SELECT avg(strikes) FROM members"),
+        ("How many strikes are there", "SELECT sum(strikes) FROM members"),
+        ("What share have paid", "SELECT avg(paid) FROM members"),
+        ("Show the bearing", "SELECT bearing FROM members"),
+    ],
+)
+def test_a_column_that_only_looks_like_a_flag_is_no_filter(folder, question, sql):
+    (folder / "members.csv").write_text(MEMBERS, encoding="utf-8")
+    engine = ScriptedEngine(lambda _: "Answer: x")
+    with Agent(engine, workspace=folder, profile="guided") as agent:
+        agent.run(f"{question} in members.csv?")
+    assert may_ask(engine, sql)

@@ -103,7 +103,7 @@ def _completed(
     widening = [cue for cue in (_ALL_YEAR, _ALL) if cue.search(question)]
     said = f" {_without(question, [*widening, cues.EXCLUDING])}"  # a first word is taken for no month
     kinds = [cue for kind in _ONE_OF_A_KIND if any(cue.search(said) for cue in kind) for cue in kind]
-    values = [value for each in columns for value in each.mentioned]
+    values = [each.name if each.is_a_flag else value for each in columns for value in each.mentioned]
     its_words = set(terms(" ".join([*values, *(each.name for each in named_in(question, columns))])))
     is_understood = bool(its_words or kinds or widening)
     other_words = own_words(_without(said, kinds)) - its_words
@@ -146,7 +146,7 @@ def _replaced(
 
 
 def _values_of(columns: Sequence[Column]) -> list[re.Pattern[str]]:
-    values = (value for column in columns for value in column.mentioned)
+    values = (value for column in columns if not column.is_a_flag for value in column.mentioned)
     return [re.compile(rf"(?i)(?<![a-z0-9]){re.escape(value)}(?:e?s)?(?![a-z0-9])") for value in values]
 
 

@@ -10,6 +10,7 @@ from oxcart.core.text import common_prefix_length, shorten
 from oxcart.files.passages import Passage
 from oxcart.files.tables.kinds import Column, Shape, Table
 from oxcart.files.tables.quoting import sql_string
+from oxcart.files.tables.values import BLANK
 
 _MOST_COLUMNS = 40
 _CATEGORY_BYTES = 48
@@ -42,6 +43,8 @@ def _show_column(column: Column) -> str:
     values = column.mentioned or column.categories
     if not values:
         return column.sql
+    if values == (BLANK,):
+        return f"{column.sql} (NULL, …)"
     listed = [sql_string(shorten(value, 40)) for value in values]
     while len(listed) > 1 and not column.mentioned and len("".join(listed).encode()) > _CATEGORY_BYTES:
         listed.pop()

@@ -12,7 +12,7 @@ from oxcart.core.grammar import Grammar, literal, one_of, optional, repeat, sepa
 from oxcart.files.mentions import without_names
 from oxcart.files.tables.kinds import Column, Shape
 from oxcart.files.tables.quoting import sql_string
-from oxcart.files.tables.values import is_yes_or_no
+from oxcart.files.tables.values import BLANK
 from oxcart.search.terms import terms
 from oxcart.skills import cues
 
@@ -185,10 +185,11 @@ def _aggregate(column: Grammar, amount: Grammar | None, question: str, *, is_cou
 
 def _where(columns: Sequence[Column], question: str) -> Grammar:
     """One filter for each value that the question mentions, then any that its figures allow."""
-    required = []
-    for values in dict.fromkeys(column.mentioned for column in columns if column.mentioned):
+    required = [_has_flag(column) for column in columns if column.is_a_flag and column.mentioned]
+    others = [column for column in columns if not column.is_a_flag]
+    for values in dict.fromkeys(column.mentioned for column in others if column.mentioned):
         question = re.sub(rf"(?i)(?<![a-z])(?:{'|'.join(map(re.escape, values))})(?![a-z])", " ", question)
-        required.append(one_of(_equals(column, values) for column in columns if column.mentioned == values))
+        required.append(one_of(_equals(column, values) for column in others if column.mentioned == values))
     dates = [column for column in columns if column.kind == "date"]
     if dates and (period := _period(question)):
         required.append(one_of(period.format(column.sql) for column in dates))
@@ -219,11 +220,17 @@ def _period(question: str) -> str | None:
     return f"{function}({{}}) {'<>' if cues.is_left_out(cue, question) else '='} {number}"
 
 
+def _has_flag(column: Column) -> Grammar:
+    """A "not" has gone into the choice between yes and no already."""
+    if column.mentioned == (BLANK,):
+        return literal(f"{column.sql} IS NULL")
+    strings = ", ".join(map(sql_string, column.mentioned))
+    return literal(f"{column.sql} IN ({strings})" if column.mentioned[1:] else f"{column.sql} = {strings}")
+
+
 def _equals(column: Column, values: Sequence[str]) -> Grammar:
     strings = [sql_string(value) for value in values]
-    # A "not" has gone into the choice between yes and no already.
-    signs = [" = "] if is_yes_or_no(column.categories) else [" = ", " <> "]
-    choices: list[Grammar | str] = [one_of(signs) + one_of(strings)]
+    choices: list[Grammar | str] = [one_of([" = ", " <> "]) + one_of(strings)]
     if len(strings) > 1:
         choices.append(f" IN ({', '.join(strings)})")
     return column.sql + one_of(choices)

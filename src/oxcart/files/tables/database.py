@@ -18,7 +18,7 @@ from oxcart.files.tables.hints import explain
 from oxcart.files.tables.kinds import Column, QueryResult, Shape, Table
 from oxcart.files.tables.loading import Loaded, load
 from oxcart.files.tables.quoting import quoted
-from oxcart.files.tables.values import flags_meant, is_yes_or_no, values_meant
+from oxcart.files.tables.values import bits_meant, flags_meant, is_yes_or_no, values_meant
 from oxcart.files.workspace import fold
 
 Name = tuple[str, str]
@@ -51,14 +51,15 @@ class _Session:
         return f"loaded.t{[*self.tables, table].index(table)}"
 
     def column(self, table: Table, name: str, question: str = "") -> Column:
-        kind = self.tables[table].kinds[name]
+        kind, headers = self.tables[table].kinds[name], list(self.tables[table].kinds)
+        if kind == "number" and (bits := bits_meant(question, name, headers)) and self._has_bits(table, name):
+            return Column(name, sql_name(name), "text", ("0", "1"), bits)  # to filter by, and not to add up
         if kind != "text":
             return Column(name, sql_name(name), kind)
         distinct = f"SELECT {quoted(name)} FROM {self.stored_name(table)} WHERE {quoted(name)} NOT NULL"
         ordered = "GROUP BY 1 ORDER BY min(rowid)"
         values = self.database.execute(f"{distinct} {ordered} LIMIT {_MOST_CATEGORIES + 1}").fetchall()
         categories = tuple(value for (value,) in values) if len(values) <= _MOST_CATEGORIES else ()
-        headers = list(self.tables[table].kinds)
         if is_yes_or_no(categories):
             mentioned = flags_meant(question, name, categories, headers)
         else:
@@ -66,6 +67,10 @@ class _Session:
             found = (value for (value,) in self.database.execute(within, [question]).fetchall())
             mentioned = values_meant(question, name, found, headers)
         return Column(name, sql_name(name), kind, categories, mentioned[:8])
+
+    def _has_bits(self, table: Table, name: str) -> bool:
+        only_bits = f"SELECT bool_and({quoted(name)} IN (0, 1)) FROM {self.stored_name(table)}"
+        return self.database.execute(only_bits).fetchall() == [(True,)]
 
 
 _session: _Session | None = None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from oxcart.files.tables.values import is_yes_or_no
 from oxcart.files.workspace import File
 
 ColumnKind = Literal["number", "date", "text"]
@@ -29,6 +30,10 @@ class Column:
     """All the values of a text column that has few."""
     mentioned: tuple[str, ...] = ()
     """The values that the question means."""
+
+    @property
+    def is_a_flag(self) -> bool:
+        return is_yes_or_no(self.categories)
 
 
 @dataclass(frozen=True)

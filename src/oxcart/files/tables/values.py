@@ -9,8 +9,12 @@ from collections.abc import Iterable, Sequence
 
 from oxcart.core.text import HAN, mentions, quoted_in
 
-_YES = frozenset("yes y true 是 有 √ ✓".split())
-_NO = frozenset("no n false 否 无 不是 × ✗".split())
+BLANK = ""
+"""What "unpaid" means in a column that has only ticks."""
+
+_YES = frozenset("yes y true 1 是 有 √ ✓ ✔ ✅".split())
+_NO = frozenset("no n false 0 否 无 不是 × ✗ ❌".split())
+_CROSSES = frozenset({"x"})  # a tick, where a column holds nothing else
 _EVERYDAY = frozenset(
     "a i am an as at be by do if in is it me my no of on or so to up us we all and any are can the".split()
 )
@@ -18,10 +22,17 @@ _CONTRACTION = re.compile(r"(?i)(?<=\w)['’](?:[stmd]|re|ll|ve)\b")
 _CHINESE_GRAMMAR = re.compile(
     "最.|[大小高低多少]于|多少|大[约概]|以[上下]|一[共下些]|[是有]|(?<![为是=和与、])中(?![等级号型档杯])"
 )
-_FLAG_WORDS = re.compile(r"(?i)^(?:is|has|was)[ _]|是否|有无|已经?|[?？]|[(（].*")
+_FLAG_WORDS = re.compile(r"(?i)^(?:is|has|was)[ _]|是否|有无|已经?|[?？]")
+_REMARK = re.compile(r"[(（].*")
 _DENIAL = re.compile(
     r"(?i)(?:(?:\b(?:not|no|never|without|yet to)|n['’]t) (?:(?:yet|been|be|an?|the|any|have) )*"
     r"|\b(?:un|in|non[- ]?)|(?:[没未不无非]|[没未]有|不是))$"
+)
+_SAID_TO_BE_NO = re.compile(r"(?i) ?(?:is |=|[为是]) ?(?:(?:no|false|blank|empty)\b|[否空])")
+_A_STATE = re.compile(r"(?i)(?:[^e]ed|paid|sent|done|sold|active|present|absent|valid|able|due)$")
+_USED_AS_A_NUMBER = (
+    r"(?i)\b(?:average|mean|median|total|sum|most|fewest|least)(?: of| the)* {0}"
+    r"|\b(?:share|percent(?:age)?|proportion|fraction|rate)\b|率|比例|占比"
 )
 _ASKS_WHETHER = (
     r"(?i)\b(?:whether|(?:by|per|each) {0})|^\W*(?:is|are|was|were|has|have|did|does)\b"
@@ -30,14 +41,15 @@ _ASKS_WHETHER = (
 
 
 def is_yes_or_no(categories: Sequence[str]) -> bool:
-    return bool(categories) and {value.casefold() for value in categories} <= _YES | _NO
+    values = {value.casefold() for value in categories}
+    return bool(values) and (values <= _YES | _NO or values == _CROSSES)
 
 
 def flags_meant(
     question: str, column: str, categories: Sequence[str], headers: Sequence[str]
 ) -> tuple[str, ...]:
     """In a yes-or-no column called Paid, "paid" means yes, and "unpaid" or "has not paid" no."""
-    name = _FLAG_WORDS.sub("", column).strip()
+    name = _state_in(column)
     if not name:
         return ()
     question = _without_headers(question, name, [header for header in headers if header != column])
@@ -52,8 +64,26 @@ def flags_meant(
             return (value,)
     if re.search(_ASKS_WHETHER.format(subject), question):
         return ()
-    wanted = _NO if _DENIAL.search(question[: said.start()]) else _YES
-    return tuple(value for value in categories if value.casefold() in wanted)
+    is_denied = _DENIAL.search(question[: said.start()]) or _SAID_TO_BE_NO.match(after)
+    wanted = _NO if is_denied else _YES | _CROSSES
+    meant = tuple(value for value in categories if value.casefold() in wanted)
+    return meant or ((BLANK,) if is_denied or _names_a_flag(column) else ())
+
+
+def bits_meant(question: str, column: str, headers: Sequence[str]) -> tuple[str, ...]:
+    """Zeros and ones may also be a count, so the column's name or a "not" must say that they are a flag."""
+    meant = flags_meant(question, column, ("0", "1"), headers)
+    if not meant or re.search(_USED_AS_A_NUMBER.format(_pattern_for(_state_in(column))), question):
+        return ()
+    return meant if _names_a_flag(column) or meant == ("0",) else ()
+
+
+def _state_in(column: str) -> str:
+    return _FLAG_WORDS.sub("", _REMARK.sub("", column)).strip()
+
+
+def _names_a_flag(column: str) -> bool:
+    return bool(_FLAG_WORDS.search(column) or _A_STATE.search(_state_in(column)))
 
 
 def _pattern_for(name: str) -> str:
