@@ -123,3 +123,22 @@ def test_a_column_that_only_looks_like_a_flag_is_no_filter(folder, question, sql
     with Agent(engine, workspace=folder, profile="guided") as agent:
         agent.run(f"{question} in members.csv?")
     assert may_ask(engine, sql)
+
+
+@pytest.mark.parametrize(
+    ("question", "value", "is_open"),
+    [
+        ("What is the total fee", "Zürich", False),
+        ("What is the total fee", "✓", False),
+        ("What’s the total fee, in €,", "Bern", False),
+        ("What is the total fee for Beijing", "北京", True),
+        ("苏黎世的 fee 合计是多少", "Zürich", True),
+    ],
+)
+def test_only_another_script_lets_the_model_pick_a_value(folder, question, value, is_open):
+    (folder / "fees.csv").write_text(f"fee,place\n10,{value}\n20,\n40,{value}\n", encoding="utf-8")
+    engine = ScriptedEngine(lambda _: "Answer: x")
+    with Agent(engine, workspace=folder, profile="guided") as agent:
+        agent.run(f"{question} in fees.csv?")
+    assert may_ask(engine, "SELECT sum(fee) FROM fees")
+    assert may_ask(engine, f"SELECT sum(fee) FROM fees WHERE place = '{value}'") == is_open

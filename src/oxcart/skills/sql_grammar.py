@@ -24,6 +24,7 @@ _IDENTIFIER = re.compile(
     r"(?:(?i:(?:^|[ _])(?:id|no|nr|num|number|code|ref)\.?)|[a-z]I[dD]|[编代单]号|[编代]码)$"
 )
 _SUM_OF_MONEY = re.compile("[额款费]|总价|收入|支出|成本")
+_NON_LATIN_LETTER = re.compile(r"[^\W\d\x00-\u02ff\u1e00-\u1eff]")
 _COMPARISON = one_of([" > ", " >= ", " < ", " <= ", " = "])
 
 
@@ -254,4 +255,5 @@ def _possible_filters(columns: Sequence[Column], question: str, *, has_required:
 
 def _is_other_script(column: Column, question: str) -> bool:
     """A Chinese question cannot mention an English value, nor the reverse."""
-    return "".join(column.categories).isascii() != question.isascii()
+    wording = column.name if column.is_a_flag else "".join(column.categories)
+    return bool(_NON_LATIN_LETTER.search(wording)) != bool(_NON_LATIN_LETTER.search(question))
