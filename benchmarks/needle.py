@@ -2,16 +2,18 @@
 
     python benchmarks/needle.py --chart docs/needle.svg
 
-The grammar holds the model to the 20 searches. Under the default strategy it reads and writes every step.
-The others would take hours, so their searches and summaries are scripted, their tokens are counted with the
-model's tokenizer, and the model gives only the final answer. Where neither the key nor the rule is left in
-the prompt, it is not asked, and both count as missed.
+The grammar holds the model to the 20 searches. The default strategy runs on the engine throughout. Under the
+others, searches and summaries are scripted, and the model gives only the final answer. Where neither the key
+nor the rule is left in the prompt, it is not asked, and both count as missed.
+
+Tokens are counted from the prompts, for all alike: the engine skips a step whose reply is forced, which a
+model that chose its own searches could not.
 """
 
 import argparse
 import random
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import mean
@@ -49,13 +51,26 @@ class EveryPage:
         return None
 
 
+def counting(complete):
+    """Reports as cached only what the prompt shares with the one before."""
+    held = ()
+
+    def counted(engine, completion):
+        nonlocal held
+        done, prompt = (yield from complete(engine, completion)), completion.prompt
+        cached = max(completion.prefix_length, common_prefix_length(held, prompt))
+        held = prompt + done.tokens
+        return replace(done, usage=Usage(1, len(prompt), cached, len(done.tokens)))
+
+    return counted
+
+
 @dataclass
 class Shortcut:
-    """Stands in for the engine wherever the reply is not an answer, and counts what it would have read."""
+    """Stands in for the engine wherever the reply is not an answer."""
 
     answers: dict
     key: str
-    held: tuple = ()
     searches: int = 0
 
     def complete(self, real, engine, completion):
@@ -69,10 +84,7 @@ class Shortcut:
         else:
             self.searches += "search(" in grammar
             text = f"search(page={self.searches})" if "search(" in grammar else SUMMARY
-        tokens = tuple(engine.tokenize(text, special=False))
-        cached = max(completion.prefix_length, common_prefix_length(self.held, prompt))
-        self.held = prompt + tokens
-        return Completed(text, tokens, False, Usage(1, len(prompt), cached, len(tokens)))
+        return Completed(text, tuple(engine.tokenize(text, special=False)), False, Usage())
 
     def _is_in_view(self, engine, prompt):
         def spelt(tokens):
@@ -101,7 +113,7 @@ def trials(strategy, args, answers):
                 draw = random.Random(f"{args.seed}-{position}-{number}")
                 pages[:], key = haystack(CASES[number], POSITIONS[position], draw)
                 shortcut = partial(Shortcut(answers, key).complete, real)
-                complete = real if strategy in args.in_full else lambda *given, it=shortcut: it(*given)
+                complete = counting(real if strategy in args.in_full else shortcut)
                 with patch.object(EmbeddedEngine, "complete", complete):
                     agent.run(RULE, conversation=name)
                     result = agent.run(CASES[number].question, conversation=name)
