@@ -26,3 +26,9 @@ def test_a_call_inside_the_argument_of_an_unclosed_call_is_not_run(inner):
     guided = DIALECTS["guided"]
     assert guided.parse(inner, SPECS).calls == (ToolCall("file_reader", {"path": "may.txt"}),)
     assert "Write the call as run_python(code)" in guided.parse(f"run_python(\n{inner}\nprint", SPECS).problem
+
+
+@pytest.mark.parametrize(("newline", "code"), [("\n", "x = 1\r"), ("\r\n", "x = 1"), ("\r\n", "x = 1\r")])
+def test_a_value_keeps_a_carriage_return_of_its_own(newline, code):
+    reply = newline.join(["<function=run_python>", "<parameter=code>", code, "</parameter>", "</function>"])
+    assert read_reply(reply, SPECS).calls == (ToolCall("run_python", {"code": code}),)

@@ -92,7 +92,10 @@ def _parameters(scanner: Scanner, name: str, tools: Tools) -> dict[str, Any]:
             raise Malformed(f"its parameter {key} is not closed")
         if _ANOTHER_CALL.search(scanner.text, parameter.end(), end.end() + len("<parameter=")):
             raise Malformed(f"its parameter {key} is not closed")
-        args[key] = from_bare_text(scanner.text[parameter.end() : end.start()], schemas.get(key))
+        value = scanner.text[parameter.end() : end.start()]
+        if end[0].startswith("\r") and not parameter[0].endswith("\r\n"):
+            value += "\r"  # the reply's own lines do not end so
+        args[key] = from_bare_text(value, schemas.get(key))
         scanner.position = end.end()
     return args
 
