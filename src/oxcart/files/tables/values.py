@@ -50,10 +50,11 @@ def flags_meant(
 ) -> tuple[str, ...]:
     """In a yes-or-no column called Paid, "paid" means yes, and "unpaid" or "has not paid" no."""
     name = _state_in(column)
-    if not name:
+    subject = _pattern_for(name)
+    # Most of a wide table's columns end here, before each is compared with every other.
+    if not (name and re.search(subject, question, re.IGNORECASE)):
         return ()
     question = _without_headers(question, name, [header for header in headers if header != column])
-    subject = _pattern_for(name)
     # The last, since a follow-up is appended to the question before.
     *_, said = None, *re.finditer(subject, question, re.IGNORECASE)
     if said is None:
