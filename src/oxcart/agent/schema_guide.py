@@ -90,13 +90,17 @@ def left_undone(tools: Iterable[Tool[..., Any]], situation: Situation) -> list[T
         return []
     order = _POLITE.sub("", QUOTED.sub(" ", situation.in_english or situation.question))
     words = terms(order)
-    names = [(tool, terms(tool.name.rpartition(".")[2])) for tool in acting]
+    names = [(tool, _name_words(tool)) for tool in acting]
     return [tool for tool, name in names if name[:1] == words[:1] and set(name) <= set(words)]
+
+
+def _name_words(tool: Tool[..., Any]) -> list[str]:
+    return terms(tool.name.rpartition(".")[2])
 
 
 def may_act(tool: Tool[..., Any]) -> bool:
     """Whether a call may have an effect, going by the tool's policy and the first word of its name."""
-    sounds_so = _ACTS.intersection(terms(tool.name.rpartition(".")[2])[:1])
+    sounds_so = _ACTS.intersection(_name_words(tool)[:1])
     return bool(tool.policy.needs_approval or (sounds_so and not tool.policy.pure))
 
 
