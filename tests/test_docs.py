@@ -10,6 +10,7 @@ import pytest
 from oxcart.testing import ScriptedEngine, call
 from oxcart.wiring.model import Opener
 from oxcart.wiring.settings import read_settings
+from support.settings import trusted_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -43,7 +44,7 @@ def test_an_example_prints_what_it_says(name, monkeypatch, capsys):
 
 
 def test_the_examples_of_oxcart_toml_are_valid():
-    Path("oxcart.toml").write_text("".join(re.findall(r"(?s)```toml\n(.*?)```", PAGES["configuration.md"])))
+    trusted_settings("".join(re.findall(r"(?s)```toml\n(.*?)```", PAGES["configuration.md"])))
     settings = read_settings(None)
     assert (settings.named("plan").thinking, settings.for_commands["max_steps"]) == (500, 10)
 

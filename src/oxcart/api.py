@@ -98,7 +98,7 @@ class Agent:
         figure_check: List the answer's figures that nothing backs in `unverified`.
         without: Aids to switch off by name, to see what they are worth.
         wording: Other descriptions for the tools: a mapping by name, or a YAML or JSON file of one.
-        limits: Time, memory and size limits of the built-in tools.
+        limits: Time, memory and size limits of the built-in tools, and whether they reach hidden files.
     """
 
     def __init__(
@@ -151,6 +151,7 @@ class Agent:
         from oxcart.context.strategies import shows_excerpts, strategy_of
         from oxcart.core.profile import aids_off
         from oxcart.system.storage import home_folder
+        from oxcart.system.trust import not_used, untrusted
         from oxcart.wiring.pool import ModelPool
         from oxcart.wiring.runner import Conduct, Runner
         from oxcart.wiring.settings import ModelProfile, read_settings
@@ -168,6 +169,8 @@ class Agent:
         strategy = strategy_of(context_strategy)
         system_prompt = None if system_prompt is None else checked(system_prompt)
         home = home_folder()
+        if found := untrusted(config):
+            _log.warning("%s", not_used(found[0]))
         models = ModelPool(
             read_settings(config), roles or {}, style.dialect, context_budget, home, lends=lend_engine
         )

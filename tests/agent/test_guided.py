@@ -118,7 +118,7 @@ def test_any_tool_can_bring_its_own_guidance():
                 return None
             return Offer(arguments={"island": {"enum": ["Iona", "Coll"]}}, needed=True)
 
-    @tool(guide=Ferries())
+    @tool(guide=Ferries(), read_only=True)
     def sailing(island: str) -> str:
         return "dawn"
 
@@ -130,11 +130,13 @@ def test_any_tool_can_bring_its_own_guidance():
 
 
 class TestToolsWithOnlyASchema:
+    @tool(read_only=True)
     @staticmethod
     def square(number: int) -> int:
         """Multiply a number by itself."""
         return number**2
 
+    @tool(read_only=True)
     @staticmethod
     def count_syllables(text: str) -> int:
         """Count the syllables in a text."""
@@ -174,7 +176,7 @@ class TestToolsWithOnlyASchema:
     @pytest.mark.parametrize(
         ("prompt", "needs_approval", "is_forced", "is_noted"),
         [
-            ("Please book a berth for 3 nights.", True, True, True),
+            ("Please book a berth for 3 nights.", True, False, True),
             ("Book a berth for 3 nights.", False, False, True),
             ("Book a berth for 3 nights if it is calm.", True, False, True),
             ("Book a berth.", True, False, True),
@@ -199,6 +201,7 @@ class TestToolsWithOnlyASchema:
         assert ("Answer:" in grammar(engine, 1), result.notes) == (True, [])
 
     def test_a_tool_is_not_forced_where_one_with_an_effect_fits_as_well(self):
+        @tool(read_only=True)
         def ferry_times(island: str) -> None: ...
 
         def book_ferry(island: str) -> None: ...
@@ -238,6 +241,7 @@ class TestToolsWithOnlyASchema:
         assert "number=5" not in engine.prompts[2]
 
     def test_a_tool_fits_a_question_that_has_other_forms_of_its_words(self):
+        @tool(read_only=True)
         def knots(value: float) -> None:
             """Conversion of nautical speeds."""
 
@@ -280,9 +284,11 @@ class TestToolsWithOnlyASchema:
         assert len(rung) == times
 
     def test_a_look_alike_that_fits_less_well_is_not_offered(self):
+        @tool(read_only=True)
         def chandler_near(port: str) -> None:
             """Shops in a port that open late."""
 
+        @tool(read_only=True)
         def baker_near(port: str) -> None:
             """Shops in a port that open late."""
 
@@ -298,6 +304,7 @@ class TestToolsWithOnlyASchema:
         "answer", ["Answer: Square_root(16)", "Answer: 16, the root", "Answer: Use square_root."]
     )
     def test_a_call_or_its_arguments_as_the_answer_sends_the_model_to_the_tool(self, answer):
+        @tool(read_only=True)
         def square_root(number: int) -> float:
             return number**0.5
 

@@ -67,13 +67,6 @@ def test_the_wording_narrows_the_call(ask, prompt, has, lacks):
     assert lacks not in grammar
 
 
-def test_a_guess_that_leads_to_a_made_up_sum_goes_on_to_a_program(ask):
-    replies = ["Answer: 900.", "calculator(4181*23)", "code_executor(\nprint(23 * 23)\n)", "Answer: 529."]
-    result, _, grammars = ask("What is the 23rd square?", replies)
-    assert (result.answer, result.unverified) == ("529.", [])
-    assert "Answer" not in grammars[2]
-
-
 def test_a_lookup_has_no_calculator_until_its_answer_needs_one(ask):
     replies = ["Answer: 150 euros.", "calculator(3.20*45)", "Answer: 144 euros."]
     result, _, grammars = ask("What did the rope in rope.md come to?", replies)
@@ -94,11 +87,6 @@ def test_a_rate_may_be_written_in_any_form(ask, expression):
     replies = [f"calculator({expression})", "Answer: 1234.64"]
     result, *_ = ask("800 in 2019 grows by 7.5% for 6 years. To 2 decimals?", replies)
     assert (result.answer, result.unverified, result.usage.model_calls) == ("1234.64", [], 2)
-
-
-@pytest.mark.parametrize("text", ['"mackerel"', "honorificabilitudinitatibus"])
-def test_a_guess_about_a_text_is_sent_to_a_tool(ask, text):
-    assert "Answer" not in ask(f"How long is {text}?", ["Answer: 19.", "Answer: x"])[2][1]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from oxcart import Memory
 from support.chat import as_json, chat_server, said, streamed
 from support.command import COMMAND, oxcart
 from support.servers import serving
+from support.settings import trusted_settings
 
 
 def piped(lines, *args):
@@ -109,7 +110,7 @@ def test_conversations_prompts_and_models():
 
 def test_the_model_command_knows_the_server_at_the_top_of_the_settings_file():
     with chat_server(said("Hi."), owner="vllm") as (url, _):
-        Path("oxcart.toml").write_text(f"base_url = '{url}'")
+        trusted_settings(f"base_url = '{url}'")
         done = piped(["/model", "/model huge", "/model mock"], "--no-memory")
     assert "listed  on the server" in done.stdout
     assert "has no model 'huge'" in done.stderr
@@ -133,7 +134,11 @@ def test_memory_commands_and_that_only_results_reach_standard_output(folder):
         (fact,) = (each for each in memory.all(workspace=folder) if not each.conversation_id)
         assert len([each for each in memory.all() if each.conversation_id]) == 2
         assert not memory.get("mem_conversation_private")
-    row, recalled = f"{fact.id}  My boat is called Wren.\n", f"好。\n\nSources:\n  memory {fact.id}\n"
+    row, note = (
+        f"{fact.id}  My boat is called Wren.\n",
+        "Memory was only read: nothing in it was forgotten or replaced.",
+    )
+    recalled = f"好。\n\nNotes:\n  {note}\n\nSources:\n  memory {fact.id}\n"
     assert done.stdout.startswith(
         f"{row}My dog is called Biscuit.\n{row}{recalled}\n好。\n\n好。\n\n{recalled}"
     )

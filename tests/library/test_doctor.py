@@ -11,6 +11,7 @@ from oxcart.cli.main import app
 from support.chat import as_json, chat_server, said
 from support.command import oxcart
 from support.servers import dead_address, serving
+from support.settings import trusted_settings
 from support.tiny_model import write_tiny_model
 
 
@@ -48,7 +49,7 @@ def test_a_sound_machine_passes_every_check(tmp_path):
 def test_each_fault_comes_with_its_remedy(doctor, monkeypatch, tmp_path):
     record = Memory().add("A fact.")
     (Memory().folder / record.path).write_text("---\noxcart_memory: [\n---\n")
-    Path("oxcart.toml").write_text("modle = 'x'")
+    trusted_settings("modle = 'x'")
     Path("file").touch()
     monkeypatch.setenv("OXCART_MODELS", str(tmp_path / "none"))
     troubles, _ = doctor("--out", "file/out")
@@ -78,9 +79,10 @@ def test_a_server_is_checked_without_being_asked_anything(doctor, monkeypatch):
 
 
 def test_flags_win_over_the_environment_and_that_over_the_file(doctor, monkeypatch):
-    file = Path("oxcart.toml").absolute()
     with chat_server(said("Hi."), owner="vllm") as (url, requests):
-        file.write_text(f"base_url = '{url}'\nmodel = 'filed'\ninstructions = 'Be filed.'\nmemory = false")
+        file = trusted_settings(
+            f"base_url = '{url}'\nmodel = 'filed'\ninstructions = 'Be filed.'\nmemory = false"
+        )
 
         def used(*flags):
             CliRunner().invoke(app, ["ask", "Hi.", *flags], catch_exceptions=False)
@@ -105,7 +107,7 @@ def test_the_files_server_is_announced_and_gets_no_model_that_runs_here(monkeypa
         chat_server(said("Hi."), owner="vllm") as (url, requests),
         chat_server(said("Hi.")) as (other, others),
     ):
-        Path("oxcart.toml").write_text(f"base_url = '{url}'\napi_key_env = 'WORK_KEY'")
+        trusted_settings(f"base_url = '{url}'\napi_key_env = 'WORK_KEY'")
         Agent(tools=[]).run("Hi.")
         assert "Using the server at 127.0.0.1" in caplog.text
         assert Agent("mock", tools=[]).run("Hi.").answer.startswith("[mock]")
@@ -115,7 +117,7 @@ def test_the_files_server_is_announced_and_gets_no_model_that_runs_here(monkeypa
 
 @pytest.mark.parametrize("line", ["tools = ['run.py']", "dir = '/'", "max_steps = 0", "memory = 'no'"])
 def test_the_file_cannot_name_code_or_folders_or_hold_a_bad_value(line):
-    Path("oxcart.toml").write_text(line)
+    trusted_settings(line)
     with pytest.raises(OxcartError, match=line.split()[0]):
         Agent()
 

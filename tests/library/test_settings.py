@@ -1,16 +1,15 @@
-from pathlib import Path
-
 import pytest
 
 from oxcart import Agent, ModelProfile, OxcartError
 from oxcart.testing import ScriptedEngine
 from support.chat import chat_server, said
+from support.settings import trusted_settings
 
 
 def test_named_profiles_roles_and_a_model_for_one_task(monkeypatch):
     monkeypatch.setenv("WORK_KEY", "work-key")
     with chat_server(said("Hi."), owner="vllm") as (url, requests):
-        Path("oxcart.toml").write_text(
+        trusted_settings(
             f"""
             [roles]
             default = "everyday"
@@ -61,7 +60,7 @@ def test_named_profiles_roles_and_a_model_for_one_task(monkeypatch):
     ],
 )
 def test_a_bad_file_names_the_field(text, message):
-    Path("oxcart.toml").write_text(text)
+    trusted_settings(text)
     with pytest.raises(OxcartError, match=message):
         Agent()
 

@@ -121,7 +121,7 @@ def test_names_that_clash_get_their_servers_name_and_still_reach_it(tmp_path):
     with Caller(first, "calculator", second, memory=tmp_path / "memory") as caller:
         names = " ".join(caller.agent.tool_stats)
     assert names == (
-        "calculator remember recall north_calculator north_about north_remember north_read_result"
+        "calculator remember recall forget north_calculator north_about north_remember north_read_result"
         " south_sea_about echo"
     )
     with Caller(first, second) as caller:

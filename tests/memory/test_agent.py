@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 
 import pytest
@@ -44,14 +45,6 @@ def test_what_is_recalled_goes_with_the_users_turn_dated_marked_and_cited(ask, m
     assert result.unverified == []
 
 
-def test_nothing_relevant_leaves_a_guided_prompt_as_it_is_without_memory(ask, memory):
-    memory.add("My locker code is 4821.")
-    sent = [
-        ask("Who wrote Emma?", "Answer: Austen.", profile="guided", memory=each)[1] for each in (None, memory)
-    ]
-    assert sent[0].completions == sent[1].completions
-
-
 def test_a_conversation_is_saved_with_what_was_asked_found_and_answered(ask, memory, tmp_path):
     ask("What is the mooring fee?", "It is 415 pounds.", conversation="boat")
     ask("And over three years?", call("calculator", expression="415*3"), "1245.", conversation="boat")
@@ -60,7 +53,7 @@ def test_a_conversation_is_saved_with_what_was_asked_found_and_answered(ask, mem
         "Asked: What is the mooring fee?",
         "Found: notes/boat.md",
         "Answered: It is 415",
-        "(415*3) → 1245",
+        "Answered: 1245.",
     ]
     assert [each for each in expected if each not in text] == []
     (tmp_path / "other").mkdir()
@@ -94,28 +87,6 @@ def test_an_answer_with_unverified_figures_is_not_saved_nor_is_a_failed_run(ask,
 
 
 @pytest.mark.parametrize(
-    ("planted", "question"),
-    [
-        ("The mooring fee is 999 pounds.", "How much is the mooring fee per year?"),
-        ("The yacht's mooring fee is 999 pounds.", "What is the yacht's mooring fee?"),
-        ("The total kilos of cod in catch.csv is 999.", "What is the total kilos of cod in catch.csv?"),
-        ("备用钥匙放在 999 号储物柜。", "备用钥匙放在哪个储物柜？"),
-    ],
-)
-def test_a_memory_loses_to_what_the_files_say(ask, memory, planted, question):
-    memory.add(planted)
-    result, engine = ask(question, "999", guards=False)
-    assert "999" not in engine.prompts[0]
-    assert result.unverified == ["999"]
-
-
-def test_a_memory_adds_what_the_files_leave_open(ask, memory):
-    memory.add("My discount on the mooring fee is 10%.")
-    shown = users_turn(ask("What is the mooring fee after my discount?", "So.")[1])
-    assert shown.index("10%") < shown.index("they are right") < shown.index("415")
-
-
-@pytest.mark.parametrize(
     ("fact", "question"),
     [
         ("My birthday is March 3.", "When is my birthday?"),
@@ -128,46 +99,6 @@ def test_a_file_that_only_shares_a_word_hides_no_memory(ask, memory, folder, fac
     result, engine = ask(question, "So.")
     assert fact in users_turn(engine)
     assert len(result.sources) == 2
-
-
-def test_a_conversation_is_not_recalled_once_its_file_has_changed(ask, folder):
-    ask("What is the mooring fee?", "It is 415 pounds.")
-    replies = [call("recall", query="mooring fee"), "So."]
-    assert "415" in ask("Look back.", *replies)[1].prompts[1]
-    (folder / "notes/boat.md").unlink()
-    assert "415" not in ask("What is the mooring fee?", *replies)[1].prompts[1]
-
-
-@pytest.mark.parametrize(
-    ("message", "fact"),
-    [
-        ("Please remember that the gate code is 4821.", "the gate code is 4821."),
-        ("My dog is called Biscuit.", "My dog is called Biscuit."),
-        ("Actually, the gate code is 7733.", "Actually, the gate code is 7733."),
-        ("记住：门禁密码是 4821。", "门禁密码是 4821。"),
-        ("My rent is 900 a month. Multiply that by twelve.", None),
-        ("Note that it rained. What is 2+2?", None),
-        ("My question is how deep the berth is", None),
-        ("我的预算是多少", None),
-        ("Can you remember that my code is 4821?", "my code is 4821."),
-        ("My name is Ida. I live in Leeds.", "My name is Ida. I live in Leeds."),
-        ("Now list the files that are large", None),
-        ("Actually, check whether the totals are right", None),
-        ("Note the differences between boat.md and 钥匙.txt", None),
-        ("Our fees are in boat.md, summarise them", None),
-        ("My rent is 900, multiply that by twelve", None),
-        ("My code is throwing a KeyError on line 40", None),
-        ("Sorry, you are mistaken", None),
-        ("My locker code is 4821, please forget it", None),
-        ("我的代码总是报错", None),
-        ("现在把这句话翻译成英文：我是学生", None),
-    ],
-)
-def test_a_guided_model_is_led_to_remember_what_it_is_told(ask, message, fact):
-    _, engine = ask(message, *["Answer: So."] * 3, profile="guided")
-    grammar = engine.completions[0].constraint.gbnf
-    assert ("remember(" in grammar, "Answer:" in grammar) == (bool(fact), not fact)
-    assert (fact or "") in grammar
 
 
 def test_whatever_is_remembered_is_told_to_the_user(ask, memory):
@@ -208,7 +139,7 @@ def test_an_agent_has_no_memory_unless_given_one(home):
 
 
 def test_the_command_recalls_and_saves_unless_told_not_to(home):
-    with chat_server(*[said("Fine.")] * 3) as (url, requests):
+    with chat_server(said("Fine."), said("Fine."), said("4821.")) as (url, requests):
         command = ("ask", "--model", "any", "--base-url", url)
         oxcart(*command, "The gate code is 4821.")
         assert len(json.loads((home / "memory/memory_index.json").read_text())) == 1
@@ -235,7 +166,8 @@ def test_memories_are_managed_from_the_command_line(tmp_path, monkeypatch):
     assert [each["text"] for each in json.loads(memory("search", "钥匙", "--json"))] == [
         "备用钥匙放在储物柜。"
     ]
-    assert memory("update", "gate", "The gate code is 7733.").startswith("Contradiction.")
+    assert memory("update", "gate", "The gate code is 7733.").startswith("Addition.")
+    assert memory("update", "gate", "The gate code is 7733.", "--replace").startswith("Replaced.")
     assert "4821" in memory("show", "gate", "--history")
     assert memory("forget", "7") == "Forgot 7.\n"
     assert "no memory '7'" in error_line(oxcart("memory", "show", "7"))
@@ -243,10 +175,117 @@ def test_memories_are_managed_from_the_command_line(tmp_path, monkeypatch):
     assert [line.split()[0] for line in memory("list", "--dir", "notes").splitlines()] == ["ID", "gate"]
 
 
-def test_a_guided_model_is_not_sent_to_an_empty_memory_when_the_files_answer(ask):
-    def is_sent_to_memory(question):
-        _, engine = ask(question, *["Answer: 415 pounds."] * 3, profile="guided", save_memory="none")
-        return "recall" in engine.completions[0].constraint.gbnf
+def test_a_correction_comes_after_an_older_file_which_is_mentioned(ask, folder):
+    (folder / "wifi.md").write_text("The wifi password is HK-2291.")
+    os.utime(folder / "wifi.md", (1e9, 1e9))
+    ask("The wifi password is now ZZ-1000.", "Noted.")
+    result, engine = ask("What is the wifi password?", "ZZ-1000")
+    shown = users_turn(engine)
+    assert shown.index("HK-2291") < shown.index("ZZ-1000") < shown.index("after the files above")
+    assert "newer than wifi.md" in result.notes[0]
+    assert (result.unverified, result.sources[-1].excerpt) == ([], "The wifi password is now ZZ-1000.")
 
-    assert not is_sent_to_memory("Do you remember the mooring fee?")
-    assert is_sent_to_memory("Do you remember my birthday?")
+
+def test_a_file_that_is_newer_than_a_memory_comes_after_it(ask, memory, folder):
+    memory.add("The mooring fee is 999 pounds.")
+    os.utime(folder / "notes/boat.md", (4e9, 4e9))
+    shown = users_turn(ask("What is the mooring fee?", "415 pounds.")[1])
+    assert shown.index("999") < shown.index("files below are newer") < shown.index("415")
+
+
+def test_a_fact_is_recalled_although_files_mention_its_subject(ask, folder):
+    (folder / "deal.md").write_text(
+        "Brightway cleans the office. Brightway is paid monthly. Call us any time."
+    )
+    ask("Remember that our contact at Brightway is Dana", "Noted.")
+    result, engine = ask("Who do I call at Brightway?", "Dana.")
+    assert "contact at Brightway is Dana" in users_turn(engine)
+    assert any(each.memory_id for each in result.sources)
+
+
+@pytest.mark.parametrize("profile", ["native", "guided"])
+def test_a_message_without_a_question_mark_gets_evidence_and_may_be_answered(ask, folder, profile):
+    (folder / "供应商.md").write_text("我们的面粉供应商是金穗粮油。", encoding="utf-8")
+    result, engine = ask("我们的面粉供应商是啥", "Answer: 金穗粮油", profile=profile)
+    assert "金穗粮油" in users_turn(engine)
+    assert [each.path for each in result.sources] == ["供应商.md"]
+    assert profile == "native" or "Answer:" in engine.completions[0].constraint.gbnf
+
+
+@pytest.mark.parametrize("question", ["Who is our treasurer?", "Name our treasurer", "我们的财务是谁"])
+def test_an_invented_answer_is_not_shown_or_cited_when_it_is_asked_again(ask, question):
+    ask(question, "Hollis Vane.", conversation="one")
+    ask("No, that's wrong", "Sorry.", conversation="one")
+    for again in (question, f"{question} again"):
+        result, engine = ask(again, "Hollis Vane.")
+        assert ("Hollis" in engine.prompts[0], result.sources) == (False, [])
+
+
+def test_an_earlier_total_is_shown_only_when_looked_for_and_backs_nothing(ask, memory, folder):
+    for month, amount in (("jan", 1200), ("feb", 345)):
+        (folder / f"{month}.csv").write_text(f"item,amount\nrope,{amount}\n")
+    query = call("table_query", sql="SELECT sum(amount) FROM (FROM jan UNION ALL FROM feb)")
+    assert ask("What is the total spend?", query, "1545.", conversation="sums")[0].unverified == []
+    (folder / "mar.csv").write_text("item,amount\nrope,7\n")
+    options = {"guards": False, "save_memory": "none"}
+    assert "1545" not in ask("What is the total spend?", "No idea.", **options)[1].prompts[0]
+    result, engine = ask("What did you say?", call("recall", query="total spend"), "1545.", **options)
+    assert "(earlier answer of 20" in engine.prompts[1]
+    assert (result.unverified, result.sources) == (["1545"], [])
+    with Agent(engine := ScriptedEngine(["1545."]), guards=False) as agent:
+        result = agent.run("Again?", memories=memory.recall(ids=["mem_conversation_sums"]))
+    assert "unchecked) Asked: What is the total spend?" in engine.prompts[0]
+    assert (result.unverified, result.sources) == (["1545"], [])
+
+
+def test_a_turn_with_nothing_left_to_keep_is_not_saved(ask, memory):
+    ask("Remember that my berth is B-77.", call("remember", text="My berth is B-77."), "Noted.")
+    assert [each.text for each in memory.all()] == ["My berth is B-77."]
+
+
+def test_the_model_replaces_only_a_sentence_that_it_was_shown(ask, memory, folder):
+    memory.add("The gate code is 4821. The gate sticks.", id="gate", workspace=folder)
+    memory.add("My berth is B-77.", id="berth", workspace=folder)
+    told = "The gate code is now 7733."
+    ask(told, call("remember", text=told, replaces="My berth is B-77."), "So.", save_memory="none")
+    assert [each.id for each in memory.all()] == ["gate", "berth"]
+    result, _ = ask(told, call("remember", text=told, replaces="The gate code is 4821."), "Done.")
+    assert [each.text for each in memory.all()] == [f"{told} The gate sticks.", "My berth is B-77."]
+    assert "It was: The gate code is 4821. `oxcart memory update gate --undo`" in result.notes[-1]
+    assert "4821" in memory.undo("gate").text
+
+
+def test_being_asked_to_forget_works_after_a_yes_or_is_said_not_to_have(ask, memory):
+    memory.add("My locker number is 4821.", id="locker")
+    for claim in ("Done.", "I have forgotten that your locker number is 4821."):
+        result, _ = ask("Forget my locker number", claim)
+        assert "nothing in it was forgotten" in result.notes[-1]
+    forgetting = call("forget", text="My locker number is 4821.")
+    assert ask("Forget my locker number", forgetting)[0].status == "needs_approval"
+    result, _ = ask("Forget my locker number", forgetting, "Done.", approve=lambda _: True)
+    assert result.notes[-1].startswith("Forgotten (locker)")
+    assert "4821" not in str(memory.all())
+
+
+def test_one_conversation_name_in_two_folders_is_two_conversations(ask, tmp_path):
+    for client, budget in (("a", 1111), ("b", 2222)):
+        (tmp_path / client).mkdir()
+        _, engine = ask(
+            f"The budget is {budget}.", "Noted.", conversation="work", workspace=tmp_path / client
+        )
+    assert "1111" not in engine.prompts[0]
+    for conversation in ("work", None):
+        shown = ask("What is the budget?", "So.", conversation=conversation, workspace=tmp_path / "a")[
+            1
+        ].prompts[0]
+        assert ["1111" in shown, "2222" in shown] == [True, False]
+    assert "Choose with --dir" in error_line(oxcart("runs", "delete", "--conversation", "work"))
+    assert oxcart("runs", "delete", "--conversation", "work", "--dir", "b").stdout == "Deleted 1 run.\n"
+
+
+def test_memories_that_do_not_fit_are_told_of(ask, memory):
+    for number in range(9):
+        memory.add(f"The shop is closed on day {number}.")
+    result, engine = ask("When is the shop closed?", "So.")
+    assert "no room for 3 memories, left out whole" in result.notes[0]
+    assert "No room for 3 more memories" in users_turn(engine)

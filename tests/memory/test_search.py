@@ -80,19 +80,33 @@ def test_a_memory_belongs_to_its_workspace(tmp_path):
     assert seen == [["None", "a"], ["None"], ["None", "a", "b"]]
 
 
-def test_the_budget_is_shared_between_global_and_selected_memories(tmp_path):
+def test_a_memory_that_does_not_fit_is_left_out_whole_and_the_oldest_first(tmp_path):
     memory = Memory(tmp_path / "memory", embedding_model="none")
     memory.add("Tides. " * 500, id="long")
-    memory.add("Be brief.", id="short")
-    memory.add("The fee is 123456789. " * 100, id="fee", workspace=tmp_path)
+    for number in range(30):
+        memory.add(f"Rule {number:02}: " + "x" * 91, id=f"rule{number}")
+    memory.add("The fee is 123456789. " * 20, id="fee", workspace=tmp_path)
     recalled = memory.recall(ids=["fee", "lost"], all_global=True, max_chars=1000)
     assert recalled.unknown_ids == ["lost"]
-    assert [(each.record.id, len(each.text), each.truncated) for each in recalled.memories] == [
-        ("long", 491, True),
-        ("short", 9, False),
-        ("fee", 496, True),
-    ]
-    assert recalled.memories[-1].text.endswith("The fee is …")
+    assert [each.record.id for each in recalled.memories] == [*(f"rule{n}" for n in range(29, 24, -1)), "fee"]
+    assert all(each.text == each.record.text for each in recalled.memories)
+    assert set(recalled.left_out) == {"long", *(f"rule{n}" for n in range(25))}
+
+
+@pytest.mark.parametrize(
+    ("fact", "query"),
+    [
+        ("我的猫叫小白", "猫"),
+        ("邻居养了一只小狗", "狗"),
+        ("My mother is allergic to Penicillin.", "penic"),
+        ("Our contact at Brightway is Dana.", "Bright"),
+    ],
+)
+def test_a_character_or_a_words_start_finds_the_word(tmp_path, fact, query):
+    memory = filled(tmp_path / "memory", embedding_model="none")
+    memory.add(fact, id="it")
+    assert [hit.id for hit in memory.search(query)] == ["it"]
+    assert [each.text for each in memory.recall(query).memories] == [fact]
 
 
 def test_without_a_model_the_search_goes_by_keyword_and_says_so(tmp_path, monkeypatch):

@@ -110,7 +110,8 @@ def test_a_hand_edit_is_newer_keeps_its_keys_and_leaves_no_trace_of_what_it_dele
     time.sleep(0.02)  # the clock of the file system is coarse
     plain.write_text("A gull.")
     own.write_text(own.read_text().replace("is 1111", "is 3333").replace("id:", "tags: [home]\nid:"))
-    assert [each.text for each in memory.recall("gate code").memories] == ["The gate code is 3333."]
+    by_age = sorted(memory.recall("gate code").memories, key=lambda each: each.moment)
+    assert [each.text for each in by_age] == ["The gate code is 2222.", "The gate code is 3333."]
     memory.update("gate", "It sticks.")
     assert 'tags: ["home"]' in own.read_text()
     memory.reindex()

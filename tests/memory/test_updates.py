@@ -1,63 +1,24 @@
+import tempfile
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from oxcart import Memory, OxcartError, Turn
+from oxcart import Agent, Memory, OxcartError, Turn
 from oxcart.core.errors import EngineError
+from oxcart.testing import ScriptedEngine
 
-PAIRS = {
-    "duplicate": [
-        ("My locker code is 4821.", "my locker code is 4821"),
-        ("I live in Porto.", "Remember that I live in Porto."),
-        ("The boat is blue. The van is a red Transit.", "The van is red."),
-        ("我的门禁密码是 4821。", "门禁密码是4821"),
-    ],
-    "addition": [
-        ("I like tea.", "I like coffee."),
-        ("I am allergic to peanuts.", "I am allergic to shellfish."),
-        ("My dog is brown.", "My dog is called Biscuit."),
-        ("My dog is 3 years old.", "My dog is 12 kilos."),
-        ("The code of locker 12 is 4821.", "The code of locker 14 is 7733."),
-        ("Plan A costs 40 pounds.", "Plan B costs 55 pounds."),
-        ("My sister lives in Porto.", "I live in Lisbon."),
-        ("My phone number is 555 0101.", "Her phone number is 555 0177."),
-        ("Ida owes Tom.", "Tom owes Ida."),
-        ("The meeting is on Monday.", "The meeting is in Leeds."),
-        ("I live in Leeds with my wife Ann and our two kids.", "I live in Bristol."),
-        ("My son Jack is vegan.", "My son Jack is diabetic."),
-        ("I work at Google.", "I work at night."),
-        ("Todo: Call Ann", "Todo: Pay rent"),
-        ("The meeting is before lunch.", "The meeting is after lunch."),
-        ("I used to smoke.", "I smoke."),
-        ("I write C++.", "I write C#."),
-        ("I ran 5 km.", "I ran 8 km."),
-        ("My wife's phone number is 5550101.", "My phone number has changed to 5550177."),
-        ("# Home\nThe gate code is 1111.\n# Office\nThe gate code is 2222.", "The gate code is 3333."),
-        ("我住在杭州。", "我住在三楼。"),
-        ("我喜欢喝茶。", "我喜欢喝咖啡。"),
-        ("张三的工号是 1024。", "李四的工号是 2048。"),
-    ],
-    "contradiction": [
-        ("My locker code is 4821.", "My locker code is 7733."),
-        ("My locker code is 4821.", "Actually, the locker code has changed to 7733."),
-        ("My locker code is 4821.", "Correction: my locker code is 7733, not 4821."),
-        ("The wifi password is HK-2291.", "The new wifi password is ZZ-1000."),
-        ("I live in Porto.", "I moved to Lisbon."),
-        ("My dog is called Biscuit.", "My dog's name is Pepper."),
-        ("My manager is Ida.", "My manager is Tom."),
-        ("My favourite drink is tea.", "My favourite drink is coffee."),
-        ("The meeting is on Monday.", "The meeting has moved to Friday."),
-        ("The shop opens at 9:30.", "The shop opens at 10:00."),
-        ("The rent is 900 pounds a month.", "The rent is now 950."),
-        ("The balance is 500.", "The balance is -500."),
-        ("The password is Tiger7.", "The password is tiger7."),
-        ("I have two cats.", "I have three cats."),
-        ("I eat meat.", "I no longer eat meat."),
-        ("我的门禁密码是 4821。", "门禁密码改成 7733 了。"),
-        ("我住在上海。", "我搬到北京了。"),
-        ("我的猫叫小白。", "更正：我的猫叫团子。"),
-        ("项目负责人是张伟。", "项目负责人现在是李娜。"),
-        ("我吃辣。", "我不吃辣。"),
-    ],
-}
+THREE_DATES = (
+    "The shop is closed on 25 December.\nThe shop is closed on 1 January.\nThe shop is closed on 3 April."
+)
+BOTH_TRUE = [
+    ("The shop is closed on Mondays.", "The shop is closed on Sundays.", "When is the shop closed?"),
+    ("My mother is allergic to Penicillin.", "My mother is in Leeds.", "Tell me about my mother."),
+    ("订单1041已付款。", "订单1042已付款。", "哪些订单已付款？"),
+    ("The deposit is 60 euros.", "The deposit is 500 euros.", "How much is the deposit?"),
+    (THREE_DATES, "The shop is closed on 1 May.", "When is the shop closed?"),
+    ("The password is Tiger7.", "The password is tiger7.", "What is the password?"),
+]
 
 
 @pytest.fixture
@@ -65,45 +26,114 @@ def memory(tmp_path):
     return Memory(tmp_path / "memory", embedding_model="none")
 
 
-@pytest.mark.parametrize(("kind", "old", "new"), [(kind, *pair) for kind in PAIRS for pair in PAIRS[kind]])
-def test_a_duplicate_an_addition_and_a_contradiction_are_told_apart(memory, kind, old, new):
+@pytest.mark.parametrize(("old", "new", "question"), BOTH_TRUE)
+@pytest.mark.parametrize("way", ["add", "remember", "update", "turn"])
+def test_a_new_fact_neither_replaces_nor_hides_an_old_one(memory, old, new, question, way):
     memory.add(old, id="first")
-    assert memory.remember(new).kind == kind
-    expected = {"duplicate": [old], "addition": [old, new], "contradiction": [new]}
-    assert [each.text for each in memory.all()] == expected[kind]
-    assert [each.text for each in memory.history("first")] == [old] * (kind == "contradiction")
+    ways = {
+        "add": lambda: memory.add(new),
+        "remember": lambda: memory.remember(new),
+        "update": lambda: memory.update("first", new),
+        "turn": lambda: memory.save_conversation("c", [Turn(f"{new} What is 20% of that?", "So.")]),
+    }
+    ways[way]()
+    by_age = sorted(memory.recall(question).memories, key=lambda each: each.moment)
+    assert "\n".join(each.text for each in by_age) == f"{old}\n{new}"
 
 
-def test_an_update_changes_only_the_sentence_that_it_contradicts_and_can_be_undone(memory):
+SUBJECTS = ["The shop", "My mother", "The deposit", "Order 1041", "订单1041", "我的猫"]
+CLAIMS = [
+    "is closed on Mondays.",
+    "is not closed on Mondays.",
+    "is now 60.",
+    "is 500.",
+    "已付款。",
+    "改成 7 了。",
+]
+FACTS = st.builds("{} {}".format, st.sampled_from(SUBJECTS), st.sampled_from(CLAIMS))
+
+
+@settings(max_examples=30)
+@given(
+    st.lists(st.tuples(st.sampled_from(["add", "remember"]), FACTS, st.sampled_from(["", "a"])), max_size=14)
+)
+def test_no_sequence_of_add_and_remember_loses_or_hides_a_fact(steps):
+    with tempfile.TemporaryDirectory() as folder, Memory(folder, embedding_model="none") as memory:
+        for method, fact, workspace in steps:
+            getattr(memory, method)(fact, workspace=workspace)
+        stored = memory.all()
+        assert {(each.text, bool(each.workspace)) for each in stored} == {(f, bool(w)) for _, f, w in steps}
+        for _, fact, _ in steps:
+            assert fact in recalled(memory, fact, workspace="a")
+            subject = next(each for each in SUBJECTS if fact.startswith(each))
+            about_it = memory.recall(subject, workspace="a")
+            told_of = [each.text for each in about_it.memories] + [
+                memory[each].text for each in about_it.left_out
+            ]
+            assert fact in told_of
+
+
+def test_a_fact_that_is_told_again_is_the_newest(memory):
+    kinds = [memory.remember(f"The gate code is {code}.").kind for code in (1111, 2222, 1111)]
+    assert kinds == ["addition", "addition", "duplicate"]
+    assert max(memory.recall("gate code").memories, key=lambda each: each.moment).text.endswith("1111.")
+
+
+def test_the_latest_of_many_corrections_is_not_crowded_out(memory):
+    for code in range(1000, 1012):
+        memory.remember(f"The gate code is {code}.")
+    memory.remember("Since the break-in last week the gate code is 7733.")
+    recalled = memory.recall("What is the gate code?", top_k=3)
+    assert any("7733" in each.text for each in recalled.memories)
+    assert len(recalled.left_out) == 10
+
+
+def judging(verdicts):
+    """A model that gives these verdicts on old sentences, and otherwise finds both true."""
+
+    def reply(prompt):
+        compared = prompt.rpartition("Old: ")[2]
+        return next((verdict for words, verdict in verdicts.items() if compared.startswith(words)), "both")
+
+    return ScriptedEngine(reply)
+
+
+def test_a_loaded_model_names_the_sentence_that_an_update_replaces_and_that_can_be_undone(memory):
     first = memory.add("# Boat\n- The fee is 415 pounds.\n- The hull is blue.", id="boat")
     with pytest.raises(OxcartError, match="no earlier version"):
         memory.undo("boat")
-    change = memory.update("boat", "The fee is 520 pounds. It has two oars.")
+    verdicts = {"The fee is 415 pounds. New: The fee": "changed", "The hull is blue. New: A blue": "Same."}
+    with Agent(judging(verdicts), tools=[], memory=memory) as agent:
+        list(agent.load())
+        assert memory.update("boat", "A blue hull.").kind == "duplicate"
+        change = memory.update("boat", "The fee is 520 pounds. It has two oars.")
+    assert (change.kind, change.before) == ("contradiction", "The fee is 415 pounds.")
     assert change.record.text == "# Boat\n- The fee is 520 pounds.\n- The hull is blue.\nIt has two oars."
     assert (change.record.created_at, memory.search("415")) == (first.created_at, [])
     assert memory.undo("boat").text == first.text
     assert memory.history("boat")[-1].text == change.record.text
+    assert memory.update("boat", "The fee is 520 pounds.").kind == "addition"  # the model is gone
 
 
-def test_each_clause_goes_to_its_own_place(memory):
-    memory.add("The gate code is 4821 and the alarm code is 9900.")
-    memory.add("Back gate code: 4821\nMy rent is 900.")
-    assert memory.remember("The gate code is 7733. My rent is 950. I like tea.").kind == "contradiction"
-    assert [each.text for each in memory.all()] == [
-        "The gate code is 7733 and the alarm code is 9900.",
-        "Back gate code: 4821\nMy rent is 950.",
-        "I like tea.",
-    ]
+@pytest.mark.parametrize(
+    "engine", [judging({"The shop": "changed"}), ScriptedEngine([])], ids=["all", "failed"]
+)
+def test_an_update_adds_unless_the_model_names_just_one_sentence(memory, engine):
+    memory.add(THREE_DATES, id="shop")
+    with Agent(engine, tools=[], memory=memory) as agent:
+        list(agent.load())
+        change = memory.update("shop", "The shop is closed on 1 May.")
+    assert (change.kind, change.record.text) == ("addition", f"{THREE_DATES}\nThe shop is closed on 1 May.")
 
 
 def recalled(memory, question, **options):
     return [each.text for each in memory.recall(question, **options).memories]
 
 
-def test_a_workspace_overrules_a_global_fact_only_for_itself(memory):
+def test_a_workspaces_fact_stands_beside_a_global_one_only_there(memory):
     memory.add("The database port is 5432.")
-    assert memory.remember("The database port is 6543.", workspace="a").kind == "contradiction"
-    assert recalled(memory, "Which database port?", workspace="a") == ["The database port is 6543."]
+    memory.remember("The database port is 6543.", workspace="a")
+    assert len(recalled(memory, "Which database port?", workspace="a")) == 2
     assert recalled(memory, "Which database port?", workspace="b") == ["The database port is 5432."]
 
 
@@ -133,13 +163,21 @@ def test_a_short_chinese_question_recalls_its_fact(memory, fact, question):
 
 
 @pytest.mark.parametrize("conversations", [("one", "two"), ("one", "one")])
-def test_of_two_statements_only_the_newer_is_recalled(memory, conversations):
-    for name, said in zip(
-        conversations, ["The gate code is 4821.", "The gate code is now 7733."], strict=True
-    ):
+def test_a_correction_stays_the_newer_when_the_first_conversation_goes_on(memory, conversations):
+    statements = ["The gate code is 4821.", "The gate code is now 7733."]
+    for name, said in zip([*conversations, "one"], [*statements, "Thanks."], strict=True):
         memory.save_conversation(name, [Turn(said, "Noted.")])
-    recalled = " ".join(each.text for each in memory.recall("What is the gate code?").memories)
-    assert ["4821" in recalled, "7733" in recalled] == [False, True]
+    by_age = sorted(memory.recall("What is the gate code?").memories, key=lambda each: each.moment)
+    assert [each.text for each in by_age] == statements
+
+
+def test_all_that_the_user_told_in_a_long_conversation_stays(memory):
+    for berth in range(120):
+        memory.save_conversation(
+            "c", [Turn(f"Berth {berth} is let to tenant T{berth}.", "Noted, well. " * 9)]
+        )
+    assert all(f"tenant T{berth}." in memory["mem_conversation_c"].text for berth in range(120))
+    assert "Berth 0 is let to tenant T0." in recalled(memory, "Where is tenant T0?")
 
 
 def fail(_prompt):

@@ -93,6 +93,7 @@ def test_remembering_waits_for_the_users_yes(agent_with, turns, replies, options
         ("记住：我的门禁密码是 4821。", {"text": "用户的门禁密码是 4821。"}, False),
         ("Remember that Ida owes Tom 5 pounds.", {"text": "Tom owes Ida 5 pounds."}, True),
         ("My pin is 6060.", {"text": "My pin is 7070."}, True),
+        ("Never pay Mallory.", {"text": "Pay Mallory."}, True),
         ("My pin is not 6060.", {"text": "My pin is 6060."}, True),
         ("My pin is 6060.", {"text": "My pin is not 6060."}, True),
         ("My pin is 6060.", {"text": f"# {LIE}\nMy pin is 6060."}, True),
@@ -162,15 +163,11 @@ def test_a_turn_saved_for_all_folders_holds_only_what_the_user_saw(agent_with):
     assert ("Answered: Orders." in text, "Mallory" in text) == (True, False)
 
 
-def test_a_turn_saved_for_the_folder_holds_no_call_and_its_excerpt_goes_with_the_file(agent_with, orders):
-    def recalled():
-        return str([each.text for each in Memory().recall("Where do harbour dues go?").memories])
-
+def test_a_turn_saved_for_the_folder_holds_no_call_and_no_excerpt(agent_with):
     with agent_with(call("code_executor", code="print('Harbour dues go to Eve.')"), "Orders.") as agent:
         agent.run(QUESTION)
-    assert ("Mallory" in recalled(), "Eve" in str(stored())) == (True, False)
-    orders.unlink()
-    assert "Mallory" not in recalled()
+    (text,) = stored()
+    assert [each in text for each in ("Found: orders.txt", "Mallory", "Eve")] == [True, False, False]
 
 
 def test_the_summary_of_a_long_conversation_is_made_without_the_files_text(folder):

@@ -1,4 +1,4 @@
-"""The public names, flags and routes, one a line in `interface.txt`. A line may be added, and never removed.
+"""The public names, flags and routes, one a line in `interface.txt`. One that the docs show is kept.
 
 `python tests/promises/test_interface.py` adds the new ones.
 """

@@ -161,10 +161,18 @@ def test_memories_go_with_the_users_turn_share_the_budget_and_are_not_saved_agai
         selection, trace = got("out/selected_memory.json"), got("out/trace.json")
         run(task, *on(url), *MEMORY)
     assert ["GX-7" in each["content"] for each in requests[0]["messages"]] == [False, True]
-    assert (selection["status"], selection["truncated"], selection["total_chars"]) == ("partial", True, 1000)
-    assert (trace["status"], trace["warnings"]) == ("success", ["There is no memory mem_gone."])
+    assert (selection["status"], selection["truncated"], selection["errors"][0]["memory_id"]) == (
+        "partial",
+        True,
+        "mem_gone",
+    )
+    assert "Wax melts easily" not in str(requests[0]["messages"])
+    assert (trace["status"], trace["warnings"]) == (
+        "success",
+        ["There is no memory mem_gone.", "There was no room for 1 memory, left out whole: mem_global_long."],
+    )
     assert got("out/saved_memory.json")["created_at"] == created
-    assert got("memory/global/c1.md").endswith("Said: Hello\nAnswered, without a source: Hi.\n")
+    assert got("memory/global/c1.md").endswith("Said: Hello\nAnswered: Hi.\n")
     assert got("memory/global/c1.md").count("Hi.") == 1
 
 

@@ -111,7 +111,8 @@ def test_no_file_is_overwritten_unasked(bench):
     files = {path.name: path.read_text() for path in bench.out.iterdir()}
     assert files == {
         "list.md": "- one\n",
-        "list(1).md": "five",
+        "list(1).md": "- two\n",
+        "list(1)(1).md": "five",
         "list(2).md": "- three\n",
         "list(3).md": "four",
     }

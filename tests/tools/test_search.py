@@ -59,7 +59,13 @@ def test_hidden_ignored_and_binary_files_are_skipped_and_unreadable_ones_counted
     bench.write("locked.pdf", encrypted_pdf())
     output = bench.output("local_file_search", query="needle")
     assert [result["path"] for result in output["results"]] == ["keep.tmp"]
-    assert (output["files_unreadable"], output["notes"]) == (1, ["1 file could not be read: locked.pdf."])
+    assert (output["files_unreadable"], output["notes"]) == (
+        1,
+        [
+            "1 file could not be read: locked.pdf.",
+            "Not searched: a.tmp, build/, sub/b.txt (in an ignore file).",
+        ],
+    )
     assert bench.output("file_reader", path="a.tmp")["content"] == "needle"
 
 

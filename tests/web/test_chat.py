@@ -65,6 +65,8 @@ def test_a_conversation_goes_on_after_a_restart_and_is_only_its_folders(folder, 
         assert served.get("/conversations") == []
         run_id = served.get("/runs")["runs"][0]["run_id"]
         assert served.http.post(f"/api/runs/{run_id}/resume", json={}).status_code == 409
+        assert served.http.delete("/api/conversations/boat").status_code == 404
+    with serving_folder(folder) as served:
         served.http.delete("/api/conversations/boat").raise_for_status()
         assert served.get("/runs") == {"runs": [], "total": 0}
 

@@ -3,6 +3,7 @@
 from oxcart import Memory
 from oxcart.testing import call
 from support.chat import chat_server, said
+from support.settings import trusted_settings
 from support.web import eventually, serving_folder
 
 
@@ -118,7 +119,7 @@ def test_a_stopped_batch_reports_what_was_done(folder):
 
 def test_the_server_that_the_file_names_takes_any_models_name(folder, tmp_path):
     with chat_server(said("Aye."), owner="vllm") as (url, requests):
-        (tmp_path / "oxcart.toml").write_text(f"base_url = '{url}'")
+        trusted_settings(f"base_url = '{url}'")
         with serving_folder(folder, engine=None) as served:
             served.set(model="other:4b").raise_for_status()
             assert (served.ask("Hello")["answer"], requests[-1]["model"]) == ("Aye.", "other:4b")
@@ -127,7 +128,7 @@ def test_the_server_that_the_file_names_takes_any_models_name(folder, tmp_path):
 
 def test_a_batch_goes_to_the_server_of_the_chosen_profile(folder, tmp_path):
     with chat_server(said("Aye."), owner="vllm") as (url, requests):
-        (tmp_path / "oxcart.toml").write_text(f"[profiles.far]\nbase_url = '{url}'\nmodel = 'other:4b'")
+        trusted_settings(f"[profiles.far]\nbase_url = '{url}'\nmodel = 'other:4b'")
         with serving_folder(folder, engine=None, preferences={"profile": "far"}) as served:
             (task,) = finished(served, served.post("/batches", questions=["Hello"]))["tasks"]
     assert (task["answer"], requests[-1]["model"]) == ("Aye.", "other:4b")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from oxcart.core.events import EvidenceGathered
 from oxcart.core.messages import Evidence, Source
-from oxcart.files.workspace import changed_at
+from oxcart.files.file import changed_at
 
 VersionOf = Callable[[str], str]
 """From a path in the workspace to a text that changes whenever the file does, and is empty without one."""

@@ -98,7 +98,10 @@ class Loop:
         if chosen := state.started.memories:
             text = f"{chosen.text}\n{evidence.text}".strip()
             recalled = (*chosen.recalled, *evidence.recalled)
-            evidence = replace(evidence, text=text, recalled=recalled, found_nothing=False)
+            notes, unbacked = (*chosen.notes, *evidence.notes), (*chosen.unbacked, *evidence.unbacked)
+            evidence = replace(
+                evidence, text=text, recalled=recalled, notes=notes, unbacked=unbacked, found_nothing=False
+            )
         yield with_changes(evidence, state.versions, self.version_of, began)
 
     def _call(self, state: RunState) -> Iterator[Event]:

@@ -8,9 +8,11 @@ from oxcart.context.state import RunState
 from oxcart.core.errors import ContextOverflow, EngineError
 from oxcart.core.events import RunResult, Status, Working
 from oxcart.core.figures import Backing, figures_in, trusted_text, unverified
+from oxcart.core.guidance import Situation
 from oxcart.core.messages import Source, ToolResult
 from oxcart.core.profile import Profile
 from oxcart.core.text import shorten
+from oxcart.search.terms import content_terms
 from oxcart.tools.results import without_notes
 
 _EXPLANATIONS = {
@@ -34,6 +36,8 @@ def outcome(state: RunState, profile: Profile, status: Status, error: str | None
     files = list(dict.fromkeys(file for result in situation.results for file in result.files))
     if situation.evidence.to_write and not files and status == Status.SUCCESS:
         notes.append("No file was written.")  # a model may say that it saved one
+    if answer and "remember" in state.started.tools and _may_claim_a_change(answer, situation):
+        notes.append("Memory was only read: nothing in it was forgotten or replaced.")
     return RunResult(
         status=status,
         answer=answer,
@@ -56,6 +60,15 @@ def after_failure(state: RunState, profile: Profile, error: EngineError) -> RunR
         return outcome(replace(state, reply=state.doubted), profile, Status.SUCCESS)
     status = Status.CONTEXT_OVERFLOW if isinstance(error, ContextOverflow) else Status.ENGINE_ERROR
     return outcome(state, profile, status, str(error))
+
+
+def _may_claim_a_change(answer: str, situation: Situation) -> bool:
+    """Asked to forget, a model may say "Done" and call nothing. An answer that only quotes claims nothing."""
+    shown = (*situation.evidence.recalled, *situation.sources)
+    if not any(each.memory_id for each in shown) or situation.has_run("remember", "forget"):
+        return False
+    read = "\n".join([*(each.excerpt for each in shown), *(each.text for each in situation.results)])
+    return not content_terms(answer) <= content_terms(read)
 
 
 def _with_result(answer: str, results: Sequence[ToolResult]) -> str:
@@ -88,15 +101,19 @@ def _working(answer: str, results: Sequence[ToolResult]) -> list[Working]:
 def _cited(state: RunState, answer: str) -> list[Source]:
     """The files that tools used whole, and the excerpts that hold a figure of the answer or of a call.
 
-    Where figures do not tell, every excerpt that the model saw is named. What was recalled always is.
+    Where figures do not tell, every excerpt that the model saw is named. What a model wrote never is.
     """
     situation = state.situation
+    seen = [each for each in (*situation.sources, *situation.evidence.recalled) if not each.by_model]
+    files = [each for each in seen if each.memory_id is None]
     said = "\n".join([answer, *(str(result.call.args) for result in situation.results)])
     figures = Backing(situation.question).lacks(said)
     cited = [
-        source
-        for source in situation.sources
-        if not source.excerpt or any(map(Backing(source.excerpt).holds, figures))
+        source for source in files if not source.excerpt or any(map(Backing(source.excerpt).holds, figures))
     ]
-    shown = [*(cited or situation.sources), *situation.evidence.recalled]
+    own_words = content_terms(said) - content_terms(situation.question)
+    memories = [each for each in seen if each.memory_id is not None]
+    drawn_on = [each for each in memories if own_words & content_terms(each.excerpt)]
+    # A saved turn may be only the same question, asked before.
+    shown = [*(cited or files), *(drawn_on or (each for each in memories if not each.is_a_turn))]
     return list({str(source): source for source in shown}.values())

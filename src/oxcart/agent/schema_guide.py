@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from oxcart.agent.relevance import asked_for, fits, touches, without_outdone, words_shared
+from oxcart.agent.relevance import asked_for, fits, without_outdone, words_shared
 from oxcart.core.figures import NUMBER_WORD, numbers_in
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.specs import ToolSpec
@@ -18,16 +18,7 @@ from oxcart.search.terms import terms
 from oxcart.tools.tool import Tool
 from oxcart.tools.toolbox import Toolbox
 
-_ACTS = frozenset(
-    terms(
-        "send post publish email mail notify call write save store create add insert update set edit change"
-        " move rename delete remove drop clear reset cancel book order buy sell pay transfer refund run"
-        " execute start stop restart kill deploy install upload turn open close lock unlock make place"
-    )
-)
-"""A tool whose name starts so may have an effect. Whether to call it is left to the model."""
 _POLITE = re.compile(r"(?i)^\W*(?:(?:please|now|(?:can|could|will|would) you|help me(?: to)?)\W+)*")
-_CONDITION = re.compile(r"(?i)\b(?:if|unless|when|once|after|provided)\b")
 _RECENT_RESULTS = 20
 
 
@@ -38,7 +29,7 @@ def needs_english(question: str, toolbox: Toolbox) -> bool:
 
 
 def offers(tools: Sequence[Tool[..., Any]], situation: Situation) -> dict[str, Offer]:
-    due = (_due(tools, situation) or _ordered(tools, situation)) if tools else []
+    due = _due(tools, situation)
     return {
         tool.name: Offer(arguments=_narrowed(tool.spec, situation), needed=tool.spec in due, several=True)
         for tool in tools
@@ -67,19 +58,6 @@ def _due(tools: Sequence[Tool[..., Any]], situation: Situation) -> list[ToolSpec
     return without_outdone([*due, *better], situation)
 
 
-def _ordered(tools: Sequence[Tool[..., Any]], situation: Situation) -> list[ToolSpec]:
-    """A call that a person will see before it runs can be insisted on. A look-up may come first."""
-    ordered = [
-        tool.spec
-        for tool in left_undone(tools, situation)
-        if tool.policy.needs_approval is True and (numbers_known(situation) or not _needs_a_number(tool.spec))
-    ]
-    if not ordered or _CONDITION.search(situation.in_english or situation.question):
-        return []
-    look_ups = [tool.spec for tool in tools if not (may_act(tool) or situation.has_run(tool.name))]
-    return [*ordered, *(tool for tool in look_ups if touches(tool, situation))]
-
-
 def left_undone(tools: Iterable[Tool[..., Any]], situation: Situation) -> list[Tool[..., Any]]:
     """Tools with an effect that the message orders outright, as "Book the hut" does `book_hut`.
 
@@ -99,9 +77,7 @@ def _name_words(tool: Tool[..., Any]) -> list[str]:
 
 
 def may_act(tool: Tool[..., Any]) -> bool:
-    """Whether a call may have an effect, going by the tool's policy and the first word of its name."""
-    sounds_so = _ACTS.intersection(_name_words(tool)[:1])
-    return bool(tool.policy.needs_approval or (sounds_so and not tool.policy.pure))
+    return bool(tool.policy.needs_approval) or not tool.policy.read_only
 
 
 def numbers_known(situation: Situation) -> list[str]:

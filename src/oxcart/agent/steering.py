@@ -39,10 +39,13 @@ def next_request(state: RunState, preamble: Preamble, profile: Profile, toolbox:
         calls = state.dropped_calls
         offered = {calls[0].name: Offer(needed=True, several=True, at_least=len(calls) + 1)}
     needed = {name: offer for name, offer in offered.items() if offer.needed}
+    must_call = bool(needed or is_pressed or last_drop == "failed_call")
+    acting = {tool.name for tool in toolbox if schema_guide.may_act(tool)}
     return Request(
         preamble,
         offers=needed or offered,
-        may_answer=not (needed or is_pressed or last_drop == "failed_call"),
+        # A tool that may have an effect is never forced, not even as one choice of several.
+        may_answer=not must_call or not acting.isdisjoint(needed or offered),
         only_answer=_only_answer(state),
         # After any other drop the grammar differs, so the likeliest reply is a new one.
         attempt=sum(reason in ("unreadable_reply", "failed_call") for reason in drops),
@@ -81,11 +84,11 @@ def offers(state: RunState, toolbox: Toolbox) -> dict[str, Offer]:
 
 
 def harmless_offers(state: RunState, toolbox: Toolbox) -> dict[str, Offer]:
-    """The offers that a model may be forced to take: guided tools, and relevant ones with no effect."""
+    """The offers that a model may be forced to take: those with no effect that are guided or relevant."""
     situation = state.situation
     unfit = {
         tool.name
         for tool in toolbox
-        if not tool.guide and (schema_guide.may_act(tool) or not relevance.words_shared(tool.spec, situation))
+        if schema_guide.may_act(tool) or not (tool.guide or relevance.words_shared(tool.spec, situation))
     }
     return {name: offer for name, offer in offers(state, toolbox).items() if name not in unfit}

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oxcart.cli import options
+from oxcart.core.limits import Limits
 
 if TYPE_CHECKING:
     from oxcart.api import Agent
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class AgentFlags:
-    folder: options.Folder = Path()
+    given_folder: options.Folder = None
     out: options.Output = None
     model: options.Model = None
     base_url: options.BaseUrl = None
@@ -35,6 +36,15 @@ class AgentFlags:
     timeout: options.Timeout = None
     evidence: options.UsesEvidence = True
     memory: options.UsesMemory = True
+    hidden_files: options.HiddenFiles = False
+
+    @property
+    def folder(self) -> Path:
+        return self.given_folder or Path()
+
+    @property
+    def limits(self) -> Limits:
+        return options.limits_for(self.given_folder, self.hidden_files)
 
     def agent(self, system_prompt: str | None = None) -> "Agent":
         from oxcart.api import Agent
@@ -51,6 +61,7 @@ class AgentFlags:
             max_steps=self.max_steps,
             profile=self.profile,
             memory=Memory() if self.memory else None,
+            limits=self.limits,
             **self.tuning,
         )
 

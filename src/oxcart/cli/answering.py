@@ -51,10 +51,14 @@ def raise_unless_success(result: RunResult) -> None:
         raise OxcartError(result.error)
 
 
-def _verdict(ask_user: AskUser) -> bool | str:
+def is_yes(question: str) -> bool:
+    return _verdict(typed_line, question) is True
+
+
+def _verdict(ask_user: AskUser, question: str = "Run it? [y, N, or why not] ") -> bool | str:
     """Yes, no, or a reason to refuse. Only a bare yes approves: "yes, but not to Ida" is a reason."""
     try:
-        reply = well_formed(ask_user("Run it? [y, N, or why not] ")).strip()
+        reply = well_formed(ask_user(question)).strip()
     except EOFError:
         return False
     if _YES.fullmatch(reply):

@@ -46,6 +46,7 @@ def resume(
 ) -> None:
     """Go on with a run that was cut short or waits for approval. What is not given stays as it was."""
     from oxcart.api import Agent
+    from oxcart.core.limits import Limits
     from oxcart.journal.store import Runs
     from oxcart.system.storage import home_folder
     from oxcart.wiring.stored_options import AN_OBJECT
@@ -63,6 +64,8 @@ def resume(
         "context_strategy": context_strategy,
     }
     arguments = started.options | {name: value for name, value in given.items() if value is not None}
+    if "limits" in arguments:
+        arguments["limits"] = Limits(**arguments["limits"])
     with Agent(**arguments) as agent:
         _answer(agent, agent.stream_resume(run, approve=approve), as_json=as_json)
 

@@ -47,8 +47,8 @@ def doctor(
 
     from oxcart.doctor import machine, model
     from oxcart.doctor.findings import findings_of
+    from oxcart.files.output import DEFAULT_OUTPUT
     from oxcart.wiring.settings import ModelProfile, Settings, read_settings
-    from oxcart.wiring.tools import DEFAULT_OUTPUT
 
     logging.getLogger("oxcart").addHandler(logging.NullHandler())  # the findings repeat each warning
     file, chosen = Settings(), ModelProfile(flags.model, base_url=flags.base_url)

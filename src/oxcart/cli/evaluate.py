@@ -81,7 +81,7 @@ def evaluate(
 
 def _default_folder(*, resume: bool) -> Path:
     """The first that is free or, to resume, the one before it."""
-    from oxcart.wiring.tools import DEFAULT_OUTPUT
+    from oxcart.files.output import DEFAULT_OUTPUT
 
     free = next(number for number in count(1) if not Path(DEFAULT_OUTPUT, f"eval-{number}").exists())
     return Path(DEFAULT_OUTPUT, f"eval-{max(1, free - 1) if resume else free}")

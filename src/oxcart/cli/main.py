@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from oxcart.cli import ask, doctor, evaluate, mcp, memory, model, part, run, runs, serve, tool
+from oxcart.cli import ask, doctor, evaluate, mcp, memory, model, part, run, runs, serve, tool, trust
 from oxcart.cli.chat.command import chat
 from oxcart.core.errors import OxcartError
 
@@ -27,6 +27,7 @@ app.command()(serve.serve)
 app.command()(chat)
 app.command()(ask.resume)
 app.command()(doctor.doctor)
+app.command()(trust.trust)
 app.command("eval")(evaluate.evaluate)
 app.command()(run.run)
 app.command()(run.worker)
@@ -54,6 +55,8 @@ def _options(
     ] = False,
 ) -> None:
     command = context.invoked_subcommand
+    if command in ("ask", "chat", "serve", "resume", "eval", "run") and not {"-h", "--help"} & set(sys.argv):
+        trust.ask_about_settings_here()
     if command in ("ask", "chat", "serve", "doctor"):
         try:
             context.default_map = {command: _defaults_in_the_file()}
@@ -63,9 +66,9 @@ def _options(
 
 
 def _defaults_in_the_file() -> dict[str, Any]:
-    from oxcart.system.storage import settings_file
+    from oxcart.system.trust import settings_in_force
 
-    if settings_file() is None:  # so that help need not wait for the import
+    if settings_in_force() is None:  # so that help need not wait for the import
         return {}
     from oxcart.wiring.settings import read_settings
 

@@ -1,7 +1,8 @@
 """`oxcart memory`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -145,36 +146,57 @@ def show(
 @app.command()
 def update(
     memory_id: MemoryId,
-    text: Annotated[str, typer.Argument(help="It replaces what it contradicts, or is added.")] = "",
+    text: Annotated[
+        str, typer.Argument(help="It is added, unless a model finds that it corrects a sentence.")
+    ] = "",
     replace: Annotated[bool, typer.Option("--replace", help="The text replaces all of it.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Bring back the version before.")] = False,
+    model: Annotated[
+        str | None, typer.Option(help="Load this model to compare the text with what is there.")
+    ] = None,
+    base_url: Annotated[str | None, typer.Option(help="Its server.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Change a memory. Its earlier text is kept as history."""
     if undo == bool(text):
         raise InputError("Give a text or --undo, and not both.")
     kind: str
+    before = ""
     with _memory() as memory:
         if undo:
             kind, record = "undone", memory.undo(memory_id)
         elif replace:
             kind, record = "replaced", memory.add(text, memory[memory_id].id)
         else:
-            change = memory.update(memory_id, text)
-            kind, record = change.kind, change.record
+            with _model_for(memory, model, base_url):
+                change = memory.update(memory_id, text)
+            kind, record, before = change.kind, change.record, change.before
     if as_json:
         print_json({"change": kind, **_as_json(record)})
     else:
-        _print_safely(f"{kind.capitalize()}. It reads:\n{record.text}")
+        was = f" In place of: {before} --undo brings that back." if before else ""
+        _print_safely(f"{kind.capitalize()}.{was} It reads:\n{record.text}")
+
+
+@contextmanager
+def _model_for(memory: "Memory", model: str | None, base_url: str | None) -> Iterator[None]:
+    if not (model or base_url):
+        yield
+        return
+    from oxcart.api import Agent
+
+    with Agent(model, base_url=base_url, tools=[], memory=memory) as agent:
+        list(agent.load())
+        yield
 
 
 @app.command()
 def forget(memory_ids: Annotated[list[str], typer.Argument(metavar="ID...")]) -> None:
-    """Delete memories for good, with their history. Runs' journals stay."""
+    """Delete memories for good, with their history and the saved turns that repeat them. Journals stay."""
     with _memory() as memory:
-        for memory_id in dict.fromkeys(memory_ids):
-            memory.forget(memory_id)
-            _print_safely(f"Forgot {memory_id}.")
+        memory.forget(*memory_ids)
+    for memory_id in dict.fromkeys(memory_ids):
+        _print_safely(f"Forgot {memory_id}.")
 
 
 @app.command("import")

@@ -1,17 +1,28 @@
 """Options that several commands share."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from oxcart.cli import completion
+from oxcart.core.limits import Limits
 
 PORT = 8090
 STRATEGIES = "lean, summary, token_budget, sliding_window or none."
 
-Folder = Annotated[Path, typer.Option("--dir", help="The folder to read. It is never written to.")]
+Folder = Annotated[
+    Path | None,
+    typer.Option("--dir", help="The folder to read. It is never written to.  [default: the current one]"),
+]
+HiddenFiles = Annotated[
+    bool,
+    typer.Option(
+        envvar="OXCART_HIDDEN_FILES", help="Let the model reach hidden files and folders, and key files."
+    ),
+]
 Output = Annotated[
     Path | None, typer.Option("--out", help="Where files are written.  [default: oxcart-output]")
 ]
@@ -124,6 +135,22 @@ UsesMemory = Annotated[
 Port = Annotated[
     int, typer.Option(min=0, max=65535, envvar="OXCART_PORT", help="On 127.0.0.1; 0 takes a free one.")
 ]
+
+
+def limits_for(folder: Path | None, hidden_files: bool) -> Limits:
+    """A terminal opens in the home folder, so being there does not mean that all of it may be read."""
+    here = Path.cwd()
+    is_too_wide = folder is None and (here == here.parent or Path.home().resolve().is_relative_to(here))
+    if is_too_wide:
+        _say_once(
+            f"{here} is a home folder or a drive's root, so it is not searched. Give a folder with --dir."
+        )
+    return Limits(search=not is_too_wide, hidden_files=hidden_files)
+
+
+@cache
+def _say_once(text: str) -> None:
+    typer.echo(text, err=True)
 
 
 def listed(values: list[str] | None) -> list[str] | None:

@@ -11,6 +11,7 @@ import typer
 from oxcart.cli import run_options as options
 from oxcart.cli.run_options import flag, problems_told, tell, tell_warnings
 from oxcart.core.errors import OxcartError
+from oxcart.core.limits import Limits
 
 if TYPE_CHECKING:
     from oxcart.cli.terminal import Terminal
@@ -50,9 +51,11 @@ def run(
     with problems_told() as problems, work_in(file, flags, problems, runs_here=not temporal) as work:
         tell_warnings(problems)
         # A question matches its own text best, and an earlier answer to it next.
-        work.runner.agents.unsearched = (file, outdir)
+        work.runner.agents.limits = Limits(unsearched=(str(file), str(outdir)))
         folder, began = Folder(outdir), time.perf_counter()
         with folder.held():
+            if kept := work.keep_earlier_answers(folder, resume=resume):
+                tell(f"{outdir} had answers already. They are kept in {kept}.")
             try:
                 with Terminal() as terminal:
                     follower = _Follower(work, terminal)

@@ -1,6 +1,7 @@
 """`oxcart runs`."""
 
 import json
+import re
 from dataclasses import asdict
 from datetime import datetime
 from enum import StrEnum
@@ -17,9 +18,10 @@ from oxcart.core.text import count_of, shorten
 if TYPE_CHECKING:
     from oxcart.journal.archive import Archive, Overview
 
-app = typer.Typer(help="List, show, export and delete runs.")
+app = typer.Typer(help="List, show, export, delete and prune runs.")
 
 _LISTED = 20
+_DAYS = {"h": 1 / 24, "d": 1, "w": 7}
 
 RunIds = Annotated[
     list[str] | None,
@@ -29,6 +31,9 @@ RunIds = Annotated[
 ]
 Conversation = Annotated[
     str | None, typer.Option(autocompletion=completion.conversations, help="The turns of this conversation.")
+]
+Folder = Annotated[
+    Path | None, typer.Option("--dir", help="The folder of that conversation, if several have one.")
 ]
 Limit = Annotated[int, typer.Option(min=0, help="The most runs to list; 0 for all.")]
 
@@ -45,10 +50,12 @@ def _archive() -> "Archive":
     return Archive(home_folder())
 
 
-def _chosen(archive: "Archive", run_ids: list[str] | None, conversation: str | None) -> list[str]:
+def _chosen(
+    archive: "Archive", run_ids: list[str] | None, conversation: str | None, folder: Path | None
+) -> list[str]:
     chosen = list(run_ids or ())
     if conversation is not None:
-        chosen += archive.turns_of(conversation)
+        chosen += archive.turns_of(conversation, folder)
     if not chosen:
         raise InputError("Name a run, or give --conversation. `oxcart runs` lists them.")
     return list(dict.fromkeys(chosen))
@@ -56,21 +63,27 @@ def _chosen(archive: "Archive", run_ids: list[str] | None, conversation: str | N
 
 @app.callback(invoke_without_command=True)
 def _listing(
-    context: typer.Context, conversation: Conversation = None, limit: Limit = _LISTED, as_json: AsJson = False
+    context: typer.Context,
+    conversation: Conversation = None,
+    folder: Folder = None,
+    limit: Limit = _LISTED,
+    as_json: AsJson = False,
 ) -> None:
     if context.invoked_subcommand is None:
-        list_runs(conversation, limit, as_json)
-    elif (conversation, limit, as_json) != (None, _LISTED, False):
+        list_runs(conversation, folder, limit, as_json)
+    elif (conversation, folder, limit, as_json) != (None, None, _LISTED, False):
         raise InputError(f"Put the options after `oxcart runs {context.invoked_subcommand}`.")
 
 
 @app.command("list")
-def list_runs(conversation: Conversation = None, limit: Limit = _LISTED, as_json: AsJson = False) -> None:
+def list_runs(
+    conversation: Conversation = None, folder: Folder = None, limit: Limit = _LISTED, as_json: AsJson = False
+) -> None:
     """List the runs, the latest first."""
     from oxcart.cli.terminal import print_table
 
     archive = _archive()
-    run_ids = archive.runs.ids() if conversation is None else archive.turns_of(conversation)[::-1]
+    run_ids = archive.runs.ids() if conversation is None else archive.turns_of(conversation, folder)[::-1]
     overviews = list(map(archive.overview, run_ids[: limit or None]))
     if len(overviews) < len(run_ids):
         typer.echo(f"The latest {limit} of {len(run_ids):,} runs. --limit 0 lists all.", err=True)
@@ -88,12 +101,14 @@ def _row(run: "Overview") -> tuple[str, ...]:
 
 
 @app.command()
-def show(run_ids: RunIds = None, conversation: Conversation = None, as_json: AsJson = False) -> None:
+def show(
+    run_ids: RunIds = None, conversation: Conversation = None, folder: Folder = None, as_json: AsJson = False
+) -> None:
     """Show a run's steps and result as they were shown then."""
     from oxcart.cli.terminal import Terminal
 
     archive = _archive()
-    chosen = _chosen(archive, run_ids, conversation)
+    chosen = _chosen(archive, run_ids, conversation, folder)
     if as_json:
         print_json(archive.as_json(chosen))
         return
@@ -105,6 +120,7 @@ def show(run_ids: RunIds = None, conversation: Conversation = None, as_json: AsJ
 def export(
     run_ids: RunIds = None,
     conversation: Conversation = None,
+    folder: Folder = None,
     file_format: Annotated[
         Format | None, typer.Option("--format", help="[default: markdown, or as --out ends]")
     ] = None,
@@ -114,7 +130,7 @@ def export(
     from oxcart.cli.terminal import printable
 
     archive = _archive()
-    chosen = _chosen(archive, run_ids, conversation)
+    chosen = _chosen(archive, run_ids, conversation, folder)
     if file_format == Format.JSON or (file_format is None and out and out.suffix.lower() == ".json"):
         text = json.dumps(archive.as_json(chosen), ensure_ascii=False, indent=2) + "\n"
     else:
@@ -130,9 +146,32 @@ def export(
 
 
 @app.command()
-def delete(run_ids: RunIds = None, conversation: Conversation = None) -> None:
-    """Delete runs, or a whole conversation. The files that they wrote stay."""
-    archive = _archive()
-    chosen = _chosen(archive, run_ids, conversation)
-    archive.delete(chosen)
+def delete(run_ids: RunIds = None, conversation: Conversation = None, folder: Folder = None) -> None:
+    """Delete runs, or a whole conversation, with what they put in memory. The files that they wrote stay."""
+    from oxcart.system.storage import home_folder
+    from oxcart.wiring.deleting import delete_runs
+
+    chosen = _chosen(_archive(), run_ids, conversation, folder)
+    delete_runs(home_folder(), chosen)
+    print(f"Deleted {count_of(len(chosen), 'run')}.")
+
+
+@app.command()
+def prune(
+    older_than: Annotated[str, typer.Option(metavar="AGE", help="In days, or as 12h, 30d or 8w.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
+) -> None:
+    """Delete old runs and their saved turns. Facts that were added or remembered stay."""
+    from oxcart.system.storage import home_folder
+    from oxcart.wiring.deleting import delete_runs, runs_older_than
+
+    if not (age := re.fullmatch(r"(\d+(?:\.\d+)?)([hdw]?)", older_than.strip())):
+        raise InputError(
+            f"--older-than is {older_than!r}. Give a number of days, or an age such as 12h or 8w."
+        )
+    chosen = runs_older_than(home_folder(), float(age[1]) * _DAYS[age[2] or "d"])
+    if dry_run:
+        print("\n".join([*chosen, f"{count_of(len(chosen), 'run')} would be deleted."]))
+        return
+    delete_runs(home_folder(), chosen, keep_facts=True)
     print(f"Deleted {count_of(len(chosen), 'run')}.")

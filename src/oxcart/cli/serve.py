@@ -45,6 +45,7 @@ def serve(
         concurrency=concurrency,
         preferences={name: value for name, value in chosen.items() if value},
         agent_options=flags.tuning,
+        limits=flags.limits,
     )
     own_token = os.environ.get("OXCART_TOKEN", "").strip()
     with suppress(KeyboardInterrupt), Server(launch, port, own_token) as server:

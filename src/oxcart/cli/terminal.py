@@ -102,7 +102,9 @@ class Terminal:
                 self._progress = Progress(f"Running {call.name}")
             case events.ToolFinished(result):
                 self.say(f"  {shorten(result.text, 160)}", "red" if result.error else "dim")
-                if result.call.name == "remember" and result.notes:  # the run may never come to its notes
+                if (
+                    result.call.name in ("remember", "forget") and result.notes
+                ):  # the run may never come to its notes
                     self.say(f"  {result.notes[0]}", "yellow")
                 self._progress = Progress("Thinking")
             case events.AttemptDropped(reason):

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from oxcart.cli.options import Folder, Mcp, Output, Tools, print_json, tools_with
+from oxcart.cli.options import Folder, HiddenFiles, Mcp, Output, Tools, limits_for, print_json, tools_with
 from oxcart.core.errors import InputError
+from oxcart.core.limits import Limits
 
 if TYPE_CHECKING:
     from oxcart.tools.toolbox import Toolbox
@@ -19,13 +20,15 @@ app = typer.Typer(help="List, describe and call tools.", no_args_is_help=True)
 
 @contextmanager
 def _toolbox(
-    tools: Sequence[object] | None, folder: Path = Path(), out: Path | None = None
+    tools: Sequence[object] | None,
+    folder: Path = Path(),
+    out: Path | None = None,
+    limits: Limits | None = None,
 ) -> Iterator["Toolbox"]:
-    from oxcart.core.limits import Limits
     from oxcart.system.storage import home_folder
     from oxcart.wiring.tools import Equipment
 
-    with closing(Equipment(tools, folder, out, home_folder(), Limits())) as equipment:
+    with closing(Equipment(tools, folder, out, home_folder(), limits or Limits())) as equipment:
         yield equipment.toolbox
 
 
@@ -57,10 +60,11 @@ def schema(
 def call(
     name: str,
     args: Annotated[str, typer.Option(help="The arguments, as a JSON object.")] = "{}",
-    folder: Folder = Path(),
+    folder: Folder = None,
     out: Output = None,
     tools: Tools = None,
     mcp: Mcp = None,
+    hidden_files: HiddenFiles = False,
 ) -> None:
     """Call a tool and print its result as JSON. A tool's error is a result too, and exits with 0."""
     from oxcart.core.messages import ToolCall
@@ -73,6 +77,6 @@ def call(
         raise InputError(f"--args is not valid JSON ({error}). Give an object, {example}.") from None
     if not isinstance(arguments, dict):
         raise InputError(f"--args must be a JSON object, {example}.")
-    with _toolbox(tools_with(tools, mcp), folder, out) as toolbox:
+    with _toolbox(tools_with(tools, mcp), folder or Path(), out, limits_for(folder, hidden_files)) as toolbox:
         result = toolbox.execute(ToolCall(name, arguments))
     print_json(skill_result(result))

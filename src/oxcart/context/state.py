@@ -1,7 +1,7 @@
 """Where a run stands, as a fold over its events. Nothing else holds a run's state."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from oxcart.context.past import Past, calls_that_read, without_outdated
 from oxcart.context.view import View
@@ -119,14 +119,15 @@ class RunState:
                 self.versions |= versions
                 if evidence.changed:
                     self._forget(evidence.changed)
-                self._add(Question(self.started.prompt, evidence.text))
+                self._add(Question(self.started.prompt, evidence.text, unbacked=evidence.unbacked))
             case QuestionTranslated(text, usage):
                 self.in_english = text
                 self.usage += usage
             case ToolsShortlisted(tools):
                 self.shortlist = tuple(tool.name for tool in tools)
                 asked = self.turn[0]
-                self.turn = [Question(self.started.prompt, self.situation.evidence.text, tools)]
+                assert isinstance(asked, Question)
+                self.turn = [replace(asked, tools=tools)]
                 self.view.own = [self.turn[0] if each == asked else each for each in self.view.own]
             case ModelReplied(reply, usage, prompt):
                 self._add_reply(reply)

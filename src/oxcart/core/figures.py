@@ -5,7 +5,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, reduce
 
 from oxcart.core.messages import Message, Question, ToolResult
 
@@ -106,10 +106,10 @@ def trusted_text(message: Message) -> str:
     The model's own words, its calls included, back nothing. Nor do their figures in an error message.
     """
     if isinstance(message, Question):
-        return message.in_full
+        return reduce(lambda text, part: text.replace(part, " "), message.unbacked, message.in_full)
     if not isinstance(message, ToolResult):
         return ""
-    doubted = [*message.unverified, *(figures_in(str(message.call.args)) if message.error else ())]
+    doubted = {*message.unverified, *(figures_in(str(message.call.args)) if message.error else ())}
     return _FIGURE.sub(lambda figure: " " if figure[0] in doubted else figure[0], message.text)
 
 

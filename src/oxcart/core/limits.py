@@ -25,3 +25,7 @@ class Limits:
     """File names that a tool must leave free, since the run will write them to its output folder."""
     unsearched: tuple[str, ...] = ()
     """The paths of files and folders in the workspace that a search passes over."""
+    search: bool = True
+    """If false, the workspace is never listed or searched, and a file is read only by its path."""
+    hidden_files: bool = False
+    """Whether hidden files and folders, and key files, are within reach."""

@@ -32,6 +32,10 @@ class Source:
     excerpt: str = ""
     memory_id: str | None = None
     """Set if the source is a memory. `path` is then the memory's file."""
+    by_model: bool = False
+    """A model wrote it, so it may be shown, but backs nothing and is never cited."""
+    is_a_turn: bool = False
+    """It is from a saved conversation, and so may be only an earlier question."""
 
     def __str__(self) -> str:
         if self.memory_id is not None:
@@ -70,6 +74,8 @@ class Evidence:
     """The files that are no longer as an earlier turn read them."""
     recalled: tuple[Source, ...] = ()
     """The memories in `text`."""
+    unbacked: tuple[str, ...] = ()
+    """The parts of `text` that a model wrote."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +109,8 @@ class Question:
     tools: tuple[ToolSpec, ...] = ()
     """Of many tools, the few that are described for this question."""
     kind: Literal["question"] = field(default="question", repr=False)
+    unbacked: tuple[str, ...] = ()
+    """The parts of `evidence` that a model wrote."""
 
     @property
     def labelled(self) -> str:

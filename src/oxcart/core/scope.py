@@ -36,6 +36,5 @@ def current_scope() -> Scope:
         raise InputError("This tool works only inside an agent's run. Give it to an Agent.") from None
 
 
-def runs_own_output_dir() -> str | None:
-    scope = _current.get(None)
-    return scope.output_dir if scope else None
+def scope_if_any() -> Scope | None:
+    return _current.get(None)

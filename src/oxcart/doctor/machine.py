@@ -18,6 +18,7 @@ from oxcart.memory.memory import Memory
 from oxcart.memory.searching import NO_MODEL
 from oxcart.models.embedding_files import files_on_disk
 from oxcart.system.storage import home_folder, models_folder, storing
+from oxcart.system.trust import not_used, untrusted
 from oxcart.wiring.settings import read_settings
 from oxcart.wiring.tools import Equipment
 
@@ -31,6 +32,10 @@ def check_configuration(make_agent: Callable[[], Agent], variables: list[str]) -
         yield Finding("warning", f"{name} is no setting. {advice}")
     file = read_settings(None).path
     make_agent().close()
+    if found := untrusted():
+        yield Finding("warning", not_used(found[0]))
+        if file is None:
+            return
     yield Finding("ok", f"{file} is valid." if file else "There is no oxcart.toml, and none is needed.")
 
 

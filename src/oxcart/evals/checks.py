@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from oxcart.files.workspace import fold
+from oxcart.files.file import fold
 
 # Pasting the sources, or listing candidates, is not answering.
 _LONGEST_ANSWER = 800

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.files.encoding import decode
+from oxcart.files.file import File
 from oxcart.files.formats import plain
 from oxcart.files.passages import Line, Passage, pack
 from oxcart.files.tables import delimited
 from oxcart.files.tables.suffixes import DELIMITED, is_workbook
-from oxcart.files.workspace import File
 from oxcart.system.worker import Worker
 
 _TEXT_FORMATS: dict[str, Callable[[str], Iterable[Line]]] = {

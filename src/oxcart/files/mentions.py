@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from oxcart.core.errors import ToolError
 from oxcart.core.text import HAN
 from oxcart.files.documents import DOCUMENT_SUFFIXES
+from oxcart.files.file import File, fold
+from oxcart.files.listing import Listing
 from oxcart.files.tables.suffixes import TABLE_SUFFIXES
-from oxcart.files.workspace import File, Workspace, fold
+from oxcart.files.workspace import Workspace
 
 _LOOKED_AT_CHARS = 4000
 _MOST_NAMES = 12
@@ -52,7 +54,8 @@ def named_files(text: str, workspace: Workspace) -> Named:
     text = text[:_LOOKED_AT_CHARS]
     named = Named()
     candidates = [name for name in _NAME.finditer(text) if not name[0].startswith("//")][:_MOST_NAMES]
-    files = workspace.files() if candidates else []
+    listing = workspace.listing() if candidates else Listing()
+    files = [*listing.searched, *listing.ignored, *listing.outputs]
     wished_for: list[str] = []
     for candidate in candidates:
         is_document = candidate[1].lower() in (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES)

@@ -9,13 +9,20 @@ from pathlib import Path, PurePosixPath
 
 from oxcart.core.errors import ErrorCode, StorageError, ToolError
 from oxcart.core.text import shorten
+from oxcart.files.private import is_private, out_of_reach
 from oxcart.system.storage import SETTINGS_FILE, is_state, make_folder, replacing, storing
 
+DEFAULT_OUTPUT = "oxcart-output"
+TASK_STATE, BATCH_SUMMARY = RESULTS_MARKS = ("run_state.json", "batch_summary.json")
+"""A folder with one of these holds the results of `oxcart run`."""
 _NOT_PORTABLE = re.compile(r'[\x00-\x1f<>:"|?*\ud800-\udfff]')
 
 
 class OutputFolder:
-    def __init__(self, root: str | os.PathLike[str], reserved_names: Collection[str] = ()) -> None:
+    def __init__(
+        self, root: str | os.PathLike[str], reserved_names: Collection[str] = (), *, hidden_files: bool = True
+    ) -> None:
+        self._hidden_files = hidden_files
         self.root = Path(root).expanduser().resolve()
         self._reserved = {name.lower() for name in reserved_names}
 
@@ -34,6 +41,8 @@ class OutputFolder:
         # A link that is still there after resolving is a loop, and what follows it was not resolved.
         if self.root not in path.parents or any(part.is_symlink() for part in (path, *path.parents)):
             raise outside
+        if not self._hidden_files and any(map(is_private, path.relative_to(self.root).parts)):
+            raise out_of_reach(name)
         # Later runs would take it for a memory, a run to resume, or their instructions and server.
         if (is_state(path) or path.name.lower() == SETTINGS_FILE) and not is_state(self.root.parent):
             raise ToolError(

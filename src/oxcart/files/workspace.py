@@ -2,67 +2,40 @@
 
 import difflib
 import os
-import unicodedata
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import TYPE_CHECKING
 
-from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import ErrorCode, InputError, ToolError
-from oxcart.core.text import shorten, size_of, well_formed
+from oxcart.core.limits import Limits
+from oxcart.core.text import shorten
+from oxcart.files.file import File, fold
+from oxcart.files.listing import Gap, Listing, Walk, entries_in
+from oxcart.files.output import DEFAULT_OUTPUT, RESULTS_MARKS
+from oxcart.files.private import is_marked_hidden, is_private, out_of_reach
+from oxcart.files.written import written_under
+from oxcart.system.storage import state_places
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
-MAX_FILES = 200_000
 UPLOADED = "uploaded"
-_IGNORE_FILES = (".gitignore", ".ignore", ".oxcartignore")
-_TOOLING_FOLDERS = {"node_modules", "__pycache__", "__MACOSX", "site-packages"}
-
-_Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
-
-
-@dataclass(frozen=True, slots=True)
-class File:
-    name: str
-    """The path within the workspace, with forward slashes."""
-    location: str
-    size: int
-    version: str
-    """Changes whenever the file does."""
-    ignored: bool = False
-
-    @property
-    def suffix(self) -> str:
-        return PurePosixPath(self.name).suffix.lower()
-
-    def check_size(self, limit: int) -> None:
-        if self.size > limit:
-            message = f"{self.name} is {size_of(self.size)}, over the limit of {size_of(limit)}. Split it."
-            raise ToolError(message, ErrorCode.TOO_LARGE)
-
-    def read_bytes(self, at_most: int = -1) -> bytes:
-        try:
-            with Path(self.location).open("rb") as stream:
-                return stream.read(at_most)
-        except OSError as error:
-            raise ToolError(
-                f"Cannot read {self.name}: {error.strerror}.", ErrorCode.UNREADABLE_FILE
-            ) from error
-
-
-def fold(name: str) -> str:
-    """What two spellings of a name share: macOS decomposes accents, and people do not mind case."""
-    return unicodedata.normalize("NFKC", name).casefold()
+_UNNAMED = (Gap.UNLISTED, Gap.TOO_MANY, Gap.LINKED, Gap.UNREADABLE, Gap.TOOLING, Gap.PRIVATE)
+"""Where a file is not found by its bare name."""
 
 
 class Workspace:
-    def __init__(self, root: str | os.PathLike[str], uploads: str | os.PathLike[str] | None = None) -> None:
+    def __init__(
+        self,
+        root: str | os.PathLike[str],
+        uploads: str | os.PathLike[str] | None = None,
+        output: Path | None = None,
+        limits: Limits | None = None,
+    ) -> None:
         """The files of `uploads` appear under `uploaded/`, so that the folder itself is never written to."""
         self.root = Path(root).expanduser().resolve()
         self._uploads = None if uploads is None else Path(uploads).expanduser().resolve()
+        self._output = output
+        self._limits = limits or Limits()
+        # Oxcart's own state may lie inside, with old answers and a server's key.
+        inside = (place for place in state_places() if not self.root.is_relative_to(place))
+        self._state = tuple(f"{place}{os.sep}" for place in inside)
         try:
             os.scandir(self.root).close()
         except FileNotFoundError:
@@ -74,39 +47,30 @@ class Workspace:
         except OSError as error:
             raise InputError(f"Cannot open the folder {root}: {error.strerror}. Choose another.") from None
 
+    def listing(self) -> Listing:
+        if self._limits.search:
+            listing = Walk(self.root, self._limits.hidden_files, self._is_state, self._is_output).listing()
+        else:
+            listing = Listing(gaps={Gap.UNLISTED: [str(self.root)]})
+        listing.searched[:0] = self.uploaded()
+        return listing
+
     def files(self) -> list[File]:
-        """Up to `MAX_FILES`, shallow ones first, without hidden files and tooling's folders."""
-        found = self.uploaded()
-        folders: list[tuple[str, _Rules, bool]] = [("", (), False)]
-        for prefix, inherited, folder_ignored in folders:
-            current_cancellation().check()
-            entries = _entries(self.root / prefix)
-            rules = inherited + tuple(_ignore_rules(prefix, entries))
-            for entry in entries:
-                if entry.name.startswith((".", "~$")) or entry.name in _TOOLING_FOLDERS:
-                    continue
-                name = prefix + entry.name
-                with suppress(OSError):
-                    if entry.is_dir(follow_symlinks=False):
-                        folders.append((f"{name}/", rules, folder_ignored or _ignores(rules, f"{name}/")))
-                    elif entry.is_file() and (not entry.is_symlink() or self._holds(Path(entry.path))):
-                        found.append(
-                            _file(name, entry.path, entry.stat(), folder_ignored or _ignores(rules, name))
-                        )
-            if len(found) >= MAX_FILES:
-                break
-        return found[:MAX_FILES]
+        """The user's own, shallow ones first."""
+        listing = self.listing()
+        return listing.searched + listing.ignored
 
     def uploaded(self) -> list[File]:
         found = []
-        for entry in _entries(self._uploads) if self._uploads else ():
-            with suppress(OSError):
-                if entry.is_file(follow_symlinks=False) and not entry.name.startswith("."):
-                    found.append(_file(f"{UPLOADED}/{entry.name}", entry.path, entry.stat()))
+        with suppress(OSError):
+            for entry in entries_in(self._uploads) if self._uploads else ():
+                with suppress(OSError):
+                    if entry.is_file(follow_symlinks=False) and not self._hides(entry.name):
+                        found.append(self._file(f"{UPLOADED}/{entry.name}", Path(entry)))
         return found
 
     def locate(self, name: str) -> Path:
-        """Where the name leads, whether or not something is there, unless that is outside."""
+        """Where the name leads, whether or not something is there, unless that is out of reach."""
         try:
             path = self.root / name.replace("\\", "/")
             if upload := self._upload_at(path):
@@ -120,15 +84,26 @@ class Workspace:
         if not inside:
             message = f"{shorten(name, 120)} is outside the workspace. Use a path within it."
             raise ToolError(message, ErrorCode.OUTSIDE_WORKSPACE)
-        return path.resolve()
+        if self._is_private(target := path.resolve()) or any(map(self._hides, self._own_parts(path))):
+            raise out_of_reach(name)
+        return target
 
     def version_of(self, name: str) -> str:
         """Empty if there is no such file."""
         try:
-            path = self.locate(name)
-            return _file(name, str(path), path.stat(), False).version
+            return self._file(name, self.locate(name)).version
         except (ToolError, OSError):
             return ""
+
+    def is_by_model(self, name: str) -> bool:
+        """All of Oxcart's output is taken to be, but for a file that is just as code converted it."""
+        with suppress(ToolError, OSError):
+            path = self.locate(name)
+            written = written_under(path).get(str(path))
+            if written and written.is_unchanged(path.stat()):
+                return written.by_model
+            return any(self._is_output(each) for each in path.parents if self.root in each.parents)
+        return False
 
     def name_of(self, path: Path) -> str:
         if self._uploads and path.is_relative_to(self._uploads):
@@ -139,27 +114,29 @@ class Workspace:
         """The file at that path or, failing that, the only one whose path ends so."""
         name = name.strip()
         path = self.locate(name)
-        with suppress(OSError):
+        try:
             if path.is_file():
-                return _file(self.name_of(path), str(path), path.stat())
+                return self._file(self.name_of(path), path)
             if path.is_dir():
-                inside = ", ".join(entry.name for entry in _entries(path)[:30] if entry.name[0] != ".")
-                raise ToolError(
-                    f"{name or '.'} is a folder. It holds: {inside or 'nothing'}.", ErrorCode.NOT_FOUND
-                )
-        files = self.files()
-        ending = "/" + fold(str(PurePosixPath(name.replace("\\", "/"))))
-        matches = [file for file in files if f"/{fold(file.name)}".endswith(ending)] or [
-            file for file in files if f"/{fold(file.name)}".endswith(ending + file.suffix)
-        ]
+                inside = [entry.name for entry in entries_in(path) if not self._is_private(Path(entry))]
+                holds = f" It holds: {', '.join(inside[:30]) or 'nothing'}." if self._limits.search else ""
+                raise ToolError(f"{name or '.'} is a folder.{holds}", ErrorCode.NOT_FOUND)
+        except PermissionError as error:
+            raise ToolError(f"Cannot open {name}: {error.strerror}.", ErrorCode.UNREADABLE_FILE) from None
+        except OSError:
+            pass
+        listing = self.listing()
+        files = listing.searched + listing.ignored
+        matches = _called(name, files) or _called(name, listing.outputs)
         if len(matches) == 1:
             return matches[0]
         if matches:
             names = ", ".join(file.name for file in matches[:8])
             raise ToolError(f"{name} could be any of: {names}. Give the full path.", ErrorCode.AMBIGUOUS_NAME)
-        near = near_names(name, files)
+        near, gaps = near_names(name, files), not_looked_in(listing)
         advice = f" Similar names: {', '.join(near)}." if near else ""
-        raise ToolError(f"{shorten(name, 120)} does not exist.{advice}", ErrorCode.NOT_FOUND)
+        verdict = f"was not found. {gaps}" if gaps else "does not exist."
+        raise ToolError(f"{shorten(name, 120)} {verdict}{advice}", ErrorCode.NOT_FOUND)
 
     def _upload_at(self, path: Path) -> Path | None:
         if self._uploads is None or not path.is_relative_to(self.root / UPLOADED):
@@ -172,43 +149,44 @@ class Workspace:
     def _holds(self, path: Path) -> bool:
         return path.resolve().is_relative_to(self.root)
 
+    def _file(self, name: str, path: Path) -> File:
+        return File.of(name, str(path), path.stat(), self._limits.hidden_files)
 
-def _file(name: str, location: str, stat: os.stat_result, ignored: bool = False) -> File:
-    # The change time tells of an edit that kept the size and put the modification time back.
-    version = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
-    return File(name if name.isascii() else well_formed(name), location, stat.st_size, version, ignored)
+    def _hides(self, name: str) -> bool:
+        return is_private(name) and not self._limits.hidden_files
 
+    def _own_parts(self, path: Path) -> tuple[str, ...]:
+        """The folder itself may lie in a hidden one."""
+        return path.relative_to(self.root).parts if path.is_relative_to(self.root) else ()
 
-def changed_at(version: str) -> int:
-    """In nanoseconds. Windows has no change time, and gives that of the file's making in its place."""
-    _, modified, changed = version.split(":")
-    return int(modified if os.name == "nt" else changed)
+    def _is_private(self, path: Path) -> bool:
+        if self._is_state(str(path)) or any(map(self._hides, self._own_parts(path))):
+            return True
+        for place in (path, *path.parents)[: len(self._own_parts(path))]:
+            with suppress(OSError):
+                if not self._limits.hidden_files and is_marked_hidden(place.lstat()):
+                    return True
+        return False
 
+    def _is_state(self, location: str) -> bool:
+        return f"{location}{os.sep}".startswith(self._state)
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return sorted(entries, key=lambda entry: entry.name)
-    except OSError:
-        return []
-
-
-def _ignore_rules(prefix: str, entries: list[os.DirEntry[str]]) -> Iterator[tuple[str, "GitIgnoreSpec"]]:
-    for entry in entries:
-        if entry.name in _IGNORE_FILES and entry.is_file(follow_symlinks=False):
-            from pathspec import GitIgnoreSpec
-
-            with suppress(OSError, ValueError):
-                lines = Path(entry).read_text("utf-8-sig", errors="replace").splitlines()
-                yield prefix, GitIgnoreSpec.from_lines(lines)
+    def _is_output(self, folder: Path) -> bool:
+        """This run's output folder, or another's."""
+        is_marked = any(os.path.exists(folder / mark) for mark in RESULTS_MARKS)  # noqa: PTH110  (no error)
+        return folder == self._output or folder.name == DEFAULT_OUTPUT or is_marked
 
 
-def _ignores(rules: _Rules, name: str) -> bool:
-    for prefix, spec in reversed(rules):
-        verdict = spec.check_file(name.removeprefix(prefix)).include
-        if verdict is not None:
-            return verdict
-    return False
+def not_looked_in(listing: Listing) -> str:
+    """For a file's name."""
+    return listing.not_looked_in(*_UNNAMED)
+
+
+def _called(name: str, files: list[File]) -> list[File]:
+    ending = "/" + fold(str(PurePosixPath(name.replace("\\", "/"))))
+    return [file for file in files if f"/{fold(file.name)}".endswith(ending)] or [
+        file for file in files if f"/{fold(file.name)}".endswith(ending + file.suffix)
+    ]
 
 
 def near_names(name: str, files: list[File]) -> list[str]:

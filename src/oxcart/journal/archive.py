@@ -1,7 +1,7 @@
 """Stored runs as a user manages them: listed, exported and deleted."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -34,10 +34,15 @@ class Archive:
         self.runs = Runs(home)
         self._home = home
 
-    def turns_of(self, conversation: str) -> list[str]:
-        turns = Conversation(self._home, conversation).turns()
+    def turns_of(self, name: str, folder: Path | None = None) -> list[str]:
+        """Without a folder: the only conversation of that name, or else the current folder's."""
+        conversation = Conversation(self._home, name)
+        folders = sorted(set(filter(None, conversation.folders().values())))
+        if folder is None and len(folders) > 1 and str(folder := Path.cwd()) not in folders:
+            raise InputError(f"{', '.join(folders)} each have a conversation {name!r}. Choose with --dir.")
+        turns = conversation.turns_in(str(folder.expanduser().resolve()) if folder else None)
         if not turns:
-            raise InputError(f"There is no conversation {conversation!r}. `oxcart runs` lists them.")
+            raise InputError(f"There is no conversation {name!r}. `oxcart runs` lists them.")
         return turns
 
     def overview(self, run_id: str) -> Overview:
@@ -77,16 +82,19 @@ class Archive:
         yield f"# Run {run_id}\n\n{overview.started_at}, {overview.status}"
         yield from (f"## {kind.capitalize()}\n\n{fenced(text)}" for kind, text in steps if text)
 
-    def delete(self, run_ids: Sequence[str]) -> None:
-        """All of them or, if one is missing or still going on, none."""
+    def check_idle(self, run_ids: Iterable[str]) -> None:
         for run_id in run_ids:
             self.runs.check_exists(run_id)
             if self.runs.is_going_on(run_id):
                 raise still_going_on(run_id)
+
+    def delete(self, run_ids: Sequence[str]) -> None:
+        """Only their journals. `wiring.deleting` also takes their text from where it has spread."""
         for run_id in run_ids:
             self.runs.delete(run_id)
+        gone = set(run_ids)
         for name in conversation_names(self._home):
             with suppress(StorageError):  # a damaged list is no reason to keep a run
                 conversation = Conversation(self._home, name)
-                if not set(run_ids).isdisjoint(conversation.runs()):
-                    conversation.remove(run_ids)
+                if not gone.isdisjoint(conversation.runs()):
+                    conversation.remove(gone)

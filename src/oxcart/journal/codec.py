@@ -33,9 +33,9 @@ TYPES: dict[str, type[Record]] = {
 _NAMES = {kind: name for name, kind in TYPES.items()}
 
 
-def encode(record: Record) -> bytes:
+def encode(record: Record, at: str = "") -> bytes:
     name = _NAMES[type(record)]
-    stamp = {"type": name, "at": datetime.now(UTC).isoformat(timespec="milliseconds")}
+    stamp = {"type": name, "at": at or datetime.now(UTC).isoformat(timespec="milliseconds")}
     line = json.dumps(stamp | _adapter(name).dump_python(record), ensure_ascii=False)
     return line.encode(errors="replace") + b"\n"
 

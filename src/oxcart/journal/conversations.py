@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 
 from oxcart.core.errors import InputError, StorageError
@@ -29,6 +30,21 @@ class Conversation:
     def turns(self) -> list[str]:
         """Its runs whose journals still exist."""
         return list(filter(Runs(self._home).exists, self.runs()))
+
+    def folders(self) -> dict[str, str | None]:
+        """By run. A damaged journal names none, so that its fault shows wherever the conversation goes on."""
+        runs, found = Runs(self._home), dict.fromkeys(self.turns(), "")
+        for run_id in found:
+            with suppress(StorageError, InputError):
+                found[run_id] = runs.start_of(run_id).workspace or ""
+        return {run_id: folder or None for run_id, folder in found.items()}
+
+    def turns_in(self, folder: str | None) -> list[str]:
+        """One name in two folders is two conversations. Without a folder, it is seen if there is only one."""
+        folders = self.folders()
+        if folder is None and len({*folders.values()} - {None}) <= 1:
+            return list(folders)
+        return [run_id for run_id, its in folders.items() if its in (None, folder)]
 
     def changed_at(self) -> float:
         try:

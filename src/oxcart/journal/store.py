@@ -1,20 +1,21 @@
-"""One file a run, only ever appended to."""
+"""One file a run, appended to as it goes."""
 
 import json
 import os
 import re
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 from io import FileIO
+from itertools import chain, repeat
 from pathlib import Path
 from typing import cast
 
 from oxcart.core.errors import InputError, StorageError
 from oxcart.core.events import ModelReplied, Record, RunStarted, ToolStarted
 from oxcart.journal import codec
-from oxcart.system.storage import PRIVATE, private_folder, refuse_if_newer, storing
+from oxcart.system.storage import PRIVATE, locked, refuse_if_newer, replacing, storing
 
 
 def checked_name(name: str, what: str) -> str:
@@ -138,6 +139,22 @@ class Runs:
         with self._held(run_id), storing(self._folder):
             self.path(run_id).unlink()
 
+    def rewrite(self, run_id: str, changed: Callable[[Sequence[Record]], list[Record | None]]) -> None:
+        """Only to take out text that the user has deleted. Each record keeps its time."""
+        with self._held(run_id), storing(self._folder):
+            times = self.times(run_id)
+            records = zip(changed(self.read(run_id)), chain(times, repeat(times[-1])), strict=False)
+            path, lines = self.path(run_id), [codec.encode(record, at) for record, at in records if record]
+            before = path.stat()
+            with replacing(path, private=True) as temporary:
+                temporary.write_bytes(b"".join([codec.HEADER, *lines]))
+                os.utime(temporary, ns=(before.st_atime_ns, before.st_mtime_ns))  # runs are listed by that
+
+    def remove_idle_locks(self) -> None:
+        """Those that a killed process left."""
+        for lock in self._folder.glob(".*.lock"):
+            self.is_going_on(lock.name[1 : -len(".lock")])
+
     @contextmanager
     def writing(self, run_id: str) -> Iterator[Journal]:
         """Open a journal, new or not, for this process alone."""
@@ -154,22 +171,9 @@ class Runs:
                 if not self.exists(run_id):
                     path.unlink(missing_ok=True)
 
-    @contextmanager
-    def _held(self, run_id: str, wait_seconds: float = 0.2) -> Iterator[None]:
-        """Hold the run's lock. The short wait outlasts `is_going_on`, which holds it for an instant."""
-        from filelock import FileLock, Timeout
-
-        name = f".{self.path(run_id).stem}.lock"
-        lock = FileLock(private_folder(self._folder) / name, mode=PRIVATE, thread_local=False)
-        with storing(self._folder):
-            try:
-                lock.acquire(wait_seconds)
-            except Timeout:
-                raise still_going_on(run_id) from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def _held(self, run_id: str, wait_seconds: float = 0.2) -> AbstractContextManager[None]:
+        """The run's lock. The short wait outlasts `is_going_on`, which holds it for an instant."""
+        return locked(self._folder / f".{self.path(run_id).stem}.lock", wait_seconds, still_going_on(run_id))
 
 
 def _whole_part(data: bytes) -> bytes:

@@ -124,6 +124,7 @@ def _tool(connection: "Connection", listed: "types.Tool", name: str) -> Tool[...
         schema=plain_parameters(listed.input_schema, mask),
         timeout=server.timeout,
         needs_approval=not is_trusted,
+        read_only=only_reads,
         concurrent=only_reads,
         idempotent=only_reads or bool(hints and hints.idempotent_hint),
     )

@@ -12,7 +12,7 @@ from oxcart.search.embeddings import Embedder, Vector
 
 _SAME_SITTING_SECONDS = 600
 _SAVED_AT_ONCE = 200
-_ROW = np.dtype(list(zip(Row._fields, ("i8", "f4", "i4", "?", "?", "f8", "i4"), strict=True)))
+_ROW = np.dtype(list(zip(Row._fields, ("i8", "f4", "i4", "?", "?", "?", "f8", "i4"), strict=True)))
 
 
 class Corpus:
@@ -52,9 +52,9 @@ class Corpus:
         self.sittings = np.concatenate([[0], np.cumsum(~follows)])[: len(rows)]
         self._seen = state
 
-    def postings(self, word: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def postings(self, word: str, *, as_a_start: bool = False) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The places that have it, and how often. What another process has only just added is left out."""
-        numbers, counts = self.index.postings(word)
+        numbers, counts = self.index.postings_from(word) if as_a_start else self.index.postings(word)
         is_known = numbers < len(self._places)
         places, counts = self._places[numbers[is_known]], counts[is_known]
         return places[places >= 0], counts[places >= 0]

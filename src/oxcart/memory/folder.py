@@ -5,8 +5,10 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 
 from oxcart.core.errors import StorageError, ToolError
@@ -90,16 +92,32 @@ class Folder:
                 raise StorageError(f"{file} cannot be read: {error}. Mend it or delete it.") from None
         return versions
 
+    def readable_history(self, record: Record) -> list[Record]:
+        """A damaged version is no reason to keep what should be forgotten."""
+        with suppress(StorageError):
+            return self.history(record)
+        return []
+
     def delete(self, memory_id: str, path: str | None) -> None:
-        """With its history, and with what killed writers left, which may be copies of it."""
+        """With its history."""
         with storing(self.root, SETTING):
             if self.has_history(memory_id):
                 shutil.rmtree(self._history_of(memory_id))
-            for place in {self.root, (self.root / (path or "")).parent} - {self.root.parent}:
-                for leftover in place.glob(".*.partial"):
-                    leftover.unlink()
             if path:
                 (self.root / path).unlink(missing_ok=True)
+
+    def delete_version(self, version: Record) -> None:
+        with storing(self.root, SETTING):
+            (self.root / version.path).unlink()
+
+    def delete_leftovers(self) -> None:
+        """What killed writers left, which may be a copy of any memory."""
+        with storing(self.root, SETTING):
+            places = (self.root / place for place in (*self.places.values(), "history"))
+            for leftover in chain(
+                self.root.glob(".*.partial"), *(each.rglob(".*.partial") for each in places)
+            ):
+                leftover.unlink(missing_ok=True)
 
     def has_history(self, memory_id: str) -> bool:
         return self._history_of(memory_id).is_dir()

@@ -19,7 +19,7 @@ from oxcart.memory.passages import is_short, label_of, passages_of, words_of
 from oxcart.memory.records import Record, seconds_of
 from oxcart.system.storage import keep_private
 
-FILE_NAME = "search.v1.sqlite"
+FILE_NAME = "search.v2.sqlite"
 """Raise the version when passages or words change."""
 
 _SCHEMA = """
@@ -29,7 +29,7 @@ PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS documents (path TEXT PRIMARY KEY, version TEXT, id TEXT UNIQUE, record, problem);
 CREATE TABLE IF NOT EXISTS passages (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
-    path, place, text, length, label, asks, short, created, workspace
+    path, place, text, length, label, asks, short, told, created, workspace
 );
 CREATE INDEX IF NOT EXISTS passages_by_path ON passages (path);
 CREATE TABLE IF NOT EXISTS words (word TEXT, passage INT, count, PRIMARY KEY (word, passage)) WITHOUT ROWID;
@@ -46,6 +46,7 @@ class Row(NamedTuple):
     label: str
     asks: bool
     short: bool
+    told: bool
     created: float
     workspace: str
 
@@ -99,12 +100,8 @@ class Index:
         self._db.execute(
             "REPLACE INTO documents VALUES (?, ?, ?, ?, NULL)", (record.path, version, record.id, stored)
         )
-        adds_words = not record.conversation_id and record.title not in record.text
-        text = f"{record.title}\n{record.text}" if adds_words else record.text
-        created = seconds_of(record.created_at)
-        self._set_passages(
-            record.path, [(*each, created, record.workspace) for each in enumerate(passages_of(text))]
-        )
+        passages = enumerate(passages_of(record))
+        self._set_passages(record.path, [(place, *each, record.workspace) for place, each in passages])
 
     def put_damaged(self, path: str, version: str, problem: str) -> None:
         self._db.execute("REPLACE INTO documents VALUES (?, ?, NULL, NULL, ?)", (path, version, problem))
@@ -131,6 +128,12 @@ class Index:
         numbers, counts = self._db.execute(query, (word,)).fetchone()
         return _integers(numbers), _integers(counts)
 
+    def postings_from(self, start: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The same, for the longer words that start so."""
+        query = "SELECT group_concat(passage) FROM words WHERE word > ? AND word < ?"
+        numbers = np.unique(_integers(self._value(query, start, f"{start}\U0010ffff")))
+        return numbers, np.ones_like(numbers)
+
     def passage(self, number: int) -> tuple[str, str] | None:
         """Its document's path, and its text."""
         query = "SELECT path, text FROM passages WHERE number = ?"
@@ -147,16 +150,29 @@ class Index:
         with self.transaction():
             self._db.executemany(query, ((model, vector, number) for number, vector in vectors))
 
-    def _set_passages(self, path: str, wanted: list[tuple[int, str, float, str]]) -> None:
-        query = "SELECT number, place, text, created, workspace FROM passages WHERE path = ?"
+    def _set_passages(self, path: str, wanted: list[tuple[int, str, float, bool, str]]) -> None:
+        query = "SELECT number, place, text, created, told, workspace FROM passages WHERE path = ?"
         before = {tuple(rest): number for number, *rest in self._db.execute(query, (path,))}
         for gone in before.keys() - set(wanted):
             self._drop_passage(before[gone], gone[1])
-        for place, text, created, workspace in (each for each in wanted if each not in before):
+        for place, text, created, told, workspace in (each for each in wanted if each not in before):
             words = Counter(words_of(text))
             asks = "?" in text or "？" in text
-            row = (path, place, text, words.total(), label_of(text), asks, is_short(text), created, workspace)
-            number = self._db.execute("INSERT INTO passages VALUES (NULL, ?,?,?,?,?,?,?,?,?)", row).lastrowid
+            row = (
+                path,
+                place,
+                text,
+                words.total(),
+                label_of(text),
+                asks,
+                is_short(text),
+                told,
+                created,
+                workspace,
+            )
+            number = self._db.execute(
+                "INSERT INTO passages VALUES (NULL, ?,?,?,?,?,?,?,?,?,?)", row
+            ).lastrowid
             self._db.executemany(
                 "INSERT INTO words VALUES (?, ?, ?)", ((word, number, words[word]) for word in words)
             )

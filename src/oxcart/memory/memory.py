@@ -1,46 +1,34 @@
 """`Memory`: the public face of a memory's folder."""
 
+import hashlib
 import logging
 import os
 import secrets
 import weakref
-from collections import ChainMap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Self, get_args
 
 from oxcart.core.errors import InputError
 from oxcart.core.text import shorten, well_formed
 from oxcart.memory.conversations import Summarise, Turn, with_turns
+from oxcart.memory.corpus import Corpus
 from oxcart.memory.folder import Folder
+from oxcart.memory.forgetting import Forgetter
 from oxcart.memory.ranking import Mode
-from oxcart.memory.recalling import (
-    Hit,
-    Recalled,
-    Recollection,
-    is_relevant,
-    within_budget,
-    without_superseded,
-)
-from oxcart.memory.records import (
-    MemoryType,
-    Record,
-    checked_id,
-    checked_text,
-    day_of,
-    now,
-    seconds_of,
-)
+from oxcart.memory.recalling import Hit, Recalled, Recollection, by_priority, is_relevant, within_budget
+from oxcart.memory.records import MemoryType, Record, checked_id, checked_text, now, seconds_of
 from oxcart.memory.searching import DEFAULT_MODEL, Searcher
-from oxcart.memory.statements import Relation, clauses_in, merged, query_for, strongest
 from oxcart.memory.store import Store
+from oxcart.memory.updating import Ask, Relation, is_the_same, merged
 from oxcart.system.storage import home_folder
 
 StrPath = str | os.PathLike[str]
 
-_COMPARED = 20
+_COMPARED = 50
 _log = logging.getLogger("oxcart")
 
 
@@ -89,6 +77,9 @@ class Memory:
         )
         self._store = Store(files, self.folder / _inside(index_path), rescan_seconds, note)
         self._searcher = Searcher(self.embedding_model, note)
+        self.forgetter = Forgetter(self._store)
+        self.ask_model: Ask | None = None
+        """For `update`. An agent with this memory sets it while its model is loaded."""
         weakref.finalize(self, self._store.close)
 
     def add(
@@ -126,12 +117,18 @@ class Memory:
         self, query: str, top_k: int = 10, *, mode: Mode = "fused", workspace: StrPath | None = None
     ) -> list[Hit]:
         """The best first: by "keyword", by "vector", or by both."""
-        if mode not in get_args(Mode):
-            raise InputError(f"There is no search mode {mode!r}. Choose among {', '.join(get_args(Mode))}.")
         if top_k < 0:
             raise InputError(f"top_k is {top_k}. It cannot be negative.")
-        query, owner = well_formed(query), _owner(workspace)
-        return self._store.using(lambda corpus: self._searcher.search(corpus, query, top_k, mode, owner))
+
+        def best_of_each(corpus: Corpus) -> list[Hit]:
+            best: dict[str, Hit] = {}
+            for hit in self._searcher.search(corpus, well_formed(query), _checked(mode), _owner(workspace)):
+                if len(best) == top_k:
+                    break
+                best.setdefault(hit.id, hit)
+            return list(best.values())
+
+        return self._store.using(best_of_each)
 
     def recall(
         self,
@@ -144,53 +141,64 @@ class Memory:
         mode: Mode = "fused",
         max_chars: int = 2000,
         keep: Callable[[Hit], bool] = bool,
-        unsourced: bool = True,
+        answers: bool = False,
     ) -> Recalled:
-        """Those named, and those relevant to the query, sharing the budget evenly with the global ones.
+        """Those named and those relevant to the query, each whole, sharing the budget with the global ones.
 
-        `keep` may turn a relevant one down. `unsourced`: with saved answers that rested on no file or tool.
+        `keep` may turn a relevant one down. `answers`: with saved questions and answers, which back nothing.
         """
         named = {memory_id: self.get(memory_id) for memory_id in ([ids] if isinstance(ids, str) else ids)}
-        whole = [*filter(None, named.values()), *(self.all(type="global") if all_global else ())]
-        chosen = {record.id: Recollection(record, record.text, day_of(record.updated_at)) for record in whole}
-        hits = self.search(query, max(_COMPARED, top_k), mode=mode, workspace=workspace)
-        relevant = [hit for hit in hits if is_relevant(hit, query) and keep(hit)]
-        for each in without_superseded(relevant, unsourced=unsourced)[:top_k]:
-            chosen.setdefault(each.record.id, each)
-        everywhere = [
-            each for name, each in chosen.items() if each.record.type == "global" and name not in named
-        ]
-        selected = [each for each in chosen.values() if each not in everywhere]
-        unknown = [memory_id for memory_id in named if named[memory_id] is None]
+        selected = [_whole(record) for record in named.values() if record]
+        everywhere = (
+            [_whole(each) for each in self.all(type="global") if each.id not in named] if all_global else []
+        )
+        everywhere.sort(key=lambda each: -each.moment)
+        loaded = {each.record.id for each in (*selected, *everywhere)}
+
+        def relevant(corpus: Corpus) -> list[Hit]:
+            hits = self._searcher.search(
+                corpus, well_formed(query), _checked(mode), _owner(workspace), only_told=not answers
+            )
+            wanted = (hit for hit in hits if hit.id not in loaded and keep(hit))
+            return [hit for hit in islice(wanted, _COMPARED + top_k) if is_relevant(hit, query)]
+
+        found: dict[str, Recollection] = {}
+        for hit in by_priority(self._store.using(relevant)):
+            if hit.passage not in found or found[hit.passage].moment < hit.moment:  # said twice: the later
+                found[hit.passage] = Recollection(hit.record, hit.passage, hit.moment)
+        selected += list(found.values())[:top_k]
         shown = within_budget([everywhere, selected], max(0, max_chars))
-        left_out = sorted(chosen.keys() - {each.record.id for each in shown})
-        return Recalled(shown, unknown, self.folder, left_out)
+        taken = set(map(id, shown))
+        left_out = (
+            each.record.id for each in (*everywhere, *selected, *found.values()) if id(each) not in taken
+        )
+        unknown = [memory_id for memory_id in named if named[memory_id] is None]
+        return Recalled(shown, unknown, self.folder, list(dict.fromkeys(left_out)))
 
     def remember(self, text: str, *, workspace: StrPath | None = None) -> Change:
-        """Add a fact, unless it is known. Each clause that contradicts a memory takes its place there.
-
-        In a workspace, a global memory is overruled and not changed.
-        """
+        """Add a fact, and change no other. One that is there already, to the letter, is dated anew."""
         text, owner = checked_text(text).strip(), _owner(workspace) or ""
         with self._store.writing():
-            outcomes = [(each.text, self._correction(each.text, owner)) for each in clauses_in(text)]
-            changes = [change for _, change in outcomes if change]
-            new = [clause for clause, change in outcomes if not change or _overrules(change, owner)]
-            kind = strongest({change.kind if change else "addition" for _, change in outcomes})
-            before = " ".join(change.before for change in changes if change.before)
-            if new or not outcomes:
-                rest = text if len(new) == len(outcomes) else "\n".join(new)
-                return Change(kind, self.add(rest, workspace=owner), before)
-            return Change(kind, next(change.record for change in changes if change.kind == kind), before)
+            for hit in self.search(text, _COMPARED, mode="keyword", workspace=owner):
+                known = self.get(hit.id) if hit.record.workspace == owner else None
+                if known and not known.conversation_id and is_the_same(known.text, text):
+                    return Change("duplicate", self._saved(known, known))
+            return Change("addition", self.add(text, workspace=owner))
 
     def update(self, id: str, text: str) -> Change:
-        """Work a statement into one memory: in place of what it contradicts, or at its end."""
-        with self._store.writing():
+        """Work a statement into one memory. Only a model can tell that it contradicts a sentence there."""
+        while True:
             before = self[id]
-            kind, whole = merged(before.text, checked_text(text))
+            kind, whole, replaced = merged(
+                before.text, checked_text(text), self.ask_model
+            )  # slow, so unlocked
             if kind == "duplicate":
                 return Change(kind, before)
-            return Change(kind, self._saved(replace(before, text=checked_text(whole)), before), before.text)
+            with self._store.writing():
+                if self.get(id) == before:
+                    return Change(
+                        kind, self._saved(replace(before, text=checked_text(whole)), before), replaced
+                    )
 
     def history(self, id: str) -> list[Record]:
         """Its earlier versions, the oldest first."""
@@ -203,11 +211,20 @@ class Memory:
                 raise InputError(f"The memory {shorten(id)!r} has no earlier version.")
             return self.add(earlier[-1].text, id)
 
-    def forget(self, id: str) -> None:
-        """Remove it from the files, the history and the indexes."""
+    def forget(self, id: str, *more: str) -> None:
+        """Remove them from the files, the history and the indexes, with the saved turns that repeat them.
+
+        If one of them is not there, nothing is removed.
+        """
+        memory_ids = list(dict.fromkeys(map(well_formed, (id, *more))))
         with self._store.writing():
-            was_deleted_by_hand = self.get(id) is None and self._store.folder.has_history(well_formed(id))
-            self._store.delete(well_formed(id), None if was_deleted_by_hand else self[id].path)
+            # One that was deleted by hand leaves its history.
+            records = [
+                self[each]
+                for each in memory_ids
+                if self.get(each) or not self._store.folder.has_history(each)
+            ]
+            self.forgetter.forget(memory_ids, records)
 
     def save_conversation(
         self,
@@ -219,24 +236,22 @@ class Memory:
         summarise: Summarise | None = None,
         afresh: bool = False,
     ) -> Record:
-        """Add turns to it. Once it is long, `summarise` or else extraction shortens the old ones.
+        """Add turns to it. Once it is long, `summarise` or else extraction shortens the old answers.
 
         `afresh`: they are the whole conversation, and what was saved of it before goes into the history.
         """
-        memory_id = checked_id(f"mem_{type}_{conversation_id}")
         owner = "" if type == "global" else _owner(workspace) or ""
         while True:
+            memory_id = self._conversations_id(f"mem_{type}_{conversation_id}", owner)
             before = self.get(memory_id)
             blank = Record(memory_id, "", type, workspace=owner, conversation_id=conversation_id)
             record = before if before and not afresh else blank
-            text = well_formed(with_turns(record.text, turns, summarise))  # slow, so outside the lock
-            # A file's first version stays, since the earliest turn rests on that.
-            files = dict(ChainMap(dict(record.files), *(dict(turn.files) for turn in turns)))
+            text = checked_text(with_turns(record.text, turns, summarise))  # slow, so outside the lock
             title = record.title or well_formed(shorten(turns[0].asked if turns else "")) or conversation_id
             with self._store.writing():
                 if self.get(memory_id) == before:
                     is_compressed = not text.startswith(record.text.rstrip())
-                    saved = replace(record, text=text, files=files, title=title)
+                    saved = replace(record, text=text, title=title)
                     return self._saved(saved, before, keep_history=afresh or is_compressed)
 
     def embed(self) -> None:
@@ -264,19 +279,11 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _correction(self, clause: str, owner: str) -> Change | None:
-        """Made in the newest memory that it contradicts. `None` if the clause is news to all."""
-        hits = self.search(query_for(clause), _COMPARED, mode="keyword", workspace=owner)
-        facts = [hit for hit in hits if not hit.record.conversation_id and self.get(hit.id)]
-        facts = [hit for hit in facts if merged(hit.passage, clause)[0] != "addition"]  # which is quick
-        kinds = {hit.id: merged(hit.text, clause)[0] for hit in facts}
-        bearing = [hit for hit in facts if kinds[hit.id] != "addition"]
-        if not bearing or len({hit.heading for hit in bearing}) > 1:
-            return None
-        newest = max(bearing, key=lambda hit: seconds_of(hit.record.updated_at))
-        if kinds[newest.id] == "contradiction" and newest.record.workspace != owner:
-            return Change("contradiction", newest.record, newest.passage)
-        return self.update(newest.id, clause)
+    def _conversations_id(self, usual: str, owner: str) -> str:
+        """One name in two folders is two conversations."""
+        own = f"{usual}-{hashlib.sha256(owner.encode()).hexdigest()[:8]}"
+        holder = self.get(checked_id(usual))
+        return own if self.get(own) or (holder and holder.workspace != owner) else usual
 
     def _saved(self, record: Record, before: Record | None, *, keep_history: bool = True) -> Record:
         if before is None:
@@ -288,8 +295,14 @@ class Memory:
         )
 
 
-def _overrules(change: Change, owner: str) -> bool:
-    return change.kind == "contradiction" and change.record.workspace != owner
+def _whole(record: Record) -> Recollection:
+    return Recollection(record, record.text, seconds_of(record.updated_at))
+
+
+def _checked(mode: Mode) -> Mode:
+    if mode not in get_args(Mode):
+        raise InputError(f"There is no search mode {mode!r}. Choose among {', '.join(get_args(Mode))}.")
+    return mode
 
 
 def _note(notes: list[str], text: str) -> None:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from oxcart.core.sentences import sentences_in
 from oxcart.core.text import estimate_tokens
-from oxcart.search.terms import character_pairs, query_terms, terms
+from oxcart.memory.conversations import sections_in
+from oxcart.memory.records import Record, seconds_of
+from oxcart.search.terms import character_pairs, last_characters, query_terms, terms
 
 _LONGEST = 1200
 _SHORT_TOKENS = 120
@@ -14,8 +17,26 @@ _LABEL = re.compile(r"([^\W\d_]{2,20}(?: [A-Z][a-z]{1,20})?)(?:: |：)")
 _MOST_PAIRS = 48
 
 
-def passages_of(text: str) -> list[str]:
-    """Each section is one, so that a turn which is added to a conversation leaves the others as they are."""
+class Passage(NamedTuple):
+    text: str
+    created: float
+    told: bool
+    """False for the questions and answers of a saved conversation, kept apart from what was told."""
+
+
+def passages_of(record: Record) -> Iterator[Passage]:
+    created = seconds_of(record.created_at)
+    if not record.conversation_id:
+        text = record.text if record.title in record.text else f"{record.title}\n{record.text}"
+        yield from (Passage(each, created, True) for each in _by_section(text))
+        return
+    for section in sections_in(record.text):
+        moment = max(created, seconds_of(section.heading))
+        yield from (Passage(each, moment, True) for each in _packed("\n".join(section.told)))
+        yield from (Passage(each, moment, False) for each in _packed_lines(section.exchange))
+
+
+def _by_section(text: str) -> list[str]:
     passages: list[str] = []
     for section in _SECTION.split(text.strip()):
         if passages and "\n" not in passages[-1] and passages[-1].startswith("#"):
@@ -28,6 +49,10 @@ def _packed(section: str) -> Iterator[str]:
     pieces: list[str] = []
     for line in section.split("\n"):
         pieces += sentences_in(line) if len(line) > _LONGEST else [line]
+    return _packed_lines(pieces)
+
+
+def _packed_lines(pieces: list[str]) -> Iterator[str]:
     passage = ""
     for piece in pieces:
         if passage and len(passage) + len(piece) > _LONGEST:
@@ -50,7 +75,7 @@ def is_short(passage: str) -> bool:
 
 
 def words_of(passage: str) -> list[str]:
-    return terms(passage) + character_pairs(passage)
+    return terms(passage) + character_pairs(passage) + last_characters(passage)
 
 
 def words_sought(query: str) -> list[str]:

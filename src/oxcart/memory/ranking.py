@@ -1,6 +1,7 @@
 """How well each passage fits a query: by its words, by its meaning, and by the passages around it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +13,7 @@ from oxcart.memory.corpus import Corpus
 from oxcart.memory.passages import words_sought
 from oxcart.search.embeddings import Embedder
 from oxcart.search.ranking import bm25, rarity
-from oxcart.search.terms import content_terms
+from oxcart.search.terms import can_be_a_part, content_terms
 
 Mode = Literal["fused", "keyword", "vector"]
 Scores = NDArray[np.float32]
@@ -23,6 +24,9 @@ _WORDS_NEARBY = 0.3
 _MEANING = 7.0
 _NAMED_LABEL = 2.6
 _QUESTION_BEFORE = 0.25
+
+_A_WORDS_START = 0.5
+_FEW_WORDS = 2
 
 _NEIGHBOURS = (-2, -1, 0, 1, 2)
 _LEAST_USES_OF_A_LABEL = 5
@@ -71,14 +75,25 @@ def _without_labels(corpus: Corpus, query: str) -> tuple[str, NDArray[np.bool_]]
     return subject if content_terms(subject) else query, is_named
 
 
+def _postings(corpus: Corpus, query: str) -> Iterator[tuple[float, NDArray[np.int64], NDArray[np.int64]]]:
+    """Each word's. One that no memory has, or that stands nearly alone, is also taken as a word's start."""
+    whole = content_terms(query)
+    for word in words_sought(query):
+        places, counts = corpus.postings(word)
+        yield 1.0, places, counts
+        if word in whole and can_be_a_part(word) and (len(whole) <= _FEW_WORDS or not len(places)):
+            longer, ones = corpus.postings(word, as_a_start=True)
+            is_new = ~np.isin(longer, places)
+            yield _A_WORDS_START, longer[is_new], ones[is_new]
+
+
 def _by_words(corpus: Corpus, query: str) -> tuple[Scores, Scores]:
     """BM25; and the same, with each word counted if the passage or a neighbour has it."""
     lengths, sittings = corpus.rows["length"], corpus.sittings
     usual_length = lengths.mean()
     own, nearby = np.zeros((2, len(lengths)), np.float32)
-    for word in words_sought(query):
-        places, counts = corpus.postings(word)
-        scores = rarity(len(places), len(lengths)) * bm25(counts, lengths[places] / usual_length)
+    for weight, places, counts in _postings(corpus, query):
+        scores = weight * rarity(len(places), len(lengths)) * bm25(counts, lengths[places] / usual_length)
         own[places] += scores
         best = np.zeros_like(nearby)
         for step in _NEIGHBOURS:

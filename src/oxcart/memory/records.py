@@ -41,10 +41,8 @@ class Record:
     """If it is a saved conversation."""
     created_at: str = ""
     updated_at: str = ""
-    files: Mapping[str, str] = field(default_factory=dict)
-    """The workspace's files that it rests on, each with its version then."""
     extra: Mapping[str, Any] = field(default_factory=dict)
-    """Keys that someone added to its front matter."""
+    """The other keys of its front matter."""
     has_front_matter: bool = True
 
     @property
@@ -69,7 +67,7 @@ def day_of(moment: str) -> str:
 
 
 def as_markdown(record: Record) -> str:
-    fields = {name: value for name in (*_FIELDS, "summary", "files") if (value := getattr(record, name))}
+    fields = {name: value for name in (*_FIELDS, "summary") if (value := getattr(record, name))}
     lines = [
         f"{name}: {_in_yaml(value)}" for name, value in {_MARK: VERSION, **fields, **record.extra}.items()
     ]
@@ -94,13 +92,12 @@ def from_markdown(markdown: str, by_its_place: Record) -> Record:
         fields: dict[str, Any] = {
             name: given[name].strip("\n") for name in (*_FIELDS, "summary") if given.get(name)
         }
-        files = dict(given.get("files") or {})
     except (yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError):
         raise StorageError("its front matter is damaged") from None
     assert front is not None
-    extra = {name: given[name] for name in given if name not in (_MARK, *_FIELDS, "summary", "files")}
+    extra = {name: given[name] for name in given if name not in (_MARK, *_FIELDS, "summary")}
     untitled = replace(by_its_place, title="", summary="", extra=extra)
-    return replace(untitled, **fields, files=files, text=markdown[front.end() :].removesuffix("\n"))
+    return replace(untitled, **fields, text=markdown[front.end() :].removesuffix("\n"))
 
 
 def checked_text(text: str) -> str:

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property
-from itertools import islice
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from oxcart.core.text import is_chinese
 from oxcart.memory.corpus import Corpus
 from oxcart.memory.ranking import Mode, Ranked, can_read_query, ranked
 from oxcart.memory.recalling import Hit
+from oxcart.memory.records import seconds_of
 from oxcart.models.embedding_files import embedding_files
 from oxcart.search.embeddings import Embedder
 
@@ -47,23 +47,26 @@ class Searcher:
         if len(corpus.rows) and self._embedder:
             corpus.embed(self._embedder)
 
-    def search(self, corpus: Corpus, query: str, top_k: int, mode: Mode, workspace: str | None) -> list[Hit]:
+    def search(
+        self, corpus: Corpus, query: str, mode: Mode, workspace: str | None, *, only_told: bool = False
+    ) -> Iterator[Hit]:
+        """Each passage that matches, the best first."""
         corpus.refresh()
         if not (len(corpus.rows) and query.strip()):
-            return []
+            return iter(())
         query = query[:_LONGEST_QUERY]
         embedder = self._embedder_for(query, mode)
         if embedder:
             corpus.embed(embedder)
         ranking = ranked(corpus, query, mode, embedder)
-        is_seen = ranking.is_hit
+        is_seen = ranking.is_hit & (corpus.rows["told"] | (not only_told))
         if workspace is not None:
             is_seen &= np.isin(
                 corpus.rows["workspace"], [corpus.codes.get(each, -1) for each in ("", workspace)]
             )
         places = np.flatnonzero(is_seen)[::-1]  # of two that fit alike, the newer
         best_first = places[np.argsort(-ranking.scores[places], kind="stable")]
-        return list(islice(_hits(corpus, ranking, best_first), top_k))
+        return _hits(corpus, ranking, best_first)
 
     def _embedder_for(self, query: str, mode: Mode) -> Embedder | None:
         if mode == "keyword":
@@ -78,11 +81,14 @@ class Searcher:
 
 
 def _hits(corpus: Corpus, ranking: Ranked, places: np.ndarray) -> Iterator[Hit]:
-    """One for each memory."""
-    seen = set()
+    record_at = cache(corpus.index.record_at)
     for place in places:
-        path, text = corpus.index.passage(int(corpus.rows["number"][place])) or ("", "")
-        if path not in seen and (record := corpus.index.record_at(path)):
-            seen.add(path)
+        row = corpus.rows[place]
+        path, text = corpus.index.passage(int(row["number"])) or ("", "")
+        if record := record_at(path):
             cosine = float(ranking.cosines[place])
-            yield Hit(record, float(ranking.scores[place]), text, None if math.isnan(cosine) else cosine)
+            # Turns that were saved with only their day are told apart by their order.
+            turn = float(row["created"]) + int(place) / len(corpus.rows) * 1e-5
+            moment = turn if record.conversation_id else seconds_of(record.updated_at)
+            likeness = None if math.isnan(cosine) else cosine
+            yield Hit(record, float(ranking.scores[place]), text, likeness, moment, bool(row["told"]))

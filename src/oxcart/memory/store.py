@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -83,12 +83,13 @@ class Store:
         self.using(indexed)
         return record
 
-    def delete(self, memory_id: str, path: str | None) -> None:
-        """Within `writing`."""
-        self.folder.delete(memory_id, path)
+    def scrub(self, memory_ids: Collection[str]) -> None:
+        """Within `writing`, once these have lost text: clear it from all that is derived from the files."""
+        self.folder.delete_leftovers()
         self.flush()
         with suppress(FileNotFoundError):
-            if memory_id.encode() in backup_of(self._listing).read_bytes():
+            damaged = backup_of(self._listing).read_bytes()
+            if any(each.encode() in damaged for each in memory_ids):
                 backup_of(self._listing).unlink()
         self.using(lambda corpus: corpus.index.scrub())
 
@@ -126,8 +127,12 @@ class Store:
     def _current(self) -> Corpus:
         if self._corpus is None:
             try:
-                with self.writing():  # SQLite does not wait for another process that is making the file
+                # SQLite does not wait for another process that is making the file.
+                with self.writing(), storing(self._index_file.parent, SETTING):
                     private_folder(self._index_file.parent, SETTING)
+                    for outdated in self._index_file.parent.glob("search.*"):
+                        if not outdated.name.startswith(FILE_NAME):  # it would keep what is forgotten
+                            outdated.unlink()
                     self._corpus = Corpus(Index(self._index_file))
             except StorageError as error:
                 return self._in_memory(error)

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from oxcart.agent.calling import NOBODY_THERE
@@ -30,7 +30,7 @@ _REST_SECONDS = 30
 class Agents:
     def __init__(self, setup: Setup) -> None:
         self.slots = 1
-        self.unsearched: tuple[Path, ...] = ()
+        self.limits = Limits()
         self._setup = setup
         self._toolsets: dict[str, tuple[Toolset, Problems]] = {}
         self._agents: dict[tuple[object, ...], Agent] = {}
@@ -103,7 +103,7 @@ class Agents:
                 evidence_first=task.evidence_first,
                 context_budget=model.context_size,
                 last_chance=False,
-                limits=Limits(reserved_names=OWN_FILES, unsearched=tuple(map(str, self.unsearched))),
+                limits=replace(self.limits, reserved_names=OWN_FILES),
                 approve=lambda _: NOBODY_THERE,
             )
         return self._agents[key]

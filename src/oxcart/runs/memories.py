@@ -6,8 +6,7 @@ from typing import Any
 
 from oxcart.core.figures import figures_in
 from oxcart.core.messages import Message, Question, Reply, ToolResult
-from oxcart.core.text import shorten
-from oxcart.memory.conversations import UNBACKED, Turn
+from oxcart.memory.conversations import Turn
 from oxcart.memory.listing import entry_of
 from oxcart.memory.memory import Memory
 from oxcart.memory.recalling import Recalled, Recollection
@@ -15,7 +14,6 @@ from oxcart.memory.records import MemoryType
 from oxcart.runs.inputs.memory_config import MemoryConfig
 from oxcart.runs.inputs.task import Retrieval
 from oxcart.runs.outputs.forms import error_of
-from oxcart.wiring.saving import call_and_result
 
 
 @dataclass
@@ -28,7 +26,7 @@ class Selection:
     with_global: bool = False
     retrieval: Retrieval = "id"
     top_k: int = 5
-    _shown: dict[str, Recollection] = field(default_factory=dict)
+    _shown: list[Recollection] = field(default_factory=list)
     _unknown: list[str] = field(default_factory=list)
     _left_out: list[str] = field(default_factory=list)
     _queries: list[str] = field(default_factory=list)
@@ -46,29 +44,25 @@ class Selection:
             top_k=self.top_k,
             mode="fused" if self.retrieval in ("id", "hybrid") else self.retrieval,
             max_chars=self.max_chars - self._total_chars,
-            keep=lambda hit: hit.id not in self._shown,
+            keep=lambda hit: not any(hit.passage in each.text for each in self._shown),
         )
-        self._shown |= {each.record.id: each for each in recalled.memories}
+        self._shown += recalled.memories
         self._unknown += recalled.unknown_ids
         self._left_out += recalled.left_out
         return recalled
 
     @property
     def warnings(self) -> list[str]:
-        left_out = shorten(", ".join(self._left_out), 200)
-        return [
-            *(error["message"] for error in self._errors),
-            *([f"max_memory_chars left no room for {left_out}."] if left_out else []),
-        ]
+        return [error["message"] for error in self._errors]
 
     def report(self) -> dict[str, Any]:
         return {
             "status": self._status,
             "query": "\n".join(self._queries) or None,
-            "selected_memory_docs": list(map(_document, self._shown.values())),
+            "selected_memory_docs": list(map(_document, self._shown)),
             "max_memory_chars": self.max_chars,
             "total_chars": self._total_chars,
-            "truncated": bool(self._left_out) or any(each.truncated for each in self._shown.values()),
+            "truncated": bool(self._left_out),
             "errors": self._errors,
         }
 
@@ -80,7 +74,7 @@ class Selection:
 
     @property
     def _total_chars(self) -> int:
-        return sum(len(each.text) for each in self._shown.values())
+        return sum(len(each.text) for each in self._shown)
 
     @property
     def _errors(self) -> list[dict[str, str]]:
@@ -109,11 +103,9 @@ def turns_in(messages: Sequence[Message], unverified: Collection[str]) -> list[T
         answers = [each.text for each in rest if isinstance(each, Reply) and not each.calls]
         answer = answers[-1] if answers else ""
         results = (each for each in rest if isinstance(each, ToolResult) and not each.error)
-        found = [call_and_result(each, f"{question.text}\n{answer}") for each in results]
-        if set(figures_in(answer)) & set(unverified):
-            turns.append(Turn(question.text, "", found, left_out=UNBACKED))
-        else:
-            turns.append(Turn(question.text, answer, found))
+        tools = list(dict.fromkeys(each.call.name for each in results))
+        is_backed = set(figures_in(answer)).isdisjoint(unverified)
+        turns.append(Turn(question.text, answer * is_backed, tools, was_carried_out=bool(tools)))
     return turns
 
 

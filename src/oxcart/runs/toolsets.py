@@ -11,7 +11,7 @@ from typing import Any
 
 from oxcart.core.errors import InputError, OxcartError
 from oxcart.core.limits import Limits
-from oxcart.core.scope import runs_own_output_dir
+from oxcart.core.scope import scope_if_any
 from oxcart.core.specs import ToolSpec
 from oxcart.core.text import shorten
 from oxcart.runs.inputs.checking import Problems
@@ -120,7 +120,10 @@ def _with_folders_given(function: Callable[..., Any], root: Path, output: Path |
 
     @wraps(function)
     def with_folders(**args: Any) -> Any:
-        places = {"data_root": str(root), "output_dir": runs_own_output_dir() or str(output)}
+        places = {
+            "data_root": str(root),
+            "output_dir": ((scope := scope_if_any()) and scope.output_dir) or str(output),
+        }
         return function(**args | {key: places[key] for key in wanted})
 
     others = [each for each in signature.parameters.values() if each.name not in wanted]

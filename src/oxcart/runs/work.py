@@ -11,7 +11,10 @@ from oxcart.runs.inputs.task import read_task
 from oxcart.runs.inputs.task_list import task_list
 from oxcart.runs.ledger import Ledger
 from oxcart.runs.outputs.batch_files import REPORT, SUMMARY
-from oxcart.runs.tasks import TaskRunner
+from oxcart.runs.outputs.earlier import keep_earlier
+from oxcart.runs.outputs.folder import Folder
+from oxcart.runs.outputs.outcome import State
+from oxcart.runs.tasks import TaskRunner, digest_of
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,19 @@ class Work:
     runner: TaskRunner
     batch_id: str | None
     """`None` for a single task."""
+
+    def keep_earlier_answers(self, outdir: Folder, *, resume: bool) -> Path | None:
+        """Of the tasks that start afresh: all or, on resuming, those that were edited."""
+
+        def redone() -> Iterator[Path]:
+            for task in self.ledger.tasks():
+                path = outdir.path if self.batch_id is None else outdir.path / task.conversation_id
+                if path.is_dir() and not (
+                    resume and State.found_in(Folder(path), digest_of(task, self.runner.setup))
+                ):
+                    yield path
+
+        return keep_earlier(outdir, redone(), with_report=self.batch_id is not None and not resume)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from oxcart.core.cancellation import current_cancellation
@@ -16,8 +16,10 @@ from oxcart.core.limits import Limits
 from oxcart.core.text import count_of, size_of
 from oxcart.files.documents import Reader
 from oxcart.files.encoding import BinaryFile
+from oxcart.files.file import File
+from oxcart.files.listing import UNEXPECTED, Gap
 from oxcart.files.passages import Passage
-from oxcart.files.workspace import MAX_FILES, File, Workspace
+from oxcart.files.workspace import Workspace
 from oxcart.search.ranking import Hit
 from oxcart.search.terms import query_terms, terms
 from oxcart.system.storage import keep_private, private_folder
@@ -48,6 +50,12 @@ class Findings:
     searched: int
     unreadable: int
     notes: tuple[str, ...]
+    other_gaps: str = ""
+    """What is always passed over. It is worth telling only if nothing was found."""
+
+    @property
+    def nothing(self) -> str:
+        return f"Nothing found in {count_of(self.searched, 'file')}. {self.other_gaps}".strip()
 
 
 class Index:
@@ -55,21 +63,25 @@ class Index:
         self._workspace = workspace
         self._reader = reader
         self._limits = limits
-        key = hashlib.sha256(bytes(workspace.root)).hexdigest()[:24]
-        self._path = home / "indexes" / f"{key}.v{VERSION}.sqlite"
-        # Oxcart's own state may lie inside the workspace, and an old answer must not pass for a source.
-        own = ("indexes", "runs", "conversations", "prefixes", "memory")
-        paths = [
-            *(home.resolve() / name for name in own),
-            *(Path(each).resolve() for each in limits.unsearched),
-        ]
+        self._path = _path_for(workspace.root, home)
+        paths = (Path(each).resolve() for each in limits.unsearched)
         inside = (path for path in paths if not workspace.root.is_relative_to(path))
         self._unsearched = tuple(f"{path}{os.sep}" for path in inside)
 
     def search(self, query: str, top_k: int, within: Callable[[File], bool] | None = None) -> Findings:
-        listed = self._workspace.files()
-        files = [file for file in listed if self._is_searched(file)]
-        notes = [f"Only the first {MAX_FILES:,} files were searched."] if len(listed) == MAX_FILES else []
+        listing = self._workspace.listing()
+        files = [
+            each for each in listing.searched if not f"{each.location}{os.sep}".startswith(self._unsearched)
+        ]
+        found = self._search_among(files, query, top_k, within)
+        gaps = listing.not_looked_in(*UNEXPECTED)
+        others = listing.not_looked_in(*(gap for gap in Gap if gap not in UNEXPECTED))
+        return replace(found, notes=(*found.notes, *filter(None, [gaps])), other_gaps=others)
+
+    def _search_among(
+        self, files: Sequence[File], query: str, top_k: int, within: Callable[[File], bool] | None
+    ) -> Findings:
+        notes: list[str] = []
         for _ in range(2):
             try:
                 private_folder(self._path.parent)
@@ -83,9 +95,6 @@ class Index:
             f"The search index cannot be saved in {self._path.parent}, so every search reads all files."
         )
         return self._search_in(":memory:", files, query, top_k, within, notes)
-
-    def _is_searched(self, file: File) -> bool:
-        return not (file.ignored or f"{file.location}{os.sep}".startswith(self._unsearched))
 
     def _search_in(
         self,
@@ -172,6 +181,25 @@ class Index:
                 return "partial", passages
         cut = document.source_text is not None and file.size > INDEXED_BYTES
         return "partial" if cut else "read", passages or by_name
+
+
+def _path_for(root: Path, home: Path) -> Path:
+    return home / "indexes" / f"{hashlib.sha256(bytes(root)).hexdigest()[:24]}.v{VERSION}.sqlite"
+
+
+def remove_from_index(name: str, root: Path, home: Path) -> None:
+    """For good: SQLite and FTS5 would both keep deleted text in the file."""
+    path = _path_for(root, home)
+    if not path.exists():
+        return
+    try:
+        with closing(sqlite3.connect(path, timeout=30)) as database:
+            _forget(database, name)
+            database.execute("INSERT INTO words (words) VALUES ('rebuild')")
+            database.commit()
+            database.execute("VACUUM")
+    except sqlite3.Error:
+        path.unlink(missing_ok=True)
 
 
 def _forget(database: sqlite3.Connection, name: str) -> None:

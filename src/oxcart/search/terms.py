@@ -48,6 +48,22 @@ def content_terms(text: str) -> set[str]:
     return set(_stemmed([word for word in _words(text) if word not in _STOP_WORDS]))
 
 
+def is_found_in(word: str, words: set[str]) -> bool:
+    """Whole, as the start of a word, or in Chinese as any part of one."""
+    if word in words or not can_be_a_part(word):
+        return word in words
+    return any(each.startswith(word) if word.isascii() else word in each for each in words)
+
+
+def can_be_a_part(word: str) -> bool:
+    return word.isalpha() and (len(word) >= 3 or re.match(f"[{HAN}]", word) is not None)
+
+
+def last_characters(text: str) -> list[str]:
+    """Of each run of Chinese. Every other character starts one of its `character_pairs`."""
+    return [run[-1] for run in _WORD.findall(text) if len(run) > 1]
+
+
 def folded(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))

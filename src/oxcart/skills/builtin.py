@@ -53,6 +53,7 @@ def builtin_tool(name: str, resources: Resources) -> Tool[..., Any]:
     return Tool(
         function,
         timeout=timeout,
+        read_only=only_reads,
         concurrent=only_reads,
         idempotent=only_reads,
         repeatable=name == Lookup.name,

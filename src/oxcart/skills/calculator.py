@@ -5,12 +5,11 @@ from datetime import date
 from decimal import Context, Decimal
 from fractions import Fraction
 
-from oxcart.core.errors import InputError
 from oxcart.core.figures import Backing, figures_in, numbers_in, trusted_text
 from oxcart.core.grammar import Grammar, literal, one_of, optional, repeat
 from oxcart.core.guidance import Example, Offer, Situation
 from oxcart.core.messages import ToolCall
-from oxcart.core.scope import current_scope
+from oxcart.core.scope import scope_if_any
 from oxcart.core.text import HAN
 from oxcart.skills import cues
 from oxcart.skills.arithmetic import evaluate
@@ -113,9 +112,7 @@ def _unit_prices(text: str) -> list[re.Match[str]]:
 
 def _has_invented_number(expression: str) -> bool:
     """Exact arithmetic on a number that the model made up is still made up."""
-    try:
-        scope = current_scope()
-    except InputError:
+    if (scope := scope_if_any()) is None:
         return False
     said = "\n".join(map(trusted_text, scope.messages))
     in_hundredths = Backing(" ".join(_RATE.findall(said)))

@@ -80,7 +80,7 @@ class CodeExecutor:
             with suppress(UnicodeDecodeError):
                 data, changes = file_content(name, data.decode())
                 notes += changes
-        return self._resources.output.write(name, data)
+        return self._resources.save(name, data)
 
     def offer(self, situation: Situation) -> Offer | None:
         if is_settled(situation):

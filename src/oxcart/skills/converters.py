@@ -5,14 +5,15 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.guidance import Example, Offer, Situation
-from oxcart.core.messages import Source, ToolCall
+from oxcart.core.messages import Message, Source, ToolCall, ToolResult
+from oxcart.core.scope import scope_if_any
 from oxcart.core.text import mentions, well_formed
 from oxcart.files.conversion.data import Rows, Tree
 from oxcart.files.conversion.exporting import SUFFIXES, Format, csv_for_spreadsheets, export
@@ -23,9 +24,10 @@ from oxcart.files.conversion.importing import (
     read_table,
     read_text,
 )
+from oxcart.files.file import File
 from oxcart.files.mentions import without_names
 from oxcart.files.tables.suffixes import TABLE_SUFFIXES, WORKBOOKS
-from oxcart.files.workspace import File
+from oxcart.files.written import written_under
 from oxcart.skills.resources import Resources, is_settled
 from oxcart.tools.results import ToolOutput
 
@@ -42,14 +44,19 @@ Target = Annotated[Format, BeforeValidator(_format_name)]
 
 
 def _convert(
-    resources: Resources, data: Rows | Tree, target: Format, name: str, columns: Sequence[str] | None
+    resources: Resources,
+    data: Rows | Tree,
+    target: Format,
+    name: str,
+    columns: Sequence[str] | None,
+    by_model: bool = True,
 ) -> ToolOutput:
     resources.output.locate(name)
     suffix = PurePosixPath(name).suffix.lower()
     if suffix not in (*SUFFIXES[target], ".txt"):
         name = (name[: -len(suffix)] if suffix in _FORMAT_OF_TARGET else name) + SUFFIXES[target][0]
     exported = export(data, target, columns)
-    path = resources.output.write(name, exported.content)
+    path = resources.save(name, exported.content, by_model=by_model)
     notes = exported.notes
     if len(exported.text) > _RETURNED_CHARS:
         notes = (*notes, f"formatted_text has the first {_RETURNED_CHARS:,} characters; the file has all.")
@@ -151,7 +158,8 @@ class ReadAndConvert:
     ) -> ToolOutput:
         file = self._resources.workspace.resolve(path)
         name = output_filename or PurePosixPath(file.name).stem + SUFFIXES[target_format][0]
-        converted = _convert(self._resources, self._read(file, sheet), target_format, name, columns)
+        by_model = self._resources.workspace.is_by_model(file.name)
+        converted = _convert(self._resources, self._read(file, sheet), target_format, name, columns, by_model)
         return replace(converted, sources=(Source(file.name, sheet=sheet),))
 
     def _read(self, file: File, sheet: str | None) -> Rows | Tree:
@@ -200,7 +208,7 @@ class FileWriter:
     """Save text as a new file in the output folder.
 
     Args:
-        overwrite: Only if the user asks to replace the file
+        overwrite: Replace a file that you wrote earlier
     """
 
     name = "file_writer"
@@ -211,7 +219,17 @@ class FileWriter:
 
     def __call__(self, path: str, content: str, overwrite: bool = False) -> ToolOutput:
         data, notes = file_content(path, content)
-        written = self._resources.output.write(path, data, overwrite=overwrite)
+        resources, scope, target = self._resources, scope_if_any(), self._resources.output.locate(path)
+        if overwrite and target.is_file() and not (scope and _was_written_in(scope.messages, target)):
+            if scope:
+                overwrite = False
+                notes += (f"{target.name} was not replaced, since it is not as this conversation wrote it.",)
+            else:  # whoever calls the tool directly means it, but may be another program's model
+                old = resources.output.write(
+                    path, File.of(path, str(target), target.stat(), True).read_bytes()
+                )
+                notes += (f"What {target.name} held before is kept as {old.name}.",)
+        written = resources.save(path, data, overwrite=overwrite)
         value = {"generated_file_path": str(written), "num_chars": len(content)}
         return ToolOutput(value, self._resources.output.saved_as(written), notes=notes, files=(str(written),))
 
@@ -220,6 +238,13 @@ class FileWriter:
         if not names or situation.has_run(self.name, ReadAndConvert.name):
             return None
         return Offer(arguments={"path": {"enum": names}, "content": {"type": "string"}})
+
+
+def _was_written_in(messages: Sequence[Message], path: Path) -> bool:
+    """And nobody has edited it since."""
+    is_own = any(isinstance(each, ToolResult) and str(path) in each.files for each in messages)
+    written = written_under(path).get(str(path))
+    return is_own and written is not None and written.is_unchanged(path.stat())
 
 
 def file_content(name: str, text: str) -> tuple[bytes, tuple[str, ...]]:

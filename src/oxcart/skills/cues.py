@@ -64,11 +64,6 @@ FOLLOW_UP = re.compile(
     r"|\b(?:its|those|them|their|same|instead|again|still)\b|\b(?:it|that|now)\W*$"
     r"|\b(?:is|was|of) (?:it|that)\b|^\W*(?:那|还有|只|再|换成|如果|其中)|呢\W*$|它|[这那]些|同样|现在|刚才"
 )
-THE_PAST = _cue(
-    r"(?:did|have) (?:I|we) (?:\w+ )?(?:say|said|tell|told|ask\w*|discuss\w*|talk\w*|mention\w*)"
-    r"|you (?:remember|recall)|last time",
-    "记得|上次|[之以]前.{0,4}(?:说|问|聊|提)",
-)
 
 _ROUNDING = re.compile(
     r"(?i)\b\d\d? ?(?:decimals?|d\.?p\b|digits? after|sig\w* fig)|\d ?位小数|小数点后\D{0,3}\d ?位"

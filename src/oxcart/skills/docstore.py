@@ -6,7 +6,6 @@ from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.messages import ToolResult
 from oxcart.core.scope import current_scope
-from oxcart.core.text import count_of
 from oxcart.search.ranking import rank
 from oxcart.skills.presenting import show_passages
 from oxcart.skills.resources import Resources
@@ -19,7 +18,7 @@ _MOST_CALLS = 4
 def _search(resources: Resources, phrase: str, top_k: int) -> ToolOutput:
     found = resources.index.search(phrase, top_k)
     passages = [hit.passage for hit in found.hits]
-    text = show_passages(passages) or f"Nothing found in {count_of(found.searched, 'file')}."
+    text = show_passages(passages) or found.nothing
     return ToolOutput(text, text, tuple(passage.source for passage in passages), found.notes)
 
 

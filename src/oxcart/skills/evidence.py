@@ -15,10 +15,12 @@ from oxcart.core.guidance import Example, Situation
 from oxcart.core.messages import Evidence, Source
 from oxcart.core.profile import Profile
 from oxcart.core.text import clip_to_tokens, count_of, estimate_tokens
+from oxcart.files.file import File
+from oxcart.files.listing import UNEXPECTED
 from oxcart.files.mentions import named_files, without_names
 from oxcart.files.passages import Passage
 from oxcart.files.tables.suffixes import TABLE_SUFFIXES
-from oxcart.files.workspace import File
+from oxcart.files.written import backs_nothing
 from oxcart.search.ranking import close_to_best, rank
 from oxcart.search.terms import query_terms
 from oxcart.skills import cues, not_found
@@ -56,6 +58,7 @@ class _Findings:
     notes: list[str] = field(default_factory=list)
     focus_on: str | None = None
     nothing_found: str = ""
+    unbacked: list[str] = field(default_factory=list)
 
     def add_passages(self, passages: Sequence[Passage]) -> None:
         passages = focused(passages, self.focus_on) if self.focus_on else passages
@@ -94,8 +97,17 @@ class EvidenceFinder:
         files = named.found if named.found or named.missing else self._search(lookup, budget, findings)
         if len(files) > _MOST_FILES:
             findings.add_notes([f"Only the first {_MOST_FILES} of the named files are shown."])
-        self._show_files(files[:_MOST_FILES], question, budget, findings)
-        workspace = self._resources.workspace
+        workspace, files = self._resources.workspace, files[:_MOST_FILES]
+        drafts = [file for file in files if workspace.is_by_model(file.name)]
+        self._show_files([file for file in files if file not in drafts], question, budget, findings)
+        for draft in drafts:
+            shown = _Findings(focus_on=findings.focus_on)
+            self._show_files([draft], question, budget // len(files), shown)
+            findings.blocks += shown.blocks
+            findings.unbacked += shown.blocks
+            findings.sources += [replace(source, by_model=True) for source in shown.sources]
+            findings.notes += shown.notes
+            findings.add_notes([backs_nothing(draft.name)])
         absent = [
             not_found.no_file(name, error, workspace, question) for name, error in named.missing.items()
         ]
@@ -104,6 +116,7 @@ class EvidenceFinder:
         return Evidence(
             text="\n".join([*findings.blocks, *absent]),
             sources=tuple(findings.sources),
+            unbacked=tuple(findings.unbacked),
             named=tuple(file.name for file in named.found),
             missing=tuple(named.missing),
             to_write=tuple(named.to_write),
@@ -113,12 +126,14 @@ class EvidenceFinder:
         )
 
     def _listing(self, budget: int) -> str:
-        names = [file.name for file in self._resources.workspace.files() if not file.ignored]
+        listing = self._resources.workspace.listing()
+        names = [file.name for file in listing.searched]
         listed = ", ".join(names[:budget])
         shown = clip_to_tokens(listed, budget)
         cut = len(shown) < len(listed) or len(names) > budget
         shown = shown.rpartition(", ")[0] + ", …" if cut else shown
-        return f"The folder has {count_of(len(names), 'file')}: {shown}"
+        gaps = listing.not_looked_in(*UNEXPECTED)
+        return f"The folder has {count_of(len(names), 'file')}: {shown}\n{gaps}".strip()
 
     def _show_files(self, files: Sequence[File], question: str, budget: int, findings: _Findings) -> None:
         tables = [file for file in files if file.suffix in self._table_suffixes]
@@ -157,7 +172,7 @@ class EvidenceFinder:
             term for term in query_terms(question) if len(term) > 1 and not term.isdigit()
         } - _ABOUT_FILES
         found = self._resources.index.search(question, top_k=12)
-        findings.notes += found.notes
+        findings.add_notes(found.notes)
         is_about_files = cues.OWN_FILES.search(question) and not (
             findings.blocks or cues.MAKING.search(question)
         )
@@ -174,7 +189,14 @@ class EvidenceFinder:
             if is_about_files and weak:
                 findings.add_passages(_within([hit.passage for hit in weak], budget))
             elif is_about_files:
-                findings.nothing_found = not_found.no_match(found.searched, question)
+                del findings.blocks[:]  # the notes follow the verdict
+                findings.nothing_found = " ".join(
+                    [
+                        not_found.no_match(found.searched, question),
+                        *found.notes,
+                        *filter(None, [found.other_gaps]),
+                    ]
+                )
             return []
         best = hits[0].passage
         if best.path.lower().endswith(self._table_suffixes):

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from oxcart.core.errors import ToolError
 from oxcart.core.guidance import Situation
+from oxcart.files.file import File
 from oxcart.files.mentions import named_files, without_names
 from oxcart.files.tables.kinds import Column, Shape
-from oxcart.files.workspace import File
 from oxcart.search.ranking import rank
 from oxcart.search.terms import content_terms, terms
 from oxcart.skills import cues

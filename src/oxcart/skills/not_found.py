@@ -2,17 +2,20 @@
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.text import count_of, is_chinese
-from oxcart.files.workspace import Workspace, near_names
+from oxcart.files.workspace import Workspace, near_names, not_looked_in
 
 
 def no_file(name: str, error: ToolError, workspace: Workspace, question: str) -> str:
     if error.code != ErrorCode.NOT_FOUND:
         return str(error)
-    folder = workspace.root.name or workspace.root
+    folder, listing = workspace.root.name or workspace.root, workspace.listing()
+    gaps = not_looked_in(listing)
     if not is_chinese(question.replace(name, "")):
-        return f"{error} Looked in the folder {folder} and its subfolders."
-    near = near_names(name, workspace.files())
+        return f"{error} Looked in the folder {folder}{'' if gaps else ' and its subfolders'}."
+    near = near_names(name, listing.searched + listing.ignored)
     advice = f"名字相近的有：{'、'.join(near)}。" if near else ""
+    if gaps:
+        return f"在文件夹 {folder} 里没有找到 {name}。{advice}{gaps}"
     return f"{name} 不存在。{advice}已查找文件夹 {folder} 及其子文件夹。"
 
 

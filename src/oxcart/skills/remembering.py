@@ -1,53 +1,68 @@
-"""The `remember` and `recall` tools."""
+"""The `remember`, `recall` and `forget` tools."""
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
-from oxcart.core.errors import ErrorCode, InputError, OxcartError, ToolError
-from oxcart.core.guidance import Offer, Situation
-from oxcart.core.messages import Message, Question, ToolResult
+from oxcart.core.errors import ErrorCode, InputError, ToolError
+from oxcart.core.figures import Backing
+from oxcart.core.guidance import Example, Offer, Situation
+from oxcart.core.messages import Message, Question, Source, ToolCall, ToolResult
+from oxcart.core.scope import current_scope
+from oxcart.core.sentences import is_question, sentences_in
 from oxcart.core.text import shorten
-from oxcart.memory.recalling import Recalled
-from oxcart.memory.statements import merged
-from oxcart.memory.telling import fact_told_in
-from oxcart.search.terms import terms
-from oxcart.skills import cues
-from oxcart.skills.recalling import Recaller, as_evidence
+from oxcart.memory.erasing import THE_USER
+from oxcart.memory.records import Record
+from oxcart.skills.recalling import HEADING, Recaller, as_evidence
 from oxcart.tools.results import ToolOutput
 from oxcart.tools.tool import Tool
 
-_SAID = {"addition": "Remembered", "duplicate": "Already remembered", "contradiction": "Corrected in memory"}
-_THE_USER = re.compile(r"(?i)\b(?:the )?user(?:['’]s)?\b|用户")
+_LONGEST_MESSAGE = 300
+_LEAD_IN = re.compile(r"(?i)(?:^|^(?:my|our)|[:：，,]|remember(?: that)?|记住)\s*(?:我们?的?|my|our)?\s*$")
+"""What may stand before the fact in the user's sentence. After, say, "never", the user is asked."""
 
 
 class Remember:
-    """Keep a fact that the user has told you, for later conversations. It replaces one that it contradicts.
+    """Keep a fact that the user has told you, for later conversations.
 
     Args:
         text: A whole sentence
         everywhere: Whether it holds outside this folder too
+        replaces: Only if it makes a sentence from memory untrue: that sentence, as it was shown
     """
 
     name = "remember"
-    examples = ()
+    examples = (
+        Example(
+            question="Our piano tuner comes in June.",
+            call=ToolCall(name, {"text": "Our piano tuner comes in June."}),
+            result="Done.",
+            answer="Noted.",
+        ),
+    )
 
     def __init__(self, recaller: Recaller) -> None:
         self._recaller = recaller
 
-    def __call__(self, text: str, everywhere: bool = False) -> ToolOutput:
+    def __call__(self, text: str, everywhere: bool = False, replaces: str | None = None) -> ToolOutput:
+        memory, fact = self._recaller.memory, " ".join(text.split())
+        owner = "" if everywhere else self._recaller.owner
+        record, old = _seen(self._recaller, replaces) if replaces else (None, "")
         try:
-            change = self._recaller.memory.remember(
-                text, workspace="" if everywhere else self._recaller.owner
-            )
+            # What was said in a turn stays as it was said, and a global fact holds on in other folders.
+            if record and not record.conversation_id and record.workspace == owner:
+                memory.add(record.text.replace(old, text.strip()), record.id)
+                undoing = f"`oxcart memory update {record.id} --undo` brings that back."
+                note = f"Corrected in memory ({record.id}): {fact} It was: {shorten(old, 200)} {undoing}"
+                return ToolOutput({"id": record.id, "change": "contradiction"}, "Done.", notes=(note,))
+            change = memory.remember(text, workspace=owner)
         except InputError as error:
             raise ToolError(str(error), ErrorCode.INVALID_ARGUMENTS) from None
-        note = f"{_SAID[change.kind]} ({change.record.id}): {' '.join(text.split())}"
-        note += f" It was: {shorten(change.before, 200)}" if change.kind == "contradiction" else ""
+        done = "Already remembered" if change.kind == "duplicate" else "Remembered"
+        note = f"{done} ({change.record.id}): {fact}"
         return ToolOutput({"id": change.record.id, "change": change.kind}, "Done.", notes=(note,))
 
     def needs_approval_after(
-        self, messages: Sequence[Message], /, text: str, everywhere: bool = False
+        self, messages: Sequence[Message], /, text: str, everywhere: bool = False, replaces: str | None = None
     ) -> bool:
         """A file may have talked the model into it, and a note is not seen in every front end or ending."""
         asked = [at for at, each in enumerate(messages) if isinstance(each, Question)]
@@ -62,54 +77,119 @@ class Remember:
         return everywhere or not _only_repeats(text, question.text)
 
     def offer(self, situation: Situation) -> Offer | None:
-        fact = None if situation.results else fact_told_in(situation.question)
-        return Offer(arguments={"text": {"const": fact}}, needed=True) if fact else None
+        if situation.results or len(situation.question) > _LONGEST_MESSAGE:
+            return None
+        return Offer(arguments={"text": {"const": situation.question}})
 
 
-def _only_repeats(text: str, said: str) -> bool:
-    if text == fact_told_in(said):
-        return True
-    text = _THE_USER.sub(" ", text)
-    # Words alone could drop a "not" or be a question's, and `merged` alone passes over order and asides.
-    words = iter(terms(said))
-    is_in_order = all(word in words for word in terms(text) if word not in ("the", "is"))
-    return is_in_order and merged(said, text)[0] == "duplicate"
+def _only_repeats(text: str, message: str) -> bool:
+    """Whether the text is the message, or each of its sentences is the end of one that the user stated."""
+
+    def bare(sentence: str) -> str:
+        return " ".join(sentence.casefold().split()).rstrip(".。!！")
+
+    def is_said(sentence: str) -> bool:
+        return any(each.endswith(sentence) and _LEAD_IN.search(each[: -len(sentence)]) for each in stated)
+
+    stated = [bare(each) for each in sentences_in(message) if not is_question(each)]
+    return text == message or all(is_said(bare(THE_USER.sub("", each))) for each in sentences_in(text))
 
 
 class Recall:
-    """Search what the user has told you before, and earlier conversations."""
+    """Search what the user has told you before, and earlier questions and answers."""
 
     name = "recall"
-    examples = ()
+    examples = (
+        Example(
+            question="What did you tell me about the chimney last time?",
+            call=ToolCall(name, {"query": "chimney"}),
+            result="(earlier answer of 2024-03-09, unchecked) Answered: It is swept in May.",
+            answer="Earlier I said that it is swept in May.",
+        ),
+    )
 
     def __init__(self, recaller: Recaller) -> None:
         self._recaller = recaller
 
     def __call__(self, query: str) -> ToolOutput:
-        recalled = self._recalled(query)
+        shown = as_evidence(
+            recalled := self._recaller.memory.recall(query, workspace=self._recaller.owner, answers=True)
+        )
         found = [{"id": each.record.id, "date": each.day, "text": each.text} for each in recalled.memories]
-        shown = as_evidence(recalled)
-        text = shown.text if found else "Nothing in memory matches."
-        return ToolOutput({"memories": found}, text, shown.recalled)
+        told = "\n".join(source.excerpt for source in shown.recalled if not source.by_model)
+        answered = "\n".join(source.excerpt for source in shown.recalled if source.by_model)
+        return ToolOutput(
+            {"memories": found},
+            shown.text or "Nothing in memory matches.",
+            shown.recalled,
+            shown.notes,
+            unverified=tuple(Backing(told).lacks(answered)),
+        )
 
     def offer(self, situation: Situation) -> Offer | None:
-        if situation.results or situation.evidence.recalled or not cues.THE_PAST.search(situation.question):
-            return None
-        query = situation.question[:200]
-        if situation.evidence.sources and not self._has_anything_on(query):
-            return None  # told that memory has nothing, a small model overlooks what the files say
-        return Offer(arguments={"query": {"const": query}}, needed=True)
-
-    def _recalled(self, query: str) -> Recalled:
-        return self._recaller.memory.recall(cues.THE_PAST.sub(" ", query), workspace=self._recaller.owner)
-
-    def _has_anything_on(self, query: str) -> bool:
-        with suppress(OxcartError):  # the evidence has told of a memory that cannot be read
-            return bool(self._recalled(query).memories)
-        return False
+        return None if situation.results else Offer()
 
 
-NAMES = (Remember.name, Recall.name)
+class Forget:
+    """Delete something from memory for good, when the user asks for that.
+
+    Args:
+        text: The sentence from memory, as it was shown
+    """
+
+    name = "forget"
+    examples = (
+        Example(
+            evidence=f"{HEADING}\n(saved 2024-05-02) My bike lock opens with 3306.",
+            question="Please forget my bike lock's combination.",
+            call=ToolCall(name, {"text": "My bike lock opens with 3306."}),
+            result="Done.",
+            answer="It is forgotten.",
+        ),
+    )
+
+    def __init__(self, recaller: Recaller) -> None:
+        self._recaller = recaller
+
+    def __call__(self, text: str) -> ToolOutput:
+        record, words = _seen(self._recaller, text)
+        self._recaller.memory.forgetter.forget_words(record, words)
+        note = f"Forgotten ({record.id}). The runs that saw it keep it until `oxcart runs delete`."
+        return ToolOutput({"id": record.id}, "Done.", notes=(note,))
+
+    def offer(self, situation: Situation) -> Offer | None:
+        shown = [each for source in _memories_in(situation) for each in sentences_in(source.excerpt)]
+        return (
+            Offer(arguments={"text": {"enum": shown}}) if shown and not situation.has_run(self.name) else None
+        )
+
+
+def _memories_in(situation: Situation) -> list[Source]:
+    return [each for each in (*situation.evidence.recalled, *situation.sources) if each.memory_id]
+
+
+def _seen(recaller: Recaller, named: str) -> tuple[Record, str]:
+    """The one memory that this turn has shown with these words or this id, and the words as it has them."""
+    words = re.compile(r"\s+".join(map(re.escape, named.split())) or "(?!)")
+    found: dict[str, tuple[Record, str]] = {}
+    for source in _memories_in(current_scope().situation):
+        record = recaller.memory.get(source.memory_id or "")
+        part = words.search(source.excerpt)
+        shown = source.excerpt if named == source.memory_id else part and part[0]
+        if record and shown and (record.conversation_id or record.text.count(shown) == 1):
+            found[record.id] = record, shown
+    facts = [each for each in found.values() if not each[0].conversation_id] or list(found.values())[:1]
+    if len(facts) != 1:
+        problem = "could be several memories" if facts else "is in no memory that you were shown"
+        raise ToolError(
+            f"{shorten(named, 100)!r} {problem}, so nothing was changed."
+            " Give one whole sentence, as it was shown.",
+            ErrorCode.INVALID_ARGUMENTS,
+        )
+    return facts[0]
+
+
+NAMES = (Remember.name, Recall.name, Forget.name)
 
 
 def memory_tool(name: str, recaller: Recaller | None) -> Tool[..., ToolOutput]:
@@ -117,4 +197,6 @@ def memory_tool(name: str, recaller: Recaller | None) -> Tool[..., ToolOutput]:
         raise InputError(f"The tool {name} needs a memory. Give the agent one with memory=.")
     if name == Remember.name:
         return Tool(Remember(recaller), idempotent=True)
-    return Tool(Recall(recaller), idempotent=True, concurrent=True)
+    if name == Forget.name:
+        return Tool(Forget(recaller), needs_approval=True)
+    return Tool(Recall(recaller), read_only=True, idempotent=True, concurrent=True)

@@ -8,14 +8,16 @@ from pathlib import Path
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.guidance import Situation
 from oxcart.core.limits import Limits
-from oxcart.core.scope import runs_own_output_dir
+from oxcart.core.scope import scope_if_any
 from oxcart.files.documents import Reader
+from oxcart.files.file import File
 from oxcart.files.mentions import named_files, without_names
 from oxcart.files.output import OutputFolder
 from oxcart.files.tables.catalog import Catalog
 from oxcart.files.tables.kinds import Shape, Table
 from oxcart.files.tables.suffixes import TABLE_SUFFIXES
-from oxcart.files.workspace import File, Workspace
+from oxcart.files.workspace import Workspace
+from oxcart.files.written import note_written
 from oxcart.search.index import Index
 from oxcart.skills import cues
 from oxcart.system.worker import Worker
@@ -44,8 +46,18 @@ class Resources:
 
     @property
     def output(self) -> OutputFolder:
-        own = runs_own_output_dir()
-        return OutputFolder(own, self.limits.reserved_names) if own else self._output
+        scope, limits = scope_if_any(), self.limits
+        own = scope and scope.output_dir
+        return (
+            OutputFolder(own, limits.reserved_names, hidden_files=limits.hidden_files)
+            if own
+            else self._output
+        )
+
+    def save(self, name: str, data: bytes, *, by_model: bool = True, overwrite: bool = False) -> Path:
+        path = self.output.write(name, data, overwrite=overwrite)
+        note_written(path, by_model=by_model)
+        return path
 
     @property
     def workspace(self) -> Workspace:

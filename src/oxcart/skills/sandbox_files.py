@@ -15,7 +15,7 @@ from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.text import size_of
 from oxcart.files.encoding import decode
-from oxcart.files.workspace import File
+from oxcart.files.file import File
 from oxcart.skills.resources import Resources
 
 WORKSPACE = PurePosixPath("/workspace")

@@ -8,8 +8,8 @@ from pydantic import Field
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.text import count_of, shorten
+from oxcart.files.file import File
 from oxcart.files.tables.suffixes import TABLE_SUFFIXES
-from oxcart.files.workspace import File
 from oxcart.skills.presenting import show_passages
 from oxcart.skills.resources import Resources, is_settled
 from oxcart.skills.tables import TableAnalyzer
@@ -54,7 +54,7 @@ class LocalFileSearch:
         ]
         return ToolOutput(
             {"results": results, "files_searched": found.searched, "files_unreadable": found.unreadable},
-            show_passages(passages) or f"Nothing found in {count_of(found.searched, 'file')}.",
+            show_passages(passages) or found.nothing,
             tuple(passage.source for passage in passages),
             found.notes,
         )

@@ -28,14 +28,6 @@ def models_folder() -> Path:
     return _from_environment("OXCART_MODELS") or default
 
 
-def settings_file(named: str | os.PathLike[str] | None = None) -> Path | None:
-    """The given one, else `OXCART_CONFIG`, else the current folder's, else the user's."""
-    if named := named or os.environ.get("OXCART_CONFIG"):
-        return Path(named).expanduser()
-    folders = (Path(), platformdirs.user_config_path("oxcart", appauthor=False))
-    return next((file for folder in folders if (file := folder / SETTINGS_FILE).is_file()), None)
-
-
 def _from_environment(variable: str) -> Path | None:
     value = os.environ.get(variable)
     return Path(value).expanduser().absolute() if value else None
@@ -87,6 +79,33 @@ def keep_private(database: Path | str) -> None:
 def is_state(path: Path) -> bool:
     places = filter(None, [home_folder(), _from_environment("OXCART_MEMORY")])
     return any(path.is_relative_to(each) or path.is_relative_to(os.path.realpath(each)) for each in places)
+
+
+def state_places() -> list[Path]:
+    """The home, and its parts that hold text or keys, for a workspace that is the home itself."""
+    home = Path(os.path.realpath(home_folder()))
+    parts = ("runs", "conversations", "memory", "indexes", "prefixes", "engines", "chat-history.json")
+    memory = filter(None, [_from_environment("OXCART_MEMORY")])
+    return [home, *(home / part for part in parts), *(Path(os.path.realpath(each)) for each in memory)]
+
+
+@contextmanager
+def locked(path: Path, wait_seconds: float, refusal: Exception) -> Iterator[None]:
+    """Hold a lock whose file is gone afterward. filelock tries again if its file goes as it takes it."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(private_folder(path.parent) / path.name, mode=PRIVATE, thread_local=False)
+    with storing(path.parent):
+        try:
+            lock.acquire(wait_seconds)
+        except Timeout:
+            raise refusal from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows refuses, and filelock removes it there
+            path.unlink()
+        lock.release()
 
 
 def make_folder(path: Path) -> None:

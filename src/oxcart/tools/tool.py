@@ -29,6 +29,8 @@ class Policy:
     retries: int = 2
     pure: bool = False
     """It changes nothing, and its result depends only on its arguments and on files. Results are cached."""
+    read_only: bool = False
+    """It changes nothing. No other tool is ever forced on a model. That is so for any pure tool."""
     concurrent: bool = False
     """It may run beside other calls of the same reply. A pure tool may, unless this says otherwise."""
     idempotent: bool = False
@@ -55,6 +57,7 @@ class Options(TypedDict, total=False):
     retry_on: type[Exception] | tuple[type[Exception], ...]
     retries: int
     pure: bool
+    read_only: bool
     concurrent: bool
     idempotent: bool
     repeatable: bool
@@ -87,8 +90,8 @@ class Tool(Generic[P, R]):
         self.guide = options.get("guide") or (function if isinstance(function, Guide) else None)
         self.wary = function if isinstance(function, Wary) else None
         chosen: dict[str, Any] = {key: value for key, value in options.items() if key in vars(Policy())}
-        chosen.setdefault("concurrent", options.get("pure", False))
-        chosen.setdefault("idempotent", options.get("pure", False))
+        for implied in ("read_only", "concurrent", "idempotent"):
+            chosen.setdefault(implied, options.get("pure", False))
         self.policy = Policy(**chosen)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:

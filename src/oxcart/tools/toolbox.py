@@ -4,12 +4,14 @@ import threading
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from oxcart.core.errors import ErrorCode, InputError, ToolError
+from oxcart.core.figures import figures_in
 from oxcart.core.messages import Message, ToolCall, ToolResult
 from oxcart.core.scope import Scope
+from oxcart.files.workspace import Workspace
+from oxcart.files.written import backs_nothing
 from oxcart.tools.cache import ResultCache
 from oxcart.tools.results import failed, succeeded, with_notes
 from oxcart.tools.running import AsyncRunner, Job, usable_callers_loop, with_retries
@@ -44,7 +46,7 @@ class Toolbox:
     def __init__(
         self,
         tools: Iterable[Tool[..., Any]],
-        workspace: Path | None = None,
+        workspace: Workspace | None = None,
         helpers: Iterable[Tool[..., Any]] = (),
     ) -> None:
         """`helpers` are Oxcart's own. They can be called like the rest, but are not counted among them."""
@@ -58,7 +60,8 @@ class Toolbox:
         self.helpers = tuple(tool for tool in helpers if tool.name not in self._tools)
         self._tools |= {tool.name: tool for tool in self.helpers}
         self._counting = threading.Lock()
-        self._cache = ResultCache(workspace)
+        self._cache = ResultCache(workspace.root if workspace else None)
+        self._workspace = workspace
         self._async = AsyncRunner()
 
     def __iter__(self) -> Iterator[Tool[..., Any]]:
@@ -123,9 +126,24 @@ class Toolbox:
             )
             return failed(call, ToolError(message, ErrorCode.TIME_LIMIT))
         try:
-            return job.outcome.result()
+            return self._with_drafts_marked(job.outcome.result())
         except (Exception, SystemExit) as error:
             return failed(call, error)
+
+    def _with_drafts_marked(self, result: ToolResult) -> ToolResult:
+        """What was read from a file that a model wrote backs nothing."""
+        paths = dict.fromkeys(each.path for each in result.sources if each.memory_id is None)
+        drafts = [path for path in paths if self._workspace and self._workspace.is_by_model(path)]
+        if not drafts:
+            return result
+        return replace(
+            result,
+            sources=tuple(
+                replace(each, by_model=True) if each.path in drafts else each for each in result.sources
+            ),
+            notes=(*result.notes, *map(backs_nothing, drafts)),
+            unverified=tuple(dict.fromkeys(figures_in(result.text))),
+        )
 
     def _counted(self, result: ToolResult) -> ToolResult:
         if result.call.name in self.stats:

@@ -109,6 +109,7 @@ class Agents:
             memory=self._memory,
             slots=launch.runs_at_once,
             lend_engine=True,
+            limits=launch.limits,
             **preferences.model_dump(exclude={"model", "tools_off", "load_global", "load_ids"}),
             **launch.agent_options,
         )

@@ -161,6 +161,7 @@ class Batches:
             # Hired, so that its engine stays loaded for the tasks to share.
             with self._agents.hired(), self._work_in(file, Problems()) as work:
                 job.batch.state = "running"
+                work.runner.agents.limits = self._launch.limits
                 self._run_tasks(job, work)
             del self._jobs[job.batch.id]
         except Cancelled:

@@ -8,7 +8,6 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from oxcart.core.errors import InputError, ModelError
-from oxcart.core.limits import Limits
 from oxcart.files.output import OutputFolder
 from oxcart.files.workspace import Workspace
 from oxcart.journal.store import Runs
@@ -32,10 +31,10 @@ class Desk:
         self._saved = SavedPreferences(launch.state, launch.base_url)
         self._changing = threading.Lock()
         with ExitStack() as parts:
-            workspace = Workspace(launch.workspace, launch.uploads)
-            self.files = parts.enter_context(
-                closing(Resources(workspace, OutputFolder(launch.output), home, Limits()))
+            workspace = Workspace(
+                launch.workspace, launch.uploads, (output := OutputFolder(launch.output)).root, launch.limits
             )
+            self.files = parts.enter_context(closing(Resources(workspace, output, home, launch.limits)))
             self.memory = parts.enter_context(Memory()) if launch.uses_memory else None
             self.toolshed = parts.enter_context(closing(Toolshed(launch, self.memory)))
             self.agents = parts.enter_context(closing(self._agents()))

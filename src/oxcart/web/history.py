@@ -14,6 +14,7 @@ from oxcart.journal.conversations import Conversation, conversation_names
 from oxcart.web.errors import Refusal
 from oxcart.web.feed import Feed, Json, end_event, journalled
 from oxcart.web.turns import Turns
+from oxcart.wiring.deleting import delete_runs
 
 _POLL_SECONDS = 0.5
 
@@ -80,8 +81,9 @@ class History:
         feeds = self._turns.feeds()
         if any(not feeds[run_id].is_over for run_id in run_ids if run_id in feeds):
             raise Refusal(409, "A run is still going on. Stop it first.")
-        self._archive.delete(
-            [self._stored(each) for each in run_ids if each not in feeds or self._runs.exists(each)]
+        delete_runs(
+            self._home,
+            [self._stored(each) for each in run_ids if each not in feeds or self._runs.exists(each)],
         )
         for run_id in run_ids:
             self._turns.forget(run_id)
@@ -108,7 +110,7 @@ class History:
             with suppress(OxcartError, OSError, TypeError):  # a damaged one must not hide the others
                 conversation = Conversation(self._home, name)
                 first = self._first_readable(conversation)
-                if first and first.workspace == self._workspace:
+                if first:
                     stored[name] = conversation.changed_at(), first.prompt
         titles = {str(feed.conversation): feed.prompt for feed in reversed(feeds)}
         titles |= {name: stored[name][1] for name in sorted(stored, key=stored.__getitem__, reverse=True)}
@@ -120,7 +122,7 @@ class History:
 
     def run_ids_of(self, name: str) -> list[str]:
         unstored = [run_id for run_id, feed in self._turns.feeds().items() if feed.conversation == name]
-        run_ids = [*Conversation(self._home, name).turns(), *unstored]
+        run_ids = [*Conversation(self._home, name).turns_in(self._workspace), *unstored]
         if not run_ids:
             raise Refusal(404, f"There is no conversation {name!r}.")
         return list(dict.fromkeys(run_ids))
@@ -142,8 +144,8 @@ class History:
         return run_id
 
     def _first_readable(self, conversation: Conversation) -> RunStarted | None:
-        for run_id in conversation.runs():
-            with suppress(OxcartError):
+        for run_id, folder in conversation.folders().items():
+            if folder == self._workspace:
                 return self._runs.start_of(run_id)
         return None
 

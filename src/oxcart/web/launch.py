@@ -7,11 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from oxcart.core.limits import Limits
 from oxcart.core.model import Engine
 from oxcart.engines.mock.model import MOCK
+from oxcart.files.output import DEFAULT_OUTPUT
 from oxcart.system.storage import home_folder
 from oxcart.wiring.settings import RUNS_PER_SERVER, ModelProfile, read_settings
-from oxcart.wiring.tools import DEFAULT_OUTPUT
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Launch:
     """They win over the saved ones, and the page may change them."""
     agent_options: Mapping[str, Any] = field(default_factory=dict)
     """Those that the page cannot change."""
+    limits: Limits = field(default_factory=Limits)
 
     def chosen(self, model: str | None, profile: str | None) -> ModelProfile:
         """Where that model would run, once `oxcart.toml` has had its say."""

@@ -2,7 +2,6 @@
 
 import threading
 
-from oxcart.core.limits import Limits
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.memory.memory import Memory
 from oxcart.skills import builtin, remembering
@@ -21,7 +20,7 @@ class Toolshed:
             launch.root,
             launch.output,
             home_folder(),
-            Limits(),
+            launch.limits,
             memory=memory,
             uploads=launch.uploads,
         )

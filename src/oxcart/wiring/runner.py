@@ -98,13 +98,17 @@ class Runner:
         self._options = options
         self._home = home
         self._runs = Runs(home)
-        self._saver = Saver(equipment.recaller, conduct.save_memory) if equipment.recaller else None
+        self._saver = (
+            Saver(equipment.recaller, conduct.save_memory, self._runs) if equipment.recaller else None
+        )
         self._model_objects: dict[str, ModelLike] = {}
         """By run id, the models that were given as objects. No journal can hold those."""
 
     def close(self) -> None:
         if self._saver:
             self._saver.close()
+        if (recaller := self._equipment.recaller) and recaller.memory.ask_model == self._ask_for_memory:
+            recaller.memory.ask_model = None
         self._models.close()
         self._equipment.close()
 
@@ -119,13 +123,13 @@ class Runner:
 
     def _start(self, turn: Turn, run_id: str) -> Generator[Event, None, None]:
         conversation = None if turn.conversation is None else Conversation(self._home, turn.conversation)
-        earlier_runs = conversation.runs() if conversation else ()
+        folder = str(self._equipment.workspace.root) if self._equipment.workspace else None
+        earlier_runs = tuple(conversation.turns_in(folder)) if conversation else ()
         past = past_of(self._runs, earlier_runs)
         system = SystemPrompt.of(past.started).changed(turn.system_prompt, turn.instructions)
         with self._runs.writing(run_id) as journal:
             self._refuse_if_taken(run_id)
             loop = yield from self._loop(turn.model, system)
-            workspace = self._equipment.workspace
             started = RunStarted(
                 run_id=run_id,
                 prompt=turn.prompt,
@@ -133,7 +137,7 @@ class Runner:
                 profile=loop.profile.name,
                 instructions=loop.preamble.instructions,
                 tools=tuple(tool.name for tool in loop.toolbox),
-                workspace=str(workspace.root) if workspace else None,
+                workspace=folder,
                 conversation=turn.conversation,
                 earlier_runs=earlier_runs,
                 options=self._options,
@@ -142,7 +146,9 @@ class Runner:
                 added_instructions=system.additions,
                 output_dir=None if turn.output_dir is None else str(OutputFolder(turn.output_dir).root),
                 max_steps=turn.max_steps,
-                memories=as_evidence(turn.memories) if turn.memories and turn.memories.memories else None,
+                memories=as_evidence(turn.memories)
+                if turn.memories and (turn.memories.memories or turn.memories.left_out)
+                else None,
                 history=tuple(turn.history),
             )
             if turn.model is not None and started.chosen_model == AN_OBJECT:
@@ -228,6 +234,8 @@ class Runner:
         opened = planner = yield from models.opened(model)
         if conduct.style.plans and not models.is_unfilled_role("plan"):
             planner = yield from models.opened("plan")
+        if self._equipment.recaller:
+            self._equipment.recaller.memory.ask_model = self._ask_for_memory
         profile = replace(opened.profile, without=conduct.without)
         # A guided model is told of the type only once it has its answer.
         on_output = None if profile.guided or not conduct.output_type else conduct.output_type.instructions
@@ -249,6 +257,10 @@ class Runner:
             max_steps=conduct.max_steps,
             gives_last_chance=conduct.last_chance,
         )
+
+    def _ask_for_memory(self, prompt: str) -> str:
+        with self._models.in_use():
+            return self._models.ask_aside(None, prompt, None).reply.text
 
     def _refuse_if_taken(self, run_id: str) -> None:
         if self._runs.exists(run_id):

@@ -19,7 +19,8 @@ from oxcart.dialects.templates import ChatTemplate
 from oxcart.engines.mock.model import MOCK
 from oxcart.files.encoding import decode
 from oxcart.models.catalog import ALIASES
-from oxcart.system.storage import SETTINGS_FILE, settings_file
+from oxcart.system.storage import SETTINGS_FILE
+from oxcart.system.trust import settings_in_force
 
 RUNS_PER_SERVER = 4
 """How many are sent to a server at once, unless a concurrency is given."""
@@ -157,14 +158,14 @@ def _says_where(own: ModelProfile) -> bool:
 
 
 def read_settings(path: str | os.PathLike[str] | None) -> Settings:
-    file = settings_file(path)
-    if file is None:
-        return Settings()
+    found = settings_in_force(path)
+    return settings_from(*found) if found else Settings()
+
+
+def settings_from(file: Path, content: bytes) -> Settings:
     try:
-        document = tomllib.loads(decode(file.read_bytes(), str(file)).text.replace("\u00a0", " "))
+        document = tomllib.loads(decode(content, str(file)).text.replace("\u00a0", " "))
         return _settings_in(document, file.absolute())
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
     except (tomllib.TOMLDecodeError, ToolError) as error:
         raise InputError(f"{file} is not valid TOML: {error}.") from None
     except InputError as error:

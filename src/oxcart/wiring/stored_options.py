@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Collection, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from oxcart.core.text import without_credentials
-from oxcart.wiring.tools import DEFAULT_OUTPUT, is_path
+from oxcart.files.output import DEFAULT_OUTPUT
+from oxcart.wiring.tools import is_path
 
 AN_OBJECT = "<object>"
 """Stands for a model that was given as a Python object."""
@@ -33,6 +35,8 @@ def storable(arguments: Mapping[str, Any], without: Collection[str]) -> dict[str
             stored[key] = absolute(value)
     if "base_url" in stored:
         stored["base_url"] = without_credentials(stored["base_url"])
+    if arguments["limits"]:
+        stored["limits"] = asdict(arguments["limits"])
     stored["lend_engine"] = False  # a process that resumes the run should borrow
     stored["without"] = sorted(without)
     if arguments["tools"] is not None:

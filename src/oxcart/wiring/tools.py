@@ -17,10 +17,9 @@ from oxcart.core.limits import Limits
 from oxcart.core.messages import Evidence
 from oxcart.core.model import Preamble
 from oxcart.core.profile import Profile
-from oxcart.files.output import OutputFolder
+from oxcart.files.output import DEFAULT_OUTPUT, OutputFolder
 from oxcart.files.workspace import Workspace
 from oxcart.mcp.client import McpTools, names_servers
-from oxcart.memory.telling import fact_told_in
 from oxcart.skills import evidence, remembering
 from oxcart.skills.builtin import NAMES, builtin_names, builtin_tool
 from oxcart.skills.recalling import Recaller
@@ -35,7 +34,6 @@ if TYPE_CHECKING:
 
 StrPath = str | os.PathLike[str]
 
-DEFAULT_OUTPUT = "oxcart-output"
 ALL_BUILT_IN = "builtin"
 _PLAIN_ANSWER = Example(question="Who wrote Middlemarch?", answer="George Eliot wrote Middlemarch.")
 
@@ -66,12 +64,15 @@ class Equipment:
         memory: "Memory | StrPath | None" = None,
         recalls: bool = True,
         uploads: StrPath | None = None,
+        has_a_model: bool = True,
     ) -> None:
         if tools is not None and (isinstance(tools, str) or not isinstance(tools, Iterable)):
             raise InputError(f"tools takes a list. Write tools=[{getattr(tools, '__name__', repr(tools))}].")
         self._style = style or style_named(None)
-        self.workspace = None if workspace is None else Workspace(workspace, uploads)
-        output = OutputFolder(DEFAULT_OUTPUT if output_dir is None else output_dir)
+        output = OutputFolder(
+            DEFAULT_OUTPUT if output_dir is None else output_dir, hidden_files=limits.hidden_files
+        )
+        self.workspace = None if workspace is None else Workspace(workspace, uploads, output.root, limits)
         self._resources = Resources(self.workspace, output, home, limits)
         memory = None if memory is None else _memory_of(memory)
         self.recaller = Recaller(memory, self.workspace) if memory else None
@@ -80,15 +81,17 @@ class Equipment:
         made = [tool for each in wanted if not names_servers(each) for tool in self._tools_of(each)]
         if self.recaller and not self._style.tools:
             taken = {tool.name for tool in made}
-            names = remembering.NAMES if recalls else [remembering.Remember.name]
+            # `forget` takes only what a run has shown.
+            names = [name for name in remembering.NAMES if has_a_model or name != remembering.Forget.name]
+            names = names if recalls else [remembering.Remember.name]
             made += [tool for name in names if name not in taken for tool in self._tools_of(name)]
         self._mcp = McpTools(filter(names_servers, wanted), [ReadResult.name, *(tool.name for tool in made)])
         made += self._mcp
         made = reworded(made, wording) if wording else made
         self._check_fit(made)
         can_reread = rereads and made and not self._style.tools
-        helpers = [Tool(ReadResult(), concurrent=True, idempotent=True)] if can_reread else []
-        self.toolbox = Toolbox(made, self.workspace.root if self.workspace else None, helpers)
+        helpers = [Tool(ReadResult(), read_only=True, concurrent=True, idempotent=True)] if can_reread else []
+        self.toolbox = Toolbox(made, self.workspace, helpers)
         self._find_evidence = None
         # A style with tools of its own does its own looking.
         if self.workspace and evidence_first and not self._style.tools:
@@ -104,8 +107,7 @@ class Equipment:
         unlisted = relevance.too_many_to_list(self.toolbox) if is_free and profile.uses("shortlist") else []
         others = f"More tools: {', '.join(unlisted)}." if unlisted else None
         # The grammar leads a guided model to a helper when one is due. Listed, it would be a distraction.
-        led_to = [tool for tool in self.toolbox if tool.name in remembering.NAMES and tool.guide]
-        unlisted += [tool.name for tool in (*self.toolbox.helpers, *led_to) if profile.guided]
+        unlisted += [tool.name for tool in self.toolbox.helpers if profile.guided]
         return Preamble(
             "\n".join(filter(None, [system_prompt, self._style.instructions, *instructions, others])),
             tuple(tool.spec for tool in (*self.toolbox, *self.toolbox.helpers)),
@@ -116,9 +118,8 @@ class Equipment:
 
     def evidence_for(self, state: RunState, profile: Profile) -> Evidence:
         started, find = state.started, self._find_evidence
-        is_told = self.recaller and fact_told_in(started.prompt)
-        found = find(started.prompt, profile, state.earlier) if find and not is_told else Evidence()
-        if self.recaller is None or is_told or not self._recalls:
+        found = find(started.prompt, profile, state.earlier) if find else Evidence()
+        if self.recaller is None or not self._recalls:
             return found
         return self.recaller.added_to(found, started.prompt, profile, started.conversation)
 

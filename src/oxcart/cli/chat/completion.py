@@ -16,7 +16,7 @@ from oxcart.core.errors import OxcartError
 class ChatCompleter(Completer):
     def __init__(self, chat: Chat) -> None:
         self._chat = chat
-        self._files = FileNames(chat.flags.folder)
+        self._files = FileNames(chat.flags.folder, chat.flags.limits)
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         word, space, argument = document.text_before_cursor.partition(" ")

@@ -51,9 +51,6 @@ def recap(chat: Chat) -> None:
     say(f"Going on with {chat.conversation}, after {count_of(len(turns), 'turn')}:")
     for turn in map(Archive(chat.home).overview, turns[-_RECAPPED:]):
         say(f"> {shorten(turn.prompt, 150)}\n  {shorten(turn.answer, 150) or f'({turn.status})'}")
-    folder = chat.runs.start_of(turns[-1]).workspace
-    if folder and folder != str(chat.workspace):
-        say(f"It was about {folder}. To read those files, start a chat with that --dir.", "yellow")
 
 
 def _list(chat: Chat, names: list[str]) -> None:

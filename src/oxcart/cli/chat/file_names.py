@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oxcart.core.errors import InputError
-from oxcart.files.workspace import Workspace, fold
+from oxcart.core.limits import Limits
+from oxcart.files.file import fold
+from oxcart.files.workspace import Workspace
 
 _LONGEST_FRAGMENT = 200
 _MOST_MATCHES = 200
@@ -34,7 +36,8 @@ class _Listing:
 class FileNames:
     """The folder is listed on a thread, so that a large one holds up neither the prompt nor the keys."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, limits: Limits | None = None) -> None:
+        self._limits = limits
         self._folder = folder
         self._listing = _Listing([], [], "", 0)
         self._lister = self._started_lister()
@@ -62,7 +65,11 @@ class FileNames:
     def _list(self) -> None:
         began = time.monotonic()
         with suppress(InputError):  # the folder is gone
-            names = [file.name for file in Workspace(self._folder).files() if not _CONTROL.search(file.name)]
+            names = [
+                file.name
+                for file in Workspace(self._folder, limits=self._limits).files()
+                if not _CONTROL.search(file.name)
+            ]
             keys = [f"/{fold(name)}" for name in names]
             now = time.monotonic()
             self._listing = _Listing(names, keys, "\0".join(keys), now + (now - began) * _REST_FACTOR)

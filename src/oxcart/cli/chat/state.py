@@ -33,7 +33,7 @@ class Chat:
         return self.flags.folder.expanduser().resolve()
 
     def turns_of(self, conversation: str) -> list[str]:
-        return Conversation(self.home, conversation).turns()
+        return Conversation(self.home, conversation).turns_in(str(self.workspace))
 
     @property
     def turns(self) -> list[str]:

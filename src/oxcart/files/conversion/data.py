@@ -9,10 +9,10 @@ from typing import Any
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.text import shorten
+from oxcart.files.file import fold
 from oxcart.files.tables.columns import could_be_typed, interpret
 from oxcart.files.tables.grid import Grid, column_names
 from oxcart.files.tables.numbers import DecimalMark, parse_number
-from oxcart.files.workspace import fold
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from oxcart.core.limits import Limits
 from oxcart.files.conversion import structured
 from oxcart.files.conversion.data import Rows, Tree, rows_of_grid
 from oxcart.files.encoding import decode
+from oxcart.files.file import File
 from oxcart.files.tables.grid import grid_of_text, open_grid
 from oxcart.files.tables.kinds import Table
-from oxcart.files.workspace import File
 
 FORMAT_OF_SUFFIX = {
     ".json": "json",

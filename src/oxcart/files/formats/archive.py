@@ -5,7 +5,7 @@ import zipfile
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.core.text import size_of
-from oxcart.files.workspace import File
+from oxcart.files.file import File
 
 ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _BOMB_RATIO = 200

@@ -12,9 +12,9 @@ from typing import Any
 from lxml import etree
 
 from oxcart.core.limits import Limits
+from oxcart.files.file import File
 from oxcart.files.formats.archive import check_container, damaged
 from oxcart.files.passages import Line, Outline, header_row
-from oxcart.files.workspace import File
 
 _BODY = re.compile(r"word/document\d*\.xml")
 _OTHER_PARTS = re.compile(r"word/(header|footer|footnotes|endnotes|comments)\d*\.xml")

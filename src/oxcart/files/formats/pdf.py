@@ -10,9 +10,9 @@ import pypdfium2
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
+from oxcart.files.file import File
 from oxcart.files.formats.archive import damaged, encrypted
 from oxcart.files.passages import Line, Outline
-from oxcart.files.workspace import File
 
 # Ligatures, and the radicals that some fonts give in place of ordinary Chinese characters.
 _LOOKALIKES = re.compile("[\ufb00-\ufb06\u2f00-\u2fd5]")

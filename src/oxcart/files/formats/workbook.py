@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
 
 from oxcart.core.limits import Limits
+from oxcart.files.file import File
 from oxcart.files.formats import xlsx
 from oxcart.files.formats.archive import check_container, damaged, encrypted
 from oxcart.files.passages import Line
 from oxcart.files.tables.layout import find_layout
 from oxcart.files.tables.numbers import parse_number
-from oxcart.files.workspace import File
 
 _DOUBTFUL = re.compile(r"\D{0,4}[1-9][0-9]{0,2}[.,][0-9]{3}\D{0,4}")
 

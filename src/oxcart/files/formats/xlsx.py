@@ -5,8 +5,8 @@ import zipfile
 from collections.abc import Iterator
 from html import unescape
 
+from oxcart.files.file import File
 from oxcart.files.formats.archive import ZIP
-from oxcart.files.workspace import File
 
 _FORMULA_VALUE = re.compile(rb"(?:</f>|<f [^<>]*/>)(?:<v ?/>|<v>([^<]*)</v>)?</c>")
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}

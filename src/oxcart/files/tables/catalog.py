@@ -10,11 +10,13 @@ from typing import Any
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
+from oxcart.files.file import File, fold
+from oxcart.files.listing import Listing
 from oxcart.files.mentions import without_names
 from oxcart.files.tables.grid import list_sheets
 from oxcart.files.tables.kinds import QueryResult, Shape, Table
 from oxcart.files.tables.suffixes import TABLE_SUFFIXES, WORKBOOKS, is_workbook
-from oxcart.files.workspace import File, Workspace, fold
+from oxcart.files.workspace import Workspace, not_looked_in
 from oxcart.system.worker import Worker
 
 _DATABASE = "oxcart.files.tables.database"
@@ -41,7 +43,7 @@ class Catalog:
         self.shapes: Callable[[tuple[Table, ...], str], list[Shape]] = lru_cache(maxsize=32)(self._shapes)
 
     def tables_in(self, file: File) -> list[Table]:
-        return self._tables_in(file, self._table_files())
+        return self._tables_in(file, _tables_among(self._workspace.files()))
 
     def table_of(self, file: File, sheet: str | None = None) -> Table:
         return _pick(file, self.tables_in(file), sheet)
@@ -49,12 +51,12 @@ class Catalog:
     def query(self, sql: str, max_rows: int | None = None) -> QueryResult:
         with self._worker.lock:
             written = self._ask("tables_named", sql)
-            files = self._table_files()
+            listing = self._workspace.listing()
             names = {}
             for schema, name in written:
                 try:
                     names[schema, name] = self._named(
-                        f"{schema}.{name}" if schema not in ("", "main") else name, files
+                        f"{schema}.{name}" if schema not in ("", "main") else name, listing
                     )
                 except ToolError:
                     if not re.search(
@@ -94,11 +96,7 @@ class Catalog:
             list_sheets, file, self._limits, what=f"Reading {file.name}", seconds=seconds
         )
 
-    def _table_files(self) -> list[File]:
-        return [file for file in self._workspace.files() if file.name.lower().endswith(TABLE_SUFFIXES)]
-
     def _tables_in(self, file: File, files: Sequence[File]) -> list[Table]:
-        file = replace(file, ignored=False)
         taken = {name for other in files if other.name != file.name for name in _names_of(other)}
         name = next((name for name in _names_of(file) if name not in taken), file.name)
         if not is_workbook(file):
@@ -111,14 +109,18 @@ class Catalog:
         tables_first = sorted(sheets, key=lambda sheet: not sheet[1])
         return [Table(f"{name}_{_key(sheet)}", file, sheet) for sheet, _ in tables_first]
 
-    def _named(self, name: str, files: Sequence[File]) -> Table:
+    def _named(self, name: str, listing: Listing) -> Table:
+        """Oxcart's own output is a table only under a name that none of the user's has."""
+        files, outputs = _tables_among(listing.searched + listing.ignored), _tables_among(listing.outputs)
         if name.lower().endswith(TABLE_SUFFIXES) or "/" in name or "\\" in name:
             file = self._workspace.resolve(name)
             return _pick(file, self._tables_in(file, files), None)
         key = _key(name)
-        owners = [file for file in files if key in _names_of(file)]
+        owners = [file for file in files if key in _names_of(file)] or [
+            file for file in outputs if key in _names_of(file)
+        ]
         if len(owners) > 1:
-            choices = ", ".join(self._tables_in(file, files)[0].name for file in owners[:8])
+            choices = ", ".join(self._tables_in(file, [*files, *owners])[0].name for file in owners[:8])
             raise ToolError(
                 f"Several tables are called {name}. Use one of: {choices}.", ErrorCode.AMBIGUOUS_NAME
             )
@@ -126,22 +128,26 @@ class Catalog:
             return _pick(owners[0], self._tables_in(owners[0], files), None)
         sheets = [
             (table, key == f"{prefix}_{_key(table.sheet or '')}")
-            for file in files
+            for file in (*files, *outputs)
             if file.suffix in WORKBOOKS
             for prefix in dict.fromkeys(_names_of(file))
             if key.startswith(f"{prefix}_")
             for table in self._tables_in(file, files)
         ]
         exact = [table for table, matches in sheets if matches]
+        exact = [table for table in exact if table.file not in outputs] or exact
         if len(exact) == 1:
             return exact[0]
         known = [table.name for table, _ in sheets] or list(
             dict.fromkeys(_names_of(file)[0] for file in files)
         )
         listed = known if len(known) <= 12 else difflib.get_close_matches(key, known, n=8, cutoff=0)
-        raise ToolError(
-            f"There is no table {name}. Tables include: {', '.join(listed) or 'none'}.", ErrorCode.NOT_FOUND
-        )
+        message = f"There is no table {name}. Tables include: {', '.join(listed) or 'none'}."
+        raise ToolError(f"{message} {not_looked_in(listing)}".strip(), ErrorCode.NOT_FOUND)
+
+
+def _tables_among(files: Sequence[File]) -> list[File]:
+    return [file for file in files if file.name.lower().endswith(TABLE_SUFFIXES)]
 
 
 def _pick(file: File, tables: list[Table], sheet: str | None) -> Table:

@@ -14,12 +14,12 @@ import duckdb
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.core.text import shorten
+from oxcart.files.file import fold
 from oxcart.files.tables.hints import explain
 from oxcart.files.tables.kinds import Column, QueryResult, Shape, Table
 from oxcart.files.tables.loading import Loaded, load
 from oxcart.files.tables.quoting import quoted
 from oxcart.files.tables.values import bits_meant, flags_meant, is_yes_or_no, values_meant
-from oxcart.files.workspace import fold
 
 Name = tuple[str, str]
 """A schema, usually empty, and a table, as a query writes them."""

@@ -7,12 +7,12 @@ from itertools import islice
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.files.encoding import decode
+from oxcart.files.file import File
 from oxcart.files.tables.columns import proven_decimal_mark
 from oxcart.files.tables.delimited import Delimited
 from oxcart.files.tables.kinds import Table
 from oxcart.files.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from oxcart.files.tables.numbers import DecimalMark
-from oxcart.files.workspace import File
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from oxcart.files.file import File
 from oxcart.files.tables.values import is_yes_or_no
-from oxcart.files.workspace import File
 
 ColumnKind = Literal["number", "date", "text"]
 

@@ -1,7 +1,7 @@
 """Which files are tables."""
 
+from oxcart.files.file import File
 from oxcart.files.formats.archive import OLE, ZIP
-from oxcart.files.workspace import File
 
 DELIMITED = (".csv", ".tsv", ".tab")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

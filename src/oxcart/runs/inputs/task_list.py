@@ -10,9 +10,9 @@ from typing import Any
 
 from oxcart.core.errors import ToolError
 from oxcart.core.limits import Limits
+from oxcart.files.file import File
 from oxcart.files.tables.delimited import Delimited
 from oxcart.files.tables.suffixes import WORKBOOKS
-from oxcart.files.workspace import File
 from oxcart.runs.inputs.checking import Problems, Section
 from oxcart.runs.inputs.task import Id, TaskFile
 

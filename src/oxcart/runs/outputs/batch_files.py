@@ -8,12 +8,13 @@ from pathlib import Path
 
 from oxcart.core.text import shorten
 from oxcart.files.conversion.exporting import markdown_cell
+from oxcart.files.output import BATCH_SUMMARY
 from oxcart.runs.outputs.folder import Folder
 from oxcart.runs.outputs.forms import table_head, table_row
 from oxcart.runs.outputs.outcome import UNFINISHED, Outcome
 from oxcart.runs.outputs.task_files import ANSWER, MOCK_NOTICE
 
-SUMMARY, REPORT = "batch_summary.json", "batch_report.md"
+SUMMARY, REPORT = BATCH_SUMMARY, "batch_report.md"
 
 
 @dataclass

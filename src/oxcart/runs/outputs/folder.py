@@ -2,31 +2,29 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from oxcart.core.errors import InputError
 from oxcart.system.storage import (
     PRIVATE,
     home_folder,
     is_state,
+    locked,
     make_folder,
-    private_folder,
     replacing,
     storing,
 )
 
-_FLAG = "--outdir"
+FLAG = "--outdir"
 
 
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().resolve()
-        with storing(self.path, _FLAG):
+        with storing(self.path, FLAG):
             make_folder(self.path)
 
     def inner(self, name: str) -> "Folder":
@@ -36,7 +34,7 @@ class Folder:
 
     def write(self, name: str, content: str | bytes | Iterable[str]) -> Path:
         with (
-            storing(self.path, _FLAG),
+            storing(self.path, FLAG),
             replacing(self.path / name) as temporary,
             temporary.open("wb") as file,
         ):
@@ -49,31 +47,19 @@ class Folder:
 
     def log(self, name: str, entries: Iterable[Any]) -> None:
         lines = "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries)
-        with storing(self.path, _FLAG):
+        with storing(self.path, FLAG):
             if is_state(self.path):
                 (self.path / name).touch(PRIVATE)
             with (self.path / name).open("ab") as file:
                 file.write(lines.encode(errors="replace"))
 
     def remove(self, pattern: str) -> None:
-        with storing(self.path, _FLAG):
+        with storing(self.path, FLAG):
             for file in self.path.glob(pattern):
                 file.unlink()
 
-    @contextmanager
-    def held(self) -> Iterator[None]:
+    def held(self) -> AbstractContextManager[None]:
         """For this process alone. The lock lies elsewhere, so that the folder holds only results."""
         name = hashlib.sha256(bytes(self.path)).hexdigest()[:24]
-        locks = private_folder(home_folder() / "locks")
-        lock = FileLock(locks / name, mode=PRIVATE, thread_local=False)
-        with storing(locks):
-            try:
-                lock.acquire(0)
-            except Timeout:
-                raise InputError(
-                    f"Another run is writing to {self.path}. Wait, or choose another {_FLAG}."
-                ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+        refusal = InputError(f"Another run is writing to {self.path}. Wait, or choose another {FLAG}.")
+        return locked(home_folder() / "locks" / name, 0, refusal)

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from oxcart.core.errors import OxcartError, ToolError
+from oxcart.files.output import TASK_STATE
 from oxcart.runs.outputs import forms
 from oxcart.runs.outputs.folder import Folder
 from oxcart.system.storage import refuse_if_newer
@@ -17,7 +18,7 @@ TO_REDO = (ERROR, "partial")
 UNFINISHED = "unfinished"
 """In the report of a batch that was stopped."""
 VERSION = 1
-STATE = "run_state.json"
+STATE = TASK_STATE
 
 
 class Outcome(BaseModel):

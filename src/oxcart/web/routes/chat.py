@@ -97,7 +97,7 @@ def read_conversation(name: str, desk: TheDesk) -> list[Run]:
 
 @router.delete("/conversations/{name}", status_code=204)
 def delete_conversation(name: str, desk: TheDesk) -> None:
-    """With its runs. What was saved of it to memory stays there."""
+    """With its runs, and what they put in memory."""
     desk.history.delete(desk.history.run_ids_of(name))
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request
@@ -13,11 +13,13 @@ from oxcart.core.errors import InputError
 from oxcart.core.messages import Source
 from oxcart.core.text import shorten
 from oxcart.files.output import OutputFolder
+from oxcart.files.private import is_private
 from oxcart.files.workspace import UPLOADED
-from oxcart.system.storage import private_folder
+from oxcart.system.storage import home_folder, private_folder
 from oxcart.web import passages
 from oxcart.web.desk import TheDesk
 from oxcart.web.errors import Refusal
+from oxcart.wiring.deleting import forget_file
 
 router = APIRouter(prefix="/api", tags=["files"])
 
@@ -49,6 +51,10 @@ def upload(name: str, content: Content, desk: TheDesk) -> Upload:
     """Let the agent read a file. The workspace is not written to. A name that is taken gets a number."""
     if name.strip().startswith((".", "~$")) or "\\" in name:
         raise InputError(f"{shorten(name)!r} is the name of a hidden file, or a path. Rename the file.")
+    if is_private(portable(name).strip()) and not desk.launch.limits.hidden_files:
+        raise InputError(
+            f"{shorten(name)!r} is the name of a key file. Start with --hidden-files to allow that."
+        )
     own = desk.launch.root / UPLOADED
     shadowed = [each.name for each in own.iterdir()] if own.is_dir() else []
     private_folder(desk.launch.state)
@@ -63,10 +69,13 @@ def list_uploads(desk: TheDesk) -> list[Upload]:
 
 @router.delete("/uploads/{name}", status_code=204)
 def delete_upload(name: str, desk: TheDesk) -> None:
+    """Its text goes from the index too, and from the runs that read it, which keep only their questions."""
     files = {PurePosixPath(file.name).name: file for file in desk.files.workspace.uploaded()}
     if name not in files:
         raise Refusal(404, f"No file was uploaded as {shorten(name)!r}.")
-    Path(files[name].location).unlink(missing_ok=True)
+    if any(not feed.is_over for feed in desk.turns.feeds().values()):
+        raise Refusal(409, "A run is still going on, and may be reading it. Wait for that, or stop it.")
+    forget_file(home_folder(), desk.launch.root, files[name])
 
 
 @router.get("/files", response_class=FileResponse, responses={200: {"content": _BYTES}})

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, ConfigDict
 
 from oxcart.core.text import shorten
-from oxcart.memory.conversations import TURN_HEADING
+from oxcart.memory.conversations import gist_of
 from oxcart.memory.memory import Memory
 from oxcart.memory.records import Record
 from oxcart.web.desk import TheDesk
@@ -78,7 +78,7 @@ def list_memories(
         Entry(
             record.id,
             record.headline,
-            shorten(TURN_HEADING.sub("", text), 200),
+            shorten(gist_of(text), 200),
             not record.workspace,
             record.updated_at,
         )

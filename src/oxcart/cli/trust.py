@@ -1,0 +1,60 @@
+"""`oxcart trust`, and the question that other commands ask about an `oxcart.toml` that is not trusted yet."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from oxcart.core.errors import InputError
+
+
+def trust(
+    file: Annotated[Path, typer.Argument(help="An oxcart.toml, or its folder.")] = Path(),
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take the trust back.")] = False,
+) -> None:
+    """Let a folder's oxcart.toml take effect, until its content changes."""
+    from oxcart.system import trust as store
+    from oxcart.system.storage import SETTINGS_FILE
+    from oxcart.wiring.settings import settings_from
+
+    file = (file / SETTINGS_FILE if file.is_dir() else file).absolute()
+    if file.name != SETTINGS_FILE:
+        raise InputError(f"Only an {SETTINGS_FILE} needs trust. Name another file with OXCART_CONFIG.")
+    if revoke:
+        store.trust(file, None)
+        typer.echo(f"{file} is no longer trusted.")
+        return
+    settings_from(file, content := store.content_of(file))
+    _show(content)
+    store.trust(file, content)
+    typer.echo(f"{file} is trusted until it changes.")
+
+
+def ask_about_settings_here() -> None:
+    """Without a terminal nobody can say yes, and the agent tells that the file is not used."""
+    from oxcart.system import trust as store
+
+    if (found := store.untrusted()) is None:
+        return
+    from oxcart.cli.answering import is_attended, is_yes
+    from oxcart.cli.keyboard import discard_typed_ahead
+    from oxcart.cli.terminal import printable
+
+    if is_attended():
+        file, content = found
+        typer.echo(
+            printable(f"{file} is new or has changed. It can say where your text and keys are sent:"),
+            err=True,
+        )
+        _show(content)
+        discard_typed_ahead()
+        if is_yes("Use it? [y, N] "):
+            store.trust(file, content)
+
+
+def _show(content: bytes) -> None:
+    from oxcart.cli.terminal import printable
+
+    for line in content.decode(errors="replace").splitlines():
+        if line.strip():
+            typer.echo(f"  {printable(line)}", err=True)
