@@ -24,7 +24,6 @@ def test_named_profiles_roles_and_a_model_for_one_task(monkeypatch):
             base_url = "{url}"
             api_key_env = "WORK_KEY"
             """,
-            encoding="utf-8-sig",
         )
         agent = Agent(tools=[])
         for model in (None, "summary", "plan", "another"):

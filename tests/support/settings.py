@@ -7,6 +7,6 @@ from oxcart.system.trust import trust
 
 def trusted_settings(text):
     file = Path("oxcart.toml").absolute()
-    file.write_text(text, encoding="utf-8")
+    file.write_text(text, encoding="utf-8-sig")
     trust(file, file.read_bytes())
     return file
