@@ -199,6 +199,8 @@ class Agent:
             recalls=recall,
             uploads=uploads,
         )
+        if not all(tool.is_built_in for tool in self._equipment.toolbox):
+            models.expect_own_tools()
         conduct = Conduct(
             instructions=instructions,
             style=style,

@@ -24,7 +24,7 @@ def test_evidence_goes_in_the_users_turn_and_is_cited(folder):
 def test_there_is_none_without_a_workspace_with_the_switch_off_or_for_general_knowledge(folder):
     assert evidence(None, "What is in boat.md?").text == ""
     assert evidence(folder, "What is in boat.md?", evidence_first=False).text == ""
-    assert evidence(folder, "Which planet has the longest year, and why is it so cold?").text == ""
+    assert evidence(folder, "Which planet is the coldest, and why?").sources == ()
 
 
 @pytest.mark.parametrize(
@@ -69,36 +69,11 @@ def test_a_file_outside_the_folder_is_not_read(folder):
     assert evidence(folder, "What is in ../secret.txt?").text.startswith("../secret.txt is outside")
 
 
-@pytest.mark.parametrize(
-    "question",
-    [
-        "Convert catch.csv and save it as fish.json",
-        "I want catch.csv in a data file named fish.json.",
-        "I need a fish.json with the rows of catch.csv",
-        "Save a copy of catch.csv under the name fish.json",
-        "catch.csv as fish.json, please",
-        "Make me a JSON file fish.json out of catch.csv",
-        "把catch.csv转换成fish.json",
-        "用 catch.csv 创建一份fish.json",
-        "转换 catch.csv，文件名用 fish.json",
-    ],
-)
-def test_a_name_for_a_new_file_is_not_a_missing_file(folder, question):
-    found = evidence(folder, question)
-    assert (found.named, found.to_write, found.missing) == (("catch.csv",), ("fish.json",), ())
-
-
-@pytest.mark.parametrize(
-    "question",
-    [
-        "Is there a file called fish.json?",
-        "Is catch.csv the same as fish.json?",
-        "Convert catch.csv and fish.json",
-    ],
-)
-def test_a_missing_file_is_not_taken_for_a_new_one(folder, question):
-    found = evidence(folder, question)
-    assert (found.to_write, found.missing) == ((), ("fish.json",))
+def test_more_words_in_a_question_do_not_empty_it(folder):
+    question = (
+        "Sorry to bother everyone again, but remind an absent-minded newcomer: what does the mooring cost?"
+    )
+    assert "415 pounds" in evidence(folder, question).text
 
 
 def test_a_long_file_gives_only_what_matches(folder):
@@ -113,9 +88,11 @@ def test_a_long_file_gives_only_what_matches(folder):
 
 
 def test_a_table_gives_its_columns_and_values_even_when_a_note_points_to_it(folder):
-    assert evidence(folder, "Sum up catch.csv").text == "Table catch: day, fish ('cod', 'hake'), kilos"
+    assert evidence(folder, "Sum up catch.csv").text == (
+        "Table catch (3 rows): day date e.g. 2025-05-01; fish one of 'cod', 'hake'; kilos number e.g. 12.5"
+    )
     (folder / "notes/index.txt").write_text("The spring landings are recorded in catch.csv.")
-    assert "Table catch:" in evidence(folder, "How heavy were the spring landings?").text
+    assert "Table catch (" in evidence(folder, "How heavy were the spring landings?").text
     assert "hake,7" in evidence(folder, "Sum up catch.csv", tools=["calculator"]).text
 
 
@@ -138,7 +115,7 @@ def test_an_earlier_answer_is_no_evidence_when_the_state_lies_in_the_folder(home
 def test_a_question_about_the_folder_itself_gets_its_listing(folder, question):
     engine = ScriptedEngine(["Three."])
     Agent(engine, workspace=folder).run(question)
-    assert "The folder has 3 files: catch.csv, notes/boat.md, notes/钥匙.txt\n\nQuestion" in engine.prompts[0]
+    assert "The folder has 3 files: catch.csv, notes/boat.md, notes/钥匙.txt\n\n" in engine.prompts[0]
 
 
 def test_a_request_to_make_a_file_is_not_a_search_that_found_nothing(folder):

@@ -75,47 +75,8 @@ def test_the_working_is_the_calls_behind_the_figures(folder):
 
 
 @pytest.mark.parametrize("writes", [False, True])
-def test_a_file_that_was_asked_for_and_only_said_to_be_saved_is_noted(folder, writes):
+def test_a_file_that_was_asked_for_and_only_said_to_be_saved_is_doubted(folder, writes):
     replies = [call("file_writer", path="memo.txt", content="Hello.")] * writes
     result, _ = run([*replies, "I saved it."], "Write a greeting to memo.txt.", workspace=folder)
-    assert result.notes == ([] if writes else ["No file was written."])
-
-
-class TestAGuidedModel:
-    TOP = "table_query(SELECT fish, sum(kilos) FROM catch GROUP BY fish ORDER BY sum(kilos) DESC LIMIT 1)"
-
-    def ask(self, folder, replies, prompt="Which fish gave the most kilos in catch.csv?"):
-        return run(replies, prompt, workspace=folder, profile="guided")
-
-    def test_a_result_that_the_answer_leaves_out_is_added(self, folder):
-        assert self.ask(folder, [self.TOP, "Answer: Cod."])[0].answer == "Cod. (cod, 15.5)"
-        assert self.ask(folder, [self.TOP, "Answer: Cod, 15.50."])[0].answer == "Cod, 15.50."
-
-    def test_a_chinese_question_gets_its_result_in_chinese(self, folder):
-        assert self.ask(folder, [self.TOP], "catch.csv 里哪种鱼最多？")[0].answer == "结果是 cod, 15.5。"
-
-    def test_a_miscopied_result_leaves_only_the_result_as_the_answer(self, folder):
-        assert self.ask(folder, [self.TOP, "Answer: Cod, 55.1."])[0].answer == "cod, 15.5"
-
-    @pytest.mark.parametrize(
-        ("prompt", "answer"),
-        [
-            ("What do my notes say about quinces?", "Not found: a search of the folder's 3 files"),
-            ("笔记里有没有写榴莲？", "没有找到"),
-        ],
-    )
-    def test_an_empty_search_of_the_users_files_says_where_it_looked(self, folder, prompt, answer):
-        assert answer in self.ask(folder, [], prompt)[0].answer
-
-    def test_look_alike_entries_are_left_out_of_its_evidence_only(self, folder):
-        (folder / "rates.md").write_text(
-            "- Ferry: cars 31 euros, bikes 4 euros.\n- Bus: adults 2 euros.\nPay on board."
-        )
-        prompt = "What do bikes pay on the ferry, by rates.md?"
-        assert (
-            "- Ferry: bikes 4 euros.\nPay on board." in self.ask(folder, ["Answer: 4"], prompt)[1].prompts[0]
-        )
-        (folder / "order.md").write_text("- Rope: 3 euros a metre.\n- First order of rope: 40 metres.")
-        _, engine = self.ask(folder, ["Answer: 4"], "What does the first order of rope in order.md come to?")
-        assert "3 euros" in engine.prompts[0]
-        assert "cars 31 euros" in run(["4"], prompt, workspace=folder)[1].prompts[0]
+    assert result.doubts == ([] if writes else ["memo.txt was neither found nor written."])
+    assert bool(result.notes) != writes

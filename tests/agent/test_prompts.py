@@ -25,11 +25,7 @@ SCRIPTS = {
     ],
     "guided": [
         "table_query( SELECT sum(kilos) FROM catch )",
-        "Answer:  22.5 kilos. ",
-        "calculator(22.5*2)",
-        "calculator(45*2)",
-        "calculator(90*2)",
-        "Answer: It is 180.",
+        "calculator( 22.5*8 )",
         "Answer: Bye.",
     ],
 }

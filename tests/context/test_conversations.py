@@ -43,48 +43,15 @@ def guided(folder):
     return after
 
 
-@pytest.mark.parametrize(
-    ("prompts", "has", "lacks"),
-    [
-        ([BUNS, "and only March?"], ["month(day) = 3", "'bun'", "sum("], "Answer:"),
-        ([BUNS, "In February?", "And tarts?"], ["month(day) = 2", "'tart'"], "'bun'"),
-        ([BUNS, "What about March?", "and February?"], ["month(day) = 2", "'bun'"], "month(day) = 3"),
-        ([BUNS, "And the average?"], ["avg(", "'bun'"], "sum("),
-        ([BUNS, "And the units?"], ['"units"', "'bun'"], '"sum(" "revenue"'),
-        ([BUNS, "And in returns.csv?"], ["FROM returns", "'bun'"], "FROM sales"),
-        ([BUNS, "Is that still right?"], ["FROM sales", "'bun'"], "Answer:"),
-        ([BUNS, "What is the average of units?"], ["FROM sales", "avg("], "'bun'"),
-        ([BUNS, "and only march?"], ["month(day) = 3", "'bun'"], "Answer:"),
-        ([BUNS, "Thanks!", "And only March?"], ["month(day) = 3", "'bun'"], "Answer:"),
-        ([BUNS, "And excluding March?"], ["month(day) <> 3", "'bun'"], "month(day) = 3"),
-        ([BUNS, "In March?", "And in Q2?"], ["quarter(day) = 2", "'bun'"], "month(day) = 3"),
-        ([BUNS, "In March?", "And all months?"], ["'bun'"], "month(day) = 3"),
-        ([BUNS, "In March?", "And for all products?"], ["month(day) = 3", "sum("], "'bun'"),
-        ([BUNS, "And by product?"], ["GROUP BY product"], "'bun'"),
-        ([BUNS, "In March?", "And overall?"], ["FROM sales", "sum("], "WHERE"),
-        ([BUNS, "And the average?", "And in total?"], ["'bun'", "sum("], "avg("),
-        ([BUNS, "How many rows are in it?"], ["FROM sales", "count(*)"], "'bun'"),
-        (["销售.csv 里华东的金额合计是多少？", "那总共呢？"], ["sum("], "'华东'"),
-        (["销售.csv 里华东的金额合计是多少？", "那所有地区呢？"], ["sum("], "'华东'"),
-        (["销售.csv 里华东的金额合计是多少？", "不算三月呢？"], ["'华东'", "month(日期) <> 3"], "Answer:"),
-        (["Which product has the highest revenue in sales.csv?", "And the lowest?"], ["ORDER BY"], "DESC"),
-        (["销售.csv 里华东的金额合计是多少？", "那华北呢？"], ["'华北'", "sum("], "'华东'"),
-        (["销售.csv 里华东的金额合计是多少？", "只算三月呢？"], ["'华东'", "month(日期) = 3"], "Answer:"),
-    ],
-)
-def test_a_follow_up_on_a_table_keeps_what_it_does_not_change(guided, prompts, has, lacks):
-    _, grammar = guided(*prompts)
-    assert [each for each in has if each not in grammar] == []
-    assert lacks not in grammar
-
-
-@pytest.mark.parametrize(
-    "prompt",
-    ["Thanks!", "ok", "Now, what is 12 * 7?", "And on what date does the shop close?", "Who wrote Emma?"],
-)
-def test_a_new_subject_is_not_taken_for_a_follow_up(guided, prompt):
-    shown, grammar = guided(BUNS, prompt)
-    assert "sales" not in shown + grammar
+@pytest.mark.parametrize("follow_up", ["and only March?", "那平均呢？", "Is that still right?"])
+def test_a_follow_up_sees_the_last_question_and_query_and_reads_the_columns_once(guided, folder, follow_up):
+    agent, query = {"workspace": folder, "profile": "guided"}, "table_query(SELECT sum(revenue) FROM sales)"
+    turn([query], BUNS, agent=agent)
+    result, engine = turn(["table_query(SELECT count(*) FROM sales)"], follow_up, agent=agent)
+    assert BUNS in engine.prompts[0]
+    assert query in engine.prompts[0]
+    assert engine.prompts[0].count("Table sales (") == 1
+    assert [source.path for source in result.sources] == ["sales.csv"]
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def with_changes(
     changed = tuple(path for path, version in as_read.items() if version and version != version_of(path))
     if changed:
         note = f"{', '.join(changed)} changed since the last reading, so earlier answers may be out of date."
-        text = evidence.text if evidence.found_nothing else f"Note: {note}\n{evidence.text}".strip()
+        text = f"Note: {note}\n{evidence.text}".strip()
         evidence = replace(evidence, text=text, notes=(*evidence.notes, note), changed=changed)
     versions = versions_in(evidence.sources, version_of, began_ns)
     return EvidenceGathered(evidence, dict.fromkeys(changed, "") | versions)

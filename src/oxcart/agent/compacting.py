@@ -34,6 +34,8 @@ class BudgetedModel:
 
     def reply(self, request: Request, state: RunState) -> Generator[Event, None, ModelReplied]:
         """Compact the view and ask the model. After an overflow, compact it further and ask again."""
+        if request.preamble != self.preamble:
+            return (yield from replace(self, preamble=request.preamble).reply(request, state))
         if request.may_answer and not request.form and self._has_lost_sight_of_task(state):
             yield from (TaskRestated(each.text) for each in reminder(state.view.messages))
         yield from self._compaction(state, self._budget(state))
@@ -60,8 +62,7 @@ class BudgetedModel:
         if not shows_excerpts(self.strategy):
             return with_notes(result)
         result = replace(result, handle=f"r{state.results_made + 1}" if can_reread else "")
-        task = f"{state.situation.question}\n{state.in_english or ''}"
-        return excerpted(result, task, self.result_tokens(state), state.large_results)
+        return excerpted(result, state.started.prompt, self.result_tokens(state), state.large_results)
 
     def result_tokens(self, state: RunState) -> int:
         return min(self.profile.result_tokens, max(_SMALLEST_RESULT, self._budget(state) // 6))

@@ -1,6 +1,5 @@
 """A run's result, taken from what happened and not from the model's say-so."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ from oxcart.core.errors import ContextOverflow, EngineError
 from oxcart.core.events import RunResult, Status, Working
 from oxcart.core.figures import Backing, figures_in, trusted_text, unverified
 from oxcart.core.guidance import Situation
-from oxcart.core.messages import Source, ToolResult
+from oxcart.core.messages import Message, Source, ToolResult
 from oxcart.core.profile import Profile
 from oxcart.core.text import shorten
 from oxcart.search.terms import content_terms
@@ -30,12 +29,8 @@ _ANSWERED = (Status.SUCCESS, Status.MAX_STEPS, Status.ANSWER_CUT_OFF, Status.INV
 def outcome(state: RunState, profile: Profile, status: Status, error: str | None = None) -> RunResult:
     answer = state.reply.text if state.reply and status in _ANSWERED else ""
     situation = state.situation
-    if profile.guided and profile.uses("result_in_answer") and answer and state.awaiting != "format":
-        answer = _with_result(answer, situation.results)
     notes = [*situation.evidence.notes, *(note for result in situation.results for note in result.notes)]
     files = list(dict.fromkeys(file for result in situation.results for file in result.files))
-    if situation.evidence.to_write and not files and status == Status.SUCCESS:
-        notes.append("No file was written.")  # a model may say that it saved one
     if answer and "remember" in state.started.tools and _may_claim_a_change(answer, situation):
         notes.append("Memory was only read: nothing in it was forgotten or replaced.")
     return RunResult(
@@ -43,7 +38,7 @@ def outcome(state: RunState, profile: Profile, status: Status, error: str | None
         answer=answer,
         run_id=state.started.run_id,
         sources=_cited(state, answer),
-        unverified=unverified(answer, state.messages) if profile.uses("figure_check") else [],
+        unverified=unverified(answer, _with_whole_results(state)) if profile.uses("figure_check") else [],
         usage=state.usage,
         notes=[note for note in dict.fromkeys([*state.notices, *notes]) if note not in answer],
         files=files,
@@ -71,16 +66,12 @@ def _may_claim_a_change(answer: str, situation: Situation) -> bool:
     return not content_terms(answer) <= content_terms(read)
 
 
-def _with_result(answer: str, results: Sequence[ToolResult]) -> str:
-    """Add the computed value in brackets if the answer leaves it out, as a weak model's often does."""
-    gist = results[-1].gist if results else ()
-    said = [each for each in gist if each.casefold() in answer.casefold() or _says_number(answer, each)]
-    return answer if len(said) == len(gist) else f"{answer} ({', '.join(gist)})"
-
-
-def _says_number(answer: str, value: str) -> bool:
-    is_number = re.fullmatch(r"-?[\d.]+", value) is not None
-    return is_number and len(Backing(value).lacks(answer)) < len(set(figures_in(answer)))
+def _with_whole_results(state: RunState) -> list[Message]:
+    """An answer that code gave is the result itself, of which a model is shown only a part."""
+    if not (state.results and state.reply and state.reply.generated is None):
+        return list(state.messages)
+    last = state.results[-1]
+    return [*state.messages, replace(last, text=f"{last.whole_text}\n{last.output}", error=None)]
 
 
 def _working(answer: str, results: Sequence[ToolResult]) -> list[Working]:
@@ -99,21 +90,34 @@ def _working(answer: str, results: Sequence[ToolResult]) -> list[Working]:
 
 
 def _cited(state: RunState, answer: str) -> list[Source]:
-    """The files that tools used whole, and the excerpts that hold a figure of the answer or of a call.
+    """The files that tools used whole, and the excerpts that hold the answer's figures or else its words.
 
-    Where figures do not tell, every excerpt that the model saw is named. What a model wrote never is.
+    Where neither tells, every excerpt that the model saw is named. What a model wrote never is.
     """
     situation = state.situation
     seen = [each for each in (*situation.sources, *situation.evidence.recalled) if not each.by_model]
     files = [each for each in seen if each.memory_id is None]
     said = "\n".join([answer, *(str(result.call.args) for result in situation.results)])
     figures = Backing(situation.question).lacks(said)
-    cited = [
-        source for source in files if not source.excerpt or any(map(Backing(source.excerpt).holds, figures))
-    ]
     own_words = content_terms(said) - content_terms(situation.question)
+    used = [
+        each for result in situation.results for each in result.sources if each in files and not each.excerpt
+    ]
+    with_figures = [each for each in files if any(map(Backing(each.excerpt).holds, figures))]
+    shared = {each: len(own_words & content_terms(each.excerpt)) for each in files}
+    with_words = [each for each in files if shared[each] > max(shared.values()) / 2]
+    only_shown = situation.evidence.tables if situation.has_run("table_query") else ()
+    cited = [
+        *used,
+        *(each for each in with_figures or with_words * (not used) if each.path not in only_shown),
+    ]
     memories = [each for each in seen if each.memory_id is not None]
     drawn_on = [each for each in memories if own_words & content_terms(each.excerpt)]
     # A saved turn may be only the same question, asked before.
     shown = [*(cited or files), *(drawn_on or (each for each in memories if not each.is_a_turn))]
-    return list({str(source): source for source in shown}.values())
+    by_place: dict[str, Source] = {}
+    for source in dict.fromkeys(shown):  # a long line may be several passages
+        before = by_place.get(str(source))
+        excerpt = f"{before.excerpt}\n{source.excerpt}".strip() if before else source.excerpt
+        by_place[str(source)] = replace(source, excerpt=excerpt)
+    return list(by_place.values())

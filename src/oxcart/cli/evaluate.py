@@ -21,7 +21,7 @@ def _compared(what: str) -> Any:
 
 
 def evaluate(
-    suite: Annotated[Path, typer.Argument(help="A folder with tasks.jsonl and workspace/.")],
+    suite: Annotated[Path, typer.Argument(help="A folder with tasks.jsonl, and workspace/ or folders/.")],
     model: Annotated[list[str] | None, _compared("A model.")] = None,
     profile: Annotated[list[str] | None, _compared("A profile.")] = None,
     style: Annotated[list[str] | None, _compared("A style.")] = None,
@@ -31,6 +31,7 @@ def evaluate(
     tools: Tools = None,
     max_steps: Annotated[int, typer.Option(min=1, help="The most rounds of tool calls.")] = 20,
     only: Annotated[list[str] | None, typer.Option(help="Task ids, categories or languages.")] = None,
+    first: Annotated[int | None, typer.Option(min=1, help="Only so many tasks.")] = None,
     out: Annotated[
         Path | None, typer.Option(help="Where results go.  [default: oxcart-output/eval-N]")
     ] = None,
@@ -45,7 +46,7 @@ def evaluate(
     from oxcart.evals.running import run_tasks, setups_from
     from oxcart.evals.suite import load_suite
 
-    loaded = load_suite(suite, listed(only) or ())
+    loaded = load_suite(suite, listed(only) or (), first)
     if not model and (from_environment := os.environ.get("OXCART_MODEL")):
         model = [from_environment]
     choices = {"model": model, "profile": profile, "style": style, "wording": wording, "without": without}

@@ -33,6 +33,14 @@ _DROPPED = {
     "no_answer": "That was no answer",
     "unverified_figure": "That answer had a figure that nothing backs",
 }
+_BASES = {
+    "computation": "Computed",
+    "quotation": "From the files",
+    "tool": "From a tool",
+    "memory": "From memory",
+    "conversation": "From this conversation",
+    "general knowledge": "From the model's general knowledge",
+}
 _PLAIN_PROGRESS_SECONDS = 10
 
 
@@ -149,7 +157,7 @@ class Terminal:
         answer.highlight_words(result.unverified, "yellow underline")
         self._results.print(answer, soft_wrap=True)
         sections = {
-            "Not backed by any file or tool": [", ".join(result.unverified)] if result.unverified else [],
+            "May be wrong": result.doubts or result.unverified,  # a stored run may have only these
             "Notes": result.notes,
             "Working": [
                 f"{_show_call(ToolCall(each.tool, each.args))} = {shorten(each.result)}"
@@ -158,10 +166,13 @@ class Terminal:
             "Saved": result.files,
             "Sources": [str(source) for source in result.sources],
         }
+        if result.basis in _BASES:
+            self._results.print(Text(f"({_BASES[result.basis]})", "dim"))
         for title, lines in sections.items():
             if lines:
                 body = "".join(f"\n  {printable(line)}" for line in lines)
-                self._results.print(Text.assemble((f"\n{title}:", "dim"), body), soft_wrap=True)
+                style = "yellow" if title == "May be wrong" else "dim"
+                self._results.print(Text.assemble((f"\n{title}:", style), body), soft_wrap=True)
 
     def say(self, text: str, style: str = "dim") -> None:
         self._steps.print(Text(printable(text), style), soft_wrap=True)

@@ -48,8 +48,6 @@ class RunState:
     earlier: Situation | None = None
     """The turn before."""
     evidence: Evidence | None = None
-    in_english: str | None = None
-    """The question, if it was translated."""
     shortlist: tuple[str, ...] | None = None
     """The tools that were picked for this question, if there are too many to list."""
     turn: list[Message] = field(default_factory=list)
@@ -71,10 +69,6 @@ class RunState:
     verdicts: dict[str, CallJudged] = field(default_factory=dict)
     drops: list[DropReason] = field(default_factory=list)
     """Why replies were dropped since the last one that was kept."""
-    ruled_out: set[str] = field(default_factory=set)
-    """The tools for which the model made a call up."""
-    dropped_calls: tuple[ToolCall, ...] = ()
-    """The calls of the reply that was dropped last."""
     unreadable_in_a_row: int = 0
     rounds: int = 0
     """The replies with calls so far, which `max_steps` limits."""
@@ -120,8 +114,7 @@ class RunState:
                 if evidence.changed:
                     self._forget(evidence.changed)
                 self._add(Question(self.started.prompt, evidence.text, unbacked=evidence.unbacked))
-            case QuestionTranslated(text, usage):
-                self.in_english = text
+            case QuestionTranslated(_, usage):
                 self.usage += usage
             case ToolsShortlisted(tools):
                 self.shortlist = tuple(tool.name for tool in tools)
@@ -183,7 +176,6 @@ class RunState:
         self.results_made += 1
         if result.whole_text:
             self.large_results += 1
-        self.ruled_out.clear()  # the result may be what those tools lacked
 
     def _drop_attempt(self, reason: DropReason) -> None:
         """Take back the latest reply and its results."""
@@ -194,9 +186,6 @@ class RunState:
         self.results_made -= len(self.reply_results)
         if self.reply.calls:
             self.rounds -= 1
-        self.dropped_calls = self.reply.calls
-        if reason == "made_up_call":
-            self.ruled_out |= {call.name for call in self.reply.calls}
         self.reply, self.reply_results = None, []
         self.drops.append(reason)
 
@@ -219,9 +208,7 @@ class RunState:
 
     @property
     def situation(self) -> Situation:
-        evidence = self.evidence or Evidence()
-        question = evidence.whole_question or self.started.prompt
-        return Situation(question, evidence, tuple(self.results), self.in_english or "")
+        return Situation(self.started.prompt, self.evidence or Evidence(), tuple(self.results))
 
     def as_past(self) -> Past:
         """What the next turn starts from. A call that has no result gets one that says so."""

@@ -35,6 +35,11 @@ class Working:
     """The figures in the answer that came from this call."""
 
 
+Basis = Literal[
+    "computation", "quotation", "tool", "memory", "conversation", "general knowledge", "not found"
+]
+
+
 @dataclass(frozen=True)
 class RunResult:
     status: Status
@@ -56,6 +61,10 @@ class RunResult:
     """The call that waits for approval."""
     output: Any = None
     """The answer as the agent's `output_type`. The journal keeps only `answer`, which is its JSON."""
+    basis: Basis | None = None
+    """What the answer rests on."""
+    doubts: list[str] = field(default_factory=list)
+    """Why the answer may be wrong, in plain words. Empty when nothing speaks against it."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +103,7 @@ class EvidenceGathered:
 
 @dataclass(frozen=True)
 class QuestionTranslated:
-    """Only for matching the question to tools. The model goes on from the user's own words."""
+    """Only in journals that are already stored."""
 
     text: str
     usage: Usage

@@ -15,6 +15,7 @@ class Example:
 
     question: str
     answer: str
+    """Empty if the example ends with its last call."""
     evidence: str = ""
     call: ToolCall | None = None
     result: str = ""
@@ -37,8 +38,6 @@ class Situation:
     question: str
     evidence: Evidence = field(default_factory=Evidence)
     results: tuple[ToolResult, ...] = ()
-    in_english: str = ""
-    """The model's translation of a Chinese question, where tools are described in English."""
 
     @property
     def sources(self) -> list[Source]:
@@ -57,13 +56,11 @@ class Offer:
     arguments: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Or the parameters to ask for, each with a JSON schema narrower than its own."""
     needed: bool = False
-    """The model must not answer yet: only the tools that say so stay on offer."""
+    """Only the tools that say so stay on offer. If all are read-only, the model must not answer yet."""
     in_reserve: bool = False
     """The tool is on offer only after an answer with a figure that nothing backs."""
     several: bool = False
     """One reply may call the tool several times, for a question about several things."""
-    at_least: int = 1
-    """With `several`: a reply that calls the tool must do so this many times."""
 
 
 @runtime_checkable

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from oxcart.core.errors import ErrorCode
 from oxcart.core.specs import ToolSpec
+from oxcart.core.text import is_chinese
 
 
 @dataclass(frozen=True)
@@ -62,20 +63,28 @@ class Evidence:
     missing: tuple[str, ...] = ()
     """Names in the question that match no readable file."""
     to_write: tuple[str, ...] = ()
-    """Names that the question gives to new files."""
+    """This, `found_nothing` and `whole_question` are only in journals that are already stored."""
     notes: tuple[str, ...] = ()
     looked: bool = False
     """False if evidence is switched off or there is no workspace."""
     found_nothing: bool = False
-    """The question is about the user's files, and none of them is there or matches. `text` says so."""
     whole_question: str = ""
-    """A follow-up such as "and in March?", completed with what it takes from the turn before."""
     changed: tuple[str, ...] = ()
     """The files that are no longer as an earlier turn read them."""
     recalled: tuple[Source, ...] = ()
     """The memories in `text`."""
     unbacked: tuple[str, ...] = ()
     """The parts of `text` that a model wrote."""
+    tables: tuple[str, ...] = ()
+    """The files whose columns are in view."""
+    names: tuple[str, ...] = ()
+    """Those tables and their columns, as SQL writes them."""
+    values: tuple[str, ...] = ()
+    """The cells of those tables that the question spells out."""
+    alike: tuple[str, ...] = ()
+    """Other files with the same columns as one of those."""
+    weights: dict[str, float] = field(default_factory=dict)
+    """For each of the question's words, how rare it is in the folder, if that was searched."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +109,8 @@ class Generated:
     tokens: tuple[int, ...] = ()
     writer: str = ""
     """The model and dialect for which the tokens hold."""
+    likelihood: float | None = None
+    """The probability that the model gave to all but its first token, which only picks the kind of reply."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +126,8 @@ class Question:
     @property
     def labelled(self) -> str:
         # The question comes last, where a small model attends to it best.
-        return f"{self.evidence}\n\nQuestion: {self.text}".lstrip()
+        label = "问题：" if is_chinese(self.text) else "Question: "
+        return f"{self.evidence}\n\n{label}{self.text}".lstrip()
 
     @property
     def in_full(self) -> str:

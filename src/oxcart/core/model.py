@@ -40,8 +40,6 @@ class Request:
     offers: Mapping[str, Offer] = field(default_factory=dict)
     """The tools that may be called now. This narrows the grammar and never changes the prompt."""
     may_answer: bool = True
-    only_answer: str | None = None
-    """The one answer that can be right, for a model that would sooner make one up."""
     attempt: int = 0
     """How many replies to these same messages were dropped."""
     parallel: bool = True
@@ -50,6 +48,8 @@ class Request:
     form: Form | None = None
     most_tokens: int | None = None
     """For a reply that must be shorter than the profile allows."""
+    lasting: str = ""
+    """A start of the first question's evidence that other questions are likely to share."""
 
 
 @runtime_checkable
@@ -76,7 +76,6 @@ class Sampling:
     temperature: float = 0.0
     top_p: float = 1.0
     top_k: int = 0
-    presence_penalty: float = 0.0
     seed: int | None = None
 
 
@@ -104,6 +103,8 @@ class Completion:
     """Texts that end the reply, and are its last part."""
     slot: int | None = None
     """Which slot to use, on an engine that serves several replies at once."""
+    lasting_length: int = 0
+    """How much of the prompt, beyond the prefix, other questions on the same files are likely to share."""
 
     @property
     def is_bound_throughout(self) -> bool:
@@ -117,6 +118,8 @@ class Completed:
     """Without the token that ended the reply."""
     cut_off: bool
     usage: Usage
+    likelihood: float | None = None
+    """The probability that the model gave to the whole reply, if the engine tells."""
 
 
 class Engine(Protocol):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from oxcart.core.grammar import Grammar, literal, one_of
+from oxcart.core.grammar import Grammar, one_of
 from oxcart.core.guidance import Example
 from oxcart.core.messages import Hint, Message, Question, Reply, ToolCall, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
@@ -106,6 +106,8 @@ class Dialect:
         rounds = [example.steps] if example.at_once and self.parallel else [[each] for each in example.steps]
         for steps in rounds:
             turns.append(Turn("assistant", self.write(Reply(calls=tuple(call for call, _ in steps)), tools)))
+            if not example.answer and steps is rounds[-1]:
+                return turns
             turns += self.turns([ToolResult(call, result) for call, result in steps])
         return [*turns, Turn("assistant", self.write(Reply(example.answer), tools))]
 
@@ -132,8 +134,7 @@ def offered(request: Request) -> list[ToolSpec]:
     return [tool for tool in request.preamble.tools if tool.name in request.offers]
 
 
-def answer_text(request: Request) -> Grammar:
-    return literal(request.only_answer) if request.only_answer else Grammar(r"[^ \t\r\n] [^\x00]*")
+ANSWER_TEXT = Grammar(r"[^ \t\r\n] [^\x00]*")
 
 
 def whole_reply(request: Request, calls: Sequence[Grammar], answer: Grammar) -> Constraint:

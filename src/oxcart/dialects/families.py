@@ -1,12 +1,13 @@
 """Which dialect and frame go with which model."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from oxcart.core.errors import InputError
 from oxcart.dialects import templates
 from oxcart.dialects.base import Dialect
 from oxcart.dialects.guided import Guided
-from oxcart.dialects.tagged import Glm46, Hermes, Qwen35, SmolLM2
+from oxcart.dialects.tagged import Glm46, Hermes, Qwen35, SmolLM2, SmolLM3
 from oxcart.dialects.templates import ChatTemplate
 from oxcart.dialects.textual import PromptJson, React, StructuredChat
 from oxcart.dialects.untagged import ChatGlm3, Glm4, Llama3, Mistral
@@ -18,15 +19,19 @@ class Family:
     template: ChatTemplate
     signs: tuple[str, ...]
     """A model is of this family if the source of its chat template holds all of these."""
-    needs_guidance: bool = False
+    guided: Literal["always", "for built-in tools", "never"] = "never"
     varies: bool = False
     """Its releases differ in their frames, so a server that has the model's own template does better."""
 
 
-SMOLLM2 = Family(SmolLM2(), templates.CHATML, ("<|im_start|>", "named SmolLM, trained"), needs_guidance=True)
-QWEN35 = Family(Qwen35(), templates.QWEN3, ("<|im_start|>", "<function=", "<think>"))
+SMOLLM2 = Family(SmolLM2(), templates.CHATML, ("<|im_start|>", "named SmolLM, trained"), guided="always")
+SMOLLM3 = Family(SmolLM3(), templates.SMOLLM3, ("<|im_start|>", "Reasoning Mode:"), guided="always")
+QWEN35 = Family(
+    Qwen35(), templates.QWEN3, ("<|im_start|>", "<function=", "<think>"), guided="for built-in tools"
+)
 _FAMILIES = (
     QWEN35,
+    SMOLLM3,
     Family(Qwen35(), templates.CHATML, ("<|im_start|>", "<function=")),
     Family(Hermes(), templates.CHATML, ("<|im_start|>", "<tool_call>"), varies=True),
     Family(Hermes(), templates.QWEN3, ("<|im_start|>", "<tool_call>", "<tool_response>", "enable_thinking")),
@@ -67,6 +72,6 @@ def recognise(identity: str, template_source: str) -> Family | None:
     if "smollm2" in identity:
         return SMOLLM2
     if "smollm3" in identity:
-        return None
+        return SMOLLM3
     fitting = [family for family in _FAMILIES if all(sign in template_source for sign in family.signs)]
     return next((family for family in fitting if not family.varies), next(iter(fitting), None))

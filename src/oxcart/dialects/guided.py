@@ -16,11 +16,14 @@ from oxcart.core.literals import Malformed, Scanner, read_literal
 from oxcart.core.messages import Hint, Question, Reply, ToolCall, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
 from oxcart.core.specs import ToolSpec
-from oxcart.dialects.base import Dialect, answer_text, offered, to_json, whole_reply
+from oxcart.core.text import is_chinese
+from oxcart.dialects.base import ANSWER_TEXT, Dialect, offered, to_json, whole_reply
 from oxcart.dialects.json_grammar import comma_list, json_value, listed_values
 from oxcart.dialects.templates import Piece
 
 ANSWER = "Answer:"
+_IN_CHINESE = "Answer in Chinese:"
+"""Or a small model often goes on in English. It starts alike, so the choice of a call or an answer stays."""
 _CALL = re.compile(r"([\w.-]+)\((.*)\)", re.DOTALL)
 _MOST_CALLS = 8
 _PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
@@ -46,7 +49,7 @@ class Guided(Dialect):
 
     def write(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[Piece]:
         lines = (_write_call(call, tools, alone=len(reply.calls) == 1) for call in reply.calls)
-        return ["\n".join(lines) or f"{ANSWER} {reply.text}"]
+        return ["\n".join(lines) or _label_for(reply.text) + reply.text]
 
     def constraint(self, request: Request) -> Constraint:
         calls = []
@@ -55,14 +58,15 @@ class Guided(Dialect):
             call = f"{tool.name}(" + _arguments_grammar(tool, offer) + ")"
             if offer.several and request.parallel:
                 call = one_of([call])
-                call += repeat("\n" + call, min(offer.at_least, _MOST_CALLS) - 1, _MOST_CALLS - 1)
+                call += repeat("\n" + call, 0, _MOST_CALLS - 1)
             calls.append(call)
-        return whole_reply(request, calls, f"{ANSWER} " + answer_text(request))
+        asked = [each.text for each in request.messages if isinstance(each, Question)]
+        return whole_reply(request, calls, _label_for("".join(asked[-1:])) + ANSWER_TEXT)
 
     def parse(self, text: str, tools: Sequence[ToolSpec], *, thinking: bool = False) -> Reply:
         text = (text.partition("</think>")[2] if thinking else text).strip()
-        if text.startswith(ANSWER):
-            return Reply(text.removeprefix(ANSWER).strip())
+        if text.startswith((ANSWER, _IN_CHINESE)):
+            return Reply(self.visible(text))
         written, invented, _ = text.partition(")\nResult:")
         if invented:  # the model went on to make up its call's result
             written += ")"
@@ -83,7 +87,12 @@ class Guided(Dialect):
         return Reply(calls=tuple(read), overran=bool(invented))
 
     def visible(self, text: str) -> str:
-        return text.removeprefix(ANSWER).strip() if text.startswith(ANSWER) else ""
+        labels = [label for label in (ANSWER, _IN_CHINESE) if text.startswith(label)]
+        return text.removeprefix(labels[0]).strip() if labels else ""
+
+
+def _label_for(text: str) -> str:
+    return f"{_IN_CHINESE if is_chinese(text) else ANSWER} "
 
 
 def _bare_parameter(tool: ToolSpec) -> str | None:

@@ -7,7 +7,7 @@ from oxcart.core.grammar import Grammar
 from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
 from oxcart.core.specs import ToolSpec
-from oxcart.dialects.base import answer_text, offered, whole_reply
+from oxcart.dialects.base import ANSWER_TEXT, offered, whole_reply
 from oxcart.dialects.reading.actions import label
 from oxcart.dialects.templates import Piece
 from oxcart.dialects.textual import A_THOUGHT, React, Taught, thought_of
@@ -55,7 +55,7 @@ class SelfAsk(Taught):
         if not request.guided:
             return None
         asking = ["Follow up: " + Grammar(r"[^\n]{1,200}")] if request.offers else []
-        return whole_reply(request, asking, "So the final answer is: " + answer_text(request))
+        return whole_reply(request, asking, "So the final answer is: " + ANSWER_TEXT)
 
     def visible(self, text: str) -> str:
         concluded = None if _FOLLOW_UP.search(text) else _CONCLUSION.search(text)

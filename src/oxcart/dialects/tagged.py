@@ -128,6 +128,30 @@ class SmolLM2(Hermes):
         return Constraint(calls.to_gbnf(), trigger=CALL.text)
 
 
+class SmolLM3(Hermes):
+    """Results are plain user turns."""
+
+    name = "smollm3"
+    # The model was trained on exactly these words; they come from its chat template (Apache-2.0).
+    _how = (
+        "For each function call, return a json object with function name and arguments within"
+        ' <tool_call></tool_call> XML tags:\n<tool_call>\n{"name": <function-name>, "arguments":'
+        " <args-json-object>}\n</tool_call>"
+    )
+
+    def system(self, preamble: Preamble) -> Sequence[Piece]:
+        schemas = "".join(f"{to_json(tool.to_openai())}\n" for tool in preamble.tools)
+        listing = (
+            "### Tools\n\nYou may call one or more functions to assist with the user query.\nYou are provided"
+            f" with function signatures within <tools></tools> XML tags:\n\n<tools>\n{schemas}</tools>\n\n"
+        )
+        tools = [listing, *markup(self._how)] if preamble.tools else []
+        return joined([[preamble.instructions.strip()], tools], "\n\n")
+
+    def result(self, message: ToolResult | Hint) -> Sequence[Piece]:
+        return [message.text.strip()]
+
+
 class Glm46(Hermes):
     name = "glm4.6"
     markers = (CALL.text, CALL_END.text, "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>")

@@ -56,6 +56,8 @@ class ChatTemplate:
     start: str = ""
     thinking: tuple[str, str] | None = None
     """For a model that can think: how a reply opens with thinking on, and with it off."""
+    when_thinking: "ChatTemplate | None" = None
+    """For a model whose every turn is framed otherwise with thinking on."""
 
     def frame(self, turns: Sequence[Turn]) -> list[Piece]:
         pieces: list[Piece] = []
@@ -79,6 +81,18 @@ def _alike(before: str, after: str, *extra_roles: str) -> dict[str, tuple[str, s
 
 CHATML = ChatTemplate(_alike("<|im_start|>{}\n", "<|im_end|>\n"))
 QWEN3 = replace(CHATML, thinking=("<think>\n", "<think>\n\n</think>\n\n"))
+# SmolLM3's own template also gives today's date, which would spoil a saved prefix.
+SMOLLM3 = ChatTemplate(
+    {
+        **CHATML.roles,
+        "system": ("<|im_start|>system\nReasoning Mode: /no_think\n\n", "<|im_end|>\n"),
+        "assistant": ("<|im_start|>assistant\n<think>\n\n</think>\n", "<|im_end|>\n"),
+    },
+    when_thinking=ChatTemplate(
+        {**CHATML.roles, "system": ("<|im_start|>system\nReasoning Mode: /think\n\n", "<|im_end|>\n")},
+        thinking=QWEN3.thinking,
+    ),
+)
 LLAMA3 = ChatTemplate(
     _alike("<|start_header_id|>{}<|end_header_id|>\n\n", "<|eot_id|>", "ipython"), "<|begin_of_text|>"
 )

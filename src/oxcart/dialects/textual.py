@@ -9,12 +9,13 @@ from oxcart.core.literals import Malformed, read_literal
 from oxcart.core.messages import Hint, Question, Reply, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
 from oxcart.core.specs import ToolSpec
-from oxcart.dialects.base import Dialect, answer_text, call_as_json, offered, to_json, whole_reply
+from oxcart.dialects.base import ANSWER_TEXT, Dialect, call_as_json, offered, to_json, whole_reply
 from oxcart.dialects.json_grammar import json_arguments, json_value
 from oxcart.dialects.reading.actions import FINAL, THOUGHT
 from oxcart.dialects.templates import Piece
 
 A_THOUGHT = optional("Thought: " + Grammar(r"[^\n]{1,200}") + "\n")
+_A_STRING = json_value({"type": "string"})
 
 
 class Taught(Dialect):
@@ -68,7 +69,7 @@ class React(Taught):
             + json_arguments(tool, request.offers[tool.name])
             for tool in offered(request)
         ]
-        return whole_reply(request, calls, A_THOUGHT + "Final Answer: " + answer_text(request))
+        return whole_reply(request, calls, A_THOUGHT + "Final Answer: " + ANSWER_TEXT)
 
     def visible(self, text: str) -> str:
         final = None if "Action" in text else re.search(FINAL, text)
@@ -103,7 +104,7 @@ class StructuredChat(React):
         calls = [
             action(each.name, json_arguments(each, request.offers[each.name])) for each in offered(request)
         ]
-        return whole_reply(request, calls, action("Final Answer", _answer_string(request)))
+        return whole_reply(request, calls, action("Final Answer", _A_STRING))
 
 
 class PromptJson(Taught):
@@ -133,7 +134,7 @@ class PromptJson(Taught):
             f'{{"name": "{tool.name}", "args": ' + json_arguments(tool, request.offers[tool.name]) + "}"
             for tool in offered(request)
         ]
-        answer = '{"content": ' + _answer_string(request) + ', "tool_calls": []}'
+        answer = '{"content": ' + _A_STRING + ', "tool_calls": []}'
         if not choices:
             return whole_reply(request, [], answer)
         calls = separated(one_of(choices), ", ", 4) if request.parallel else one_of(choices)
@@ -141,7 +142,3 @@ class PromptJson(Taught):
 
     def visible(self, text: str) -> str:
         return ""
-
-
-def _answer_string(request: Request) -> Grammar:
-    return json_value({"const": request.only_answer} if request.only_answer else {"type": "string"})

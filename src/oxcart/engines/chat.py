@@ -20,7 +20,7 @@ from oxcart.engines.chat_gauge import Gauge
 from oxcart.engines.chat_messages import in_dialect, with_native_calls
 from oxcart.engines.chat_stream import ChatStream
 from oxcart.engines.http import Refused
-from oxcart.engines.replies import VisibleText, reader_for
+from oxcart.engines.replies import VisibleText, is_looping, reader_for
 from oxcart.engines.servers import Server
 
 _OPTIONAL = (
@@ -137,6 +137,9 @@ class ChatModel:
                         f"The reply of {self._server.client.where} is not a chat completion."
                     ) from None
                 yield from shown.up_to(stream.text)
+                if is_looping(stream.text) or is_looping(stream.thought):
+                    stream.finish_reason = "length"
+                    return stream
                 if budget and not stream.finish_reason and estimate_tokens(_thought_in(stream)) > budget:
                     return stream
         if stream.finish_reason is None:

@@ -7,10 +7,9 @@ from array import array
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, Notice
@@ -19,11 +18,8 @@ from oxcart.engines.http import Unreachable
 from oxcart.engines.lending import BorrowedProcess, Loan
 from oxcart.engines.llama import LlamaEngine
 from oxcart.engines.llama_process import LlamaProcess
-from oxcart.engines.prefix_cache import PrefixCache
+from oxcart.engines.prefix_cache import FROM_FILES, PrefixCache
 from oxcart.engines.slots import Slot, Slots
-
-if TYPE_CHECKING:
-    from oxcart.engines.forcing import Forcing
 
 _STATE_HEADER_BYTES = 1024
 _WORTH_SAVING = 16
@@ -71,13 +67,9 @@ class EmbeddedEngine(LlamaEngine):
     def complete(self, completion: Completion) -> Generator[Live, None, Completed]:
         with self._slots.taken() as slot, self._alive():
             started = time.perf_counter()
-            freshly_read = 0
-            if not self._holds_prefix(slot, completion):
-                slot.last_prompt = ()
-                with self._loading_prefix:
-                    freshly_read = yield from self._load_prefix(slot.number, completion)
+            freshly_read = yield from self._load_start(slot, completion)
             slot.last_prompt = completion.prompt
-            completed = yield from self._write(replace(completion, slot=slot.number))
+            completed = yield from self._generate(replace(completion, slot=slot.number), "Reading")
             usage = replace(
                 completed.usage,
                 cached_tokens=max(0, completed.usage.cached_tokens - freshly_read),
@@ -85,43 +77,39 @@ class EmbeddedEngine(LlamaEngine):
             )
             return replace(completed, usage=usage)
 
-    def _write(self, completion: Completion) -> Generator[Live, None, Completed]:
-        by_server = self._generate(completion, "Reading")
-        if completion.constraint and self._can_force(completion):
-            return self._forcing.complete(completion, completion.constraint, by_server)
-        return by_server
-
-    def _can_force(self, completion: Completion) -> bool:
-        model = self._process.model
-        # Each request would draw from a seed anew, and look for a stop text only in its own token.
-        is_plain = not (completion.sampling.temperature or completion.stop or completion.markers)
-        return is_plain and completion.is_bound_throughout and model.byte_level and not model.recurrent
-
-    @cached_property
-    def _forcing(self) -> "Forcing":
-        from oxcart.engines.forcing import Forcing  # llguidance is slow to import
-
-        return Forcing(self, self._process.model)
-
-    def _holds_prefix(self, slot: Slot, completion: Completion) -> bool:
-        # Recurrent layers cannot be rewound, so such a model needs the saved state for any new start.
-        length = len(slot.last_prompt) if self._process.model.recurrent else completion.prefix_length
-        return bool(slot.last_prompt) and slot.last_prompt[:length] == completion.prompt[:length]
-
-    def _load_prefix(self, slot: int, completion: Completion) -> Generator[Live, None, int]:
-        """Bring the slot to the prefix's end, and return how many tokens it had to read for that."""
-        prefix = completion.prompt[: completion.prefix_length]
-        if len(prefix) < _WORTH_SAVING:
+    def _load_start(self, slot: Slot, completion: Completion) -> Generator[Live, None, int]:
+        """Bring the slot to the end of the prefix, or of what lasts after it. Returns the tokens read."""
+        prompt, is_recurrent = completion.prompt, self._process.model.recurrent
+        starts = {"": prompt[: completion.prefix_length]}
+        if completion.lasting_length >= _WORTH_SAVING:
+            starts[FROM_FILES] = prompt[: completion.prefix_length + completion.lasting_length]
+        held, slot.last_prompt = slot.last_prompt, ()
+        # Recurrent layers cannot be rewound, so such a model needs a saved state for any new start.
+        if is_recurrent and held != prompt[: len(held)]:
+            held = ()
+        unread: list[tuple[str, tuple[int, ...]]] = []
+        wanted = [
+            each
+            for each in starts.items()
+            if len(each[1]) >= _WORTH_SAVING and held[: len(each[1])] != each[1]
+        ]
+        if not wanted:
             return 0
-        process = self._process
-        identity = (self.fingerprint, version("xllamacpp"), process.context_size, process.slots, prefix)
-        key = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
-        entry = self._cache.find(key)
-        if entry and self._restore(slot, entry):
-            return 0
-        read = yield from self._generate(
-            Completion(prefix, len(prefix), 0, slot=slot), "Reading the instructions (once)"
-        )
+        process, read = self._process, 0
+        setup = (self.fingerprint, version("xllamacpp"), process.context_size, process.slots)
+        with self._loading_prefix:
+            for kind, start in reversed(wanted):
+                key = kind + hashlib.sha256(repr((*setup, start)).encode()).hexdigest()[:32]
+                if (entry := self._cache.find(key)) and self._restore(slot.number, entry):
+                    break
+                unread.insert(0, (key, start))
+            for key, start in unread:
+                read += yield from self._read_and_save(slot.number, key, start)
+        return read
+
+    def _read_and_save(self, slot: int, key: str, start: tuple[int, ...]) -> Generator[Live, None, int]:
+        label = "Reading the columns" if key.startswith(FROM_FILES) else "Reading the instructions (once)"
+        read = yield from self._generate(Completion(start, len(start), 0, slot=slot), label)
         try:
             self._cache.add(key, partial(self._save, slot))
         except (OSError, EngineError):

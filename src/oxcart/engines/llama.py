@@ -1,5 +1,6 @@
 """llama.cpp's server at token level, whether Oxcart started it or the user did."""
 
+import math
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any
@@ -44,6 +45,7 @@ class LlamaEngine:
         text = ""
         tokens: list[int] = []
         counted = 0
+        chances: list[float] = []
         in_doubt = False  # whether `tokens` may differ from those that the engine generated
         with closing(self.client.stream("/completion", request_body(completion))) as chunks:
             for chunk in filter(lambda chunk: chunk is not DONE, chunks):
@@ -54,12 +56,19 @@ class LlamaEngine:
                         tokens[:-1] = self._tokens_after(completion) or tokens[:-1]
                     written = tuple(tokens[:-1] if chunk["stop_type"] == "eos" else tokens)
                     cut_off = chunk["stop_type"] not in ("eos", "word")
-                    return Completed(text + chunk["stopping_word"], written, cut_off, _usage(chunk))
+                    return Completed(
+                        text + chunk["stopping_word"],
+                        written,
+                        cut_off,
+                        _usage(chunk),
+                        math.exp(sum(chances[1:])) if chances else None,
+                    )
                 else:
                     tokens += self._tokens_of(chunk, chunk["tokens_predicted"] - counted)
                     counted = chunk["tokens_predicted"]
                     in_doubt |= len(tokens) != counted or "\ufffd" in chunk["content"]
                     text += chunk["content"]
+                    chances += [each["logprob"] for each in chunk.get("completion_probabilities", ())]
                     if completion.max_tokens:
                         yield TextDelta(chunk["content"])
         raise self.client.broke_off()
@@ -91,7 +100,7 @@ def request_body(completion: Completion) -> dict[str, Any]:
         "top_p": sampling.top_p,
         "top_k": sampling.top_k,
         "min_p": 0.0,
-        "presence_penalty": sampling.presence_penalty,
+        "n_probs": 1 if completion.is_bound_throughout else 0,
         "seed": -1 if sampling.seed is None else sampling.seed,
         "logit_bias": [[token, False] for token in completion.banned],
         "preserved_tokens": completion.markers,

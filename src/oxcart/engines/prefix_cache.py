@@ -10,6 +10,9 @@ from pathlib import Path
 from oxcart.system.storage import private_folder
 
 DEFAULT_LIMIT = 2_000_000_000
+FOLDER = "prefixes"
+FROM_FILES = "files-"
+"""Starts the key of an entry that holds text from the user's files."""
 _ABANDONED_SECONDS = 3600
 
 
@@ -60,6 +63,11 @@ class PrefixCache:
             total += entry.stat().st_size
             if total > self._limit:
                 entry.unlink()
+
+
+def drop_text_from_files(home: Path) -> None:
+    for entry in (home / FOLDER).glob(f"{FROM_FILES}*.kv"):
+        entry.unlink(missing_ok=True)
 
 
 def _entry_name(key: str, file: Path) -> str:

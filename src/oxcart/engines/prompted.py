@@ -8,14 +8,15 @@ from itertools import groupby
 
 from oxcart.core.errors import ContextOverflow
 from oxcart.core.events import Live, ModelReplied, TextDelta
-from oxcart.core.messages import Generated, Message, Reply
+from oxcart.core.messages import Generated, Message, Question, Reply, Usage
 from oxcart.core.model import Completed, Completion, Constraint, Engine, Preamble, Request
 from oxcart.core.profile import Profile
 from oxcart.core.specs import ToolSpec
+from oxcart.core.text import common_prefix_length
 from oxcart.dialects.base import Dialect
 from oxcart.dialects.json_grammar import json_value
 from oxcart.dialects.templates import ChatTemplate, Marker, Piece, markup, plain, split_markers
-from oxcart.engines.replies import VisibleText, as_generated, reader_for
+from oxcart.engines.replies import VisibleText, as_generated, is_looping, reader_for
 
 _SHORTEST_REPLY = 32
 _LONGEST_TOKEN = 64
@@ -28,7 +29,7 @@ class PromptedModel:
     def __init__(self, engine: Engine, dialect: Dialect, template: ChatTemplate, profile: Profile) -> None:
         self._engine = engine
         self._dialect = dialect
-        self._template = template
+        self._template = template = (profile.thinking and template.when_thinking) or template
         self._profile = profile
         self._thinks = bool(profile.thinking and template.thinking)
         self.window = min(engine.context_size, profile.context_budget or engine.context_size)
@@ -74,7 +75,7 @@ class PromptedModel:
         reply = replace(
             reply,
             cut_off=completed.cut_off,
-            generated=Generated(text, tokens, self._writer),
+            generated=Generated(text, tokens, self._writer, completed.likelihood),
         )
         yield from shown.rest_of(reply)
         return ModelReplied(reply, completed.usage)
@@ -110,7 +111,15 @@ class PromptedModel:
             banned=tuple(tokens[0] for tokens in banned if len(tokens) == 1),
             markers=(*dialect.markers, *([_THOUGHT_END] if template.thinking else [])),
             stop=tuple(dialect.stop),
+            lasting_length=self._lasting_length(request, prompt[prefix_length:]),
         )
+
+    def _lasting_length(self, request: Request, history: Sequence[int]) -> int:
+        if not request.lasting:
+            return 0
+        alone = self._history(replace(request, messages=(Question("", request.lasting),)))
+        # Its last token may merge with what follows it.
+        return min(common_prefix_length(alone, history), len(self._encode([request.lasting])))
 
     def _constraint(self, request: Request) -> Constraint | None:
         form = request.form
@@ -169,6 +178,7 @@ class PromptedModel:
     def _stream(
         self, completion: Completion, shown: VisibleText, written: str = ""
     ) -> Generator[Live, None, Completed]:
+        start = len(written)
         with closing(self._engine.complete(completion)) as events:
             while True:
                 try:
@@ -179,6 +189,11 @@ class PromptedModel:
                 if isinstance(event, TextDelta):
                     written += event.text
                     yield from shown.up_to(written)
+                    if is_looping(written):
+                        tokens = self._tokens_of(written[start:], completion.markers)
+                        return Completed(
+                            written[start:], tokens, True, Usage(1, len(completion.prompt), 0, len(tokens))
+                        )
                 else:
                     yield event
 

@@ -8,6 +8,15 @@ from oxcart.core.model import Request
 from oxcart.dialects.base import Dialect, after_thinking
 
 _PLAIN = Dialect()
+_LOOPED_CHARS, _LONGEST_LOOP = 1200, 300
+
+
+def is_looping(text: str) -> bool:
+    """Whether a reply has ended in the same words, over and over, for longer than anyone would ask for."""
+    if len(text) < _LOOPED_CHARS:
+        return False
+    end = text[-_LOOPED_CHARS:]
+    return end.find(end[:-_LONGEST_LOOP], 1) > 0
 
 
 def reader_for(request: Request, dialect: Dialect | None) -> Dialect:

@@ -103,7 +103,10 @@ def _chart(
 
 def _failure(outcome: Outcome) -> str:
     steps = [("expected", json.dumps(outcome.expected, ensure_ascii=False)), *outcome.trace]
-    steps += [("answer", outcome.answer), ("unverified", ", ".join(outcome.unverified) or "nothing")]
+    steps += [
+        ("answer", outcome.answer),
+        ("doubts", "\n".join(outcome.doubts or outcome.unverified) or "none"),
+    ]
     rows = ([escape(kind), f"<pre>{escape(text)}</pre>"] for kind, text in steps)
     heading = f"<b>{escape(outcome.id)}</b> ({escape(outcome.setup)}) {escape(outcome.prompt)}"
     return f"<details><summary>{heading}</summary>{_table([], rows)}</details>"

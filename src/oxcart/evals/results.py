@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -36,6 +36,14 @@ class Outcome:
     run_id: str
     trace: list[tuple[str, str]]
     """Each step's kind and text."""
+    doubts: list[str] = field(default_factory=list)
+    not_found: bool = False
+    """The answer says that the files do not tell."""
+
+    @property
+    def is_flagged(self) -> bool:
+        is_given_up = self.not_found and not self.expected.get("absent")
+        return bool(self.status != "success" or self.unverified or self.doubts or is_given_up)
 
     @property
     def tokens_read(self) -> int:
@@ -80,7 +88,7 @@ class Summary:
     by_category: dict[str, tuple[int, int]]
     """Right, and total."""
     wrong_unflagged: int
-    """Wrong, yet a success with nothing in `unverified`."""
+    """Wrong, yet a success with no doubt, and no word that nothing was found."""
     right_flagged: int
     mean_tokens_read: float
     mean_tokens_written: float
@@ -105,10 +113,8 @@ def _summary(setup: str, outcomes: Sequence[Outcome]) -> Summary:
         right=right,
         total=len(outcomes),
         by_category={category: (rights[category], total) for category, total in totals.items()},
-        wrong_unflagged=sum(
-            not (each.right or each.unverified) and each.status == "success" for each in outcomes
-        ),
-        right_flagged=sum(each.right and bool(each.unverified) for each in outcomes),
+        wrong_unflagged=sum(not (each.right or each.is_flagged) for each in outcomes),
+        right_flagged=sum(each.right and each.is_flagged for each in outcomes),
         mean_tokens_read=round(mean(each.tokens_read for each in outcomes), 1),
         mean_tokens_written=round(mean(each.usage.completion_tokens for each in outcomes), 1),
         mean_model_calls=round(mean(each.usage.model_calls for each in outcomes), 2),

@@ -10,6 +10,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from oxcart.answering.messages import says_not_found
 from oxcart.api import Agent
 from oxcart.core import events
 from oxcart.core.errors import EngineError
@@ -52,7 +53,7 @@ def run_tasks(suite: Suite, tasks: Sequence[Task], setup: Setup) -> Iterator[Out
                     yield from _passed_on(event)
             for number, task in enumerate(tasks):
                 yield Progress(f"{setup.name}: {task.id}", number, len(tasks))
-                suite.copy_workspace(workspace)
+                suite.copy_files(task, workspace)
                 shutil.rmtree(output, ignore_errors=True)
                 yield _attempt(agent, task, setup, output)
 
@@ -79,7 +80,7 @@ def _attempt(agent: Agent, task: Task, setup: Setup, output: Path) -> Outcome:
         lang=task.lang,
         prompt=task.prompt,
         expected=task.check.model_dump(exclude_unset=True),
-        right=task.check.passes(result.answer, output),
+        right=task.check.passes(result.answer, output, task.prompt, not_found=says_not_found(result)),
         status=result.status,
         answer=result.answer,
         unverified=result.unverified,
@@ -87,4 +88,6 @@ def _attempt(agent: Agent, task: Task, setup: Setup, output: Path) -> Outcome:
         seconds=round(seconds, 3),
         run_id=result.run_id,
         trace=[step for step in map(step_of, [*seen, last]) if step],
+        doubts=result.doubts,
+        not_found=says_not_found(result),
     )

@@ -1,4 +1,4 @@
-"""A suite: `tasks.jsonl`, and the `workspace` folder that the tasks are about."""
+"""A suite: `tasks.jsonl`, and the files that the tasks are about, in `workspace` or in `folders`."""
 
 import hashlib
 import shutil
@@ -22,6 +22,8 @@ class Task(BaseModel):
     check: Check
     category: str = "other"
     lang: str = ""
+    folder: str | None = Field(None, exclude_if=lambda each: each is None)
+    """Its files, under `folders`. Without one it has the suite's `workspace`."""
 
     @property
     def digest(self) -> str:
@@ -34,11 +36,11 @@ class Suite:
     folder: Path
     tasks: tuple[Task, ...]
 
-    def copy_workspace(self, target: Path) -> None:
+    def copy_files(self, task: Task, target: Path) -> None:
         """Afresh, and writable even if the suite is not, so that the copy can be removed."""
         shutil.rmtree(target, ignore_errors=True)
         target.mkdir()
-        source = self.folder / "workspace"
+        source = self.folder / "folders" / task.folder if task.folder else self.folder / "workspace"
         for path in sorted(source.rglob("*")):
             copy = target / path.relative_to(source)
             if path.is_dir():
@@ -47,8 +49,8 @@ class Suite:
                 shutil.copyfile(path, copy)
 
 
-def load_suite(path: Path, only: Sequence[str] = ()) -> Suite:
-    """`only` keeps the tasks whose id, category or language it names."""
+def load_suite(path: Path, only: Sequence[str] = (), first: int | None = None) -> Suite:
+    """`only` keeps the tasks whose id, category or language it names, and `first` so many of those."""
     file = path if path.is_file() else path / "tasks.jsonl"
     try:
         lines = decode(file.read_bytes(), str(file)).text.split("\n")
@@ -70,10 +72,16 @@ def load_suite(path: Path, only: Sequence[str] = ()) -> Suite:
             continue
         if tasks.setdefault(task.id, task) is not task:
             problems.append(f"line {number}: the id {task.id} is used twice")
+        if task.folder and not _is_within(file.parent / "folders", task.folder):
+            problems.append(f"line {number}: there is no folder {task.folder} in {file.parent / 'folders'}")
     if problems:
         more = f"; and {len(problems) - 5} more" if len(problems) > 5 else ""
         raise InputError(f"In {file}, {'; '.join(problems[:5])}{more}.")
     chosen = [task for task in tasks.values() if not only or {task.id, task.category, task.lang} & set(only)]
     if not chosen:
         raise InputError(f"{file} has no task that --only names." if tasks else f"{file} has no tasks.")
-    return Suite(file.parent, tuple(chosen))
+    return Suite(file.parent, tuple(chosen[:first]))
+
+
+def _is_within(parent: Path, name: str) -> bool:
+    return (parent / name).is_dir() and (parent / name).resolve().is_relative_to(parent.resolve())

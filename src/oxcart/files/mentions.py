@@ -26,20 +26,6 @@ _MAKE_IN_CHINESE = (
 _CHINESE_LEAD_IN = re.compile(
     rf"^[{HAN}]*(?:{_MAKE_IN_CHINESE}|看一?下|看看|根据|打开|读取|把|[{HAN}](?=[A-Za-z]{{3}}))(?=[^.])"
 )
-_OPENING_QUOTE = r"[\s\"'`“‘《「:：]*$"
-_ASKS_TO_WRITE = re.compile(
-    r"(?:\b(?:save|write|export|convert|turn|put|store|make|create|generate|produce)\b(?! (?:up|of)\b)"
-    r"(?:[^?]{0,200}(?<!according)\s(?:as|to|into|called|named|(?:the|file) ?name))?"
-    r"(?: me)?(?: an?| the)?(?: new)?"
-    rf"(?:(?: \w+)? file)?|\b(?:call|name) it|{_MAKE_IN_CHINESE}){_OPENING_QUOTE}",
-    re.IGNORECASE,
-)
-_WISHES_FOR = re.compile(
-    r"(?:\b(?:as|in|into|need|want|like|me) an? (?:(?:\w+ ){1,3}(?:called|named))?"
-    rf"|(?<!same )(?<!such )(?<!well )\bas){_OPENING_QUOTE}",
-    re.IGNORECASE,
-)
-"""These words ask for a new file only in a message that names one to make it from."""
 
 
 @dataclass
@@ -47,7 +33,6 @@ class Named:
     found: list[File] = field(default_factory=list)
     missing: dict[str, ToolError] = field(default_factory=dict)
     """Each name that leads to no file, with the reason."""
-    to_write: list[str] = field(default_factory=list)
 
 
 def named_files(text: str, workspace: Workspace) -> Named:
@@ -56,32 +41,19 @@ def named_files(text: str, workspace: Workspace) -> Named:
     candidates = [name for name in _NAME.finditer(text) if not name[0].startswith("//")][:_MOST_NAMES]
     listing = workspace.listing() if candidates else Listing()
     files = [*listing.searched, *listing.ignored, *listing.outputs]
-    wished_for: list[str] = []
     for candidate in candidates:
         is_document = candidate[1].lower() in (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES)
         name = _listed_name_ending(text[: candidate.end()], files) or _CHINESE_LEAD_IN.sub("", candidate[0])
         if name == candidate[1]:
             continue  # an extension alone
-        before = text[: max(0, candidate.end() - len(name))][-260:]
-        is_new = _ASKS_TO_WRITE.search(before)
         try:
             file = workspace.resolve(name)
         except ToolError as error:
-            if is_document and is_new:
-                named.to_write.append(name)
-            elif is_document:  # as opposed to example.com or Node.js
+            if is_document:  # as opposed to example.com or Node.js
                 named.missing[name] = error
-                if _WISHES_FOR.search(before):
-                    wished_for.append(name)
         else:
-            if is_new and named.found:
-                named.to_write.append(name)
-            elif file.name not in (known.name for known in named.found):
+            if file.name not in (known.name for known in named.found):
                 named.found.append(file)
-    for name in dict.fromkeys(wished_for):
-        if named.found and not name.lower().endswith(tuple(file.suffix for file in named.found)):
-            del named.missing[name]
-            named.to_write.append(name)
     return named
 
 

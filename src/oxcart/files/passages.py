@@ -10,7 +10,7 @@ from oxcart.core.messages import Source
 PASSAGE_BYTES = 330
 """In UTF-8, which makes a passage about as many tokens in Chinese as in English."""
 
-_SENTENCE = re.compile(r".+?(?:[.!?;]\s+|[。！？；]+|$)", re.DOTALL)
+_SENTENCE = re.compile(r".+?(?:(?<!\b[A-Z])[.!?;]\s+|[。！？；]+|$)", re.DOTALL)
 
 
 class Line(NamedTuple):

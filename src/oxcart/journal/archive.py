@@ -76,7 +76,8 @@ class Archive:
         if isinstance(last := records[-1], RunFinished):
             steps += [
                 ("answer", last.result.answer),
-                ("not backed", ", ".join(last.result.unverified)),
+                ("rests on", last.result.basis or ""),
+                ("doubts", "\n".join(last.result.doubts or last.result.unverified)),
                 ("sources", "\n".join(map(str, last.result.sources))),
             ]
         yield f"# Run {run_id}\n\n{overview.started_at}, {overview.status}"

@@ -105,11 +105,10 @@ class ToolServer:
 
 def _described(tool: Tool[..., Any]) -> types.Tool:
     """Of a user's tool, only what its policy promises. A client assumes the worst of what is left unsaid."""
-    is_built_in = tool.module.startswith("oxcart.skills.")
     hints = types.ToolAnnotations(
         read_only_hint=tool.policy.read_only, idempotent_hint=tool.policy.idempotent
     )
-    if is_built_in:
+    if tool.is_built_in:
         hints.destructive_hint = tool.name in _REPLACING
         hints.open_world_hint = False
     return types.Tool(

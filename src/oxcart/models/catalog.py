@@ -7,7 +7,8 @@ from typing import Literal
 from oxcart.core.errors import ModelError
 
 DEFAULT = "qwen3.5-4b"
-FALLBACK = "smollm2-1.7b"
+FALLBACK = "smollm3-3b"
+_SMOLLM3 = "HuggingFaceTB/SmolLM3-3B"
 
 
 @dataclass(frozen=True)
@@ -17,9 +18,11 @@ class ModelSpec:
     file: str | None = None
     """The GGUF file in the repository, or a part of its name such as `Q8_0`."""
     convert_to: Literal["Q4_0", "Q8_0"] | None = None
-    """Set where the repository has SmolLM2's safetensors instead."""
+    """Set where the repository has safetensors to convert instead."""
     weights: str | None = None
     """The repository for transformers, where that is another."""
+    otherwise: "ModelSpec | None" = None
+    """Where to get the model if a hub refuses this repository."""
 
 
 ALIASES = {
@@ -28,7 +31,14 @@ ALIASES = {
         ModelSpec(
             DEFAULT, "unsloth/Qwen3.5-4B-GGUF", file="Qwen3.5-4B-Q4_K_M.gguf", weights="Qwen/Qwen3.5-4B"
         ),
-        ModelSpec(FALLBACK, "HuggingFaceTB/SmolLM2-1.7B-Instruct", convert_to="Q4_0"),
+        ModelSpec(
+            FALLBACK,
+            "ggml-org/SmolLM3-3B-GGUF",
+            file="Q4_K_M",
+            weights=_SMOLLM3,
+            otherwise=ModelSpec(FALLBACK, _SMOLLM3, convert_to="Q4_0"),
+        ),
+        ModelSpec("smollm2-1.7b", "HuggingFaceTB/SmolLM2-1.7B-Instruct", convert_to="Q4_0"),
         ModelSpec("smollm2-360m", "HuggingFaceTB/SmolLM2-360M-Instruct", convert_to="Q8_0"),
         ModelSpec("smollm2-135m", "HuggingFaceTB/SmolLM2-135M-Instruct", convert_to="Q8_0"),
     )
@@ -40,7 +50,11 @@ _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(\w[\w./-]*))?", re.ASCII)
 def look_up(name: str) -> ModelSpec:
     """An alias, `owner/repository`, or `owner/repository:file`."""
     for spec in ALIASES.values():
-        if name.lower() in (spec.name, spec.repository.lower()):
+        if name.lower() in (
+            spec.name,
+            spec.repository.lower(),
+            spec.otherwise and spec.otherwise.repository.lower(),
+        ):
             return spec
     if repository := _REPOSITORY.fullmatch(name):
         return ModelSpec(name, repository[1], repository[2])

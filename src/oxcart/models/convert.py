@@ -1,8 +1,8 @@
-"""SmolLM2's safetensors checkpoint as a GGUF file, without PyTorch."""
+"""A safetensors checkpoint of SmolLM2 or SmolLM3 as a GGUF file, without PyTorch."""
 
 import json
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +15,23 @@ from safetensors import safe_open
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.events import Progress
 
+_FAMILIES = {"llama": ("llama", "smollm", "SmolLM2"), "smollm3": ("smollm3", "llama-bpe", "SmolLM3")}
+"""By `model_type`: llama.cpp's architecture, its name for how text is split, and the model's name."""
+
 
 def convert(checkpoint: Path, target: Path, quantization: str) -> Iterator[Progress]:
     config = json.loads((checkpoint / "config.json").read_bytes())
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     rotary_heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    with (
-        closing(gguf.GGUFWriter(target, "llama")) as writer,
-        safe_open(checkpoint / "model.safetensors", "numpy") as tensors,
-    ):
+    architecture, splitter, title = _FAMILIES[config["model_type"]]
+    with closing(gguf.GGUFWriter(target, architecture)) as writer, ExitStack() as opened:
+        writer.add_name(title)
         _describe(writer, config)
-        add_tokenizer(writer, checkpoint)
-        sources = tensors.keys()
-        for done, source in enumerate(sources):
+        add_tokenizer(writer, checkpoint, splitter)
+        files = sorted(checkpoint.glob("model*.safetensors"))
+        shards = [opened.enter_context(safe_open(file, "numpy")) for file in files]
+        sources = {source: shard for shard in shards for source in shard.keys()}  # noqa: SIM118  (no mapping)
+        for done, (source, tensors) in enumerate(sources.items()):
             current_cancellation().check()
             yield Progress(f"Converting to {quantization}", done, len(sources))
             name = names.get_name(source, try_suffixes=(".weight",))
@@ -46,21 +50,21 @@ def convert(checkpoint: Path, target: Path, quantization: str) -> Iterator[Progr
         writer.write_tensors_to_file()
 
 
-def add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path) -> None:
+def add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, splitter: str = "smollm") -> None:
     tokenizer = json.loads((checkpoint / "tokenizer.json").read_bytes())
-    vocabulary = tokenizer["model"]["vocab"]
-    control = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    added = tokenizer["added_tokens"]
+    vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
+    kinds = {token["content"]: "CONTROL" if token["special"] else "USER_DEFINED" for token in added}
     tokens = sorted(vocabulary, key=vocabulary.get)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(splitter)
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType["CONTROL" if token in control else "NORMAL"] for token in tokens])
+    writer.add_token_types([gguf.TokenType[kinds.get(token, "NORMAL")] for token in tokens])
     gguf.SpecialVocab(checkpoint, load_merges=True).add_to_gguf(writer, quiet=True)
     writer.add_add_bos_token(False)
 
 
 def _describe(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_name("SmolLM2")
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_feed_forward_length(config["intermediate_size"])

@@ -15,11 +15,6 @@ from oxcart.core.errors import ModelError
 _SCALARS = dict(enumerate("BbHhIif?")) | {10: "Q", 11: "q", 12: "d"}
 """From the number of a GGUF value type to its format in `struct`."""
 _STRING, _ARRAY = 8, 9
-_NORMAL, _CONTROL = 1, 3
-"""Types of token."""
-_VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
-_BYTE_OF = dict(enumerate((byte for byte in range(256) if byte not in _VISIBLE), start=256))
-"""A byte-level vocabulary spells the other bytes with the characters from U+0100 on."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +25,6 @@ class GgufHeader:
     chat_template: str
     context_length: int | None
     recurrent: bool
-    byte_level: bool
-    """Whether its tokens are plain pieces of UTF-8, with no rules about spaces."""
     fingerprint: str
     """Changes when the file is replaced."""
 
@@ -43,32 +36,21 @@ def incomplete(path: Path) -> ModelError:
     return ModelError(f"{path} is truncated or damaged. Delete it and download it again.")
 
 
-def _metadata(path: Path, *, with_arrays: bool) -> dict[str, Any]:
+def _metadata(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             if file.read(4) != b"GGUF":
                 raise ModelError(f"{path} is not a GGUF model. Give a .gguf file, an alias or a repository.")
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                return _Reader(data, with_arrays).metadata()
+                return _Reader(data).metadata()
     except OSError as error:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}. Check the path.") from error
     except (struct.error, LookupError, ValueError, OverflowError, RecursionError) as error:
         raise incomplete(path) from error
 
 
-def read_tokens(path: Path) -> tuple[list[bytes], list[int]]:
-    """The bytes of each token of a byte-level model, and which are control tokens."""
-    metadata = _metadata(path, with_arrays=True)
-    kinds = metadata["tokenizer.ggml.token_type"]
-    tokens = [
-        text.translate(_BYTE_OF).encode("latin-1", "replace") if kind == _NORMAL else text.encode()
-        for text, kind in zip(metadata["tokenizer.ggml.tokens"], kinds, strict=True)
-    ]
-    return tokens, [token for token, kind in enumerate(kinds) if kind == _CONTROL]
-
-
 def read_header(path: Path) -> GgufHeader:
-    metadata = _metadata(path, with_arrays=False)
+    metadata = _metadata(path)
     architecture = str(metadata.get("general.architecture", ""))
     stat = path.stat()
     identity = f"{path.resolve()}|{stat.st_size}|{stat.st_mtime_ns}"
@@ -79,14 +61,12 @@ def read_header(path: Path) -> GgufHeader:
         chat_template=str(metadata.get("tokenizer.chat_template", "")),
         context_length=metadata.get(f"{architecture}.context_length"),
         recurrent=any(key.startswith(f"{architecture}.ssm.") for key in metadata),
-        byte_level=metadata.get("tokenizer.ggml.model") == "gpt2",
         fingerprint=hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16],
     )
 
 
 class _Reader:
-    def __init__(self, data: mmap.mmap, with_arrays: bool) -> None:
-        self._with_arrays = with_arrays
+    def __init__(self, data: mmap.mmap) -> None:
         self._data = data
         self._position = 8  # after the magic and the version
 
@@ -118,8 +98,6 @@ class _Reader:
         if kind != _ARRAY:
             return self._string() if kind == _STRING else self._scalar(_SCALARS[kind])
         item_kind, count = self._scalar("I"), self._scalar("Q")
-        if self._with_arrays:
-            return [self._value(item_kind) for _ in range(count)]
         if item_kind in _SCALARS:
             self._position += count * struct.calcsize(_SCALARS[item_kind])
         else:

@@ -18,7 +18,8 @@ from oxcart.models.gguf_header import read_header
 from oxcart.models.hubs import Hub, HubRefused, RemoteFile, choose_hub
 from oxcart.system.storage import models_folder, storing
 
-_CHECKPOINT = ("config.json", "tokenizer.json", "tokenizer_config.json", "merges.txt", "model.safetensors")
+_CHECKPOINT = ("config.json", "tokenizer.json", "tokenizer_config.json")
+_ALSO_TAKEN = re.compile(r"merges\.txt|chat_template\.jinja|model(?:-\d+-of-\d+)?\.safetensors")
 _CONVERTED_SHARE = {"Q4_0": 0.31, "Q8_0": 0.55}
 _PREFERRED = ("q4_k_m", "q4_0", "q4", "q5", "q6", "q8_0")
 _SPARE_BYTES = 50_000_000
@@ -84,7 +85,12 @@ class ModelStore:
     def _fetch(self, spec: ModelSpec) -> Generator[Live, None, LocalModel]:
         hub = choose_hub(self._hub_name)
         yield Progress(f"Looking up {spec.name} on {hub.title}")
-        files = _choose_files(spec, hub.files(spec.repository))
+        try:
+            files = _choose_files(spec, hub.files(spec.repository))
+        except HubRefused:
+            if spec.otherwise is None:
+                raise
+            return (yield from self._fetch(spec.otherwise))
         model = self._place_of(spec)
         lock = FileLock(model.path.with_suffix(".lock"), timeout=0, thread_local=False)
         with storing(self.folder, "OXCART_MODELS"):
@@ -137,11 +143,13 @@ def _work_folder(model: LocalModel) -> Path:
 def _choose_files(spec: ModelSpec, files: list[RemoteFile]) -> list[RemoteFile]:
     if spec.convert_to:
         by_path = {file.path: file for file in files}
-        if missing := [name for name in _CHECKPOINT if name not in by_path]:
+        others = [file for file in files if _ALSO_TAKEN.fullmatch(file.path)]
+        has_weights = any(file.path.endswith(".safetensors") for file in others)
+        if missing := [name for name in _CHECKPOINT if name not in by_path] + ["weights"] * (not has_weights):
             raise ModelError(
                 f"{spec.repository} has no {missing[0]} on this hub. Try another with OXCART_HUB."
             )
-        return [by_path[name] for name in _CHECKPOINT]
+        return [*(by_path[name] for name in _CHECKPOINT), *others]
     # Neither a vision projector nor one part of a split model can be loaded alone.
     usable = [
         file

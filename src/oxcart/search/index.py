@@ -5,9 +5,9 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from oxcart.core.cancellation import current_cancellation
@@ -47,15 +47,27 @@ _COMMIT_SECONDS = 1.0
 @dataclass(frozen=True)
 class Findings:
     hits: list[Hit]
-    searched: int
-    unreadable: int
-    notes: tuple[str, ...]
+    searched: int = 0
+    unreadable: int = 0
+    notes: tuple[str, ...] = ()
     other_gaps: str = ""
     """What is always passed over. It is worth telling only if nothing was found."""
+
+    names: tuple[str, ...] = ()
+    """Of all the files that were listed for it."""
+    holders: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """For each of the query's terms, the files that have it. This and `around` come from `survey`."""
+    around: Mapping[Passage, tuple[Passage | None, Passage | None]] = field(default_factory=dict)
+    """The passages before and after each hit."""
 
     @property
     def nothing(self) -> str:
         return f"Nothing found in {count_of(self.searched, 'file')}. {self.other_gaps}".strip()
+
+
+_Work = Callable[[sqlite3.Connection, list[str] | None], Findings]
+_Done = tuple[Findings, dict[str, str]]
+"""With each indexed file's state."""
 
 
 class Index:
@@ -69,57 +81,77 @@ class Index:
         self._unsearched = tuple(f"{path}{os.sep}" for path in inside)
 
     def search(self, query: str, top_k: int, within: Callable[[File], bool] | None = None) -> Findings:
+        return self._using(
+            within, lambda database, names: Findings(list(_matches(database, query, top_k, names).values()))
+        )
+
+    def survey(self, query: str, top_k: int, within: Callable[[File], bool]) -> Findings:
+        """A search that also tells where each term is, in any file, and what stands around each hit."""
+
+        def work(database: sqlite3.Connection, names: list[str] | None) -> Findings:
+            hits = _matches(database, query, top_k, names)
+            around = {
+                hit.passage: (_beside(database, hit, rowid - 1), _beside(database, hit, rowid + 1))
+                for rowid, hit in hits.items()
+            }
+            holders = {term: _holders(database, term) for term in query_terms(query)}
+            return Findings(list(hits.values()), holders=holders, around=around)
+
+        return self._using(within, work, tells_of_all=True)
+
+    def _using(
+        self, within: Callable[[File], bool] | None, work: _Work, *, tells_of_all: bool = False
+    ) -> Findings:
         listing = self._workspace.listing()
         files = [
             each for each in listing.searched if not f"{each.location}{os.sep}".startswith(self._unsearched)
         ]
-        found = self._search_among(files, query, top_k, within)
-        gaps = listing.not_looked_in(*UNEXPECTED)
-        others = listing.not_looked_in(*(gap for gap in Gap if gap not in UNEXPECTED))
-        return replace(found, notes=(*found.notes, *filter(None, [gaps])), other_gaps=others)
+        names = tuple(file.name for file in files)
+        chosen = None if within is None else [file.name for file in files if within(file)]
+        chosen = None if chosen is None or len(chosen) == len(names) else chosen
+        found, states = self._on_disk(files, chosen, work) or self._in_memory(files, chosen, work)
+        by_state: dict[str, list[str]] = {}
+        for name in names if chosen is None or tells_of_all else chosen:
+            by_state.setdefault(states.get(name, "waiting"), []).append(name)
+        notes = list(found.notes)
+        for state, outcome in _STATE_NOTES.items():
+            if such := by_state.get(state):
+                more = " and others" if len(such) > 3 else ""
+                notes.append(f"{count_of(len(such), 'file')} {outcome}: {', '.join(such[:3])}{more}.")
+        return replace(
+            found,
+            searched=len(by_state.get("read", ())) + len(by_state.get("partial", ())),
+            unreadable=len(by_state.get("unreadable", ())),
+            notes=(*notes, *filter(None, [listing.not_looked_in(*UNEXPECTED)])),
+            other_gaps=listing.not_looked_in(*(gap for gap in Gap if gap not in UNEXPECTED)),
+            names=names,
+        )
 
-    def _search_among(
-        self, files: Sequence[File], query: str, top_k: int, within: Callable[[File], bool] | None
-    ) -> Findings:
-        notes: list[str] = []
+    def _on_disk(self, files: Sequence[File], chosen: list[str] | None, work: _Work) -> _Done | None:
         for _ in range(2):
             try:
                 private_folder(self._path.parent)
-                return self._search_in(self._path, files, query, top_k, within, notes)
+                return self._worked(self._path, files, chosen, work)
             except (sqlite3.OperationalError, StorageError):
                 break  # a full or read-only disk
             except sqlite3.DatabaseError:
                 with suppress(OSError):
                     self._path.unlink()
-        notes.append(
-            f"The search index cannot be saved in {self._path.parent}, so every search reads all files."
-        )
-        return self._search_in(":memory:", files, query, top_k, within, notes)
+        return None
 
-    def _search_in(
-        self,
-        location: Path | str,
-        files: Sequence[File],
-        query: str,
-        top_k: int,
-        within: Callable[[File], bool] | None,
-        notes: list[str],
-    ) -> Findings:
+    def _in_memory(self, files: Sequence[File], chosen: list[str] | None, work: _Work) -> _Done:
+        found, states = self._worked(":memory:", files, chosen, work)
+        note = f"The search index cannot be saved in {self._path.parent}, so every search reads all files."
+        return replace(found, notes=(note,)), states
+
+    def _worked(
+        self, location: Path | str, files: Sequence[File], chosen: list[str] | None, work: _Work
+    ) -> _Done:
         with closing(sqlite3.connect(location, timeout=self._limits.indexing_seconds)) as database:
             keep_private(location)
             database.executescript(_SCHEMA)
             states = self._refresh(database, files)
-            chosen = [file.name for file in files if within is None or within(file)]
-            hits = list(_matches(database, query_terms(query), top_k, None if within is None else chosen))
-        by_state: dict[str, list[str]] = {}
-        for name in chosen:
-            by_state.setdefault(states.get(name, "waiting"), []).append(name)
-        for state, outcome in _STATE_NOTES.items():
-            if names := by_state.get(state):
-                more = " and others" if len(names) > 3 else ""
-                notes = [*notes, f"{count_of(len(names), 'file')} {outcome}: {', '.join(names[:3])}{more}."]
-        searched = len(by_state.get("read", ())) + len(by_state.get("partial", ()))
-        return Findings(hits, searched, len(by_state.get("unreadable", ())), tuple(notes))
+            return work(database, chosen), states
 
     def _refresh(self, database: sqlite3.Connection, files: Sequence[File]) -> dict[str, str]:
         """Index what changed, small files first, and return each indexed file's state."""
@@ -208,11 +240,11 @@ def _forget(database: sqlite3.Connection, name: str) -> None:
     database.execute("DELETE FROM files WHERE name = ?", (name,))
 
 
-def _matches(
-    database: sqlite3.Connection, wanted: list[str], top_k: int, names: list[str] | None
-) -> Iterator[Hit]:
-    if not wanted:
-        return
+def _matches(database: sqlite3.Connection, query: str, top_k: int, names: list[str] | None) -> dict[int, Hit]:
+    """By row, the best first."""
+    hits: dict[int, Hit] = {}
+    if not (wanted := query_terms(query)):
+        return hits
     in_files = (
         "AND +words.rowid IN (SELECT id FROM passages WHERE path IN (SELECT value FROM json_each(:names)))"
     )
@@ -226,4 +258,17 @@ def _matches(
             "SELECT body || ' ' || name FROM words WHERE rowid = ?", (rowid,)
         ).fetchone()
         _, *fields = database.execute("SELECT * FROM passages WHERE id = ?", (rowid,)).fetchone()
-        yield Hit(Passage(*fields), score, frozenset(wanted).intersection(words.split()))
+        hits[rowid] = Hit(Passage(*fields), score, frozenset(wanted).intersection(words.split()))
+    return hits
+
+
+def _beside(database: sqlite3.Connection, hit: Hit, rowid: int) -> Passage | None:
+    row = database.execute(
+        "SELECT * FROM passages WHERE id = ? AND path = ?", (rowid, hit.passage.path)
+    ).fetchone()
+    return Passage(*row[1:]) if row else None
+
+
+def _holders(database: sqlite3.Connection, term: str) -> frozenset[str]:
+    query = "SELECT DISTINCT path FROM passages WHERE id IN (SELECT rowid FROM words WHERE words MATCH ?)"
+    return frozenset(path for (path,) in database.execute(query, (f'"{term}"',)))

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -11,10 +10,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from oxcart.core.errors import ErrorCode, ToolError
-from oxcart.core.guidance import Example, Offer, Situation
-from oxcart.core.messages import Message, Source, ToolCall, ToolResult
+from oxcart.core.messages import Message, Source, ToolResult
 from oxcart.core.scope import scope_if_any
-from oxcart.core.text import mentions, well_formed
+from oxcart.core.text import well_formed
 from oxcart.files.conversion.data import Rows, Tree
 from oxcart.files.conversion.exporting import SUFFIXES, Format, csv_for_spreadsheets, export
 from oxcart.files.conversion.importing import (
@@ -25,10 +23,9 @@ from oxcart.files.conversion.importing import (
     read_text,
 )
 from oxcart.files.file import File
-from oxcart.files.mentions import without_names
 from oxcart.files.tables.suffixes import TABLE_SUFFIXES, WORKBOOKS
 from oxcart.files.written import written_under
-from oxcart.skills.resources import Resources, is_settled
+from oxcart.skills.resources import Resources
 from oxcart.tools.results import ToolOutput
 
 _RETURNED_CHARS = 100_000
@@ -66,26 +63,6 @@ def _convert(
     )
 
 
-def _requested_formats(situation: Situation) -> list[Format]:
-    """The formats of the new files that the question names or, failing those, the formats that it names."""
-    suffixes = [PurePosixPath(name).suffix.lower() for name in situation.evidence.to_write]
-    if by_name := [_FORMAT_OF_TARGET[suffix] for suffix in suffixes if suffix in _FORMAT_OF_TARGET]:
-        return by_name
-    question = situation.question.lower()
-    for suffix in _FORMAT_OF_TARGET:
-        question = question.replace(suffix, " ")
-    return [
-        name
-        for name in SUFFIXES
-        if mentions(question, name) or (name == "xlsx" and mentions(question, "excel"))
-    ]
-
-
-def _last_mention(name: str, text: str) -> int:
-    whole = re.finditer(rf"(?i)(?<![a-z_]){re.escape(name)}(?![a-z_])", text)
-    return max((found.start() for found in whole), default=-1)
-
-
 class FormatConverter:
     """Convert text to another format and save it.
 
@@ -94,7 +71,6 @@ class FormatConverter:
     """
 
     name = "format_converter"
-    examples = ()
 
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
@@ -112,12 +88,6 @@ class FormatConverter:
         data = read_text(text, source_format or ("text" if as_bullets else None))
         return _convert(self._resources, data, target_format, output_filename or "converted", columns)
 
-    def offer(self, situation: Situation) -> Offer | None:
-        formats = _requested_formats(situation)
-        if is_settled(situation) or situation.evidence.named or not formats:
-            return None
-        return Offer(arguments={"text": {"type": "string"}, "target_format": {"enum": formats}})
-
 
 class ReadAndConvert:
     """Convert a file to another format and save it.
@@ -127,23 +97,6 @@ class ReadAndConvert:
     """
 
     name = "read_and_convert"
-    examples = (
-        Example(
-            evidence="Table birds: ring, species, grams",
-            question="Export birds.csv to list.yaml, with just species and grams.",
-            call=ToolCall(
-                name,
-                {
-                    "path": "birds.csv",
-                    "target_format": "yaml",
-                    "output_filename": "list.yaml",
-                    "columns": ["species", "grams"],
-                },
-            ),
-            result="Saved as list.yaml.",
-            answer="I saved it as list.yaml.",
-        ),
-    )
 
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
@@ -176,33 +129,6 @@ class ReadAndConvert:
         data = read_text(document.text(), None, file.name)
         return replace(data, notes=(*document.notes, *data.notes))
 
-    def offer(self, situation: Situation) -> Offer | None:
-        formats = _requested_formats(situation)
-        if is_settled(situation) or not formats or not situation.evidence.named:
-            return None
-        path = situation.evidence.named[0]
-        arguments: dict[str, dict[str, Any]] = {"path": {"const": path}, "target_format": {"enum": formats}}
-        if new_names := [
-            name for name in situation.evidence.to_write if name.lower().endswith(tuple(_FORMAT_OF_TARGET))
-        ]:
-            arguments["output_filename"] = {"enum": new_names}
-        if columns := self._columns_asked_for(path, situation):
-            arguments["columns"] = {"enum": [columns, None]}
-        # Where the question names a table, an answer is ruled out, and this must stay among the choices.
-        return Offer(arguments=arguments, needed=bool(new_names) or path.lower().endswith(TABLE_SUFFIXES))
-
-    def _columns_asked_for(self, path: str, situation: Situation) -> list[str]:
-        question = without_names(
-            situation.question, (*situation.evidence.named, *situation.evidence.to_write)
-        )
-        try:
-            data = self._read(self._resources.workspace.resolve(path), None)
-        except ToolError:
-            return []
-        rows = data.records() if isinstance(data, Tree) else data
-        asked = [name for name in (rows.columns if rows else ()) if mentions(question, name)]
-        return sorted(asked, key=lambda name: _last_mention(name, question))
-
 
 class FileWriter:
     """Save text as a new file in the output folder.
@@ -212,7 +138,6 @@ class FileWriter:
     """
 
     name = "file_writer"
-    examples = ()
 
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
@@ -232,12 +157,6 @@ class FileWriter:
         written = resources.save(path, data, overwrite=overwrite)
         value = {"generated_file_path": str(written), "num_chars": len(content)}
         return ToolOutput(value, self._resources.output.saved_as(written), notes=notes, files=(str(written),))
-
-    def offer(self, situation: Situation) -> Offer | None:
-        names = [name for name in situation.evidence.to_write if name.lower().endswith((".txt", ".md"))]
-        if not names or situation.has_run(self.name, ReadAndConvert.name):
-            return None
-        return Offer(arguments={"path": {"enum": names}, "content": {"type": "string"}})
 
 
 def _was_written_in(messages: Sequence[Message], path: Path) -> bool:

@@ -6,14 +6,13 @@ from itertools import groupby
 from typing import Any
 
 from oxcart.core.messages import Source
-from oxcart.core.text import common_prefix_length, shorten
+from oxcart.core.text import common_prefix_length, count_of, shorten
 from oxcart.files.passages import Passage
 from oxcart.files.tables.kinds import Column, Shape, Table
 from oxcart.files.tables.quoting import sql_string
-from oxcart.files.tables.values import BLANK
 
-_MOST_COLUMNS = 40
-_CATEGORY_BYTES = 48
+MOST_COLUMNS = 40
+_CATEGORY_BYTES = 28
 
 
 def show_passages(passages: Iterable[Passage]) -> str:
@@ -32,25 +31,28 @@ def show_passages(passages: Iterable[Passage]) -> str:
     return "\n".join(lines)
 
 
-def show_shape(shape: Shape) -> str:
-    columns = ", ".join(map(_show_column, shape.columns[:_MOST_COLUMNS]))
-    left_out = len(shape.columns) - _MOST_COLUMNS
+def show_shape(shape: Shape, *, samples: int = 2) -> str:
+    """The same for every question, so that an engine can keep it in its cache."""
+    columns = "; ".join(_show_column(each, samples) for each in shape.columns[:MOST_COLUMNS])
+    left_out = len(shape.columns) - MOST_COLUMNS
     more = f" and {left_out} more columns" if left_out > 0 else ""
-    return f"Table {shape.sql}: {columns}{more}"
+    return f"Table {shape.sql} ({count_of(shape.num_rows, 'row')}): {columns}{more}"
 
 
-def _show_column(column: Column) -> str:
-    values = column.mentioned or column.categories
-    if not values:
-        return column.sql
-    if values == (BLANK,):
-        return f"{column.sql} (NULL, …)"
-    listed = [sql_string(shorten(value, 40)) for value in values]
-    while len(listed) > 1 and not column.mentioned and len("".join(listed).encode()) > _CATEGORY_BYTES:
-        listed.pop()
-    if len(listed) != len(column.categories):
-        listed.append("…")
-    return f"{column.sql} ({', '.join(listed)})"
+def _show_column(column: Column, samples: int) -> str:
+    if column.kind != "text":
+        is_telling = samples > 1 and column.samples and not column.name.lower().endswith("id")
+        return f"{column.sql} {column.kind}" + (f" e.g. {column.samples[0][:10]}" if is_telling else "")
+    every = [show_value(value) for value in column.categories]
+    if samples and every and len("".join(every).encode()) <= _CATEGORY_BYTES * samples:
+        return f"{column.sql} one of {', '.join(every)}"
+    listed = [show_value(value) for value in column.samples[:samples]]
+    listed = listed[:1] if len("".join(listed).encode()) > _CATEGORY_BYTES * 1.5 else listed
+    return f"{column.sql} text" + (f" e.g. {', '.join(listed)}" if listed else "")
+
+
+def show_value(value: str, width: int = 32) -> str:
+    return sql_string(shorten(value, width))
 
 
 def show_cell(cell: Any) -> str:

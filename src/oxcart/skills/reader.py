@@ -6,13 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 from oxcart.core.errors import ErrorCode, ToolError
-from oxcart.core.guidance import Offer, Situation
 from oxcart.core.messages import Source
 from oxcart.files.documents import Document
 from oxcart.files.passages import Line, Passage
-from oxcart.files.tables.suffixes import TABLE_SUFFIXES
 from oxcart.search.ranking import close_to_best, rank
-from oxcart.skills.resources import Resources, is_settled
+from oxcart.skills.resources import Resources
 from oxcart.tools.results import ToolOutput
 
 Positive = Annotated[int, Field(ge=1)]
@@ -27,7 +25,6 @@ class FileReader:
     """
 
     name = "file_reader"
-    examples = ()
 
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
@@ -54,21 +51,6 @@ class FileReader:
         notes = (*document.notes, *filter(None, [cut]))
         value = {"content": content, "num_chars": len(content), "source": file.name, "truncated": bool(cut)}
         return ToolOutput(value, content, sources, notes)
-
-    def offer(self, situation: Situation) -> Offer | None:
-        if is_settled(situation) or situation.has_run(self.name):
-            return None
-        seen = {source.path for source in situation.sources}
-        unseen = [
-            file.name
-            for file in self._resources.files_in_view(situation)
-            if file.name not in seen and file.suffix not in TABLE_SUFFIXES
-        ]
-        if not unseen or situation.evidence.looked:
-            return None
-        return Offer(
-            arguments={"path": {"enum": unseen}, "query": {"const": situation.question[:200]}}, needed=True
-        )
 
 
 class _Span:

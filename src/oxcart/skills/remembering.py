@@ -5,18 +5,17 @@ from collections.abc import Sequence
 
 from oxcart.core.errors import ErrorCode, InputError, ToolError
 from oxcart.core.figures import Backing
-from oxcart.core.guidance import Example, Offer, Situation
-from oxcart.core.messages import Message, Question, Source, ToolCall, ToolResult
+from oxcart.core.guidance import Situation
+from oxcart.core.messages import Message, Question, Source, ToolResult
 from oxcart.core.scope import current_scope
 from oxcart.core.sentences import is_question, sentences_in
 from oxcart.core.text import shorten
 from oxcart.memory.erasing import THE_USER
 from oxcart.memory.records import Record
-from oxcart.skills.recalling import HEADING, Recaller, as_evidence
+from oxcart.skills.recalling import Recaller, as_evidence
 from oxcart.tools.results import ToolOutput
 from oxcart.tools.tool import Tool
 
-_LONGEST_MESSAGE = 300
 _LEAD_IN = re.compile(r"(?i)(?:^|^(?:my|our)|[:：，,]|remember(?: that)?|记住)\s*(?:我们?的?|my|our)?\s*$")
 """What may stand before the fact in the user's sentence. After, say, "never", the user is asked."""
 
@@ -31,14 +30,6 @@ class Remember:
     """
 
     name = "remember"
-    examples = (
-        Example(
-            question="Our piano tuner comes in June.",
-            call=ToolCall(name, {"text": "Our piano tuner comes in June."}),
-            result="Done.",
-            answer="Noted.",
-        ),
-    )
 
     def __init__(self, recaller: Recaller) -> None:
         self._recaller = recaller
@@ -76,11 +67,6 @@ class Remember:
             return False
         return everywhere or not _only_repeats(text, question.text)
 
-    def offer(self, situation: Situation) -> Offer | None:
-        if situation.results or len(situation.question) > _LONGEST_MESSAGE:
-            return None
-        return Offer(arguments={"text": {"const": situation.question}})
-
 
 def _only_repeats(text: str, message: str) -> bool:
     """Whether the text is the message, or each of its sentences is the end of one that the user stated."""
@@ -99,14 +85,6 @@ class Recall:
     """Search what the user has told you before, and earlier questions and answers."""
 
     name = "recall"
-    examples = (
-        Example(
-            question="What did you tell me about the chimney last time?",
-            call=ToolCall(name, {"query": "chimney"}),
-            result="(earlier answer of 2024-03-09, unchecked) Answered: It is swept in May.",
-            answer="Earlier I said that it is swept in May.",
-        ),
-    )
 
     def __init__(self, recaller: Recaller) -> None:
         self._recaller = recaller
@@ -126,9 +104,6 @@ class Recall:
             unverified=tuple(Backing(told).lacks(answered)),
         )
 
-    def offer(self, situation: Situation) -> Offer | None:
-        return None if situation.results else Offer()
-
 
 class Forget:
     """Delete something from memory for good, when the user asks for that.
@@ -138,15 +113,6 @@ class Forget:
     """
 
     name = "forget"
-    examples = (
-        Example(
-            evidence=f"{HEADING}\n(saved 2024-05-02) My bike lock opens with 3306.",
-            question="Please forget my bike lock's combination.",
-            call=ToolCall(name, {"text": "My bike lock opens with 3306."}),
-            result="Done.",
-            answer="It is forgotten.",
-        ),
-    )
 
     def __init__(self, recaller: Recaller) -> None:
         self._recaller = recaller
@@ -157,14 +123,8 @@ class Forget:
         note = f"Forgotten ({record.id}). The runs that saw it keep it until `oxcart runs delete`."
         return ToolOutput({"id": record.id}, "Done.", notes=(note,))
 
-    def offer(self, situation: Situation) -> Offer | None:
-        shown = [each for source in _memories_in(situation) for each in sentences_in(source.excerpt)]
-        return (
-            Offer(arguments={"text": {"enum": shown}}) if shown and not situation.has_run(self.name) else None
-        )
 
-
-def _memories_in(situation: Situation) -> list[Source]:
+def memories_in(situation: Situation) -> list[Source]:
     return [each for each in (*situation.evidence.recalled, *situation.sources) if each.memory_id]
 
 
@@ -172,7 +132,7 @@ def _seen(recaller: Recaller, named: str) -> tuple[Record, str]:
     """The one memory that this turn has shown with these words or this id, and the words as it has them."""
     words = re.compile(r"\s+".join(map(re.escape, named.split())) or "(?!)")
     found: dict[str, tuple[Record, str]] = {}
-    for source in _memories_in(current_scope().situation):
+    for source in memories_in(current_scope().situation):
         record = recaller.memory.get(source.memory_id or "")
         part = words.search(source.excerpt)
         shown = source.excerpt if named == source.memory_id else part and part[0]

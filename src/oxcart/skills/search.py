@@ -6,12 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 from oxcart.core.errors import ErrorCode, ToolError
-from oxcart.core.guidance import Offer, Situation
 from oxcart.core.text import count_of, shorten
 from oxcart.files.file import File
 from oxcart.files.tables.suffixes import TABLE_SUFFIXES
 from oxcart.skills.presenting import show_passages
-from oxcart.skills.resources import Resources, is_settled
+from oxcart.skills.resources import Resources
 from oxcart.skills.tables import TableAnalyzer
 from oxcart.tools.results import ToolOutput
 
@@ -25,7 +24,6 @@ class LocalFileSearch:
     """
 
     name = "local_file_search"
-    examples = ()
 
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
@@ -66,16 +64,11 @@ class LocalFileSearch:
             raise ToolError(f"The folder {shorten(root_dir)} does not exist.", ErrorCode.NOT_FOUND)
         return "" if path == workspace.root else f"{workspace.name_of(path)}/"
 
-    def offer(self, situation: Situation) -> Offer | None:
-        has_looked = situation.evidence.looked or situation.has_run(self.name)
-        return None if has_looked or is_settled(situation) else Offer()
-
 
 class SearchAndAnalyze:
     """Find the table that best fits some keywords, and describe it."""
 
     name = "search_and_analyze"
-    examples = ()
 
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
@@ -92,6 +85,3 @@ class SearchAndAnalyze:
         return replace(
             analysis, value={"query": query, **analysis.value}, notes=(*choice, *analysis.notes, *found.notes)
         )
-
-    def offer(self, situation: Situation) -> Offer | None:
-        return None  # evidence and `local_file_search` lead a guided model to a table

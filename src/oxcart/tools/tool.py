@@ -101,6 +101,11 @@ class Tool(Generic[P, R]):
     def module(self) -> str:
         return getattr(self._function, "__module__", "")
 
+    @property
+    def is_built_in(self) -> bool:
+        """Under its own name, by which the worked examples know it."""
+        return self.module.startswith("oxcart.skills.") and getattr(self._function, "name", "") == self.name
+
     def bound(self, args: Mapping[str, Any]) -> "partial[R]":
         """The function with a model's arguments, validated and coerced."""
         positional, named = self._signature.bind(args)

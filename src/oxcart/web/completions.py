@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from oxcart.core.errors import InputError
-from oxcart.core.events import Status
+from oxcart.core.events import Basis, Status
 from oxcart.core.messages import Message, Question, Reply, Source
 from oxcart.core.text import shorten
 from oxcart.web.errors import Refusal
@@ -113,6 +113,8 @@ class Backing(BaseModel):
     status: Status
     sources: list[Source]
     unverified: list[str]
+    basis: Basis | None
+    doubts: list[str]
     notes: list[str]
     files: list[str]
 

@@ -4,7 +4,7 @@ import threading
 
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.memory.memory import Memory
-from oxcart.skills import builtin, remembering
+from oxcart.skills import remembering
 from oxcart.system.storage import home_folder
 from oxcart.tools.toolbox import ToolStats
 from oxcart.web.launch import Launch
@@ -50,4 +50,4 @@ class Toolshed:
         self._equipment.close()
 
     def _is_built_in(self, name: str) -> bool:
-        return self.tools[name].module.startswith(builtin.__package__)
+        return self.tools[name].is_built_in

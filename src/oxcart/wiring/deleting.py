@@ -11,6 +11,7 @@ from oxcart.core.errors import OxcartError, StorageError
 from oxcart.core.events import Record, RunFinished, RunStarted, ToolFinished
 from oxcart.core.figures import figures_in
 from oxcart.core.messages import Source
+from oxcart.engines.prefix_cache import drop_text_from_files
 from oxcart.files.file import File
 from oxcart.journal.archive import Archive
 from oxcart.journal.store import Runs
@@ -69,7 +70,7 @@ def delete_runs(home: Path, run_ids: Sequence[str], *, keep_facts: bool = False)
         word for run in deleted for word in (*content_terms(run.turn.asked), *figures_in(run.turn.answer))
     }
     echoing = [run for run in copying if run.has_no_source and not words.isdisjoint(run.new_words)]
-    _clear(archive, copying, echoing, "(This answer rested on a turn that has been deleted.)")
+    _clear(home, copying, echoing, "(This answer rested on a turn that has been deleted.)")
     archive.delete(run_ids)  # before memory, so that a turn which is being saved finds its run gone
     _erase_from_memory(deleted, only_answers=False, with_facts=not keep_facts)
     prompts, typed = {run.turn.asked for run in deleted}, TypedLines(home)
@@ -89,19 +90,20 @@ def runs_older_than(home: Path, days: float) -> list[str]:
 
 def forget_file(home: Path, root: Path, file: File) -> None:
     """Remove it. A run that read it keeps only its question, as does a later turn with no other source."""
-    archive = Archive(home)
-    runs = list(_readable(archive.runs))
+    runs = list(_readable(Runs(home)))
     own = (run for run in runs if run.started.workspace == str(root))
     readers = [run for run in own if any(each.path == file.name for each in run.sources)]
     copying = _copying(runs, readers, ())
     emptied = [*readers, *(run for run in copying if run.has_no_source)]
-    _clear(archive, copying, emptied, f"(This answer rested on {file.name}, which has been removed.)")
+    _clear(home, copying, emptied, f"(This answer rested on {file.name}, which has been removed.)")
     Path(file.location).unlink(missing_ok=True)
     remove_from_index(file.name, root, home)
 
 
-def _clear(archive: Archive, copying: Sequence[_Run], emptied: Sequence[_Run], answer: str) -> None:
+def _clear(home: Path, copying: Sequence[_Run], emptied: Sequence[_Run], answer: str) -> None:
+    archive = Archive(home)
     archive.check_idle(run.id for run in (*copying, *emptied))
+    drop_text_from_files(home)
     for run in copying:
         archive.runs.rewrite(run.id, without_copies)
     _erase_from_memory(emptied, only_answers=True, with_facts=False)

@@ -18,13 +18,13 @@ from oxcart.dialects.families import QWEN35, Family, dialect_named, family_speak
 from oxcart.dialects.guided import Guided
 from oxcart.dialects.tagged import Hermes
 from oxcart.dialects.templates import CHATML, ChatTemplate, Renderer, derived_template
+from oxcart.engines import prefix_cache
 from oxcart.engines.chat import ChatModel
 from oxcart.engines.embedded import EmbeddedEngine
 from oxcart.engines.lending import Loan, borrowed
 from oxcart.engines.llama import LlamaEngine
 from oxcart.engines.llama_process import LlamaProcess
 from oxcart.engines.mock.model import MOCK, MockModel
-from oxcart.engines.prefix_cache import DEFAULT_LIMIT, PrefixCache
 from oxcart.engines.prompted import PromptedModel
 from oxcart.engines.retrying import Retrying
 from oxcart.engines.servers import Server, examine
@@ -57,6 +57,8 @@ class Opener:
     context_budget: int | None
     home: Path
     lends: bool = False
+    has_own_tools: bool = False
+    """Whether the agent has any but the built-in tools."""
 
     def open(self) -> Generator[Live, None, Opened]:
         model = self.settings.model
@@ -109,7 +111,7 @@ class Opener:
         slots = self.settings.slots or (1 if self.lends else None)
 
         def start() -> EmbeddedEngine:
-            cache = PrefixCache(self.home / "prefixes", _cache_limit())
+            cache = prefix_cache.PrefixCache(self.home / prefix_cache.FOLDER, _cache_limit())
             loans = self.home / "engines"
             if not self.lends and (lent := borrowed(header, size, loans)):
                 return EmbeddedEngine(local.name, lent, cache, size, lent.loan)
@@ -190,7 +192,8 @@ class Opener:
         settings = self.settings
         # A model that is asked for a trained dialect is asked to work unaided.
         named = self._users_dialect()
-        guided = family and family.needs_guidance and not (named and family_speaking(named))
+        wanted = ("always",) if self.has_own_tools else ("always", "for built-in tools")
+        guided = family and family.guided in wanted and not (named and family_speaking(named))
         profile = PROFILES.get(settings.guidance or "") or (GUIDED if guided else NATIVE)
         sampling, reply_tokens = profile.sampling, settings.max_tokens or profile.reply_tokens
         if thinking := settings.thinking or False:
@@ -228,4 +231,4 @@ def _cache_limit() -> int:
     megabytes = os.environ.get("OXCART_CACHE_MB")
     if megabytes and not megabytes.isdecimal():
         raise InputError(f"OXCART_CACHE_MB is {megabytes!r}. Set it to a whole number of megabytes.")
-    return int(megabytes) * 1_000_000 if megabytes else DEFAULT_LIMIT
+    return int(megabytes) * 1_000_000 if megabytes else prefix_cache.DEFAULT_LIMIT

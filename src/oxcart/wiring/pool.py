@@ -54,6 +54,9 @@ class ModelPool:
             host = url.partition("://")[2].partition("/")[0].rpartition("@")[2]
             self._notice = Notice(f"Using the server at {host}, as {self._settings.path} says.")
 
+    def expect_own_tools(self) -> None:
+        self._opener = replace(self._opener, has_own_tools=True)
+
     def opened(self, model: ModelLike | None = None) -> Generator[Live, None, Opened]:
         settings = self._own if model is None else self._for_task(model)
         key = tuple(

@@ -15,6 +15,9 @@ from oxcart.agent.output import OutputType
 from oxcart.agent.recording import past_of, recorded
 from oxcart.agent.styles import Style
 from oxcart.agent.system_prompts import SystemPrompt, text_of
+from oxcart.answering.guidance import Native
+from oxcart.answering.guided import Guided
+from oxcart.answering.prefix import preamble_for
 from oxcart.context.replaying import state_after
 from oxcart.context.rounds import unpaired_call
 from oxcart.context.state import RunState
@@ -32,7 +35,7 @@ from oxcart.core.events import (
     TextDelta,
 )
 from oxcart.core.generators import returned_by
-from oxcart.core.messages import Message, Reply
+from oxcart.core.messages import Message, Question, Reply
 from oxcart.core.model import Request
 from oxcart.files.output import OutputFolder
 from oxcart.journal.conversations import Conversation
@@ -135,7 +138,7 @@ class Runner:
                 prompt=turn.prompt,
                 model=loop.model.model.name,
                 profile=loop.profile.name,
-                instructions=loop.preamble.instructions,
+                instructions=loop.model.preamble.instructions,
                 tools=tuple(tool.name for tool in loop.toolbox),
                 workspace=folder,
                 conversation=turn.conversation,
@@ -194,7 +197,9 @@ class Runner:
             model = loop.model.model
             if (yield from self._models.opened()).is_embedded:
                 with suppress(ContextOverflow):  # the first run will say so
-                    reading = model.reply(Request(loop.preamble, most_tokens=1))
+                    # Of a guided model's prefixes, the one that a question on a folder most likely needs.
+                    likely = [Question("", "[a file]")] if self._equipment.workspace else []
+                    reading = model.reply(Request(loop.guidance.preamble_for(likely), most_tokens=1))
                     yield from (event for event in reading if not isinstance(event, TextDelta))
         return LoadedModel(model.name, loop.profile.name, model.window)
 
@@ -240,18 +245,39 @@ class Runner:
         # A guided model is told of the type only once it has its answer.
         on_output = None if profile.guided or not conduct.output_type else conduct.output_type.instructions
         base = text_of(system.base or conduct.system_prompt, profile)
-        preamble = self._equipment.preamble(profile, base, conduct.instructions, *system.additions, on_output)
+        equipment, style, added = self._equipment, conduct.style, (conduct.instructions, *system.additions)
+        preamble = preamble_for(
+            profile,
+            style,
+            equipment.toolbox,
+            base,
+            style.instructions,
+            *added,
+            on_output,
+        )
+        common = (
+            preamble,
+            profile,
+            equipment.toolbox,
+            style.parallel,
+            equipment.evidence_for if equipment.looks_first else None,
+        )
+        is_plain = base == profile.instructions and not (any(added) or style.plans)
+        results_answer = is_plain and all(tool.is_built_in for tool in equipment.toolbox)
         summarise = partial(models.reply_aside, model, "summary")
         return Loop(
             model=BudgetedModel(opened.model, preamble, profile, conduct.strategy, summarise),
             planner=BudgetedModel(planner.model, preamble, planner.profile, conduct.strategy, summarise),
             ask_aside=partial(models.ask_aside, model),
-            preamble=preamble,
+            guidance=Guided(
+                *common, results_answer, has_examples=profile.uses("examples") and not style.tools
+            )
+            if profile.guided
+            else Native(*common),
             version_of=self._equipment.version_of,
             toolbox=self._equipment.toolbox,
             profile=profile,
             style=conduct.style,
-            gather_evidence=self._equipment.evidence_for if self._equipment.looks_first else None,
             approve=conduct.approve,
             output_type=conduct.output_type,
             max_steps=conduct.max_steps,

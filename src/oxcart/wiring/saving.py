@@ -78,7 +78,7 @@ def turn_of(state: RunState, result: RunResult) -> Turn | None:
     facts = _remembered(state.results)
     asked = [each for each in sentences_in(state.started.prompt) if not _is_among(each, facts)]
     in_memory = _recalled_words(state.messages).union(*map(_words_in, _remembered(state.messages)))
-    is_kept = not (result.unverified or (_words_in(result.answer) - _words_in(" ".join(asked))) & in_memory)
+    is_kept = not (result.doubts or (_words_in(result.answer) - _words_in(" ".join(asked))) & in_memory)
     found = [str(source) for source in result.sources if source.memory_id is None]
     was_carried_out = bool(result.working or result.files)
     turn = Turn("\n".join(asked), result.answer * is_kept, found * is_kept, was_carried_out)

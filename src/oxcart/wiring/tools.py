@@ -3,24 +3,20 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from oxcart.agent import relevance, schema_examples
 from oxcart.agent.styles import Style, style_named
+from oxcart.answering.evidence import EvidenceFinder
 from oxcart.context.rereading import ReadResult
 from oxcart.context.state import RunState
 from oxcart.core.errors import InputError
-from oxcart.core.guidance import Example
 from oxcart.core.limits import Limits
-from oxcart.core.messages import Evidence
-from oxcart.core.model import Preamble
-from oxcart.core.profile import Profile
+from oxcart.core.messages import Evidence, Question
 from oxcart.files.output import DEFAULT_OUTPUT, OutputFolder
 from oxcart.files.workspace import Workspace
 from oxcart.mcp.client import McpTools, names_servers
-from oxcart.skills import evidence, remembering
+from oxcart.skills import remembering
 from oxcart.skills.builtin import NAMES, builtin_names, builtin_tool
 from oxcart.skills.recalling import Recaller
 from oxcart.skills.resources import Resources
@@ -35,7 +31,6 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 
 ALL_BUILT_IN = "builtin"
-_PLAIN_ANSWER = Example(question="Who wrote Middlemarch?", answer="George Eliot wrote Middlemarch.")
 
 
 @dataclass(frozen=True)
@@ -96,49 +91,22 @@ class Equipment:
         # A style with tools of its own does its own looking.
         if self.workspace and evidence_first and not self._style.tools:
             can_query = any(tool.name == "table_query" for tool in self.toolbox)
-            self._find_evidence = evidence.EvidenceFinder(self._resources, can_query=can_query)
+            self._find_evidence = EvidenceFinder(self._resources, can_query=can_query)
 
     @property
     def looks_first(self) -> bool:
         return bool(self._find_evidence or self.recaller)
 
-    def preamble(self, profile: Profile, system_prompt: str, *instructions: str | None) -> Preamble:
-        is_free = profile.guided and not self._style.tools
-        unlisted = relevance.too_many_to_list(self.toolbox) if is_free and profile.uses("shortlist") else []
-        others = f"More tools: {', '.join(unlisted)}." if unlisted else None
-        # The grammar leads a guided model to a helper when one is due. Listed, it would be a distraction.
-        unlisted += [tool.name for tool in self.toolbox.helpers if profile.guided]
-        return Preamble(
-            "\n".join(filter(None, [system_prompt, self._style.instructions, *instructions, others])),
-            tuple(tool.spec for tool in (*self.toolbox, *self.toolbox.helpers)),
-            self._examples() if profile.guided and profile.uses("examples") else (),
-            brief=frozenset(tool.name for tool in self.toolbox if tool.guide),
-            unlisted=frozenset(unlisted),
-        )
-
-    def evidence_for(self, state: RunState, profile: Profile) -> Evidence:
+    def evidence_for(self, state: RunState, tokens: int) -> Evidence:
         started, find = state.started, self._find_evidence
-        found = find(started.prompt, profile, state.earlier) if find else Evidence()
+        in_view = "\n".join(each.evidence for each in state.view.messages if isinstance(each, Question))
+        found = find(started.prompt, tokens, state.earlier, in_view) if find else Evidence()
         if self.recaller is None or not self._recalls:
             return found
-        return self.recaller.added_to(found, started.prompt, profile, started.conversation)
+        return self.recaller.added_to(found, started.prompt, tokens, started.conversation)
 
     def version_of(self, path: str) -> str:
         return self.workspace.version_of(path) if self.workspace else ""
-
-    def _examples(self) -> tuple[Example, ...]:
-        if self._style.tools:
-            return self._style.examples
-        groups = [tool.guide.examples for tool in self.toolbox if tool.guide]
-        borrowed = schema_examples.EXAMPLES if any(tool.guide is None for tool in self.toolbox) else ()
-        groups += [
-            [] if borrowed else [_PLAIN_ANSWER],
-            self._style.examples,
-            evidence.EXAMPLES if self.looks_first else (),
-        ]
-        # Mixed, since a small model leans toward whatever kind of example it saw last.
-        mixed = [example for one_of_each in zip_longest(*groups) for example in one_of_each if example]
-        return (*borrowed, *reversed(mixed))
 
     def close(self) -> None:
         self._resources.close()
@@ -149,10 +117,7 @@ class Equipment:
         if isinstance(given, str) and given in remembering.NAMES:
             yield remembering.memory_tool(given, self.recaller)
         elif isinstance(given, Renamed):
-            # Without its guide, whose examples know it by its own name.
-            renamed = Tool(builtin_tool(given.builtin, self._resources), name=given.name)
-            renamed.guide = None
-            yield renamed
+            yield Tool(builtin_tool(given.builtin, self._resources), name=given.name)
         elif isinstance(given, str) and not is_path(given):
             names = builtin_names(self._resources) if given == ALL_BUILT_IN else [given]
             yield from (builtin_tool(name, self._resources) for name in names)

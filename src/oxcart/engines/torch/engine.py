@@ -21,7 +21,6 @@ from oxcart.engines.torch.weights import Weights
 
 _BATCH = 128
 """Cancellation is heard between batches."""
-_PENALISED_TOKENS = 64
 
 
 class TransformersEngine:
@@ -128,7 +127,7 @@ class TransformersEngine:
             if binding and (allowed := binding.allowed()) is not None:
                 mask = torch.frombuffer(bytearray(allowed), dtype=torch.uint8)
                 logits[mask[: len(logits)] == 0] = -torch.inf
-            token = _sampled(logits, tokens, completion.sampling, random)
+            token = _sampled(logits, completion.sampling, random)
             if token in self._weights.ends:
                 return text, tokens, False
             tokens.append(token)
@@ -156,8 +155,7 @@ class TransformersEngine:
         return Vocabulary(tokens, controls, self._weights.ends, encode)
 
 
-def _sampled(logits: torch.Tensor, earlier: list[int], sampling: Sampling, random: torch.Generator) -> int:
-    logits[earlier[-_PENALISED_TOKENS:]] -= sampling.presence_penalty
+def _sampled(logits: torch.Tensor, sampling: Sampling, random: torch.Generator) -> int:
     if not sampling.temperature:
         return int(logits.argmax())
     best = logits.topk(min(sampling.top_k or len(logits), len(logits)))

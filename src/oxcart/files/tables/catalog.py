@@ -14,7 +14,8 @@ from oxcart.files.file import File, fold
 from oxcart.files.listing import Listing
 from oxcart.files.mentions import without_names
 from oxcart.files.tables.grid import list_sheets
-from oxcart.files.tables.kinds import QueryResult, Shape, Table
+from oxcart.files.tables.kinds import Join, QueryResult, Shape, Table
+from oxcart.files.tables.quoting import with_tables_quoted
 from oxcart.files.tables.suffixes import TABLE_SUFFIXES, WORKBOOKS, is_workbook
 from oxcart.files.workspace import Workspace, not_looked_in
 from oxcart.system.worker import Worker
@@ -41,6 +42,7 @@ class Catalog:
         # A `File` includes its version, so a changed file is not found in these.
         self._sheets = lru_cache(maxsize=256)(self._list_sheets)
         self.shapes: Callable[[tuple[Table, ...], str], list[Shape]] = lru_cache(maxsize=32)(self._shapes)
+        self.joins: Callable[[tuple[Table, ...]], list[Join]] = lru_cache(maxsize=32)(self._joins)
 
     def tables_in(self, file: File) -> list[Table]:
         return self._tables_in(file, _tables_among(self._workspace.files()))
@@ -49,6 +51,7 @@ class Catalog:
         return _pick(file, self.tables_in(file), sheet)
 
     def query(self, sql: str, max_rows: int | None = None) -> QueryResult:
+        sql = with_tables_quoted(sql)
         with self._worker.lock:
             written = self._ask("tables_named", sql)
             listing = self._workspace.listing()
@@ -79,6 +82,12 @@ class Catalog:
         with self._worker.lock:
             self._open(tables)
             return [self._ask("shape", table, question) for table in tables]
+
+    def _joins(self, tables: tuple[Table, ...]) -> list[Join]:
+        with self._worker.lock:
+            self._open(tables)
+            found: list[Join] = self._ask("joins", tables)
+            return found
 
     def _ask(self, function: str, *args: object) -> Any:
         return self._worker.call(

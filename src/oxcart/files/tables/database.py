@@ -16,10 +16,11 @@ from oxcart.core.limits import Limits
 from oxcart.core.text import shorten
 from oxcart.files.file import fold
 from oxcart.files.tables.hints import explain
-from oxcart.files.tables.kinds import Column, QueryResult, Shape, Table
+from oxcart.files.tables.keys import joins_among
+from oxcart.files.tables.kinds import NO_SUCH_CELL, ORDERED_AS_TEXT, Column, Join, QueryResult, Shape, Table
 from oxcart.files.tables.loading import Loaded, load
-from oxcart.files.tables.quoting import quoted
-from oxcart.files.tables.values import bits_meant, flags_meant, is_yes_or_no, values_meant
+from oxcart.files.tables.quoting import quoted, sql_string
+from oxcart.files.tables.values import matched, words_to_find
 
 Name = tuple[str, str]
 """A schema, usually empty, and a table, as a query writes them."""
@@ -32,6 +33,7 @@ _CONFIG: dict[str, Any] = {
     "temp_directory": "",
 }
 _LOCK = "SET enable_external_access = false; SET lock_configuration = true"
+_COMPARED_TEXT = re.compile(r"""(?:"([^"]+)"|\b(\w+)) ?(?:!?=|<>) ?'((?:[^']|'')*[^\W\d](?:[^']|'')*)'""")
 _MOST_CATEGORIES = 12
 _MOST_COUNTED_ROWS = 10_000_000
 
@@ -51,26 +53,56 @@ class _Session:
         return f"loaded.t{[*self.tables, table].index(table)}"
 
     def column(self, table: Table, name: str, question: str = "") -> Column:
-        kind, headers = self.tables[table].kinds[name], list(self.tables[table].kinds)
-        if kind == "number" and (bits := bits_meant(question, name, headers)) and self._has_bits(table, name):
-            return Column(name, sql_name(name), "text", ("0", "1"), bits)  # to filter by, and not to add up
+        kind, column = self.tables[table].kinds[name], quoted(name)
+        distinct = f"SELECT {column}::VARCHAR FROM {self.stored_name(table)} WHERE {column} NOT NULL"
         if kind != "text":
-            return Column(name, sql_name(name), kind)
-        distinct = f"SELECT {quoted(name)} FROM {self.stored_name(table)} WHERE {quoted(name)} NOT NULL"
+            first = self._cells(f"{distinct} LIMIT 1")
+            return Column(name, sql_name(name), kind, samples=tuple(map(_without_zeros, first)))
         ordered = "GROUP BY 1 ORDER BY min(rowid)"
-        values = self.database.execute(f"{distinct} {ordered} LIMIT {_MOST_CATEGORIES + 1}").fetchall()
-        categories = tuple(value for (value,) in values) if len(values) <= _MOST_CATEGORIES else ()
-        if is_yes_or_no(categories):
-            mentioned = flags_meant(question, name, categories, headers)
-        else:
-            within = f"{distinct} AND contains(lower(?), lower({quoted(name)})) {ordered} LIMIT 200"
-            found = (value for (value,) in self.database.execute(within, [question]).fetchall())
-            mentioned = values_meant(question, name, found, headers)
-        return Column(name, sql_name(name), kind, categories, mentioned[:8])
+        values = self._cells(f"{distinct} {ordered} LIMIT {_MOST_CATEGORIES + 1}")
+        categories = values if len(values) <= _MOST_CATEGORIES else ()
+        near: tuple[str, ...] = ()
+        if question and not categories:
+            near = self._cells(
+                f"{distinct} AND contains(?, lower({column})) {ordered} LIMIT 200", question.lower()
+            )
+            if words := words_to_find(question):
+                pattern = "|".join(map(re.escape, words))
+                near += self._cells(
+                    f"{distinct} AND regexp_matches(lower({column}), ?) {ordered} LIMIT 500", pattern
+                )
+        names = " ".join([table.name, *self.tables[table].kinds])
+        mentioned, similar = matched(question, dict.fromkeys(categories or near), names)
+        return Column(name, sql_name(name), kind, categories, mentioned, similar, values[:3])
 
-    def _has_bits(self, table: Table, name: str) -> bool:
-        only_bits = f"SELECT bool_and({quoted(name)} IN (0, 1)) FROM {self.stored_name(table)}"
-        return self.database.execute(only_bits).fetchall() == [(True,)]
+    def missing_cell(self, tables: tuple[Table, ...], name: str, text: str) -> str | None:
+        """A note, with the nearest cell, if the text is not in the column: in any, if that is unknown."""
+        places = [(table, each) for table in tables for each in self.tables[table].kinds]
+        named = [(table, each) for table, each in places if each.casefold() == name.casefold()]
+        for table, each in named or places:
+            if self._cells(
+                f"SELECT '' FROM {self.stored_name(table)} WHERE {quoted(each)}::VARCHAR = ? LIMIT 1", text
+            ):
+                return None
+        cells = " UNION ".join(
+            f"SELECT {quoted(each)} AS cell, {sql_string(sql_name(each))} AS name"
+            f" FROM {self.stored_name(table)}"
+            for table, each in places
+            if self.tables[table].kinds[each] == "text"
+        )
+        likeness = "jaro_winkler_similarity(lower(cell), lower($1))"
+        near = f"{likeness} > 0.9 OR contains(lower(cell), lower($1))"
+        query = f"FROM ({cells}) WHERE {near} ORDER BY {likeness} DESC, cell, name LIMIT 1"
+        nearest = self.database.execute(query, [text]).fetchall() if cells else []
+        advice = "".join(f" The nearest is {sql_string(shorten(cell, 80))}, in {at}." for cell, at in nearest)
+        return f"{NO_SUCH_CELL}{sql_string(text)}{f' in {name}' * bool(named)}.{advice}"
+
+    def _cells(self, query: str, *values: str) -> tuple[str, ...]:
+        return tuple(cell for (cell,) in self.database.execute(query, values).fetchall())
+
+
+def _without_zeros(number: str) -> str:
+    return re.sub(r"(\.\d*?)0+$", r"\1", number).removesuffix(".")
 
 
 _session: _Session | None = None
@@ -108,7 +140,14 @@ def query(sql: str, names: Mapping[Name, Table], max_rows: int) -> QueryResult:
         for (schema, name), table in names.items():
             database.execute(f"CREATE SCHEMA IF NOT EXISTS {quoted(schema or 'main')}")
             view = f"{quoted(schema or 'main')}.{quoted(name)}"
-            database.execute(f"CREATE OR REPLACE VIEW {view} AS FROM {_session.stored_name(table)}")
+            # A view has no rowid of its own. It is added only if asked for, or `*` would show it.
+            is_numbered = "rowid" in sql.lower() and "rowid" not in map(
+                str.lower, _session.tables[table].kinds
+            )
+            selection = "*, rowid + 1 AS rowid" if is_numbered else "*"
+            database.execute(
+                f"CREATE OR REPLACE VIEW {view} AS SELECT {selection} FROM {_session.stored_name(table)}"
+            )
         cursor = database.execute(sql)
         columns = [description[0] for description in cursor.description]
         rows = cursor.fetchmany(max_rows)
@@ -125,10 +164,25 @@ def query(sql: str, names: Mapping[Name, Table], max_rows: int) -> QueryResult:
         database.rollback()
     nothing = not rows or (len(rows) == 1 and not any(rows[0]))
     notes = [note for table in tables for note in _notes(_session, table, sql, nothing, len(tables) > 1)]
+    for in_quotes, bare, text in dict.fromkeys(_COMPARED_TEXT.findall(sql) if tables else ()):
+        notes += filter(None, [_session.missing_cell(tables, in_quotes or bare, text.replace("''", "'"))])
     if num_rows > len(rows):
         many = f"{num_rows:,}" if num_rows < _MOST_COUNTED_ROWS else f"at least {num_rows:,}"
         notes.insert(0, f"Only the first {len(rows):,} of {many} rows are returned.")
     return QueryResult(columns, [[_cell(cell) for cell in row] for row in rows], num_rows, notes, tables)
+
+
+def joins(tables: tuple[Table, ...]) -> list[Join]:
+    assert _session is not None
+    stored = {table: (_session.stored_name(table), _session.tables[table].kinds) for table in tables}
+    found = joins_among(_session.database, stored)
+    return [
+        Join(
+            frozenset(table for table, _ in pair),
+            " = ".join(f"{sql_name(table.name)}.{sql_name(name)}" for table, name in pair),
+        )
+        for pair in found
+    ]
 
 
 def shape(table: Table, question: str) -> Shape:
@@ -155,11 +209,15 @@ def _notes(session: _Session, table: Table, sql: str, nothing_found: bool, with_
         if takes_all or name.casefold().replace('"', '""') in sql.casefold():
             notes += column_notes
             if loaded.kinds[name] == "text" and name.casefold() in sql.casefold():
-                notes += _spelling_notes(session.column(table, name), sql, nothing_found)
+                notes += _on_text(session.column(table, name), sql, nothing_found)
     return (f"{table.name}: {note}" if with_name else note for note in notes)
 
 
-def _spelling_notes(column: Column, sql: str, nothing_found: bool) -> Iterator[str]:
+def _on_text(column: Column, sql: str, nothing_found: bool) -> Iterator[str]:
+    name = rf'(?:\w+\.)?"?(?<!\w){re.escape(column.name)}(?!\w)"?'
+    ordered = rf"(?i){name} *(?:<(?!>)|>|BETWEEN)|(?:ORDER BY |max\(|min\(){name}(?!::)"
+    if re.search(ordered, sql) and all(re.search(r"\d", each) for each in column.samples):
+        yield column.name + ORDERED_AS_TEXT
     spellings: dict[str, list[str]] = {}
     for value in column.categories:
         spellings.setdefault(fold(value).rstrip(".。"), []).append(value)

@@ -32,6 +32,10 @@ def _hint(message: str, sql: str, shapes: Mapping[str, Shape]) -> str:
         near = difflib.get_close_matches(name, [column.sql for column in columns], n=1)
         guess = f" Did you mean {near[0]}?" if near else ""
         return f"There is no column {name}.{guess} {' '.join(map(_columns_of, shapes.values()))}".strip()
+    if absent := re.search(r'Referenced table "(.+?)" not found', message):
+        return f"{absent[1]} is not in FROM. JOIN it there, or use its alias."
+    if twice := re.search(r"""Ambiguous reference to column name "(.+?)" \(use: ['"](.+?)['"]""", message):
+        return f"Two tables have {twice[1]}. Write {twice[2]} wherever it stands alone, as after SELECT."
     if ungrouped := re.search(r'column "?(.+?)"? must appear in the GROUP BY', message):
         return f"Add {ungrouped[1]} to GROUP BY, or put it inside an aggregate such as sum()."
     if re.search("No function matches|Cannot compare|Could not convert|invalid .* format", message):

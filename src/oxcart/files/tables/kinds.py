@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from oxcart.files.file import File
-from oxcart.files.tables.values import is_yes_or_no
 
 ColumnKind = Literal["number", "date", "text"]
+
+NO_SUCH_CELL = "No cell is exactly "
+ORDERED_AS_TEXT = " is text, and so is compared letter by letter."
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,11 @@ class Column:
     categories: tuple[str, ...] = ()
     """All the values of a text column that has few."""
     mentioned: tuple[str, ...] = ()
-    """The values that the question means."""
-
-    @property
-    def is_a_flag(self) -> bool:
-        return is_yes_or_no(self.categories)
+    """The values that the question spells out."""
+    similar: tuple[str, ...] = ()
+    """Those that only share words with it."""
+    samples: tuple[str, ...] = ()
+    """Its first few."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,13 @@ class Shape:
     columns: tuple[Column, ...]
     num_rows: int
     notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Join:
+    tables: frozenset[Table]
+    sql: str
+    """The condition."""
 
 
 @dataclass(frozen=True)

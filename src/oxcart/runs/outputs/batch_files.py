@@ -80,7 +80,7 @@ def _report(batch_id: str, totals: Totals, outcomes: Iterable[Outcome], elapsed_
     )
     for each in outcomes:
         said = shorten(each.error["message"] if each.error else each.answer, 120)
-        said += f" (unverified: {', '.join(each.unverified)})" if each.unverified else ""
+        said += f" (May be wrong: {' '.join(each.doubts)})" if each.doubts else ""
         counts = [
             each.llm_call_count,
             each.prompt_tokens,

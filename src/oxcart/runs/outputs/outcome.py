@@ -34,6 +34,7 @@ class Outcome(BaseModel):
     elapsed_ms: float = 0.0
     answer: str = ""
     unverified: list[str] = []
+    doubts: list[str] = []
     error: dict[str, Any] | None = None
 
     @classmethod

@@ -95,7 +95,7 @@ def write_task(report: Report, folder: Folder, saved: Saved, elapsed_ms: float, 
     folder.log("runtime_log.jsonl", [entry])
     folder.write("demo_report.md", list(_demo_report(trace, messages, answer, folder)))
     return Outcome(
-        **{key: trace[key] for key in (*_LOGGED, "error", "unverified")},
+        **{key: trace[key] for key in (*_LOGGED, "error", "unverified", "doubts")},
         tools=[result.call.name for result in transcript.results],
         prompt_tokens=trace["usage"]["prompt_tokens"],
         completion_tokens=trace["usage"]["completion_tokens"],
@@ -109,9 +109,8 @@ def _trace(report: Report) -> Json:
     status, error = report.ending
     results = [exchange.result for exchange in transcript.exchanges if exchange.result]
     unverified = list(dict.fromkeys(figure for result in results for figure in result.unverified))
-    warnings = [*report.warnings, *(note for result in results for note in result.notes)]
-    if unverified:
-        warnings.append(f"No file or tool backs these figures: {', '.join(unverified)}.")
+    doubts = list(dict.fromkeys(doubt for result in results for doubt in result.doubts))
+    warnings = [*report.warnings, *(note for result in results for note in result.notes), *doubts]
     memory_status = "not_requested" if task.save_memory == "none" else report.memory_status
     return {
         "conversation_id": task.conversation_id,
@@ -130,6 +129,7 @@ def _trace(report: Report) -> Json:
         "answers": [result.answer for result in results],
         "sources": list(dict.fromkeys(str(source) for result in results for source in result.sources)),
         "unverified": unverified,
+        "doubts": doubts,
         "usage": asdict(sum((result.usage for result in results), Usage())),
         "run_ids": [exchange.started.run_id for exchange in transcript.exchanges],
     }

@@ -1,6 +1,9 @@
 export default {
+  "A computation": "计算",
+  "A memory": "记忆",
   "A task file is JSON, JSON Lines, or a table with the column user_input.":
     "任务文件可以是 JSON、JSON Lines，或带有 user_input 列的表格。",
+  "A tool's result": "工具的结果",
   "Add": "添加",
   "Add a file": "添加文件",
   "Add a memory": "添加记忆",
@@ -84,6 +87,7 @@ export default {
   "Looking up {} on {}": "正在查找 {}（{}）",
   "Many questions about this folder, each answered on its own.":
     "就这个文件夹一次提出多个问题，各自独立作答。",
+  "May be wrong: {}": "可能有误：{}",
   "Mean time": "平均用时",
   "Memory": "记忆",
   "Menu": "菜单",
@@ -92,7 +96,6 @@ export default {
   "Needs approval": "等待批准",
   "New conversation": "新对话",
   "No file or tool backs this figure": "这个数字没有文件或工具依据",
-  "No file or tool backs: {}": "以下数字没有文件或工具依据：{}",
   "No memory matches.": "没有匹配的记忆。",
   "No tokens were counted in this run.": "这次运行没有 token 计数。",
   "Not at all": "不保存",
@@ -120,6 +123,7 @@ export default {
   "Remove {}": "移除 {}",
   "Repeated calls": "重复调用",
   "Restated the task": "重申任务",
+  "Rests on": "依据",
   "Result": "结果",
   "Resume": "继续",
   "Run": "运行",
@@ -155,11 +159,13 @@ export default {
   "The call was a repeat": "重复的调用",
   "The calls left something out": "调用有遗漏",
   "The file has more lines than these.": "这里只显示了文件的一部分。",
+  "The files' own words": "文件原文",
   "The first {} of {} rows": "前 {} 行，共 {} 行",
   "The model failed": "模型出错",
   "The model is ready": "模型已就绪",
   "The model was shown this, which is not found in the file now:":
     "模型当时看到的是下面这段，现在文件里已找不到：",
+  "The model's general knowledge": "模型的常识",
   "The reply could not be read": "回复无法解析",
   "The server cannot be reached. Is oxcart serve still running?": "无法连接服务。oxcart serve 还在运行吗？",
   "There are no batches yet.": "还没有批量任务。",
@@ -168,6 +174,7 @@ export default {
   "They are kept for this folder, and hold from the next question on.":
     "设置按文件夹保存，从下一个问题起生效。",
   "Thinking": "正在思考",
+  "This conversation": "本次对话",
   "This file is in another folder: {}": "这个文件在另一个文件夹：{}",
   "This folder": "本文件夹",
   "Thought": "思路",

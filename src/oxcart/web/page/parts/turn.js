@@ -12,6 +12,14 @@ const SHORT_RESULT = 40; // a longer one reads better in its step
 const KEPT_OF_A_LIST = 6;
 const LIVE = ["queued", "running"];
 const RESUMABLE = ["cancelled", "interrupted", "failed", "engine_error", "context_overflow"];
+const BASES = {
+  "computation": t("A computation"),
+  "quotation": t("The files' own words"),
+  "tool": t("A tool's result"),
+  "memory": t("A memory"),
+  "conversation": t("This conversation"),
+  "general knowledge": t("The model's general knowledge"),
+};
 
 // A long list would push the answer out of sight.
 function folded(list, { keepsTheLast = false } = {}) {
@@ -36,11 +44,13 @@ const section = (title, items) =>
 
 // `folder` is the one that the run had.
 export function backingOf(result, folder) {
+  const { doubts = result.unverified } = result; // a stored run may have only those
   const working = result.working.map(({ args, result }) =>
     h("code.working", {}, briefly(args), result.length <= SHORT_RESULT && ` → ${result}`),
   );
   return [
-    result.unverified.length > 0 && caution(t("No file or tool backs: {}", result.unverified.join(", "))),
+    doubts.length > 0 && caution(t("May be wrong: {}", doubts.join(" "))),
+    section(t("Rests on"), result.basis in BASES ? [h("span", {}, BASES[result.basis])] : []),
     section(
       t("Files"),
       result.files.map((path) => fileLink(path)),

@@ -101,7 +101,7 @@ const taskRow = (task) => [
     {},
     task.run_id && keyed(task.run_id, h("a.clamped", { href: route`#/runs/${task.run_id}` }, task.question)),
     h("p.plain-text", {}, task.answer || task.error?.message),
-    task.unverified.length > 0 && h("mark", {}, t("No file or tool backs: {}", task.unverified.join(", "))),
+    task.doubts.length > 0 && h("mark", {}, t("May be wrong: {}", task.doubts.join(" "))),
     h("p.hint", {}, [...new Set(task.tools)].join(", ")),
   ),
   h("span.unbroken", {}, duration(task.elapsed_ms)),

@@ -1,0 +1,1 @@
+"""Around the model: evidence and examples before it, and checks after it."""

@@ -1,0 +1,160 @@
+"""Why an answer may be wrong. Each check is on the result, and changes nothing of it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+from difflib import get_close_matches
+from pathlib import Path
+
+from oxcart.answering import messages
+from oxcart.answering.basis import basis_of, text_of
+from oxcart.answering.messages import Text, say
+from oxcart.answering.results import COMPUTING, is_empty
+from oxcart.context.state import RunState
+from oxcart.core.events import RunResult
+from oxcart.core.figures import Backing, numbers_in, trusted_text
+from oxcart.core.messages import Question, Reply, ToolResult
+from oxcart.core.text import shorten
+from oxcart.files.mentions import without_names
+from oxcart.files.tables.kinds import NO_SUCH_CELL, ORDERED_AS_TEXT
+from oxcart.search.terms import content_terms, is_found_in
+from oxcart.skills.steps import without_step_names
+
+Doubts = Iterator[tuple[Text, *tuple[object, ...]]]
+"""Each is a message with its values."""
+
+_TEXT_IN_SQL = re.compile(r"'((?:[^']|'')*)'")
+_NAME = re.compile(
+    r"(?<![.!?:*-] )(?<!^)\b[A-Z][a-z]+(?: [A-Z][a-z]+)*|^[A-Z][a-z]+(?: [A-Z][a-z]+)+", re.MULTILINE
+)
+_ON_THE_SUBJECT = 0.35
+"""The share of the question's words, by their rarity, that a cited passage should have."""
+_AN_OPERATION = re.compile(r"[-+*/^(]")
+_SURE = 0.05
+"""The probability that a model should give to a query, a step or a stretch of an answer."""
+_STRETCH = 14
+"""In tokens."""
+
+
+def checked(result: RunResult, state: RunState) -> RunResult:
+    if not result.answer:
+        return result
+    basis = basis_of(result, state)
+    result = replace(result, basis=basis)
+    doubts = list(_of_any_answer(result, state))
+    if basis == "computation":
+        doubts += _of_a_computation(
+            [each for each in state.results if each.call.name in COMPUTING][-1], state
+        )
+    elif basis == "quotation":
+        doubts += _of_a_quotation(result, state)
+    elif basis == "general knowledge" and state.situation.sources:
+        doubts.append((messages.NOT_READ,))
+    said = dict.fromkeys(say(message, state.started.prompt, *values) for message, *values in doubts)
+    sources = [] if basis in ("general knowledge", "not found") else result.sources
+    evidence = state.situation.evidence
+    written = tuple(f"{name} " for name in evidence.missing if _was_written(name, result))
+    notes = [note for note in result.notes if not (note in evidence.notes and note.startswith(written))]
+    return replace(result, doubts=list(said), sources=sources, notes=notes)
+
+
+def _was_written(name: str, result: RunResult) -> bool:
+    return any(Path(each).name == Path(name).name for each in result.files)
+
+
+def _of_any_answer(result: RunResult, state: RunState) -> Doubts:
+    missing = [each for each in state.situation.evidence.missing if not _was_written(each, result)]
+    if result.unverified:
+        yield messages.UNBACKED, ", ".join(result.unverified[:8])
+    if missing and result.basis != "not found":
+        yield messages.NOT_WRITTEN, ", ".join(missing)
+    for tool in state.started.tools:
+        if f"{tool}(" in result.answer.lower() and not state.situation.has_run(tool):
+            yield messages.NOT_CALLED, tool
+    if state.results and (error := state.results[-1].error):
+        yield messages.CALL_FAILED, shorten(error.message, 160)
+    if result.basis in ("computation", "quotation") and _was_unsure(state):
+        yield (messages.UNSURE,)
+
+
+def _was_unsure(state: RunState) -> bool:
+    """A longer reply is less likely, so each step of a calculation or stretch of an answer has its share."""
+    replies = [each for each in state.turn if isinstance(each, Reply) and each.generated]
+    written = replies[-1].generated if replies else None
+    if written is None or written.likelihood is None:
+        return False
+    if replies[-1].calls:
+        parts: float = sum(bool(_AN_OPERATION.search(line)) for line in written.text.split("\n"))
+    else:
+        parts = len(written.tokens) / _STRETCH
+    return bool(written.likelihood < _SURE ** max(1, parts))
+
+
+def _of_a_quotation(result: RunResult, state: RunState) -> Doubts:
+    known = content_terms("\n".join(map(trusted_text, state.messages)))
+    if names := [name for name in _NAME.findall(result.answer) if not content_terms(name) <= known]:
+        yield messages.NO_SUCH_NAME, ", ".join(dict.fromkeys(names))
+    weights = {} if state.history else state.situation.evidence.weights
+    cited = content_terms(text_of(each for each in result.sources if not each.memory_id))
+    found = sum(weight for term, weight in weights.items() if is_found_in(term, cited))
+    if found < _ON_THE_SUBJECT * sum(weights.values()):
+        yield (messages.OFF_THE_SUBJECT,)
+
+
+def _of_a_computation(result: ToolResult, state: RunState) -> Doubts:
+    if result.error:
+        return
+    if is_empty(result):
+        yield (messages.EMPTY,)
+    if any(each.error or is_empty(each) for each in state.results if each is not result):
+        yield (messages.RETRIED,)
+    if result.call.name == "table_query":
+        yield from _of_a_query(result, state)
+    evidence = state.situation.evidence
+    asked = without_names(state.started.prompt, (*evidence.named, *evidence.missing))
+    written = " ".join(str(value) for each in state.results for value in each.call.args.values())
+    if result.call.name == "calculator" and not evidence.sources:
+        written = without_step_names(written)
+    if unused := _unused_numbers(asked, written, has_files=bool(evidence.sources)):
+        yield messages.UNUSED_NUMBER, ", ".join(unused)
+
+
+def _of_a_query(result: ToolResult, state: RunState) -> Doubts:
+    sql, evidence = str(result.call.args.get("sql")), state.situation.evidence
+    asked = content_terms("\n".join(each.text for each in state.messages if isinstance(each, Question)))
+    texts = _TEXT_IN_SQL.findall(sql)
+    if unasked := [f"'{shorten(text)}'" for text in texts if not _is_among(content_terms(text), asked)]:
+        yield messages.UNASKED_VALUE, ", ".join(unasked[:3])
+    first, _, rest = state.started.prompt.lower().partition(" ")
+    if first in texts and first not in rest:  # in small letters, so it is an ordinary word and may be a verb
+        yield messages.FIRST_WORD, f"'{first}'"
+    if any(note.startswith(NO_SUCH_CELL) for note in result.notes):
+        yield (messages.NO_SUCH_VALUE,)
+    if any(note.endswith(ORDERED_AS_TEXT) for note in result.notes):
+        yield (messages.AS_TEXT,)
+    firsts = [row[0] for row in result.output["rows"] if isinstance(row[0], str)]
+    if len(set(firsts)) < len(firsts) and re.search(r"(?i)\bLIMIT\b", sql):
+        yield messages.NOT_GROUPED, result.output["columns"][0]
+    used = content_terms(sql)
+    if unused := [value for value in evidence.values if len(value) > 2 and not content_terms(value) & used]:
+        yield messages.UNUSED_VALUE, ", ".join(map(repr, unused[:3]))
+    if evidence.alike and {each.path for each in result.sources}.isdisjoint(evidence.alike):
+        yield messages.FILES_LEFT_OUT, len(evidence.alike), evidence.alike[0]
+
+
+def _is_among(words: set[str], asked: set[str]) -> bool:
+    """In part, or as it may be misspelt."""
+    is_there = any(is_found_in(word, asked) or get_close_matches(word, asked, 1, 0.8) for word in words)
+    return is_there or not words or any(is_found_in(word, words) for word in asked)
+
+
+def _unused_numbers(question: str, written: str, *, has_files: bool) -> list[str]:
+    """Small ones may count decimal places, and a year may only say which column or file is meant."""
+    used = map(Decimal, re.findall(r"[0-9]+(?:\.[0-9]+)?", written))
+    backing = Backing(" ".join(f"{each} {each * 100} {abs(each - 1) * 100} {each * 10}" for each in used))
+    values = {
+        each: Decimal(each.replace(",", "")) for each in numbers_in(question) if not backing.holds(each)
+    }
+    small = 31 if has_files else 4
+    return [each for each, value in values.items() if value > small and not 1900 <= value <= 2100]

@@ -1,0 +1,230 @@
+"""Evidence first: what the folder holds on a question, found before the model is called.
+
+Named files are shown. Otherwise a search picks the tables and passages that share its rarest words.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from oxcart.answering import excerpts
+from oxcart.answering.messages import no_file
+from oxcart.answering.schemas import MOST_TABLES, schemas_of
+from oxcart.core.errors import ToolError
+from oxcart.core.guidance import Situation
+from oxcart.core.messages import Evidence, Source
+from oxcart.core.text import clip_to_tokens, count_of, is_chinese
+from oxcart.files.file import File
+from oxcart.files.mentions import named_files, without_names
+from oxcart.files.passages import Passage
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES
+from oxcart.files.written import backs_nothing
+from oxcart.search.index import Findings
+from oxcart.search.ranking import Hit, rarity
+from oxcart.search.terms import content_terms, query_terms
+from oxcart.skills.presenting import show_passages
+from oxcart.skills.resources import Resources
+
+_MOST_FILES = 4
+_MOST_NAMES = 300
+_HITS = 30
+_RIVAL = 0.6
+"""A table or a passage is shown if it has this share of the best one's weight of words."""
+_SEARCHED_SHARE, _SEARCHED_SHARE_IN_CHINESE = 0.42, 0.55
+"""Of the budget. A file that is named gets all of it."""
+_A_NUMBER = 0.3
+"""What a number counts for in a table, which has so many."""
+_LISTED_TOKENS = 60
+
+
+@dataclass
+class _Shown:
+    """The parts of the evidence, in their order. Columns come first, since they are the same each time."""
+
+    columns: list[str] = field(default_factory=list)
+    blocks: list[str] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    unbacked: list[str] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    values: list[str] = field(default_factory=list)
+    alike: list[str] = field(default_factory=list)
+    weights: dict[str, float] = field(default_factory=dict)
+
+    def add_passages(self, passages: Sequence[Passage]) -> None:
+        if passages:
+            self.blocks.append(show_passages(passages))
+            self.sources += [passage.source for passage in passages]
+
+    def add_notes(self, notes: Sequence[str]) -> None:
+        self.blocks += [f"Note: {note}" for note in notes]
+        self.notes += notes
+
+
+class EvidenceFinder:
+    def __init__(self, resources: Resources, *, can_query: bool) -> None:
+        """Without a tool for SQL, a table's columns would be of no use, and its rows are shown instead."""
+        self._resources = resources
+        self._table_suffixes = TABLE_SUFFIXES if can_query else ()
+
+    def __call__(
+        self, question: str, budget: int, earlier: Situation | None = None, in_view: str = ""
+    ) -> Evidence:
+        """`earlier` is the turn before, and `in_view` the evidence that the model can still see."""
+        workspace, shown = self._resources.workspace, _Shown()
+        named = named_files(question, workspace)
+        files = named.found[:_MOST_FILES]
+        if len(named.found) > _MOST_FILES:
+            shown.add_notes([f"Only the first {_MOST_FILES} of the named files are shown."])
+        subject = without_names(question, [*(file.name for file in files), *named.missing])
+        if not (files or named.missing):  # a near file must not stand in for one that is not there
+            files = self._search(subject, earlier, in_view, budget, shown)
+        drafts = [file for file in files if workspace.is_by_model(file.name)]
+        self._show_files([file for file in files if file not in drafts], subject, budget, shown)
+        for draft in drafts:
+            self._show_draft(draft, subject, budget // len(files), shown)
+        absent = [no_file(name, error, workspace, question) for name, error in named.missing.items()]
+        columns = [each for each in shown.columns if each not in in_view]
+        return Evidence(
+            text="\n".join(filter(None, [*columns, *shown.blocks, *absent])),
+            sources=tuple(shown.sources),
+            named=tuple(file.name for file in named.found),
+            missing=tuple(named.missing),
+            notes=(*shown.notes, *absent),
+            looked=True,
+            unbacked=tuple(shown.unbacked),
+            tables=tuple(shown.tables),
+            names=tuple(dict.fromkeys(shown.names))[:_MOST_NAMES],
+            values=tuple(shown.values),
+            alike=tuple(shown.alike),
+            weights=shown.weights,
+        )
+
+    def _is_table(self, name: str) -> bool:
+        return name.lower().endswith(self._table_suffixes)
+
+    def _show_files(self, files: Sequence[File], question: str, budget: int, shown: _Shown) -> None:
+        tables = [file for file in files if self._is_table(file.name)]
+        documents = [file for file in files if file not in tables]
+        for file in documents:
+            try:
+                self._show_document(file, question, budget // len(documents), shown)
+            except ToolError as error:
+                shown.add_notes([str(error)])
+        try:
+            schemas = schemas_of(self._resources.catalog, tables, question, budget)
+        except ToolError as error:
+            shown.add_notes([str(error)])
+            return
+        shown.columns.append(schemas.columns)
+        shown.blocks += [*schemas.notes, schemas.cells]
+        shown.sources += schemas.sources
+        shown.names += schemas.names
+        shown.values += schemas.values
+        shown.tables += [file.name for file in tables]
+
+    def _show_draft(self, file: File, question: str, budget: int, shown: _Shown) -> None:
+        own = _Shown()
+        self._show_files([file], question, budget, own)
+        blocks = list(filter(None, [*own.columns, *own.blocks]))
+        shown.blocks += blocks
+        shown.unbacked += blocks
+        shown.tables += own.tables
+        shown.sources += [replace(source, by_model=True) for source in own.sources]
+        shown.notes += own.notes
+        shown.add_notes([backs_nothing(file.name)])
+
+    def _show_document(self, file: File, question: str, budget: int, shown: _Shown) -> None:
+        document = self._resources.reader.read(file)
+        passages, is_whole = excerpts.from_document(document, question, budget)
+        shown.add_passages(passages or [Passage(file.name, "(The file is empty.)")])
+        if not is_whole and content_terms(question).isdisjoint(content_terms(show_passages(passages))):
+            shown.add_notes([f"Only the start of {file.name} is shown."])
+        elif not is_whole:
+            shown.blocks.append("(Excerpts only.)")
+        shown.add_notes(document.notes)
+
+    def _search(
+        self, question: str, earlier: Situation | None, in_view: str, budget: int, shown: _Shown
+    ) -> list[File]:
+        """Add the passages that a search finds, and return the tables to show."""
+        own = set(query_terms(question))
+        # A follow-up leaves things unsaid, so the question before helps to rank what this one's words find.
+        query = f"{question} {earlier.question}" if earlier and len(own) < 4 else question
+        found = self._resources.index.survey(query, _HITS, lambda file: not self._is_table(file.name))
+        shown.add_notes(found.notes)
+        weights = {term: rarity(len(found.holders.get(term, ())), len(found.names)) for term in own}
+        shown.weights = {term: round(weight, 2) for term, weight in weights.items()}
+
+        def weight_of(hit: Hit) -> float:
+            return sum(weights[term] for term in hit.matched & own)
+
+        tables = {
+            name: sum(
+                weights[term] * (_A_NUMBER if term.isdigit() else 1)
+                for term in own
+                if name in found.holders.get(term, ())
+            )
+            for name in found.names
+            if self._is_table(name)
+        }
+        # With no word of its own to go by, a follow-up gets what has left the view of the files read before.
+        read = {source.path for source in earlier.sources} if earlier else set()
+        hits = [hit for hit in found.hits if weight_of(hit)] or [
+            hit for hit in found.hits[:1] if hit.passage.path in read and hit.passage.text not in in_view
+        ]
+        best = max([0.0, *tables.values(), *map(weight_of, hits)])
+        chosen = self._tables_to_show(tables, best, found, shown)
+        if hits and max(map(weight_of, hits)) >= _RIVAL * best:
+            is_weak = max(len(hit.matched & own) for hit in hits) < min(2, len(own))
+            share = _SEARCHED_SHARE_IN_CHINESE if is_chinese(question) else _SEARCHED_SHARE
+            passages = excerpts.from_search(
+                found, hits, question, int(budget * share / (2 if is_weak else 1))
+            )
+            shown.add_passages(passages)
+            # A note may only say where the data is.
+            pointed_at = named_files(show_passages(passages[-3:]), self._resources.workspace).found
+            chosen += [file.name for file in pointed_at if self._is_table(file.name)][:1]
+        elif found.names and not chosen:
+            shown.blocks.append(f"No passage matches. {_listed(found.names)} {found.other_gaps}".strip())
+        chosen += earlier.evidence.tables if earlier else ()
+        return self._files_called(list(dict.fromkeys(chosen))[:MOST_TABLES])
+
+    def _tables_to_show(
+        self, weights: dict[str, float], best: float, found: Findings, shown: _Shown
+    ) -> list[str]:
+        """Of files that are numbered alike, such as twelve months, only the best is shown."""
+        is_all_tables = len(weights) == len(found.names) <= MOST_TABLES
+        ranked = sorted(weights, key=lambda name: -weights[name])
+        fitting = [name for name in ranked if is_all_tables or weights[name] >= _RIVAL * best > 0]
+        by_pattern: dict[str, list[str]] = {}
+        for name in ranked:
+            by_pattern.setdefault(re.sub(r"\d+", "", name), []).append(name)
+        groups = [names for names in by_pattern.values() if names[0] in fitting]
+        chosen = []
+        for names in groups[: MOST_TABLES if is_all_tables else _MOST_FILES]:
+            if len(names) <= 2 or is_all_tables:
+                chosen += names
+                continue
+            chosen.append(names[0])
+            shown.alike += names[1:]
+            shown.blocks.append(f"{names[0]} is 1 of {len(names)} files with like names.")
+        return sorted(chosen)
+
+    def _files_called(self, names: Sequence[str]) -> list[File]:
+        files = []
+        for name in names:
+            try:
+                files.append(self._resources.workspace.resolve(name))
+            except ToolError:
+                continue  # it has gone since the turn before
+        return files
+
+
+def _listed(names: Sequence[str]) -> str:
+    whole = ", ".join(names[:_LISTED_TOKENS])
+    start = clip_to_tokens(whole, _LISTED_TOKENS)
+    is_cut = len(start) < len(whole) or len(names) > _LISTED_TOKENS
+    listed = f"{start.rpartition(', ')[0]}, …" if is_cut else whole
+    return f"The folder has {count_of(len(names), 'file')}: {listed}"

@@ -1,0 +1,88 @@
+"""Choosing the passages that are shown: enough to hold the answer, within a budget."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby, islice
+
+from oxcart.core.text import clip_to_tokens, estimate_tokens
+from oxcart.files.documents import Document
+from oxcart.files.passages import Passage
+from oxcart.search.index import Findings
+from oxcart.search.ranking import Hit, close_to_best, rank
+from oxcart.search.terms import character_pairs
+from oxcart.skills.presenting import show_passages
+
+_CLOSE_TO_BEST = 0.45
+_BESIDE = 0.55
+"""What a passage is worth for standing next to a hit, as a share of that hit."""
+
+
+def from_document(document: Document, question: str, budget: int) -> tuple[list[Passage], bool]:
+    """Those to show, in their order, and whether they are all of it."""
+    start = list(islice(document.passages(), budget))
+    if fitting(([each] for each in start), budget, in_order=True) == start:
+        return start, True
+    hits = close_to_best(rank(document.passages(), question), _CLOSE_TO_BEST)[:budget]
+    if not hits:
+        return fitting(([each] for each in start), budget, in_order=True), False
+    places = {passage: at for at, passage in enumerate(document.passages())}
+    chosen = fitting(_with_their_tables(hits, list(places), budget), budget)
+    return sorted(chosen, key=lambda each: places.get(each, 0)), False
+
+
+def _with_their_tables(
+    hits: Sequence[Hit], passages: Sequence[Passage], budget: int
+) -> Iterable[list[Passage]]:
+    """A row comes with all of its table if that fits, and else with the first rows, which may be headers."""
+    groups = (
+        list(group) for heading, group in groupby(passages, lambda each: each.heading) if "|" in heading
+    )
+    tables = {row: table for table in groups for row in table}
+    for hit in hits:
+        if table := tables.get(hit.passage):
+            yield (
+                table
+                if estimate_tokens(show_passages(table)) < budget
+                else list(dict.fromkeys([table[0], hit.passage]))
+            )
+        yield [hit.passage]
+
+
+def from_search(found: Findings, hits: Sequence[Hit], question: str, budget: int) -> list[Passage]:
+    """The best hits, and what stands beside the very best. Its file comes last, nearest the question."""
+    pairs = set(character_pairs(question))
+    worth: dict[Passage, float] = {}
+    for hit in hits:  # pairs of characters match a name that the dictionary cuts differently each time
+        shared = len(pairs.intersection(character_pairs(hit.passage.with_heading)))
+        worth[hit.passage] = hit.score * (1 + shared / (len(pairs) or 1))
+    best = max(worth, key=worth.__getitem__)
+    for neighbour in filter(None, found.around.get(best, ())):
+        worth[neighbour] = min(0.99 * worth[best], worth.get(neighbour, 0) / 2 + _BESIDE * worth[best])
+    close = (each for each in worth if worth[each] >= _CLOSE_TO_BEST * worth[best])
+    chosen = fitting(([each] for each in sorted(close, key=lambda each: -worth[each])), budget)
+    files = list(dict.fromkeys(each.path for each in chosen))
+    before, after = found.around.get(best, (None, None))
+    order = {before: -1, best: 0, after: 1}
+    return sorted(
+        chosen,
+        key=lambda each: (-files.index(each.path), each.page or 0, each.line or 0, order.get(each, -2)),
+    )
+
+
+def fitting(groups: Iterable[list[Passage]], budget: int, *, in_order: bool = False) -> list[Passage]:
+    """The groups that fit, and always something of the first. `in_order`: none after one that does not."""
+    chosen: list[Passage] = []
+    for group in groups:
+        new = [each for each in group if each not in chosen]
+        if (
+            estimate_tokens(
+                show_passages(sorted([*chosen, *new], key=lambda each: (each.path, each.heading)))
+            )
+            <= budget
+        ):
+            chosen += new
+        elif not chosen and len(group) == 1:
+            return [replace(group[0], text=clip_to_tokens(group[0].text, max(budget, 200)))]
+        elif in_order:
+            break
+    return chosen

@@ -1,0 +1,57 @@
+"""Guidance for any model: evidence before its first reply, and checks on its answer."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+
+from oxcart.agent.compacting import BudgetedModel
+from oxcart.answering.doubts import checked
+from oxcart.context.state import RunState
+from oxcart.core.events import Event, HintGiven, ModelReplied, RunResult
+from oxcart.core.figures import numbers_in, unverified
+from oxcart.core.guidance import Offer
+from oxcart.core.messages import Evidence, Message
+from oxcart.core.model import Preamble, Request
+from oxcart.core.profile import Profile
+from oxcart.tools.toolbox import Toolbox
+
+
+@dataclass(frozen=True)
+class Native:
+    """The model chooses among all the tools, in its own dialect."""
+
+    preamble: Preamble
+    profile: Profile
+    toolbox: Toolbox
+    parallel: bool
+    gather_evidence: Callable[[RunState, int], Evidence] | None
+
+    def preamble_for(self, messages: Sequence[Message]) -> Preamble:
+        return self.preamble
+
+    def intervention(self, state: RunState) -> Event | None:
+        """Ask the model, once, to check its unverified figures, unless they are general knowledge."""
+        reply, situation = state.reply, state.situation
+        if not (reply and self._may_correct(state) and self.profile.uses("figure_check")):
+            return None
+        is_answer = not (reply.calls or reply.cut_off or reply.problem) and state.awaiting != "plan"
+        doubted = (
+            unverified(reply.text, state.messages) if is_answer and "check" not in state.requests else []
+        )
+        has_start = numbers_in(situation.question) or situation.sources or situation.results
+        if not (doubted and has_start and list(self.toolbox)):
+            return None
+        return HintGiven(
+            f"No file or tool result backs {', '.join(doubted[:5])}. Get it with a tool if one can give it."
+            " Otherwise give your whole answer again, saying what it rests on.",
+            asks_for="check",
+        )
+
+    def reply(self, state: RunState, model: BudgetedModel) -> Generator[Event, None, ModelReplied]:
+        offers = {} if state.last_chance else {tool.name: Offer() for tool in self.preamble.tools}
+        return (yield from model.reply(Request(self.preamble, offers=offers, parallel=self.parallel), state))
+
+    def checked(self, result: RunResult, state: RunState) -> RunResult:
+        return checked(result, state) if self.profile.uses("figure_check") else result
+
+    def _may_correct(self, state: RunState) -> bool:
+        return not state.last_chance and state.awaiting != "format" and self.profile.uses("guards")

@@ -1,0 +1,185 @@
+"""Guidance for a small model: it picks a step from examples, under a grammar, and code carries the result."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+
+from oxcart.agent import repeats
+from oxcart.agent.compacting import BudgetedModel
+from oxcart.agent.guards import RETRIES
+from oxcart.answering import messages, own_tools
+from oxcart.answering.guidance import Native
+from oxcart.answering.messages import is_not_found, say
+from oxcart.answering.offers import offer_of
+from oxcart.answering.prefix import lasting_start, with_examples
+from oxcart.answering.results import COMPUTING, as_answer, is_empty
+from oxcart.context.state import RunState
+from oxcart.core.errors import ErrorCode
+from oxcart.core.events import (
+    AttemptDropped,
+    DropReason,
+    Event,
+    HintGiven,
+    ModelReplied,
+    RunResult,
+    TextDelta,
+    ToolsShortlisted,
+)
+from oxcart.core.figures import unverified
+from oxcart.core.guidance import Offer
+from oxcart.core.messages import Message, Reply, ToolResult, Usage
+from oxcart.core.model import Preamble, Request
+from oxcart.core.sentences import is_question
+from oxcart.core.text import shorten
+from oxcart.files.tables.kinds import NO_SUCH_CELL
+
+_TRY_AGAIN = "Write a different one."
+_IN_PYTHON = "Write it in Python instead, and print the result."
+
+
+@dataclass(frozen=True)
+class Guided(Native):
+    results_answer: bool = True
+    """False where the model must word the answer: for a prompt or a plan, or to go on with other tools."""
+    has_examples: bool = True
+
+    def preamble_for(self, messages: Sequence[Message]) -> Preamble:
+        return with_examples(self.preamble, self.toolbox, messages) if self.has_examples else self.preamble
+
+    def intervention(self, state: RunState) -> Event | None:
+        if state.shortlist is None and (unlisted := own_tools.unlisted_among(self.toolbox, self.preamble)):
+            return ToolsShortlisted(own_tools.shortlist(unlisted, state.started.prompt))
+        reason = (
+            self._reason_to_drop(state.reply, state) if state.reply and self._may_correct(state) else None
+        )
+        if reason:
+            return AttemptDropped(reason)
+        is_due = state.reply and state.reply_results and not state.pending_calls and _may_retry(state)
+        if not (is_due and self._may_correct(state)):
+            return None
+        return HintGiven(
+            _TRY_AGAIN if self._tool_for_retry(state) == state.results[-1].call.name else _IN_PYTHON
+        )
+
+    def reply(self, state: RunState, model: BudgetedModel) -> Generator[Event, None, ModelReplied]:
+        if answer := self._answer_by_code(state):
+            yield TextDelta(answer)
+            return ModelReplied(Reply(answer), Usage())
+        replied = yield from model.reply(self._request(state), state)
+        return replace(replied, reply=own_tools.without_repeats(replied.reply, self.toolbox))
+
+    def checked(self, result: RunResult, state: RunState) -> RunResult:
+        result = super().checked(result, state)
+        evidence, question = state.situation.evidence, state.started.prompt
+        if state.awaiting == "format" or not result.answer:
+            return result
+        has_nothing_else = is_not_found(result.answer) or not (evidence.named or state.results)
+        if evidence.missing and not result.files and has_nothing_else:
+            absent = [note for note in evidence.notes if any(name in note for name in evidence.missing)]
+            notes = [each for each in result.notes if each not in absent]
+            bare = replace(result, sources=[], unverified=[], working=[], doubts=[], notes=notes)
+            return replace(bare, answer=" ".join(absent), basis="not found")
+        if result.basis == "general knowledge" and evidence.sources and is_question(question):
+            return replace(result, answer=say(messages.GENERAL, question, result.answer))
+        return result
+
+    def _reason_to_drop(self, reply: Reply, state: RunState) -> DropReason | None:
+        """A small model would repeat a complaint as its answer, so such a reply leaves its view instead."""
+        if len(state.drops) >= RETRIES:
+            return None
+        if not (state.reply_results or state.running) and repeats.is_repeat(state, self.toolbox):
+            return "repeated_call"
+        if reply.problem:
+            return "unreadable_reply"
+        if reply.calls or state.drops or state.awaiting or not self.profile.uses("figure_check"):
+            return None
+        # A year is known, and not worked out.
+        doubted = [each for each in unverified(reply.text, state.messages) if not _is_a_year(each)]
+        can_do_better = reply.generated and not any(each.call.name in COMPUTING for each in state.results)
+        return (
+            "unverified_figure"
+            if doubted and can_do_better and self._harmless(self._offers(state, reserves=True))
+            else None
+        )
+
+    def _request(self, state: RunState) -> Request:
+        # If a reply stands, `state.drops` came before it and have no bearing on this request.
+        drops = [] if state.reply else state.drops
+        is_retry, attempt = _may_retry(state), sum(each != "unverified_figure" for each in drops)
+        preamble, lasting = self.preamble_for(state.messages), lasting_start(state.view.messages)
+        request = Request(preamble, parallel=self.parallel, attempt=attempt, lasting=lasting)
+        if state.last_chance or ("repeated_call" in drops and not is_retry):
+            return request
+        if not self.profile.uses("narrowing"):
+            return replace(request, offers={tool.name: Offer() for tool in self.preamble.tools})
+        is_pressed = "unverified_figure" in drops
+        offers = self._offers(state, reserves=is_pressed)
+        if is_retry:
+            tool = self._tool_for_retry(state)
+            wanted = {tool: offers[tool]} if tool in offers else {}
+        elif is_pressed:
+            wanted = self._harmless(offers)
+        else:
+            wanted = {name: offer for name, offer in offers.items() if offer.needed}
+        # A tool that may have an effect is never forced, not even as one choice of several.
+        return replace(
+            request, offers=wanted or offers, may_answer=not wanted or self._harmless(wanted) != wanted
+        )
+
+    def _tool_for_retry(self, state: RunState) -> str:
+        """What the calculator cannot read is mostly Python already."""
+        last = state.results[-1]
+        is_unreadable = last.error and last.error.code == ErrorCode.INVALID_EXPRESSION
+        has_python = any(tool.name == "code_executor" for tool in self.toolbox)
+        return "code_executor" if is_unreadable and has_python else last.call.name
+
+    def _offers(self, state: RunState, *, reserves: bool) -> dict[str, Offer]:
+        situation, offers = state.situation, {}
+        for tool in (*self.toolbox, *self.toolbox.helpers):
+            if tool.guide:
+                offer = tool.guide.offer(situation)
+            else:
+                offer = offer_of(tool.name, situation) if tool.is_built_in else Offer(several=True)
+            if offer and (reserves or not offer.in_reserve):
+                offers[tool.name] = offer
+        return offers
+
+    def _harmless(self, offers: dict[str, Offer]) -> dict[str, Offer]:
+        tools = (*self.toolbox, *self.toolbox.helpers)
+        names = {tool.name for tool in tools if tool.policy.read_only and not tool.policy.needs_approval}
+        return {name: offer for name, offer in offers.items() if name in names}
+
+    def _answer_by_code(self, state: RunState) -> str | None:
+        if not (self.results_answer and state.results and self.profile.uses("result_in_answer")):
+            return None
+        last, question = state.results[-1], state.started.prompt
+        if _may_retry(state) and not state.last_chance:
+            return None
+        if last.error and last.call.name in COMPUTING:
+            return say(messages.FAILED, question, shorten(last.error.message, 200))
+        is_still_to_write = (
+            state.situation.evidence.missing and state.situation.evidence.named and not last.files
+        )
+        return None if is_still_to_write else as_answer(last, question)
+
+
+def _may_retry(state: RunState) -> bool:
+    """A repeat of a failed call counts as a try."""
+    failures = _failures(state)
+    tries = state.usage.model_calls - (len(state.results) - len(failures))
+    return bool(failures) and failures[-1] is state.results[-1] and tries <= RETRIES
+
+
+def _failures(state: RunState) -> list[ToolResult]:
+    """The queries, formulas and programs that failed, or found nothing where that may be a slip."""
+
+    def has_failed(result: ToolResult) -> bool:
+        is_a_misspelling = result.gist == ("0",) and any(
+            note.startswith(NO_SUCH_CELL) for note in result.notes
+        )
+        return bool(result.error or is_empty(result) or is_a_misspelling)
+
+    return [each for each in state.results if each.call.name in COMPUTING and has_failed(each)]
+
+
+def _is_a_year(figure: str) -> bool:
+    return len(figure) == 4 and figure.isdigit() and figure < "2100"

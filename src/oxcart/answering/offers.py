@@ -1,0 +1,58 @@
+"""What a guided model may write for each built-in tool: only what holds, whatever was meant."""
+
+from oxcart.answering.sql_grammar import ANY_SELECT, select_among
+from oxcart.core.grammar import Grammar, one_of, optional, repeat
+from oxcart.core.guidance import Offer, Situation
+from oxcart.core.sentences import sentences_in
+from oxcart.files.conversion.exporting import SUFFIXES
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES
+from oxcart.skills.remembering import memories_in
+
+_FORMULA = Grammar("formula", {"formula": r'([^()\n=#$] | "(" formula ")")*'})
+_STEP = Grammar(r"[a-zA-Z_\u4e00-\u9fff] [a-zA-Z0-9_\u4e00-\u9fff]{0,80}") + " = " + _FORMULA
+_STEPS = one_of([_STEP, _FORMULA, "\n" + repeat(_STEP + "\n", 1, 20)])
+_PHRASE = Grammar(r"[^\n()]{1,100}")
+# Lines up to the bracket that closes the call, which alone may start a line with ")".
+_LINE = Grammar("line", {"line": r'([^()\n] | "(" line ")")*'})
+_PROGRAM = one_of(
+    ["print(" + _LINE + ")", "\n" + repeat(Grammar(r'[^\n)] [^\n]* "\n"') + optional("\n"), 1, 40)]
+)
+_LONGEST_FACT = 300
+
+
+def offer_of(tool: str, situation: Situation) -> Offer | None:
+    evidence = situation.evidence
+    paths = list(
+        dict.fromkeys([*evidence.named, *(each.path for each in situation.sources if not each.memory_id)])
+    )
+    path = {"enum": paths} if paths else {"type": "string"}
+    match tool:
+        case "table_query":
+            last = situation.results[-1] if situation.results else None
+            if last and last.error and last.call.name == tool and evidence.names:
+                return Offer(text=select_among(evidence.names, str(last.call.args.get("sql"))))
+            return Offer(text=ANY_SELECT)
+        case "calculator":
+            return Offer(text=_STEPS)
+        case "code_executor":
+            return Offer(text=_PROGRAM)
+        case "local_file_search" | "recall":
+            return Offer(text=_PHRASE)
+        case "table_analyzer" if evidence.looked:
+            tables = [each for each in paths if each.lower().endswith(TABLE_SUFFIXES)]
+            return Offer(arguments={"path": {"enum": tables}}) if tables else None
+        case "file_reader":
+            return Offer(arguments={"path": path, "query": {"type": "string"}}) if paths else Offer()
+        case "format_converter" if evidence.named:
+            return None  # a file's data is carried by read_and_convert, and not retyped
+        case "format_converter":
+            return Offer(arguments={"text": {"type": "string"}, "target_format": {"enum": list(SUFFIXES)}})
+        case "remember":
+            is_fit = len(situation.question) <= _LONGEST_FACT and not situation.has_run(tool)
+            return Offer(arguments={"text": {"enum": [situation.question]}}) if is_fit else None
+        case "forget":
+            shown = [each for source in memories_in(situation) for each in sentences_in(source.excerpt)]
+            return (
+                Offer(arguments={"text": {"enum": shown}}) if shown and not situation.has_run(tool) else None
+            )
+    return Offer()

@@ -1,0 +1,59 @@
+"""The start of a prompt: instructions, tools and, for a guided model, the examples that suit its evidence.
+
+A prefix with every example is slower at each step, and a small model then picks the wrong tool. So there are
+a few, and each is saved once it has been read.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from oxcart.agent.styles import Style
+from oxcart.answering import examples, own_tools, tool_examples
+from oxcart.core.messages import Message, Question
+from oxcart.core.model import Preamble
+from oxcart.core.profile import Profile
+from oxcart.tools.toolbox import Toolbox
+
+_A_TABLE = re.compile(r"(?m)^Table .+ \([\d,]+ rows?\): ")
+_COLUMNS = re.compile(r"(?:Table .+ \([\d,]+ rows?\): .*\n?)*")
+_AN_EXCERPT = re.compile(r"(?m)^\[.+\]$")
+
+
+def preamble_for(profile: Profile, style: Style, toolbox: Toolbox, *instructions: str | None) -> Preamble:
+    """Without the examples for the built-in tools."""
+    is_free = profile.guided and not style.tools
+    unlisted = own_tools.too_many_to_list(toolbox) if is_free and profile.uses("shortlist") else []
+    others = f"More tools: {', '.join(unlisted)}." if unlisted else None
+    # Listed, a helper would distract a guided model. It is offered when it is due.
+    unlisted += [tool.name for tool in toolbox.helpers if profile.guided]
+    borrowed = tool_examples.EXAMPLES if is_free and own_tools.unguided(toolbox) else ()
+    given = [example for tool in toolbox if tool.guide for example in tool.guide.examples]
+    return Preamble(
+        "\n".join(filter(None, [*instructions, others])),
+        tuple(tool.spec for tool in (*toolbox, *toolbox.helpers)),
+        (*borrowed, *style.examples, *given) if profile.guided and profile.uses("examples") else (),
+        brief=frozenset(tool.name for tool in toolbox if tool.guide or tool.is_built_in),
+        unlisted=frozenset(unlisted),
+    )
+
+
+def lasting_start(messages: Sequence[Message]) -> str:
+    """The columns with which the first question's evidence starts. The next question may have the same."""
+    found = _COLUMNS.match(messages[0].evidence) if messages and isinstance(messages[0], Question) else None
+    return found[0].strip() if found else ""
+
+
+def with_examples(preamble: Preamble, toolbox: Toolbox, messages: Sequence[Message]) -> Preamble:
+    """By all the evidence of the conversation so far, so that its prefix changes twice at most."""
+    evidence = "\n".join(each.evidence for each in messages if isinstance(each, Question))
+    groups = [(examples.ON_TEXT, examples.WITH_TEXT)] * bool(_AN_EXCERPT.search(evidence))
+    groups += [(examples.ON_TABLES, examples.WITH_TABLES)] * bool(_A_TABLE.search(evidence))
+    fitting = [
+        *examples.ALWAYS,
+        *(each for _, group in groups or [("", examples.WITH_NOTHING)] for each in group),
+    ]
+    built_in = {tool.name for tool in toolbox if tool.is_built_in}
+    shown = [each for each in fitting if (each.call.name in built_in if each.call else groups or built_in)]
+    instructions = "\n".join([preamble.instructions, *(advice for advice, _ in groups)])
+    return replace(preamble, instructions=instructions, examples=(*shown, *preamble.examples))
