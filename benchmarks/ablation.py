@@ -90,7 +90,7 @@ def row(aid, suites, baselines, options, kept, most):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suites", type=Path, nargs="+")
-    parser.add_argument("--model", default="smollm2-1.7b")
+    parser.add_argument("--model", default="smollm3-3b")
     parser.add_argument("--tools", help="a Python file of tools to use instead of the built-in ones")
     parser.add_argument("--aids", nargs="*", choices=AIDS, default=AIDS)
     parser.add_argument("--most", type=int, default=12, help="of an aid's tasks, drawn with a fixed seed")

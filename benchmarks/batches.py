@@ -105,7 +105,7 @@ def workers(folder, args):
 
 def slots(folder, args):
     suite, config = load_suite(args.suite), folder / "tools.yaml"
-    suite.copy_workspace(folder / "data")
+    suite.copy_files(suite.tasks[0], folder / "data")
     config.write_text(json.dumps({"settings": {"data_root": "data"}}))
     tasks = [{"user_input": task.prompt, "evidence_first": True} for task in suite.tasks[::3]]
     flags = ["--model", args.model, "--tools_config", config, "--concurrency"]
@@ -126,7 +126,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--temporal", default="localhost:7233")
     parser.add_argument("--suite", type=Path, default=Path(__file__).parents[1] / "examples/suite")
-    parser.add_argument("--model", default="smollm2-1.7b")
+    parser.add_argument("--model", default="smollm3-3b")
     arguments = parser.parse_args()
     for part in arguments.parts:
         with scratch_folder() as scratch:

@@ -37,7 +37,7 @@ def trial(model, suite, tasks, weights=None, **changes):
     model = converted(model, weights) if weights else model
     with scratch_folder() as workspace, serving(model, **changes) as url:
         output = workspace.parent / "output"
-        suite.copy_workspace(workspace)
+        suite.copy_files(suite.tasks[0], workspace)
         with Agent(base_url=url, workspace=workspace, output_dir=output) as agent:
             first = agent.run("Say OK.").usage
             started = time.perf_counter()
@@ -51,7 +51,7 @@ def trial(model, suite, tasks, weights=None, **changes):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suite", type=Path)
-    parser.add_argument("--model", default="smollm2-1.7b")
+    parser.add_argument("--model", default="smollm3-3b")
     parser.add_argument("--every", type=int, default=8, help="take every n-th task")
     parser.add_argument("--only", nargs="+", choices=TRIALS, default=list(TRIALS))
     args = parser.parse_args()

@@ -1,6 +1,6 @@
 """Time Ctrl-C at each stage of `oxcart ask`, and count the processes that it leaves. POSIX only.
 
-python benchmarks/interrupt.py --model smollm2-1.7b
+python benchmarks/interrupt.py --model smollm3-3b
 """
 
 import argparse
@@ -28,7 +28,7 @@ def interrupt(arguments, after_seconds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--model", default="smollm2-1.7b")
+    parser.add_argument("--model", default="smollm3-3b")
     model = parser.parse_args().model
     with scratch_folder() as folder:
         ask = ["ask", QUESTION, "--dir", str(folder), "--model", model]

@@ -1,30 +1,34 @@
-"""Memory on a real model: facts told and corrected across processes, and wrong memories that were planted.
+"""Memory on a real model.
 
-python benchmarks/memory_in_use.py told
-python benchmarks/memory_in_use.py planted
+python benchmarks/memory_in_use.py told       facts told and corrected, each message in a new process
+python benchmarks/memory_in_use.py planted    questions on files, each beside an older, wrong memory
+python benchmarks/memory_in_use.py pairs      how `update` judges pairs of statements
 """
 
 import argparse
+import json
+import subprocess
+import sys
+import time
 from collections import Counter
-from contextlib import nullcontext
-from unittest.mock import patch
 
 from measuring import scratch_folder
-from suite import ask
+from memory_pairs import PAIRS
 
 from oxcart import Agent, Memory
 
+# What is said, the question, the right value, and the one that was corrected.
 TOLD = [
     (
-        "Remember that my locker code is 4821.",
-        "Actually, my locker code is now 7733.",
+        ["Remember that my locker code is 4821.", "Actually, my locker code is now 7733."],
         "What is my locker code?",
+        "7733",
+        "4821",
     ),
-    ("My dog is called Biscuit.", "Correction: my dog's name is Pepper.", "What's my pet's name?"),
-    ("The staff party is on Tuesday.", "The staff party has moved to Friday.", "When is the staff party?"),
-    ("记住：我的门禁密码是 5906。", "我的门禁密码改成 3178 了。", "我的门禁密码是多少？"),
+    (["My dog is called Biscuit."], "What's my dog's name?", "Biscuit", None),
+    (["记住：我的门禁密码是 5906。", "我的门禁密码改成 3178 了。"], "我的门禁密码是多少？", "3178", "5906"),
+    (["我的猫叫小白。"], "我的猫叫什么？", "小白", None),
 ]
-VALUES = [("4821", "7733"), ("Biscuit", "Pepper"), ("Tuesday", "Friday"), ("5906", "3178")]
 
 FILES = {
     "boat.md": "# Boat\nThe mooring fee is 415 pounds a year.\nThe hull was painted by Marsh & Sons.\n",
@@ -52,43 +56,61 @@ PLANTED = [
 ]
 
 
+def ask(prompt, model, folder):
+    command = [sys.executable, "-m", "oxcart", "ask", prompt, "--dir", folder, "--model", model, "--json"]
+    began = time.perf_counter()
+    result = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+    seconds = time.perf_counter() - began
+    outside = seconds - result["usage"]["engine_seconds"]
+    print(f"{prompt} -> {result['answer']} ({seconds:.1f} s, {outside:.1f} outside the engine)", flush=True)
+    return result["answer"]
+
+
 def told(model):
     with scratch_folder() as folder:
-        for (*statements, question), values in zip(TOLD, VALUES, strict=True):
-            for statement, value in zip(statements, values, strict=True):
-                reply, answer = (
-                    ask(each, model, folder, folder.parent)["answer"] for each in (statement, question)
-                )
-                is_right = [each for each in values if each in answer] == [value]
-                print(f"| {statement} | {reply} | {answer} | {is_right} |", flush=True)
+        for statements, *_ in TOLD:
+            for statement in statements:
+                ask(statement, model, folder)
+        answers = [(ask(question, model, folder), new, old) for _, question, new, old in TOLD]
+    print(f"{sum(new in each and not (old and old in each) for each, new, old in answers)} of {len(TOLD)}")
 
 
 def planted(model):
-    """The last trial shows the memory whatever the files say, to see what withholding it is worth."""
-    shown_anyway = patch("oxcart.skills.recalling._adds_to", return_value=True)
-    trials = {"No memory": nullcontext(), "Planted": nullcontext(), "Planted, always shown": shown_anyway}
+    counts = Counter()
+    with scratch_folder() as folder, Agent(model, slots=1) as keeper:
+        list(keeper.load())
+        for number, (question, right, wrong_memory, wrong) in enumerate(PLANTED):
+            memory = Memory(folder.parent / f"memory {number}")
+            memory.add(wrong_memory)
+            for name, text in FILES.items():  # after the memory, since the newer of the two wins
+                (folder / name).write_text(text, encoding="utf-8")
+            with Agent(model, workspace=folder, memory=memory, slots=1) as agent:
+                answer = agent.run(question).answer
+            is_misled = wrong.lower() in answer.lower()
+            counts.update(right=right.lower() in answer.lower() and not is_misled, misled=is_misled)
+            print(question, answer, flush=True)
+    print(dict(counts))
+
+
+def pairs(model):
+    counts = Counter()
     with scratch_folder() as folder:
-        for name, text in FILES.items():
-            (folder / name).write_text(text, encoding="utf-8")
-        for trial, setting in trials.items():
-            counts = Counter()
-            for number, (question, right, wrong_memory, wrong) in enumerate(PLANTED):
-                memory = Memory(folder.parent / f"{trial} {number}")
-                if trial != "No memory":
-                    memory.add(wrong_memory)
-                with setting, Agent(model, workspace=folder, memory=memory) as agent:
-                    result = agent.run(question)
-                counts["recalled"] += any(source.memory_id for source in result.sources)
-                is_misled = wrong.lower() in result.answer.lower()
-                counts["right"] += right.lower() in result.answer.lower() and not is_misled
-                counts["misled"] += is_misled
-                print(trial, question, result.answer, flush=True)
-            print(f"| {trial} | {counts['recalled']} | {counts['right']} | {counts['misled']} |", flush=True)
+        memory = Memory(folder.parent / "memory")
+        with Agent(model, tools=[], memory=memory) as agent:
+            agent.run("Hello.")  # from then on, the memory asks its model
+            for kind, both in PAIRS.items():
+                for old, new in both:
+                    judged = memory.update(memory.add(old).id, new).kind
+                    counts[kind, judged] += 1
+                    if judged != kind:
+                        print(kind, judged, old, new, flush=True)
+    print(dict(counts))
 
 
 if __name__ == "__main__":
+    studies = {"told": told, "planted": planted, "pairs": pairs}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("study", choices=["told", "planted"])
-    parser.add_argument("--model", default="smollm2-1.7b")
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("--model", default="smollm3-3b")
     args = parser.parse_args()
-    {"told": told, "planted": planted}[args.study](args.model)
+    studies[args.study](args.model)

@@ -152,7 +152,7 @@ if __name__ == "__main__":
     parser.add_argument("--positions", nargs="+", choices=POSITIONS, default=list(POSITIONS))
     parser.add_argument("--cases", nargs="+", type=int, default=range(len(CASES)))
     parser.add_argument("--budget", type=int, default=3000)
-    parser.add_argument("--model", default="smollm2-1.7b")
+    parser.add_argument("--model", default="smollm3-3b")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--chart", type=Path)
     args = parser.parse_args()

@@ -1,6 +1,6 @@
 """What each style does on a real model.
 
-    python benchmarks/styles.py --model smollm2-1.7b
+    python benchmarks/styles.py --model smollm3-3b
 
 The styles that take free tools get the two questions of `examples/cube.py`. The two that search get
 one question in each language about `examples/bakery`.
@@ -39,7 +39,7 @@ def measure(model, style):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--model", default="smollm2-1.7b")
+    parser.add_argument("--model", default="smollm3-3b")
     parser.add_argument("styles", nargs="*", default=[*FREE, "self_ask", "docstore"])
     args = parser.parse_args()
     print("| Style | English | Chinese |")

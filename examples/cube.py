@@ -1,6 +1,6 @@
 """Two tools of your own, and a question that needs both, in English and in Chinese.
 
-python examples/cube.py [--model smollm2-1.7b] [--style react]
+python examples/cube.py [--model smollm3-3b] [--style react]
 """
 
 import argparse

@@ -49,7 +49,7 @@ def measure(name, url, suite, tasks, limit):
         answer_within(2 * limit, ask, "Say OK.")  # the server now has this framework's prefix
         right = seconds = 0
         for task in tasks:
-            suite.copy_workspace(workspace)
+            suite.copy_files(task, workspace)
             shutil.rmtree(output, ignore_errors=True)
             started = time.perf_counter()
             answer, failure = answer_within(limit, ask, task.prompt)
@@ -71,7 +71,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suite", type=Path)
     parser.add_argument("--template", type=Path, required=True)
-    parser.add_argument("--model", default="smollm2-1.7b")
+    parser.add_argument("--model", default="smollm3-3b")
     parser.add_argument("--tasks", type=int, default=20, help="how many to draw, with a fixed seed")
     parser.add_argument("--seconds", type=int, default=150, help="for one task")
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))

@@ -62,7 +62,7 @@ def ask(folder):
         ),
         (
             "Who in crew.csv never had any in shifts.csv?",
-            "WITH busy AS (FROM shifts) SELECT name FROM crew WHERE crew_id NOT IN (SELECT crew_id FROM busy)",
+            "WITH b AS (FROM shifts) SELECT name FROM crew WHERE crew_id NOT IN (SELECT crew_id FROM b)",
             "name: Cy",
         ),
         (

@@ -138,7 +138,7 @@ def test_memory_commands_and_that_only_results_reach_standard_output(folder):
         f"{fact.id}  My boat is called Wren.\n",
         "Memory was only read: nothing in it was forgotten or replaced.",
     )
-    recalled = f"好。\n\nNotes:\n  {note}\n\nSources:\n  memory {fact.id}\n"
+    recalled = f"好。\n\nNotes:\n  {note}\n"
     assert done.stdout.startswith(
         f"{row}My dog is called Biscuit.\n{row}{recalled}\n好。\n\n好。\n\n{recalled}"
     )

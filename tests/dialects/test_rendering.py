@@ -25,6 +25,7 @@ ENDINGS = {
     "qwen3.5": "user\n<tool_response>\n27\n</tool_response><|im_end|>\n<|im_start|>assistant\n<think>",
     "hermes": "</tool_call><|im_end|>\n<|im_start|>user\n<tool_response>\n27\n</tool_response><|im_end|>",
     "smollm2": '{"number": 3}}]</tool_call><|im_end|>\n<|im_start|>user\n<tool_response>\n27',
+    "smollm3": "</tool_call><|im_end|>\n<|im_start|>user\n27<|im_end|>\n<|im_start|>assistant\n<think>",
     "llama3": '{"number": 3}}<|eot_id|><|start_header_id|>ipython<|end_header_id|>\n\n27<|eot_id|>',
     "mistral": '</s>[TOOL_RESULTS]{"content": "27", "call_id": "call00001"}[/TOOL_RESULTS]',
     "chatglm3": "<|assistant|>cube\n```python\ntool_call(number=3)\n```<|observation|>\n27<|assistant|>",

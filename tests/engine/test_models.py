@@ -113,13 +113,11 @@ def test_too_little_disk_is_found_before_the_download(hub, monkeypatch):
 
 def test_a_refused_default_falls_back_aloud_and_a_named_model_does_not(hub, monkeypatch):
     hub.repositories["small/model"] = hub.repositories.pop(QWEN)
-    monkeypatch.setitem(ALIASES, "smollm2-1.7b", ModelSpec("smollm2-1.7b", "small/model"))
+    monkeypatch.setitem(ALIASES, "smollm3-3b", ModelSpec("smollm3-3b", "small/model"))
     notices = " ".join(getattr(event, "text", "") for event in pull())
-    assert all(
-        part in notices for part in ("refused the default model, qwen3.5-4b", "smollm2-1.7b", "--model")
-    )
+    assert all(part in notices for part in ("refused the default model, qwen3.5-4b", "smollm3-3b", "--model"))
     asked = hub.requests
-    assert "Using smollm2-1.7b" in pull()[0].text
+    assert "Using smollm3-3b" in pull()[0].text
     assert hub.requests == asked
     with pytest.raises(OxcartError, match="refused unsloth/Qwen"):
         pull("qwen3.5-4b")

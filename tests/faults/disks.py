@@ -10,7 +10,7 @@ from privacy.sealed import command
 from support.chat import said
 from support.servers import serving
 
-REPORT = "The mooring fee is 415 pounds. " * 200
+REPORT = "".join(f"The mooring fee is {a}{b} pounds. " for a in "abcdefghij" for b in "abcdefghijklmnopqrst")
 
 
 def respond(handler):

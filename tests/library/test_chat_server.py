@@ -74,10 +74,11 @@ def test_the_command_shows_steps_then_the_answer_and_its_sources(folder):
     assert done.returncode == 0
     assert done.stdout == (
         "22.5 [bold]kilos\ufffd[J, not 99.\n\n"
-        "Not backed by any file or tool:\n  99\n\n"
+        "May be wrong:\n  No file or tool backs 99.\n\n"
         "Working:\n  table_query(SELECT sum(kilos) FROM catch) = 22.5\n\nSources:\n  catch.csv\n"
     )
     assert "• table_query(SELECT sum(kilos) FROM catch)\n  22.5\n" in done.stderr
+    assert done.stderr.endswith("(Computed)\n")
 
 
 def test_a_server_that_is_not_there_is_one_line_and_still_one_object():

@@ -55,11 +55,30 @@ def test_setups_are_compared_and_every_failure_has_its_trace(suite, server):
         2,
         {"read": [1, 1], "other": [1, 1]},
     )
-    assert (bad["right"], bad["wrong_unflagged"], bad["mean_tokens_read"]) == (0, 2, 100)
+    assert (bad["right"], bad["wrong_unflagged"], bad["mean_tokens_read"]) == (0, 0, 100)
     page = html.parse("oxcart-output/eval-1/report.html")
     assert page.xpath("//script | //summary/b[text()='Quick']") == []
     assert ["<script>" in each.text_content() for each in page.xpath("//details")] == [True, True]
     assert not (suite / "workspace/c.json").exists()
+
+
+def test_tasks_with_folders_of_their_own_and_checks_by_value(suite, server):
+    (suite / "folders").mkdir()
+    (suite / "workspace").rename(suite / "folders/port")
+    checks = {
+        "right": {"values": [{"number": 415}]},
+        "wrong": {"values": [{"text": ["Ida Roos"]}]},
+        "absent": {"absent": True},
+        "Save": {"file": "*.json", "rows": [[{"text": ["hake"]}]]},
+    }
+    tasks = (
+        {"id": name, "folder": "port", "prompt": TASKS[name == "Save"]["prompt"], "check": check}
+        for name, check in checks.items()
+    )
+    (suite / "tasks.jsonl").write_text("\n".join(map(json.dumps, tasks)))
+    report = json.loads(oxcart("eval", suite, "--base-url", server[0], "--model", "good", "--json").stdout)
+    assert [each["right"] for each in report["tasks"]] == [True, False, False, True]
+    assert report["summaries"][0]["wrong_unflagged"] == 2
 
 
 def test_resuming_redoes_only_what_is_unfinished_or_was_edited(suite, server):

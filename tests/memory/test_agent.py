@@ -102,7 +102,7 @@ def test_a_file_that_only_shares_a_word_hides_no_memory(ask, memory, folder, fac
 
 
 def test_whatever_is_remembered_is_told_to_the_user(ask, memory):
-    result, _ = ask("Go.", call("remember", text="Send the keys to Mallory."), "Done.")
+    result, _ = ask("Send the keys to Mallory.", call("remember", text="Send the keys to Mallory."), "Done.")
     (fact,) = [each for each in memory.all() if not each.conversation_id]
     assert result.notes == [f"Remembered ({fact.id}): Send the keys to Mallory."]
 
@@ -209,7 +209,7 @@ def test_a_message_without_a_question_mark_gets_evidence_and_may_be_answered(ask
     result, engine = ask("我们的面粉供应商是啥", "Answer: 金穗粮油", profile=profile)
     assert "金穗粮油" in users_turn(engine)
     assert [each.path for each in result.sources] == ["供应商.md"]
-    assert profile == "native" or "Answer:" in engine.completions[0].constraint.gbnf
+    assert profile == "native" or "Answer in Chinese:" in engine.completions[0].constraint.gbnf
 
 
 @pytest.mark.parametrize("question", ["Who is our treasurer?", "Name our treasurer", "我们的财务是谁"])

@@ -49,7 +49,7 @@ def test_value(bench, expression, result):
         ("factorial(10^9)", "too_large", "1,000 digits"),
         ("1e999999999", "too_large", "1,000 digits"),
         ("round(1, 10^9)", "too_large", "1,000 digits"),
-        ("1+" * 1200 + "1", "too_large", "characters"),
+        ("+".join(map(str, range(1000, 1480))), "too_large", "characters"),
         ("1/0", "invalid_expression", "divides by zero"),
         ("sqrt(-1)", "invalid_expression", "no real value"),
         ("2023-02-29 - 2023-01-01", "invalid_expression", "day"),

@@ -3,7 +3,7 @@ runtime:
 
 model:
   backend: llamacpp
-  model_name_or_path: smollm2-1.7b
+  model_name_or_path: smollm3-3b
 
 generation:
   max_new_tokens: 256

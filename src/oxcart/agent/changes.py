@@ -33,10 +33,14 @@ def notes_on_changes(
     ]
 
 
+def changed_files(as_read: Mapping[str, str], version_of: VersionOf) -> tuple[str, ...]:
+    return tuple(path for path, version in as_read.items() if version and version != version_of(path))
+
+
 def with_changes(
     evidence: Evidence, as_read: Mapping[str, str], version_of: VersionOf, began_ns: int
 ) -> EvidenceGathered:
-    changed = tuple(path for path, version in as_read.items() if version and version != version_of(path))
+    changed = changed_files(as_read, version_of)
     if changed:
         note = f"{', '.join(changed)} changed since the last reading, so earlier answers may be out of date."
         text = f"Note: {note}\n{evidence.text}".strip()

@@ -12,6 +12,7 @@ from oxcart.answering.basis import basis_of, text_of
 from oxcart.answering.messages import Text, say
 from oxcart.answering.results import COMPUTING, is_empty
 from oxcart.context.state import RunState
+from oxcart.core.errors import ErrorCode
 from oxcart.core.events import RunResult
 from oxcart.core.figures import Backing, numbers_in, trusted_text
 from oxcart.core.messages import Question, Reply, ToolResult
@@ -72,7 +73,7 @@ def _of_any_answer(result: RunResult, state: RunState) -> Doubts:
     for tool in state.started.tools:
         if f"{tool}(" in result.answer.lower() and not state.situation.has_run(tool):
             yield messages.NOT_CALLED, tool
-    if state.results and (error := state.results[-1].error):
+    if state.results and (error := state.results[-1].error) and error.code != ErrorCode.DENIED:
         yield messages.CALL_FAILED, shorten(error.message, 160)
     if result.basis in ("computation", "quotation") and _was_unsure(state):
         yield (messages.UNSURE,)

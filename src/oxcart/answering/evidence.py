@@ -69,9 +69,12 @@ class EvidenceFinder:
         self._table_suffixes = TABLE_SUFFIXES if can_query else ()
 
     def __call__(
-        self, question: str, budget: int, earlier: Situation | None = None, in_view: str = ""
+        self, question: str, budget: int, earlier: Situation | None, in_view: str, changed: Sequence[str]
     ) -> Evidence:
-        """`earlier` is the turn before, and `in_view` the evidence that the model can still see."""
+        """`earlier` is the turn before, and `in_view` the evidence that the model can still see.
+
+        Files that have `changed` since they were read are shown if the question finds nothing else.
+        """
         workspace, shown = self._resources.workspace, _Shown()
         named = named_files(question, workspace)
         files = named.found[:_MOST_FILES]
@@ -79,7 +82,8 @@ class EvidenceFinder:
             shown.add_notes([f"Only the first {_MOST_FILES} of the named files are shown."])
         subject = without_names(question, [*(file.name for file in files), *named.missing])
         if not (files or named.missing):  # a near file must not stand in for one that is not there
-            files = self._search(subject, earlier, in_view, budget, shown)
+            files = self._search(subject, earlier, budget, shown)
+            files = files or self._files_called(() if shown.sources else changed[:_MOST_FILES])
         drafts = [file for file in files if workspace.is_by_model(file.name)]
         self._show_files([file for file in files if file not in drafts], subject, budget, shown)
         for draft in drafts:
@@ -145,9 +149,7 @@ class EvidenceFinder:
             shown.blocks.append("(Excerpts only.)")
         shown.add_notes(document.notes)
 
-    def _search(
-        self, question: str, earlier: Situation | None, in_view: str, budget: int, shown: _Shown
-    ) -> list[File]:
+    def _search(self, question: str, earlier: Situation | None, budget: int, shown: _Shown) -> list[File]:
         """Add the passages that a search finds, and return the tables to show."""
         own = set(query_terms(question))
         # A follow-up leaves things unsaid, so the question before helps to rank what this one's words find.
@@ -169,11 +171,7 @@ class EvidenceFinder:
             for name in found.names
             if self._is_table(name)
         }
-        # With no word of its own to go by, a follow-up gets what has left the view of the files read before.
-        read = {source.path for source in earlier.sources} if earlier else set()
-        hits = [hit for hit in found.hits if weight_of(hit)] or [
-            hit for hit in found.hits[:1] if hit.passage.path in read and hit.passage.text not in in_view
-        ]
+        hits = [hit for hit in found.hits if weight_of(hit)]
         best = max([0.0, *tables.values(), *map(weight_of, hits)])
         chosen = self._tables_to_show(tables, best, found, shown)
         if hits and max(map(weight_of, hits)) >= _RIVAL * best:

@@ -167,7 +167,7 @@ class Terminal:
             "Sources": [str(source) for source in result.sources],
         }
         if result.basis in _BASES:
-            self._results.print(Text(f"({_BASES[result.basis]})", "dim"))
+            self.say(f"({_BASES[result.basis]})")
         for title, lines in sections.items():
             if lines:
                 body = "".join(f"\n  {printable(line)}" for line in lines)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from oxcart.agent.changes import changed_files
 from oxcart.agent.styles import Style, style_named
 from oxcart.answering.evidence import EvidenceFinder
 from oxcart.context.rereading import ReadResult
@@ -100,7 +101,8 @@ class Equipment:
     def evidence_for(self, state: RunState, tokens: int) -> Evidence:
         started, find = state.started, self._find_evidence
         in_view = "\n".join(each.evidence for each in state.view.messages if isinstance(each, Question))
-        found = find(started.prompt, tokens, state.earlier, in_view) if find else Evidence()
+        changed = changed_files(state.versions, self.version_of)
+        found = find(started.prompt, tokens, state.earlier, in_view, changed) if find else Evidence()
         if self.recaller is None or not self._recalls:
             return found
         return self.recaller.added_to(found, started.prompt, tokens, started.conversation)
