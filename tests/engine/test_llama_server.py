@@ -11,7 +11,7 @@ import httpx2
 import pytest
 from pydantic import BaseModel
 
-from oxcart import Agent, ModelProfile, events
+from oxcart import Agent, ModelProfile, Offer, events, tool
 from support.tiny_model import BABBLE, write_tiny_model
 
 pytestmark = pytest.mark.engine
@@ -50,7 +50,7 @@ def key(home, monkeypatch):
 
 
 def test_it_is_detected_and_its_grammar_counts_and_cache_are_used(url, folder):
-    with Agent(base_url=url, workspace=folder, tools=["table_query"]) as agent:
+    with Agent(base_url=url, workspace=folder, tools=["table_query"], without="result_in_answer") as agent:
         seen = list(agent.stream("How many kilos of cod are in catch.csv?"))
     assert next(each for each in seen if isinstance(each, events.RunStarted)).profile == "guided"
     result = next(each.result for each in seen if isinstance(each, events.ToolFinished))
@@ -61,6 +61,13 @@ def test_it_is_detected_and_its_grammar_counts_and_cache_are_used(url, folder):
 
 @pytest.mark.parametrize("style", ["react", "structured_chat", "plan_and_execute"])
 def test_each_styles_grammar_gives_a_valid_call(url, style):
+    class Once:
+        examples = ()
+
+        def offer(self, situation):
+            return None if situation.results else Offer(needed=True)
+
+    @tool(guide=Once(), read_only=True)
     def cube(number: int) -> int:
         """Raise a number to the third power."""
         return number**3

@@ -91,7 +91,7 @@ def test_the_cache_is_capped_and_keeps_the_latest(model, home, monkeypatch):
 
 def test_no_special_token_comes_out_of_text(model, completions, folder):
     markers = CONTROL + USER_DEFINED
-    with Agent(model, workspace=folder, tools=[]) as agent:
+    with Agent(model, workspace=folder, tools=[], profile="native") as agent:
         counts = []
         for text in ("plain", " ".join(markers)):
             (folder / "note.txt").write_text(text)
@@ -116,8 +116,15 @@ def test_once_a_call_opens_the_grammar_makes_it_valid(tmp_path):
 
 
 def test_the_grammar_of_all_the_built_in_tools_is_accepted(model, folder):
-    with Agent(model, workspace=folder) as agent:
+    with Agent(model, workspace=folder, profile="native") as agent:
         assert agent.run("Hello.").error is None
+
+
+def test_the_built_in_tools_are_guided_and_their_grammar_is_accepted(model, folder):
+    with Agent(ModelProfile(str(model), max_tokens=20), workspace=folder, max_steps=1) as agent:
+        seen = list(agent.stream("Sum up catch.csv."))
+    assert next(each for each in seen if isinstance(each, events.RunStarted)).profile == "guided"
+    assert seen[-1].result.status != "engine_error"
 
 
 def test_the_port_is_on_loopback_and_locked(model, capfd):

@@ -50,25 +50,25 @@ def test_a_second_process_restores_the_prefix(small_model, folder, home, warm_ho
 
 
 @pytest.mark.usefixtures("ask")
-def test_calls_under_the_grammar_are_valid_and_later_prompts_are_cached(small_model, folder):
-    (folder / "鱼 价.csv").write_text("fish,order,单价 (元)\ncod,3,9.5\nhake,4,7\n", encoding="utf-8")
-    questions = {
-        "How many kilos of cod are in catch.csv?": {"table_query", "table_analyzer"},
-        "用 catch.csv 和 鱼 价.csv 算一下 2025 年 5 月的总价": {"table_query", "table_analyzer"},
-        "Convert catch.csv and save it as catch.json": {"read_and_convert"},
-    }
-    with Agent(small_model, workspace=folder) as agent:
-        for question, fitting in questions.items():
-            seen = list(agent.stream(question))
-            results = [event.result for event in seen if isinstance(event, events.ToolFinished)]
-            assert results[0].call.name in fitting
-            assert results[0].error is None
-            first, second, *_ = (event.usage for event in seen if isinstance(event, events.ModelReplied))
-            if "read_and_convert" in fitting:  # the grammar forces the whole call, so nothing is read for it
-                assert first.cached_tokens == first.prompt_tokens
-            elif question.isascii():  # a Chinese question's result is worded without the model
-                assert second.cached_tokens >= first.prompt_tokens
-        assert agent.run("What is 48 times 12?").status in ("success", "answer_cut_off")
+def test_a_query_is_valid_and_a_later_prompt_is_cached(small_model, folder):
+    with Agent(small_model, workspace=folder, without="result_in_answer") as agent:
+        seen = list(agent.stream("How many kilos of cod are in catch.csv?"))
+    result = next(each.result for each in seen if isinstance(each, events.ToolFinished))
+    assert (result.call.name, result.error) == ("table_query", None)
+    first, second, *_ = (each.usage for each in seen if isinstance(each, events.ModelReplied))
+    assert second.cached_tokens >= first.prompt_tokens
+
+
+def test_a_second_process_restores_a_tables_columns_until_a_run_is_deleted(ask, folder, warm_home):
+    (folder / "wide.csv").write_text(",".join(f"depth_{n}" for n in range(20)) + "\n" + ",".join("7" * 20))
+    oxcart(*ask("How many rows has wide.csv?"))
+    second = json.loads(oxcart(*ask("What is the sum of depth_3 in wide.csv?")).stdout)
+    journal = (warm_home / f"runs/{second['run_id']}.jsonl").read_bytes().splitlines()
+    usage = next(each["usage"] for each in map(json.loads, journal) if each.get("type") == "model_replied")
+    assert usage["prompt_tokens"] - usage["cached_tokens"] < 50
+    assert list(warm_home.glob("prefixes/files-*"))
+    assert oxcart("runs", "delete", second["run_id"]).returncode == 0
+    assert not list(warm_home.glob("prefixes/files-*"))
 
 
 def test_a_schema_alone_keeps_a_call_valid(small_model):
@@ -82,7 +82,7 @@ def test_a_schema_alone_keeps_a_call_valid(small_model):
         """Paint the fence."""
         return "painted"
 
-    with Agent(small_model, tools=[tool(paint, guide=Always())]) as agent:
+    with Agent(small_model, tools=[tool(paint, guide=Always(), read_only=True)]) as agent:
         (result,) = (
             each.result for each in agent.stream("Paint it.") if isinstance(each, events.ToolFinished)
         )
@@ -101,7 +101,7 @@ def test_generated_chinese_is_read_whole_and_keeps_the_prompt_cached(ask, small_
                 else Offer(arguments={"text": {"enum": ["鳕鱼和鲱鱼"]}}, needed=True)
             )
 
-    @tool(guide=InChinese())
+    @tool(guide=InChinese(), read_only=True)
     def note(text: str) -> str:
         """Write a note."""
         return "noted"

@@ -41,7 +41,8 @@ def usages(events_seen):
 
 
 def test_calls_are_bound_by_the_grammar_and_the_cache_is_reused(folder, loads):
-    with Agent(SMALL, workspace=folder, tools=["table_query", "calculator", "code_executor"]) as agent:
+    tools = ["table_query", "calculator", "code_executor"]
+    with Agent(SMALL, workspace=folder, tools=tools, without="result_in_answer") as agent:
         seen = list(agent.stream("How many kilos of cod are in catch.csv?"))
         result = next(each.result for each in seen if isinstance(each, events.ToolFinished))
         assert (result.error, "fish" in result.call.args["sql"]) == (None, True)
@@ -109,7 +110,9 @@ def test_a_recurrent_model_in_a_folder_keeps_its_prefix_and_is_bound_once_a_call
 
 
 def test_the_native_grammar_of_tools_with_parameters_is_followed(recurrent, folder):
-    with Agent(ModelProfile(recurrent, max_tokens=30), workspace=folder, guards=False) as agent:
+    with Agent(
+        ModelProfile(recurrent, max_tokens=30), profile="native", workspace=folder, guards=False
+    ) as agent:
         (replied,) = (each for each in agent.stream("Go.") if isinstance(each, events.ModelReplied))
     assert replied.reply.generated.text.startswith("<tool_call>\n<function=")
 

@@ -19,7 +19,7 @@ from support.tiny_model import write_tiny_model
 pytestmark = pytest.mark.engine
 
 # Fewer tools and a smaller window spare the engine time.
-FLAGS = ("--dir", "folder", "--tools", "code_executor", "--context-size", "4096")
+FLAGS = ("--dir", "folder", "--tools", "code_executor", "--context-size", "4096", "--profile", "native")
 SWALLOWED = """
 import contextlib, socket
 with contextlib.suppress(OSError):

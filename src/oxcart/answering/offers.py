@@ -25,7 +25,8 @@ def offer_of(tool: str, situation: Situation) -> Offer | None:
     paths = list(
         dict.fromkeys([*evidence.named, *(each.path for each in situation.sources if not each.memory_id)])
     )
-    path = {"enum": paths} if paths else {"type": "string"}
+    tables = [each for each in paths if each.lower().endswith(TABLE_SUFFIXES)]
+    is_unread = bool(evidence.named) and not (evidence.looked or situation.results)
     match tool:
         case "table_query":
             last = situation.results[-1] if situation.results else None
@@ -38,12 +39,13 @@ def offer_of(tool: str, situation: Situation) -> Offer | None:
             return Offer(text=_PROGRAM)
         case "local_file_search" | "recall":
             return Offer(text=_PHRASE)
-        case "table_analyzer" if evidence.looked:
-            tables = [each for each in paths if each.lower().endswith(TABLE_SUFFIXES)]
-            return Offer(arguments={"path": {"enum": tables}}) if tables else None
-        case "file_reader":
-            return Offer(arguments={"path": path, "query": {"type": "string"}}) if paths else Offer()
-        case "format_converter" if evidence.named:
+        case "table_analyzer" if evidence.looked or paths:
+            return Offer(arguments={"path": {"enum": tables}}, needed=is_unread) if tables else None
+        case "file_reader" if is_unread:
+            return Offer(arguments={"path": {"enum": paths}}, needed=True)
+        case "file_reader" if paths:
+            return Offer(arguments={"path": {"enum": paths}, "query": {"type": "string"}})
+        case "format_converter" if evidence.named and not situation.results:
             return None  # a file's data is carried by read_and_convert, and not retyped
         case "format_converter":
             return Offer(arguments={"text": {"type": "string"}, "target_format": {"enum": list(SUFFIXES)}})

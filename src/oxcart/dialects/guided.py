@@ -74,10 +74,9 @@ class Guided(Dialect):
         if not all(calls):
             calls = [_named_call(written, tools)]  # one call of several lines
         if not all(calls):
-            strayed = super().parse(text, tools)  # a server without grammars lets the model stray
-            if strayed.calls and (unclosed := _unclosed_call(text, tools)):  # they are only its argument
+            if unclosed := _unclosed_call(text, tools):  # any call in it is only its argument
                 return Reply(problem=f"Write the call as {_signature(unclosed)}")
-            return strayed
+            return super().parse(text, tools)  # a server without grammars lets the model stray
         read = []
         for tool, arguments in filter(None, calls):
             args = _read_arguments(arguments, tool)

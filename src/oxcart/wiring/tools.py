@@ -14,6 +14,7 @@ from oxcart.context.state import RunState
 from oxcart.core.errors import InputError
 from oxcart.core.limits import Limits
 from oxcart.core.messages import Evidence, Question
+from oxcart.files.mentions import named_files
 from oxcart.files.output import DEFAULT_OUTPUT, OutputFolder
 from oxcart.files.workspace import Workspace
 from oxcart.mcp.client import McpTools, names_servers
@@ -96,16 +97,25 @@ class Equipment:
 
     @property
     def looks_first(self) -> bool:
-        return bool(self._find_evidence or self.recaller)
+        return bool((self.workspace and not self._style.tools) or self.recaller)
 
     def evidence_for(self, state: RunState, tokens: int) -> Evidence:
         started, find = state.started, self._find_evidence
         in_view = "\n".join(each.evidence for each in state.view.messages if isinstance(each, Question))
         changed = changed_files(state.versions, self.version_of)
-        found = find(started.prompt, tokens, state.earlier, in_view, changed) if find else Evidence()
+        found = (
+            find(started.prompt, tokens, state.earlier, in_view, changed)
+            if find
+            else self._only_names(started.prompt)
+        )
         if self.recaller is None or not self._recalls:
             return found
         return self.recaller.added_to(found, started.prompt, tokens, started.conversation)
+
+    def _only_names(self, prompt: str) -> Evidence:
+        """Nothing is shown, but a guided model is led to read them."""
+        named = named_files(prompt, self.workspace).found if self.workspace and not self._style.tools else ()
+        return Evidence(named=tuple(file.name for file in named))
 
     def version_of(self, path: str) -> str:
         return self.workspace.version_of(path) if self.workspace else ""
