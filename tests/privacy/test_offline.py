@@ -1,6 +1,5 @@
 """The commands as a user runs them, with the real engine and embedding model, where there is no network."""
 
-import json
 import os
 import subprocess
 import sys
@@ -63,8 +62,8 @@ def test_ask_chat_and_serve_work_and_try_no_other_address(day):
     assert day.attempts == set()
     assert (day.asked.returncode, day.chatted.returncode) == (0, 0), day.asked.stderr + day.chatted.stderr
     # It shares no word with the question, so the embedding model has run.
-    assert [each["memory_id"] for each in json.loads(day.asked.stdout)["sources"]] == ["dog"]
-    assert [each["path"] for each in json.loads(day.chatted.stdout)["sources"]] == ["boat.md"]
+    assert "Recalled My dog is called Biscuit." in day.asked.stderr
+    assert "Found boat.md" in day.chatted.stderr
 
 
 def test_no_library_keeps_anything_of_its_own(day, root):

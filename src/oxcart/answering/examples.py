@@ -31,6 +31,9 @@ _CLUB = (
     "[club.md]\nThe club was founded by Ida Roos in 1962. It moved to Ayr after a storm took the roof off."
 )
 _ACCOUNTS = "[accounts.md]\n| | 2021 | 2020 |\n| Fees | $4,200 | $3,500 |\n| Grants | 900 | 1,100 |"
+_LOCK = f"{HEADING}\n(saved 2024-05-02) My bike lock opens with 3306."
+_TUNER = "Remember that our piano tuner comes in June."
+_NEW_CODE = "No, I have changed the bike lock to 5150."
 _BRIDGE = "[青石桥.md]\n青石桥建于清代，位于柳河上，因桥面铺青石而得名。"
 
 
@@ -70,7 +73,7 @@ _PROGRAMS = (
 )
 
 ALWAYS = (
-    _call("", "Our piano tuner comes in June.", "remember", text="Our piano tuner comes in June."),
+    Example(_TUNER, "Noted.", "", ToolCall("remember", {"text": _TUNER}), "Done."),
     _call("", "What did you say about the chimney last time?", "recall", query="chimney"),
     Example("Who wrote Middlemarch?", "George Eliot."),
     _sum("", "从 2020年3月1日 到 2021年5月9日 有几天？", "天数 = days(2020-03-01, 2021-05-09)"),
@@ -140,12 +143,9 @@ WITH_TABLES: tuple[Example, ...] = (
 
 ON_TEXT = "Answer from the excerpts, in their words. If they do not say, say that you could not find it."
 WITH_TEXT: tuple[Example, ...] = (
-    _call(
-        f"{HEADING}\n(saved 2024-05-02) My bike lock opens with 3306.",
-        "Please forget my bike lock's code.",
-        "forget",
-        text="My bike lock opens with 3306.",
-    ),
+    _call(_LOCK, "Please forget my bike lock's code.", "forget", text="My bike lock opens with 3306."),
+    Example(_NEW_CODE, "Noted.", _LOCK, ToolCall("remember", {"text": _NEW_CODE}), "Done."),
+    Example("What opens my bike lock?", "5150.", f"{_LOCK}\n(saved 2024-06-09) {_NEW_CODE}"),
     _export("[plots.json]\ncrop: rye\ntonnes: 7", "plots.json"),
     *(replace(each, evidence=_CLUB) for each in _PROGRAMS),
     Example("Why did the club move?", "A storm took the roof off."),

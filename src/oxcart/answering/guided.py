@@ -72,7 +72,8 @@ class Guided(Native):
         evidence, question = state.situation.evidence, state.started.prompt
         if state.awaiting == "format" or not result.answer:
             return result
-        has_nothing_else = is_not_found(result.answer) or not (evidence.named or state.results)
+        has_computed = any(each.call.name in COMPUTING and not each.error for each in state.results)
+        has_nothing_else = is_not_found(result.answer) or not (evidence.named or has_computed)
         if evidence.missing and not result.files and has_nothing_else:
             absent = [note for note in evidence.notes if any(name in note for name in evidence.missing)]
             notes = [each for each in result.notes if each not in absent]
