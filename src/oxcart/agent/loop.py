@@ -80,8 +80,9 @@ class Loop:
     def _gather_evidence(self, state: RunState) -> Iterator[Event]:
         evidence, began = Evidence(), time.time_ns()
         if gather := self.guidance.gather_evidence:
+            tokens = self.model.evidence_tokens(state)  # first, since this waits for the engine
             yield Progress("Looking through the folder")
-            evidence = gather(state, self.model.evidence_tokens(state))
+            evidence = gather(state, tokens)
         if chosen := state.started.memories:
             text = f"{chosen.text}\n{evidence.text}".strip()
             recalled = (*chosen.recalled, *evidence.recalled)
