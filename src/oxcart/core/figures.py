@@ -29,10 +29,6 @@ _SCALES = {
 """The power of ten for which each unit stands."""
 _GROUPED = re.compile(r"[0-9]{1,3}(?:[. '][0-9]{3})+(?:,[0-9]+)?(?![0-9])|[0-9]+,[0-9]+")
 _LIST_NUMBER = re.compile(r"^\s*[0-9]{1,2}[.)、]\s", re.MULTILINE)
-NUMBER_WORD = re.compile(
-    r"(?i)\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|dozen"
-    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|once|twice|half|couple)\b"
-)
 _MOST_DIGITS = 400
 _WORDS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
