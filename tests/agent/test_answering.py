@@ -71,7 +71,17 @@ def ask(folder):
             "| port | count |\n|---|---|\n| Leith | 1 |\n| Oban | 2 |",
         ),
         ("The last name in crew.csv?", "SELECT name FROM crew ORDER BY rowid DESC LIMIT 1", "name: Cy"),
-        ("How high is it in 2024_tides.csv?", "SELECT metres FROM 2024_tides", "metres: 4"),
+        ("How high is it in 2024_tides.csv?", "SELECT metres FROM 2024_tides", "metres: 4 (place: Oban)"),
+        (
+            "Which port in crew.csv has the most?",
+            "SELECT count(*) FROM crew GROUP BY port ORDER BY 1 DESC LIMIT 1",
+            "count: 2 (port: Oban)",
+        ),
+        (
+            "Who in crew.csv is from the last port?",
+            "SELECT name FROM crew ORDER BY port DESC LIMIT 1",
+            "name: Ann, Cy (a tie · port: Oban)",
+        ),
         ("渔获.csv 里一共多少箱？", "SELECT sum(箱数) AS 合计 FROM 渔获.csv", "合计：7"),
     ],
 )
@@ -101,10 +111,34 @@ def test_a_word_problem_is_worked_in_named_steps(ask):
     assert (result.answer, result.doubts) == ("Jars left: 205", [])
 
 
-def test_a_chinese_question_is_answered_under_a_label_that_says_so(ask):
-    result, engine = ask("备用钥匙在哪里？", "Answer in Chinese: 在 27 号储物柜。")
-    assert result.answer == "在 27 号储物柜。"
-    assert not admits(engine.completions[0].constraint.gbnf, "Answer: In locker 27.")
+def test_a_chinese_question_on_english_text_is_answered_under_a_label_that_says_so(ask):
+    result, engine = ask("parking.md 说周六停车要多少钱？", "Answer in Chinese: 4 欧元。")
+    assert result.answer == "4 欧元。"
+    assert not admits(engine.completions[0].constraint.gbnf, "Answer: 4 euros.")
+
+
+def test_on_chinese_evidence_the_label_is_the_usual_one(ask, folder):
+    (folder / "钥匙.md").write_text("大门的钥匙挂在值班室的墙上。", encoding="utf-8")
+    assert ask("钥匙.md 说大门的钥匙挂在哪里？", "Answer:值班室的墙上。")[0].answer == "值班室的墙上。"
+
+
+def test_no_query_can_be_written_with_no_table_in_view(ask):
+    assert "table_query" not in ask("Who wrote Emma?", "Answer: Austen.")[1].completions[0].constraint.gbnf
+
+
+def test_a_row_that_the_question_singles_out_is_shown_with_its_place(ask):
+    result, engine = ask(
+        "Who comes after Bo in crew.csv?", "table_query(SELECT name FROM crew WHERE rowid = 2 + 1)"
+    )
+    assert "rowid 2: crew_id 2; name 'Bo'; port 'Leith'" in engine.prompts[0]
+    assert (result.answer, result.doubts) == ("name: Cy", [])
+
+
+def test_of_many_columns_those_with_the_questions_words_are_named(ask, folder):
+    header = [*(f"Gauge {n}" for n in range(60)), "Wind speed", "Gust (knots)"]
+    (folder / "wide.csv").write_text(f"{','.join(header)}\n{','.join('1' * 62)}\n")
+    prompt = ask("The top gust and wind speed in wide.csv?", "Answer: So.")[1].prompts[0]
+    assert "Columns like its words: Wind_speed, Gust_knots" in prompt
 
 
 def test_a_file_is_converted_by_its_path_and_never_retyped(ask):
@@ -136,6 +170,12 @@ class TestAnotherTry:
     def test_what_the_calculator_cannot_read_goes_to_python(self, ask):
         replies = ['calculator(size = len("kelp"))', 'code_executor(print(len("kelp")))']
         assert ask('How long is "kelp"?', *replies)[0].answer == "Result: 4"
+
+    def test_a_formula_on_a_column_goes_to_a_query(self, ask):
+        replies = ["calculator(top = biggest(amount))", "table_query(SELECT max(amount) FROM orders)"]
+        result, engine = ask("The top amount in orders.csv?", *replies)
+        assert result.answer == "max(amount): 12"
+        assert "code_executor" not in engine.completions[1].constraint.gbnf
 
     def test_after_three_tries_the_failure_is_the_answer(self, ask):
         query = "table_query(SELECT amount FROM orders WHERE quantity > 900)"

@@ -63,6 +63,8 @@ def test_all_the_passages_of_one_long_line_back_an_answer(folder):
         ("The kilos in catch.csv?", "SELECT 777 FROM catch LIMIT 1", "No file or tool backs 777."),
         ("Open jobs.csv and count them.", "SELECT count(*) FROM jobs WHERE state = 'open'", "first word"),
         ("The longest in jobs.csv?", "SELECT state FROM jobs ORDER BY took DESC LIMIT 1", "letter by letter"),
+        ("The top one in flat.csv?", "SELECT id FROM flat ORDER BY score LIMIT 1", "Many rows tie"),
+        ("Copy catch.csv to c.txt", 'file_writer(path="c.txt", content="fish")', "typed the saved file"),
         ("The sum in a_1.csv, and in b.csv?", "SELECT sum(kilos) FROM catch", "neither found nor written"),
         ("How many whales are there?", "code_executor(print(8123))", "No file or tool backs 8123."),
         ("17 boats of 6 each, less 95?", "calculator(17 * 6)", "question's 95 was not used"),
@@ -75,6 +77,7 @@ def test_all_the_passages_of_one_long_line_back_an_answer(folder):
 )
 def test_a_doubt_is_told_in_plain_words(folder, prompt, reply, doubt):
     (folder / "jobs.csv").write_text("state,took\nopen,9 or so\nshut,about 12\n")
+    (folder / "flat.csv").write_text("id,score\n" + "".join(f"{n},1\n" for n in range(9)))
     result = run(folder, prompt, f"table_query({reply})" if reply.startswith("SELECT") else reply)
     assert [each for each in result.doubts if doubt in each], result.doubts
 

@@ -46,11 +46,11 @@ def test_a_changed_file_is_read_again(shop):
 @pytest.mark.parametrize(
     ("sql", "hint"),
     [
-        ("SELECT amount FROM orders", 'orders has: buyer, "Amount EUR", "order".'),
+        ("SELECT amount FROM orders", 'orders has: buyer, Amount_EUR, "order".'),
         ("SELECT 1 FROM sales", "There is no table sales. Tables include: 2025_buyers, broken, orders."),
         ('SELECT 1 FROM "2025 buyers" WHERE city = "Rome"', "needs single quotes: 'Rome'"),
         ('SELECT sum(city) FROM "2025 buyers"', "city is text"),
-        ("SELECT buyer, count(*) FROM orders", "Add buyer to GROUP BY"),
+        ("SELECT buyer + count(*) FROM orders", "Add buyer to GROUP BY"),
         ("SELECT sum(Amount EUR) FROM orders", "double quotes"),
     ],
 )

@@ -1,5 +1,6 @@
 """Why an answer may be wrong. Each check is on the result, and changes nothing of it."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +11,7 @@ from pathlib import Path
 from oxcart.answering import messages
 from oxcart.answering.basis import basis_of, text_of
 from oxcart.answering.messages import Text, say
-from oxcart.answering.results import COMPUTING, is_empty
+from oxcart.answering.results import COMPUTING, is_empty, tied_rows
 from oxcart.context.state import RunState
 from oxcart.core.errors import ErrorCode
 from oxcart.core.events import RunResult
@@ -18,24 +19,23 @@ from oxcart.core.figures import Backing, numbers_in, trusted_text
 from oxcart.core.messages import Question, Reply, ToolResult
 from oxcart.core.text import shorten
 from oxcart.files.mentions import without_names
-from oxcart.files.tables.kinds import NO_SUCH_CELL, ORDERED_AS_TEXT
+from oxcart.files.tables.kinds import MOST_TIED, NO_SUCH_CELL, ORDERED_AS_TEXT
+from oxcart.files.tables.suffixes import TABLE_SUFFIXES
 from oxcart.search.terms import content_terms, is_found_in
 from oxcart.skills.steps import without_step_names
 
 Doubts = Iterator[tuple[Text, *tuple[object, ...]]]
 """Each is a message with its values."""
 
+_DATA = (*TABLE_SUFFIXES, ".json", ".jsonl", ".yaml", ".yml")
 _TEXT_IN_SQL = re.compile(r"'((?:[^']|'')*)'")
 _NAME = re.compile(
     r"(?<![.!?:*-] )(?<!^)\b[A-Z][a-z]+(?: [A-Z][a-z]+)*|^[A-Z][a-z]+(?: [A-Z][a-z]+)+", re.MULTILINE
 )
 _ON_THE_SUBJECT = 0.35
 """The share of the question's words, by their rarity, that a cited passage should have."""
-_AN_OPERATION = re.compile(r"[-+*/^(]")
-_SURE = 0.05
-"""The probability that a model should give to a query, a step or a stretch of an answer."""
-_STRETCH = 14
-"""In tokens."""
+_SURPRISE_IN_A_QUERY, _SURPRISE_IN_WORDS = 0.58, 0.77
+"""The most -log(probability) for the root of a reply's tokens. Words vary more freely than SQL."""
 
 
 def checked(result: RunResult, state: RunState) -> RunResult:
@@ -75,21 +75,24 @@ def _of_any_answer(result: RunResult, state: RunState) -> Doubts:
             yield messages.NOT_CALLED, tool
     if state.results and (error := state.results[-1].error) and error.code != ErrorCode.DENIED:
         yield messages.CALL_FAILED, shorten(error.message, 160)
+    data = [name for name in state.situation.evidence.named if name.lower().endswith(_DATA)]
+    if data and result.files and state.situation.has_run("file_writer"):
+        yield messages.RETYPED, data[0]
     if result.basis in ("computation", "quotation") and _was_unsure(state):
         yield (messages.UNSURE,)
 
 
 def _was_unsure(state: RunState) -> bool:
-    """A longer reply is less likely, so each step of a calculation or stretch of an answer has its share."""
     replies = [each for each in state.turn if isinstance(each, Reply) and each.generated]
     written = replies[-1].generated if replies else None
     if written is None or written.likelihood is None:
         return False
-    if replies[-1].calls:
-        parts: float = sum(bool(_AN_OPERATION.search(line)) for line in written.text.split("\n"))
-    else:
-        parts = len(written.tokens) / _STRETCH
-    return bool(written.likelihood < _SURE ** max(1, parts))
+    most = (
+        _SURPRISE_IN_A_QUERY
+        if any(call.name == "table_query" for call in replies[-1].calls)
+        else _SURPRISE_IN_WORDS
+    )
+    return written.likelihood < math.exp(-most * math.sqrt(len(written.tokens)))
 
 
 def _of_a_quotation(result: RunResult, state: RunState) -> Doubts:
@@ -134,11 +137,14 @@ def _of_a_query(result: ToolResult, state: RunState) -> Doubts:
         yield (messages.NO_SUCH_VALUE,)
     if any(note.endswith(ORDERED_AS_TEXT) for note in result.notes):
         yield (messages.AS_TEXT,)
+    if tied_rows(result.output) > MOST_TIED:
+        yield (messages.MANY_TIED,)
     firsts = [row[0] for row in result.output["rows"] if isinstance(row[0], str)]
     if len(set(firsts)) < len(firsts) and re.search(r"(?i)\bLIMIT\b", sql):
         yield messages.NOT_GROUPED, result.output["columns"][0]
     used = content_terms(sql)
-    if unused := [value for value in evidence.values if len(value) > 2 and not content_terms(value) & used]:
+    unused = [value for value in evidence.values if len(value) > 2 and not content_terms(value) & used]
+    if unused and "rowid" not in used:
         yield messages.UNUSED_VALUE, ", ".join(map(repr, unused[:3]))
     if evidence.alike and {each.path for each in result.sources}.isdisjoint(evidence.alike):
         yield messages.FILES_LEFT_OUT, len(evidence.alike), evidence.alike[0]

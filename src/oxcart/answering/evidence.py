@@ -89,9 +89,9 @@ class EvidenceFinder:
         for draft in drafts:
             self._show_draft(draft, subject, budget // len(files), shown)
         absent = [no_file(name, error, workspace, question) for name, error in named.missing.items()]
-        columns = [each for each in shown.columns if each not in in_view]
+        columns = "\n".join(each for each in shown.columns if each not in in_view)
         return Evidence(
-            text="\n".join(filter(None, [*columns, *shown.blocks, *absent])),
+            text="\n".join(filter(None, [columns, *shown.blocks, *absent])),
             sources=tuple(shown.sources),
             named=tuple(file.name for file in named.found),
             missing=tuple(named.missing),
@@ -99,6 +99,7 @@ class EvidenceFinder:
             looked=True,
             unbacked=tuple(shown.unbacked),
             tables=tuple(shown.tables),
+            columns=columns,
             names=tuple(dict.fromkeys(shown.names))[:_MOST_NAMES],
             values=tuple(shown.values),
             alike=tuple(shown.alike),
@@ -131,9 +132,9 @@ class EvidenceFinder:
     def _show_draft(self, file: File, question: str, budget: int, shown: _Shown) -> None:
         own = _Shown()
         self._show_files([file], question, budget, own)
-        blocks = list(filter(None, [*own.columns, *own.blocks]))
-        shown.blocks += blocks
-        shown.unbacked += blocks
+        shown.columns += own.columns
+        shown.blocks += own.blocks
+        shown.unbacked += filter(None, [*own.columns, *own.blocks])
         shown.tables += own.tables
         shown.sources += [replace(source, by_model=True) for source in own.sources]
         shown.notes += own.notes

@@ -14,19 +14,20 @@ from oxcart.skills.recalling import HEADING
 
 _LIBRARY = (
     "Table loans (340 rows): loan_id number; member_id number; title text e.g. 'Dune', 'Emma';"
-    " state one of 'out', 'check', 'lost'; fine number e.g. 1.5\n"
+    " state one of 'out', 'back', 'lost'; fine number e.g. 1.5\n"
     "Table members (80 rows): member_id number; name text e.g. 'Ida Roos', 'Li Wei';"
     " town one of 'Ayr', 'Bath'"
 )
 _KEYS = "Keys: loans.member_id = members.member_id"
 _REGATTA = (
-    """Table regatta (12 rows): "Boat name" text e.g. 'Wren', 'Tern';"""
-    """ Result text e.g. 'Won 3-1', 'Lost 0-2'; "Crew size" number e.g. 4"""
+    """Table regatta (12 rows): Boat_name text e.g. 'Wren', 'Tern';"""
+    """ Result text e.g. 'Won 3-1', 'Lost 0-2'; "Crew #" number e.g. 4"""
 )
 _PLOTS = (
     "Table plots (900 rows): crop one of 'oats', 'rye', 'flax'; rain_mm number e.g. 3.5;"
     " tonnes number e.g. 7.1"
 )
+_REPAIRS = "Table repairs (60 rows): stage one of 'new', 'check', 'closed'; cost number e.g. 48"
 _CLUB = (
     "[club.md]\nThe club was founded by Ida Roos in 1962. It moved to Ayr after a storm took the roof off."
 )
@@ -81,7 +82,8 @@ ALWAYS = (
 
 ON_TABLES = (
     "For a question about a table, write one DuckDB query whose result is the answer."
-    " Select only what is asked for."
+    " Select only what is asked for. For statistics it has median, mode, stddev, variance, skewness,"
+    " kurtosis, quantile_cont(x, p), corr, regr_slope(y, x) and regr_r2(y, x)."
 )
 WITH_TABLES: tuple[Example, ...] = (
     _export(_PLOTS, "plots.csv"),
@@ -113,22 +115,23 @@ WITH_TABLES: tuple[Example, ...] = (
         " INTERSECT SELECT town FROM members WHERE member_id > 70",
     ),
     _query(
-        "Likely needed: loans\nMentioned: loans.state 'check'",
-        "Check loans.csv and tell me what the fines come to.",
-        "SELECT sum(fine) FROM loans",
+        f"{_REGATTA}\nMentioned: Boat_name 'Tern'\n"
+        """rowid 5: Boat_name 'Tern'; Result 'Won 2-1'; "Crew #" 3""",
+        "which boat is listed after tern in regatta.csv?",
+        "SELECT Boat_name FROM regatta WHERE rowid = 5 + 1",
     ),
     _query(
-        f"""{_REGATTA}\nMentioned: "Boat name" 'Tern'""",
-        "which boat is listed after tern in regatta.csv?",
-        'SELECT "Boat name" FROM regatta WHERE rowid ='
-        """ (SELECT min(rowid) FROM regatta WHERE "Boat name" = 'Tern') + 1""",
+        "",
+        "who had the same number aboard as tern?",
+        """SELECT Boat_name FROM regatta WHERE "Crew #" = 3 AND rowid != 5""",
     ),
     _query(
         "",
         "which one had the most people aboard?",
-        'SELECT "Boat name" FROM regatta ORDER BY "Crew size" DESC LIMIT 1',
+        'SELECT Boat_name FROM regatta ORDER BY "Crew #" DESC LIMIT 1',
     ),
     _query("", "what is the total number of wins?", "SELECT count(*) FROM regatta WHERE Result ILIKE 'Won%'"),
+    _query("", "how many total boats are there?", "SELECT count(*) FROM regatta"),
     _query(
         _PLOTS,
         "Work out from plots.csv whether tonnes goes with rain, and its spread.",
@@ -136,8 +139,25 @@ WITH_TABLES: tuple[Example, ...] = (
     ),
     _query(
         "",
+        'In plots.csv, make a column "wetness" by dividing rain by tonnes. Give its skew by crop.',
+        "SELECT crop, skewness(rain_mm / tonnes) FROM plots GROUP BY crop",
+    ),
+    _query(
+        "",
+        "How many plots are outliers in rain, by the IQR rule?",
+        "WITH q AS (SELECT quantile_cont(rain_mm, 0.25) AS q1, quantile_cont(rain_mm, 0.75) AS q3 FROM plots)"
+        " SELECT count(*) FROM plots, q"
+        " WHERE rain_mm NOT BETWEEN q1 - 1.5 * (q3 - q1) AND q3 + 1.5 * (q3 - q1)",
+    ),
+    _query(
+        "",
         "Which 2 crops did best by tonnes in plots.xlsx?",
         "SELECT crop, sum(tonnes) FROM plots GROUP BY crop ORDER BY sum(tonnes) DESC LIMIT 2",
+    ),
+    _query(
+        f"{_REPAIRS}\nMentioned: stage 'check'",
+        "Check repairs.csv and tell me what the cost comes to.",
+        "SELECT sum(cost) FROM repairs",
     ),
 )
 
@@ -147,6 +167,14 @@ WITH_TEXT: tuple[Example, ...] = (
     Example(_NEW_CODE, "Noted.", _LOCK, ToolCall("remember", {"text": _NEW_CODE}), "Done."),
     Example("What opens my bike lock?", "5150.", f"{_LOCK}\n(saved 2024-06-09) {_NEW_CODE}"),
     _export("[plots.json]\ncrop: rye\ntonnes: 7", "plots.json"),
+    _call(
+        "[rota.yaml]\nmonday: Ida\ntuesday: Li\nrota.json does not exist.",
+        "Make rota.json from rota.yaml.",
+        "read_and_convert",
+        path="rota.yaml",
+        target_format="json",
+        output_filename="rota.json",
+    ),
     *(replace(each, evidence=_CLUB) for each in _PROGRAMS),
     Example("Why did the club move?", "A storm took the roof off."),
     Example("Who is the club's treasurer?", NOT_FOUND[0]),

@@ -29,11 +29,14 @@ from oxcart.core.guidance import Offer
 from oxcart.core.messages import Message, Reply, ToolResult, Usage
 from oxcart.core.model import Preamble, Request
 from oxcart.core.sentences import is_question
-from oxcart.core.text import shorten
+from oxcart.core.text import mentions, shorten
 from oxcart.files.tables.kinds import NO_SUCH_CELL
 
 _TRY_AGAIN = "Write a different one."
-_IN_PYTHON = "Write it in Python instead, and print the result."
+_INSTEAD = {
+    "code_executor": "Write it in Python instead, and print the result.",
+    "table_query": "Write it as a query instead.",
+}
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,8 @@ class Guided(Native):
         is_due = state.reply and state.reply_results and not state.pending_calls and _may_retry(state)
         if not (is_due and self._may_correct(state)):
             return None
-        return HintGiven(
-            _TRY_AGAIN if self._tool_for_retry(state) == state.results[-1].call.name else _IN_PYTHON
-        )
+        tool = self._tool_for_retry(state)
+        return HintGiven(_TRY_AGAIN if tool == state.results[-1].call.name else _INSTEAD[tool])
 
     def reply(self, state: RunState, model: BudgetedModel) -> Generator[Event, None, ModelReplied]:
         if answer := self._answer_by_code(state):
@@ -127,11 +129,14 @@ class Guided(Native):
         )
 
     def _tool_for_retry(self, state: RunState) -> str:
-        """What the calculator cannot read is mostly Python already."""
+        """What the calculator cannot read is mostly on a table's columns, or is Python already."""
         last = state.results[-1]
-        is_unreadable = last.error and last.error.code == ErrorCode.INVALID_EXPRESSION
-        has_python = any(tool.name == "code_executor" for tool in self.toolbox)
-        return "code_executor" if is_unreadable and has_python else last.call.name
+        if not (last.error and last.error.code == ErrorCode.INVALID_EXPRESSION):
+            return last.call.name
+        formula = str(last.call.args).lower()
+        has_column = any(mentions(formula, name.strip('"')) for name in state.situation.evidence.names)
+        other = "table_query" if has_column else "code_executor"
+        return other if any(tool.name == other for tool in self.toolbox) else last.call.name
 
     def _offers(self, state: RunState, *, reserves: bool) -> dict[str, Offer]:
         situation, offers = state.situation, {}

@@ -1,8 +1,11 @@
-"""Which of several tables a question likely needs. Shown the keys of all, a small model joins all."""
+"""Which tables and columns a question likely needs. Shown the keys of all, a small model joins all."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from oxcart.files.tables.kinds import Join, Shape, Table
+from oxcart.core.text import mentions
+from oxcart.files.mentions import without_names
+from oxcart.files.tables.kinds import Column, Join, Shape, Table
 from oxcart.search.terms import content_terms
 
 _BY_NAME = 1.5
@@ -21,6 +24,19 @@ def likely_tables(shapes: Sequence[Shape], joins: Sequence[Join], question: str)
         if not gains[best]:
             return [shape.table for shape in shapes if shape.table in chosen]
         chosen += _path(best, chosen, joins)
+
+
+def named_columns(shape: Shape, question: str) -> list[Column]:
+    """Those whose whole name is in the question, and then those with a word of it that no other has."""
+    asked = content_terms(without_names(question, [shape.table.file.name]))
+    words = {column: content_terms(column.name) for column in shape.columns}
+    uses = Counter(word for each in words.values() for word in each)
+    whole = [each for each in words if mentions(question, each.name) or set() < words[each] <= asked]
+    return [
+        *dict.fromkeys(
+            [*whole, *(each for each in words if any(uses[word] == 1 for word in words[each] & asked))]
+        )
+    ]
 
 
 def _worth_of_words(shape: Shape, asked: set[str], keys: set[str]) -> dict[str, float]:

@@ -15,6 +15,7 @@ RESULT = ("Result", "结果")
 LABELLED = ("{}: {}", "{}：{}")
 NO_ROWS = ("No rows match.", "没有符合条件的行。")
 MORE_ROWS = ("The first {} of {} rows.", "共 {1} 行，以上是前 {0} 行。")
+TIED = ("a tie", "并列")
 SAVED = ("Saved as {}.", "已保存为 {}。")
 FAILED = ("I could not work that out. {}", "没有算出结果。{}")
 
@@ -29,6 +30,10 @@ OFF_THE_SUBJECT = (
 NOT_WRITTEN = ("{} was neither found nor written.", "{} 既没有找到，也没有写出。")
 NOT_CALLED = ("The answer has a call of {}, which was not made.", "回答里写了对 {} 的调用，但并没有执行。")
 CALL_FAILED = ("The last call failed: {}", "最后一次调用失败：{}")
+RETYPED = (
+    "The model typed the saved file itself, so data of {} may be missing or changed.",
+    "保存的文件是模型自己写的，{} 的数据可能有遗漏或改动。",
+)
 UNSURE = ("The model was unsure of what it wrote.", "模型对自己写的内容把握不大。")
 EMPTY = ("The result is empty.", "结果为空。")
 RETRIED = ("It took more than one attempt.", "试了不止一次。")
@@ -51,6 +56,7 @@ NOT_GROUPED = (
     "These are single rows, some of them with the same {}. Totals may have been meant.",
     "这些是单独的行，其中有的 {} 相同。问的可能是合计。",
 )
+MANY_TIED = ("Many rows tie, and this is only one of them.", "有很多行并列，这只是其中一行。")
 FILES_LEFT_OUT = (
     "The query leaves out {} files with like names, such as {}.",
     "查询漏掉了 {} 个名字相近的文件，例如 {}。",

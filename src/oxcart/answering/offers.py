@@ -15,7 +15,11 @@ _PHRASE = Grammar(r"[^\n()]{1,100}")
 # Lines up to the bracket that closes the call, which alone may start a line with ")".
 _LINE = Grammar("line", {"line": r'([^()\n] | "(" line ")")*'})
 _PROGRAM = one_of(
-    ["print(" + _LINE + ")", "\n" + repeat(Grammar(r'[^\n)] [^\n]* "\n"') + optional("\n"), 1, 40)]
+    [
+        "print(" + _LINE + ")",
+        Grammar(r'"\n" [a-zA-Z_#] [^\n]* "\n"+')
+        + repeat(Grammar(r'[^\n)] [^\n]* "\n"') + optional("\n"), 0, 40),
+    ]
 )
 _LONGEST_FACT = 300
 
@@ -28,6 +32,8 @@ def offer_of(tool: str, situation: Situation) -> Offer | None:
     tables = [each for each in paths if each.lower().endswith(TABLE_SUFFIXES)]
     is_unread = bool(evidence.named) and not (evidence.looked or situation.results)
     match tool:
+        case "table_query" if evidence.looked and not (evidence.tables or situation.results):
+            return None  # with no columns in view, any query is a guess
         case "table_query":
             last = situation.results[-1] if situation.results else None
             if last and last.error and last.call.name == tool and evidence.names:

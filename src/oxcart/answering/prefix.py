@@ -4,7 +4,6 @@ A prefix with every example is slower at each step, and a small model then picks
 a few, and each is saved once it has been read.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,10 +13,6 @@ from oxcart.core.messages import Message, Question
 from oxcart.core.model import Preamble
 from oxcart.core.profile import Profile
 from oxcart.tools.toolbox import Toolbox
-
-_A_TABLE = re.compile(r"(?m)^Table .+ \([\d,]+ rows?\): ")
-_COLUMNS = re.compile(r"(?:Table .+ \([\d,]+ rows?\): .*\n?)*")
-_AN_EXCERPT = re.compile(r"(?m)^\[.+\]$")
 
 
 def preamble_for(profile: Profile, style: Style, toolbox: Toolbox, *instructions: str | None) -> Preamble:
@@ -40,15 +35,15 @@ def preamble_for(profile: Profile, style: Style, toolbox: Toolbox, *instructions
 
 def lasting_start(messages: Sequence[Message]) -> str:
     """The columns with which the first question's evidence starts. The next question may have the same."""
-    found = _COLUMNS.match(messages[0].evidence) if messages and isinstance(messages[0], Question) else None
-    return found[0].strip() if found else ""
+    first = messages[0] if messages else None
+    return first.columns if isinstance(first, Question) and first.evidence.startswith(first.columns) else ""
 
 
 def with_examples(preamble: Preamble, toolbox: Toolbox, messages: Sequence[Message]) -> Preamble:
     """By all the evidence of the conversation so far, so that its prefix changes twice at most."""
-    evidence = "\n".join(each.evidence for each in messages if isinstance(each, Question))
-    groups = [(examples.ON_TEXT, examples.WITH_TEXT)] * bool(_AN_EXCERPT.search(evidence))
-    groups += [(examples.ON_TABLES, examples.WITH_TABLES)] * bool(_A_TABLE.search(evidence))
+    asked = [each for each in messages if isinstance(each, Question)]
+    groups = [(examples.ON_TEXT, examples.WITH_TEXT)] * any(each.has_text for each in asked)
+    groups += [(examples.ON_TABLES, examples.WITH_TABLES)] * any(each.columns for each in asked)
     fitting = [
         *examples.ALWAYS,
         *(each for _, group in groups or [("", examples.WITH_NOTHING)] for each in group),

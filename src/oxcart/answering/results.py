@@ -1,6 +1,6 @@
 """A result as the answer. Code carries it, so no digit is retyped."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ from oxcart.answering import messages
 from oxcart.answering.messages import say
 from oxcart.core.messages import ToolResult
 from oxcart.files.conversion.exporting import markdown_cell
+from oxcart.files.tables.kinds import MOST_TIED
 from oxcart.skills.presenting import show_cell
 from oxcart.skills.steps import steps_in
 from oxcart.tools.results import without_notes
@@ -25,7 +26,7 @@ def as_answer(result: ToolResult, question: str) -> str | None:
     if result.call.name in _WRITING:
         return say(messages.SAVED, question, Path(result.files[0]).name)
     if result.call.name == "table_query":
-        return _table(result.output["columns"], result.output["rows"], result.output["num_rows"], question)
+        return _of_a_query(result.output, question)
     if result.call.name == "calculator":
         name = steps_in(str(result.call.args.get("expression")))[-1][0]
         return _labelled(name.replace("_", " ").capitalize(), result.gist[0], question)
@@ -42,28 +43,46 @@ def is_empty(result: ToolResult) -> bool:
     )
 
 
-def _table(columns: Sequence[str], rows: Sequence[Sequence[Any]], num_rows: int, question: str) -> str:
-    if all(cell is None for row in rows for cell in row):
+def tied_rows(output: Mapping[str, Any]) -> int:
+    """How many rows are known to share the place that LIMIT 1 gave to one of them."""
+    return len(output["in_context"]["rows"]) if "in_context" in output and output["num_rows"] == 1 else 1
+
+
+def _of_a_query(output: Mapping[str, Any], question: str) -> str:
+    if all(cell is None for row in output["rows"] for cell in row):
         return say(messages.NO_ROWS, question)
-    shown = [tuple("" if cell is None else show_cell(cell) for cell in row) for row in rows]
-    if num_rows == len(rows):
-        shown = [row for row in shown if any(row)] or shown
-        if len(columns) == 1 and all(isinstance(row[0], str | None) for row in rows):
-            shown = list(dict.fromkeys(shown))  # a join repeats a name for each row that matches
-        num_rows = len(shown)
-    labels = [name.replace("count_star()", "count").replace('"', "") for name in columns]
-    if len(labels) == 1 and (len(labels[0]) > _LONGEST_LABEL or labels[0].count("(") > 1):
-        labels = [say(messages.RESULT, question)]  # the formula is in the working
-    if len(shown) == 1:
-        return "\n".join(
-            _labelled(label, cell, question) for label, cell in zip(labels, shown[0], strict=True)
-        )
-    lines = [f"| {' | '.join(map(markdown_cell, row))} |" for row in (labels, *shown[:_MOST_ROWS])]
+    table, asked_for = output.get("in_context", output), len(output["columns"])
+    labels = [
+        _label(name, question, is_alone=asked_for == 1 > at) for at, name in enumerate(table["columns"])
+    ]
+    rows = [tuple("" if cell is None else show_cell(cell) for cell in row) for row in table["rows"]]
+    num_rows, tied = output["num_rows"], tied_rows(output)
+    if num_rows == len(output["rows"]):
+        rows = rows[:1] if tied > MOST_TIED else [row for row in rows if any(row[:asked_for])] or rows
+        if len(labels) == 1 and all(isinstance(row[0], str | None) for row in table["rows"]):
+            rows = list(dict.fromkeys(rows))  # a join repeats a name for each row that matches
+        num_rows = len(rows)
+    if len(rows) == 1 or tied > 1:
+        columns = [column[:1] if len(set(column)) == 1 else column for column in zip(*rows, strict=True)]
+        cells = [
+            _labelled(label, ", ".join(each), question) for label, each in zip(labels, columns, strict=True)
+        ]
+        beside = [
+            cell for cell, each in zip(cells[asked_for:], columns[asked_for:], strict=True) if any(each)
+        ]
+        beside = [say(messages.TIED, question)] * (len(rows) > 1) + beside
+        return "\n".join(cells[:asked_for]) + f" ({' · '.join(beside)})" * bool(beside)
+    lines = [f"| {' | '.join(map(markdown_cell, row))} |" for row in (labels, *rows[:_MOST_ROWS])]
     lines.insert(1, "|" + "---|" * len(labels))
-    more = (
-        ["", say(messages.MORE_ROWS, question, _MOST_ROWS, f"{num_rows:,}")] if num_rows > _MOST_ROWS else []
-    )
-    return "\n".join([*lines, *more])
+    if num_rows > _MOST_ROWS:
+        lines += ["", say(messages.MORE_ROWS, question, _MOST_ROWS, f"{num_rows:,}")]
+    return "\n".join(lines)
+
+
+def _label(name: str, question: str, *, is_alone: bool) -> str:
+    label = name.replace("count_star()", "count").replace('"', "")
+    is_a_formula = len(label) > _LONGEST_LABEL or label.count("(") > 1  # which is in the working
+    return say(messages.RESULT, question) if is_a_formula and is_alone else label
 
 
 def _labelled(label: str, value: str, question: str) -> str:

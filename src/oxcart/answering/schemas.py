@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from oxcart.answering.linking import likely_tables
+from oxcart.answering.linking import likely_tables, named_columns
 from oxcart.core.messages import Source
 from oxcart.core.text import estimate_tokens, mentions
 from oxcart.files.file import File
 from oxcart.files.tables.catalog import Catalog
 from oxcart.files.tables.kinds import Join, Shape, Table
-from oxcart.skills.presenting import MOST_COLUMNS, show_shape, show_value, source_of
+from oxcart.skills.presenting import show_shape, show_value, source_of
 
 MOST_TABLES = 6
 _MOST_SIMILAR = 3
+_MOST_ROWS, _WIDEST_ROW = 2, 13
+_FEW_COLUMNS = 8
+"""Among more, a small model needs help to find the one that is meant."""
 
 
 @dataclass
@@ -42,14 +45,30 @@ def schemas_of(catalog: Catalog, files: Sequence[File], question: str, budget: i
             break
     joins = catalog.joins(chosen) if len(chosen) > 1 else []
     likely = set(likely_tables(shapes, joins, question) or chosen)
+    rows = _rows_of(shapes[0]) if len(shapes) == 1 else []
     return Schemas(
         "\n".join(lines),
-        "\n".join([*_keys(shapes, joins, likely), *_cells_in(shapes, likely, question)]),
-        [source_of(shape.table, line) for shape, line in zip(shapes, lines, strict=True)],
+        "\n".join([*_keys(shapes, joins, likely), *_cells_in(shapes, likely, question), *rows]),
+        [source_of(shape.table, "\n".join([line, *rows])) for shape, line in zip(shapes, lines, strict=True)],
         [name for shape in shapes for name in (shape.sql, *(each.sql for each in shape.columns))],
         [value for shape in shapes for column in shape.columns for value in column.mentioned],
         notes,
     )
+
+
+def _rows_of(shape: Shape) -> list[str]:
+    """With its rowid and its other cells, the row after it or one like it takes no subquery."""
+    if len(shape.columns) > _WIDEST_ROW or len(shape.rows) > _MOST_ROWS:
+        return []
+    return [
+        f"rowid {place}: "
+        + "; ".join(
+            f"{column.sql} {cell if column.kind == 'number' else show_value(cell)}"
+            for column, cell in zip(shape.columns, row, strict=True)
+            if cell is not None
+        )
+        for place, row in shape.rows.items()
+    ]
 
 
 def _keys(shapes: Sequence[Shape], joins: Sequence[Join], likely: set[Table]) -> Iterator[str]:
@@ -73,6 +92,10 @@ def _cells_in(shapes: Sequence[Shape], likely: set[Table], question: str) -> Ite
         for name, cells in exact + similar[:_MOST_SIMILAR]
     ]:
         yield f"Mentioned: {'; '.join(listed)}"
-    for shape in shapes:
-        if named := [each.sql for each in shape.columns[MOST_COLUMNS:] if mentions(question, each.name)]:
-            yield f"{shape.sql} also has: {', '.join(named)}"
+    if named := [
+        f"{shape.sql}." * (len(shapes) > 1) + column.sql
+        for shape in shapes
+        if shape.table in likely and len(shape.columns) > _FEW_COLUMNS
+        for column in named_columns(shape, question)
+    ]:
+        yield f"Columns like its words: {', '.join(named[:_FEW_COLUMNS])}"

@@ -113,7 +113,7 @@ class RunState:
                 self.versions |= versions
                 if evidence.changed:
                     self._forget(evidence.changed)
-                self._add(Question(self.started.prompt, evidence.text, unbacked=evidence.unbacked))
+                self._add(evidence.beside(self.started.prompt))
             case QuestionTranslated(_, usage):
                 self.usage += usage
             case ToolsShortlisted(tools):

@@ -35,8 +35,10 @@ _WORDS = (
     " seventeen eighteen nineteen twenty"
 ).split()
 _SPELLED = {word: number for number, word in enumerate(_WORDS)} | {"两": 2}
+_TENS = "thirty forty fifty sixty seventy eighty ninety".split()
+_SPELLED |= {word: 10 * number for number, word in enumerate(_TENS, start=3)}
 _SPELLED |= {char: number for number, char in enumerate("零一二三四五六七八九十")}
-_SPELLING = re.compile(rf"(?i)\b(?:{'|'.join(_WORDS)})\b|[零一二两三四五六七八九十]")
+_SPELLING = re.compile(rf"(?i)\b(?:{'|'.join(_WORDS + _TENS)})\b|[零一二两三四五六七八九十]")
 
 
 def _normal(text: str) -> str:

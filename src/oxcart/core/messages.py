@@ -77,6 +77,8 @@ class Evidence:
     """The parts of `text` that a model wrote."""
     tables: tuple[str, ...] = ()
     """The files whose columns are in view."""
+    columns: str = ""
+    """The part of `text` that lists their columns."""
     names: tuple[str, ...] = ()
     """Those tables and their columns, as SQL writes them."""
     values: tuple[str, ...] = ()
@@ -85,6 +87,10 @@ class Evidence:
     """Other files with the same columns as one of those."""
     weights: dict[str, float] = field(default_factory=dict)
     """For each of the question's words, how rare it is in the folder, if that was searched."""
+
+    def beside(self, question: str) -> "Question":
+        has_text = bool(self.recalled) or any(each.path not in self.tables for each in self.sources)
+        return Question(question, self.text, unbacked=self.unbacked, has_text=has_text, columns=self.columns)
 
 
 @dataclass(frozen=True)
@@ -110,7 +116,7 @@ class Generated:
     writer: str = ""
     """The model and dialect for which the tokens hold."""
     likelihood: float | None = None
-    """The probability that the model gave to all but its first token, which only picks the kind of reply."""
+    """The probability that the model gave to it, after the label that picks the kind of reply."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +128,10 @@ class Question:
     kind: Literal["question"] = field(default="question", repr=False)
     unbacked: tuple[str, ...] = ()
     """The parts of `evidence` that a model wrote."""
+    has_text: bool = False
+    """Whether `evidence` has passages or memories."""
+    columns: str = ""
+    """The part of `evidence` that lists tables' columns."""
 
     @property
     def labelled(self) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from oxcart.core.grammar import Grammar, one_of, repeat
+from oxcart.core.grammar import Grammar, one_of, optional, repeat
 from oxcart.core.guidance import Offer
 from oxcart.core.literals import Malformed, Scanner, read_literal
 from oxcart.core.messages import Hint, Question, Reply, ToolCall, ToolResult
@@ -23,7 +23,7 @@ from oxcart.dialects.templates import Piece
 
 ANSWER = "Answer:"
 _IN_CHINESE = "Answer in Chinese:"
-"""Or a small model often goes on in English. It starts alike, so the choice of a call or an answer stays."""
+"""Or a small model goes on in the evidence's English. It starts alike, so it sways no choice of a call."""
 _CALL = re.compile(r"([\w.-]+)\((.*)\)", re.DOTALL)
 _MOST_CALLS = 8
 _PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
@@ -49,7 +49,7 @@ class Guided(Dialect):
 
     def write(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[Piece]:
         lines = (_write_call(call, tools, alone=len(reply.calls) == 1) for call in reply.calls)
-        return ["\n".join(lines) or _label_for(reply.text) + reply.text]
+        return ["\n".join(lines) or f"{ANSWER}{'' if is_chinese(reply.text) else ' '}{reply.text}"]
 
     def constraint(self, request: Request) -> Constraint:
         calls = []
@@ -60,8 +60,11 @@ class Guided(Dialect):
                 call = one_of([call])
                 call += repeat("\n" + call, 0, _MOST_CALLS - 1)
             calls.append(call)
-        asked = [each.text for each in request.messages if isinstance(each, Question)]
-        return whole_reply(request, calls, _label_for("".join(asked[-1:])) + ANSWER_TEXT)
+        asked = next(
+            (each for each in reversed(request.messages) if isinstance(each, Question)), Question("")
+        )
+        label = _IN_CHINESE if is_chinese(asked.text) and not is_chinese(asked.evidence) else ANSWER
+        return whole_reply(request, calls, label + optional(" ") + ANSWER_TEXT)
 
     def parse(self, text: str, tools: Sequence[ToolSpec], *, thinking: bool = False) -> Reply:
         text = (text.partition("</think>")[2] if thinking else text).strip()
@@ -88,10 +91,6 @@ class Guided(Dialect):
     def visible(self, text: str) -> str:
         labels = [label for label in (ANSWER, _IN_CHINESE) if text.startswith(label)]
         return text.removeprefix(labels[0]).strip() if labels else ""
-
-
-def _label_for(text: str) -> str:
-    return f"{_IN_CHINESE if is_chinese(text) else ANSWER} "
 
 
 def _bare_parameter(tool: ToolSpec) -> str | None:

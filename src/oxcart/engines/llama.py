@@ -1,6 +1,7 @@
 """llama.cpp's server at token level, whether Oxcart started it or the user did."""
 
 import math
+import re
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any
@@ -11,6 +12,8 @@ from oxcart.core.model import Completed, Completion
 from oxcart.engines.http import DONE, JsonClient
 
 _WORD_TRIGGER = 1
+_LABEL = re.compile(r"[^:(]*[:(]")
+"""It only picks the kind of a reply, and may be forced, so it does not count in the likelihood."""
 
 
 class LlamaEngine:
@@ -61,14 +64,15 @@ class LlamaEngine:
                         written,
                         cut_off,
                         _usage(chunk),
-                        math.exp(sum(chances[1:])) if chances else None,
+                        math.exp(sum(chances)) if chances else None,
                     )
                 else:
                     tokens += self._tokens_of(chunk, chunk["tokens_predicted"] - counted)
                     counted = chunk["tokens_predicted"]
                     in_doubt |= len(tokens) != counted or "\ufffd" in chunk["content"]
                     text += chunk["content"]
-                    chances += [each["logprob"] for each in chunk.get("completion_probabilities", ())]
+                    if _LABEL.match(text):
+                        chances += [each["logprob"] for each in chunk.get("completion_probabilities", ())]
                     if completion.max_tokens:
                         yield TextDelta(chunk["content"])
         raise self.client.broke_off()

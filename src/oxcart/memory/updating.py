@@ -14,19 +14,30 @@ Ask = Callable[[str], str]
 
 _MOST_COMPARED = 3
 _BULLET = re.compile(r"\A[-*+] ")
-_PROMPT = """Compare a new statement with an old one. Reply with one word: "same" if it says nothing new, \
-"changed" if the old one can no longer be true, or "both" if the two can be true together.
+# Made to name what each is about first, a small model far less often takes a like fact for a changed one.
+_PROMPT = """Compare a new statement with an old one. Say what each tells, then end with one word: \
+"same" if the new one says nothing new, "changed" if it gives the very same thing another value, \
+or "both" if the two can be true together.
 
-Old: The library is closed on Tuesdays. New: The library is closed on Fridays. Reply: both
-Old: The alarm code is 1590. New: The alarm code is now 2264. Reply: changed
-Old: Our accountant is Ms Okafor. New: Ms Okafor does our accounts. Reply: same
-Old: Invoice 310 was sent. New: Invoice 311 was sent. Reply: both
-Old: 仓库在二楼。 New: 仓库搬到五楼了。 Reply: changed
-Old: My brother is a nurse. New: My brother is in Oslo. Reply: both
-Old: My car is green. New: My car is silver. Reply: changed
-Old: 我会弹钢琴。 New: 我会拉小提琴。 Reply: both
+Old: The library is closed on Tuesdays. New: The library is closed on Fridays.
+Reply: a closing day; a closing day; there can be several: both
+Old: The alarm code is 1590. New: The alarm code is now 2264.
+Reply: the alarm code; the alarm code; there is only one: changed
+Old: Room 3 has 20 seats. New: Room 5 has 45 seats.
+Reply: room 3's seats; room 5's seats; different things: both
+Old: Our accountant is Ms Okafor. New: Ms Okafor does our accounts.
+Reply: our accountant; our accountant; nothing new: same
+Old: 仓库在二楼。 New: 仓库搬到五楼了。
+Reply: 仓库的位置; 仓库的位置; there is only one: changed
+Old: My brother's bank is Nordbank. New: My bank is now Lloyds.
+Reply: my brother's bank; my bank; different things: both
+Old: My car is green. New: My car is silver.
+Reply: my car's colour; my car's colour; there is only one: changed
+Old: 我会弹钢琴。 New: 我会拉小提琴。
+Reply: 我会的一种乐器; 我会的一种乐器; there can be several: both
 
-Old: {old} New: {new} Reply:"""
+Old: {old} New: {new}
+Reply:"""
 
 
 def is_the_same(one: str, other: str) -> bool:
@@ -72,7 +83,7 @@ def _compared(sentences: list[str], new: str, ask: Ask | None) -> tuple[Relation
 
 def _verdict(old: str, new: str, ask: Ask) -> str:
     try:
-        words = re.findall(r"[a-z]+", ask(_PROMPT.format(old=old, new=new)).lower())
+        words = re.findall(r"[a-z]+", ask(_PROMPT.format(old=old, new=new)).partition("\n")[0].lower())
     except OxcartError:
         return ""
-    return words[0] if words else ""
+    return words[-1] if words else ""

@@ -45,7 +45,7 @@ def _show_column(column: Column, samples: int) -> str:
         return f"{column.sql} {column.kind}" + (f" e.g. {column.samples[0][:10]}" if is_telling else "")
     every = [show_value(value) for value in column.categories]
     if samples and every and len("".join(every).encode()) <= _CATEGORY_BYTES * samples:
-        return f"{column.sql} one of {', '.join(every)}"
+        return f"{column.sql} one of {', '.join(every)}{', NULL' * column.has_gaps}"
     listed = [show_value(value) for value in column.samples[:samples]]
     listed = listed[:1] if len("".join(listed).encode()) > _CATEGORY_BYTES * 1.5 else listed
     return f"{column.sql} text" + (f" e.g. {', '.join(listed)}" if listed else "")

@@ -33,10 +33,12 @@ class TableQuery:
 
     def __call__(self, sql: str) -> ToolOutput:
         result = self._resources.catalog.query(sql)
-        text = show_rows(result.columns, result.rows[:_ROWS_SHOWN])
+        text = show_rows(*result.in_context or (result.columns, result.rows[:_ROWS_SHOWN]))
         if result.num_rows > _ROWS_SHOWN:
             text += f"\n({_ROWS_SHOWN} of {result.num_rows:,} rows shown.)"
-        value = {"columns": result.columns, "rows": result.rows, "num_rows": result.num_rows}
+        value: dict[str, Any] = {"columns": result.columns, "rows": result.rows, "num_rows": result.num_rows}
+        if result.in_context:
+            value["in_context"] = dict(zip(("columns", "rows"), result.in_context, strict=True))
         cells = [
             show_cell(cell) for row in result.rows[: _GIST_CELLS + 1] for cell in row if cell is not None
         ]
@@ -47,7 +49,7 @@ class TableQuery:
             tuple(map(source_of, result.tables)),
             tuple(result.notes),
             gist=gist,
-            unverified=typed_in(sql, text),
+            unverified=typed_in(sql, show_rows([], result.rows[:_ROWS_SHOWN])),
         )
 
 

@@ -198,7 +198,7 @@ class Runner:
             if (yield from self._models.opened()).is_embedded:
                 with suppress(ContextOverflow):  # the first run will say so
                     # Of a guided model's prefixes, the one that a question on a folder most likely needs.
-                    likely = [Question("", "[a file]")] if self._equipment.workspace else []
+                    likely = [Question("", has_text=bool(self._equipment.workspace))]
                     reading = model.reply(Request(loop.guidance.preamble_for(likely), most_tokens=1))
                     yield from (event for event in reading if not isinstance(event, TextDelta))
         return LoadedModel(model.name, loop.profile.name, model.window)

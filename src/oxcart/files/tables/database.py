@@ -1,40 +1,32 @@
 """DuckDB, locked. Its own limits are soft, so this module runs in the worker, which can be killed."""
 
 import datetime
-import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
-from functools import cache
 from typing import Any
 
 import duckdb
 
-from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.core.text import shorten
 from oxcart.files.file import fold
+from oxcart.files.tables.context import in_context
 from oxcart.files.tables.hints import explain
 from oxcart.files.tables.keys import joins_among
 from oxcart.files.tables.kinds import NO_SUCH_CELL, ORDERED_AS_TEXT, Column, Join, QueryResult, Shape, Table
 from oxcart.files.tables.loading import Loaded, load
-from oxcart.files.tables.quoting import quoted, sql_string
+from oxcart.files.tables.quoting import plain_names, quoted, sql_string, with_real_names
+from oxcart.files.tables.repairs import MACROS, repaired, with_exact_quantiles
+from oxcart.files.tables.syntax import CONFIG, LOCK, Name, parsed, sql_name, tables_in
 from oxcart.files.tables.values import matched, words_to_find
 
-Name = tuple[str, str]
-"""A schema, usually empty, and a table, as a query writes them."""
-
-_CONFIG: dict[str, Any] = {
-    "autoload_known_extensions": False,
-    "autoinstall_known_extensions": False,
-    "allow_community_extensions": False,
-    "python_enable_replacements": False,
-    "temp_directory": "",
-}
-_LOCK = "SET enable_external_access = false; SET lock_configuration = true"
 _COMPARED_TEXT = re.compile(r"""(?:"([^"]+)"|\b(\w+)) ?(?:!?=|<>) ?'((?:[^']|'')*[^\W\d](?:[^']|'')*)'""")
 _MOST_CATEGORIES = 12
+_MOST_REPAIRS = 8
+_LONGEST_LABEL = 50
 _MOST_COUNTED_ROWS = 10_000_000
 
 
@@ -42,22 +34,53 @@ class _Session:
     """A locked database cannot load more, so another set of tables takes another session."""
 
     def __init__(self, tables: tuple[Table, ...], limits: Limits) -> None:
-        self.database = duckdb.connect(config=_CONFIG | {"memory_limit": f"{limits.memory_bytes}B"})
-        self.database.execute("SET enable_progress_bar = false; CREATE SCHEMA loaded")
+        self.database = duckdb.connect(config=CONFIG | {"memory_limit": f"{limits.memory_bytes}B"})
+        self.database.execute(f"SET enable_progress_bar = false; CREATE SCHEMA loaded; {MACROS}")
         self.tables: dict[Table, Loaded] = {}
         for table in tables:
             self.tables[table] = load(self.database, table, self.stored_name(table), limits)
-        self.database.execute(_LOCK)
+        self.database.execute(LOCK)
+        self._plain = {table: plain_names([*each.kinds, table.name]) for table, each in self.tables.items()}
+
+    def written(self, table: Table, column: str) -> str:
+        return self._plain[table].get(column) or sql_name(column)
 
     def stored_name(self, table: Table) -> str:
         return f"loaded.t{[*self.tables, table].index(table)}"
+
+    @contextmanager
+    def viewing(self, names: Mapping[Name, Table], sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
+        """With the tables under the names that one query gives them."""
+        self.database.begin()
+        try:
+            for (schema, name), table in names.items():
+                # A view has no rowid of its own. It is added only if asked for, or `*` would show it.
+                has_own = "rowid" in map(str.lower, self.tables[table].kinds)
+                selection = "*, rowid + 1 AS rowid" if "rowid" in sql.lower() and not has_own else "*"
+                place = quoted(schema or "main")
+                self.database.execute(
+                    f"CREATE SCHEMA IF NOT EXISTS {place}; CREATE OR REPLACE VIEW {place}.{quoted(name)}"
+                    f" AS SELECT {selection} FROM {self.stored_name(table)}"
+                )
+            yield self.database
+        finally:
+            self.database.rollback()
+
+    def label(self, table: Table) -> str | None:
+        """The column that names a row: the first of short texts that seldom repeat."""
+        for name in [name for name, kind in self.tables[table].kinds.items() if kind == "text"][:4]:
+            fits = f"count(DISTINCT cell) > 0.8 * count(*) AND avg(len(cell)) <= {_LONGEST_LABEL}"
+            cells = f"SELECT {quoted(name)} AS cell FROM {self.stored_name(table)} LIMIT 1000"
+            if self._cells(f"SELECT '' FROM ({cells}) HAVING {fits}"):
+                return name
+        return None
 
     def column(self, table: Table, name: str, question: str = "") -> Column:
         kind, column = self.tables[table].kinds[name], quoted(name)
         distinct = f"SELECT {column}::VARCHAR FROM {self.stored_name(table)} WHERE {column} NOT NULL"
         if kind != "text":
             first = self._cells(f"{distinct} LIMIT 1")
-            return Column(name, sql_name(name), kind, samples=tuple(map(_without_zeros, first)))
+            return Column(name, self.written(table, name), kind, samples=tuple(map(_without_zeros, first)))
         ordered = "GROUP BY 1 ORDER BY min(rowid)"
         values = self._cells(f"{distinct} {ordered} LIMIT {_MOST_CATEGORIES + 1}")
         categories = values if len(values) <= _MOST_CATEGORIES else ()
@@ -73,7 +96,28 @@ class _Session:
                 )
         names = " ".join([table.name, *self.tables[table].kinds])
         mentioned, similar = matched(question, dict.fromkeys(categories or near), names)
-        return Column(name, sql_name(name), kind, categories, mentioned, similar, values[:3])
+        has_gaps = bool(
+            categories
+            and self._cells(f"SELECT '' FROM {self.stored_name(table)} WHERE {column} IS NULL LIMIT 1")
+        )
+        return Column(
+            name, self.written(table, name), kind, categories, mentioned, similar, values[:3], has_gaps
+        )
+
+    def rows_mentioned(self, table: Table, columns: Sequence[Column]) -> dict[int, tuple[str | None, ...]]:
+        """By rowid, the rows that alone have a cell of which the question speaks."""
+        cells = [(each, cell) for each in columns for cell in each.mentioned] or [
+            (each, each.similar[0]) for each in columns if len(each.similar) == 1
+        ]
+        found = {}
+        for column, cell in cells:
+            query = f"SELECT rowid + 1, COLUMNS(*)::VARCHAR FROM {self.stored_name(table)}"
+            rows = self.database.execute(
+                f"{query} WHERE {quoted(column.name)} = ? LIMIT 2", [cell]
+            ).fetchall()
+            if len(rows) == 1 and "rowid" not in map(str.lower, self.tables[table].kinds):
+                found[rows[0][0]] = rows[0][1:]
+        return found
 
     def missing_cell(self, tables: tuple[Table, ...], name: str, text: str) -> str | None:
         """A note, with the nearest cell, if the text is not in the column: in any, if that is unknown."""
@@ -85,7 +129,7 @@ class _Session:
             ):
                 return None
         cells = " UNION ".join(
-            f"SELECT {quoted(each)} AS cell, {sql_string(sql_name(each))} AS name"
+            f"SELECT {quoted(each)} AS cell, {sql_string(self.written(table, each))} AS name"
             f" FROM {self.stored_name(table)}"
             for table, each in places
             if self.tables[table].kinds[each] == "text"
@@ -119,57 +163,58 @@ def open_tables(tables: tuple[Table, ...], limits: Limits) -> None:
 
 
 def tables_named(sql: str) -> list[Name]:
-    """Refuses anything but one SELECT."""
-    try:
-        statements = _parser().extract_statements(sql)
-    except duckdb.Error as error:
-        raise explain(error, sql, {}) from None
-    tree = json.loads(_parser().execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
-    if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT or tree["error"]:
-        raise ToolError("Only a single SELECT can be run; the tables are read-only.", ErrorCode.INVALID_SQL)
-    tables = (node for node in _nodes(tree) if node.get("type") == "BASE_TABLE")
-    return list(dict.fromkeys((table["schema_name"], table["table_name"]) for table in tables))
+    return tables_in(parsed(sql))
 
 
 def query(sql: str, names: Mapping[Name, Table], max_rows: int) -> QueryResult:
     assert _session is not None
-    database = _session.database
-    tables = tuple(dict.fromkeys(names.values()))
-    database.begin()  # the views last for this query only
-    try:
-        for (schema, name), table in names.items():
-            database.execute(f"CREATE SCHEMA IF NOT EXISTS {quoted(schema or 'main')}")
-            view = f"{quoted(schema or 'main')}.{quoted(name)}"
-            # A view has no rowid of its own. It is added only if asked for, or `*` would show it.
-            is_numbered = "rowid" in sql.lower() and "rowid" not in map(
-                str.lower, _session.tables[table].kinds
-            )
-            selection = "*, rowid + 1 AS rowid" if is_numbered else "*"
-            database.execute(
-                f"CREATE OR REPLACE VIEW {view} AS SELECT {selection} FROM {_session.stored_name(table)}"
-            )
-        cursor = database.execute(sql)
-        columns = [description[0] for description in cursor.description]
-        rows = cursor.fetchmany(max_rows)
-        num_rows = len(rows)
-        while num_rows < _MOST_COUNTED_ROWS and (more := len(cursor.fetchmany(10_000))):
-            num_rows += more
-    except duckdb.OutOfMemoryException:
-        raise MemoryError from None
-    except duckdb.Error as error:
-        database.rollback()
-        database.begin()
-        raise explain(error, sql, {table.name: shape(table, "") for table in tables}) from None
-    finally:
-        database.rollback()
+    session, tables = _session, tuple(dict.fromkeys(names.values()))
+    real = list(dict.fromkeys(name for table in tables for name in session.tables[table].kinds))
+    given = with_real_names(sql, plain_names([*real, *(table.name for table in tables)]))
+    sql, columns, rows, num_rows = _run(session, given, names, real, max_rows)
+    mended = [f"A slip in the query was mended. It ran as: {shorten(sql, 400)}"] * (sql != given)
+    with session.viewing(names, sql) as database:
+        wider = in_context(
+            database,
+            with_exact_quantiles(sql),
+            rows,
+            lambda name: session.label(names[name]) if name in names else None,
+        )
     nothing = not rows or (len(rows) == 1 and not any(rows[0]))
-    notes = [note for table in tables for note in _notes(_session, table, sql, nothing, len(tables) > 1)]
+    notes = [note for table in tables for note in _notes(session, table, sql, nothing, len(tables) > 1)]
     for in_quotes, bare, text in dict.fromkeys(_COMPARED_TEXT.findall(sql) if tables else ()):
-        notes += filter(None, [_session.missing_cell(tables, in_quotes or bare, text.replace("''", "'"))])
+        notes += filter(None, [session.missing_cell(tables, in_quotes or bare, text.replace("''", "'"))])
+    notes += mended
     if num_rows > len(rows):
         many = f"{num_rows:,}" if num_rows < _MOST_COUNTED_ROWS else f"at least {num_rows:,}"
         notes.insert(0, f"Only the first {len(rows):,} of {many} rows are returned.")
-    return QueryResult(columns, [[_cell(cell) for cell in row] for row in rows], num_rows, notes, tables)
+    context = (wider[0], _cell(wider[1])) if wider and num_rows == len(rows) else None
+    return QueryResult(columns, _cell(rows), num_rows, notes, tables, context)
+
+
+def _run(
+    session: _Session, sql: str, names: Mapping[Name, Table], real: Sequence[str], max_rows: int
+) -> tuple[str, list[str], list[Any], int]:
+    """The query as it ran, its columns, its first rows and their full count."""
+    tried = {sql}
+    while True:
+        try:
+            with session.viewing(names, sql) as database:
+                cursor = database.execute(with_exact_quantiles(sql))
+                columns = [description[0] for description in cursor.description]
+                num_rows = len(rows := cursor.fetchmany(max_rows))
+                while num_rows < _MOST_COUNTED_ROWS and (more := len(cursor.fetchmany(10_000))):
+                    num_rows += more
+                return sql, columns, rows, num_rows
+        except duckdb.OutOfMemoryException:
+            raise MemoryError from None
+        except duckdb.Error as error:
+            mended = repaired(sql, str(error), real) if len(tried) <= _MOST_REPAIRS else None
+            if mended is None or mended in tried:
+                raise explain(
+                    error, sql, {table.name: shape(table, "") for table in names.values()}
+                ) from None
+            tried.add(sql := mended)
 
 
 def joins(tables: tuple[Table, ...]) -> list[Join]:
@@ -179,7 +224,7 @@ def joins(tables: tuple[Table, ...]) -> list[Join]:
     return [
         Join(
             frozenset(table for table, _ in pair),
-            " = ".join(f"{sql_name(table.name)}.{sql_name(name)}" for table, name in pair),
+            " = ".join(f"{sql_name(table.name)}.{_session.written(table, name)}" for table, name in pair),
         )
         for pair in found
     ]
@@ -193,11 +238,9 @@ def shape(table: Table, question: str) -> Shape:
         f"SELECT count(*) FROM {_session.stored_name(table)}"
     ).fetchall()
     notes = (*loaded.notes, *(note for notes in loaded.column_notes.values() for note in notes))
-    return Shape(table, sql_name(table.name), columns, num_rows, notes)
-
-
-def sql_name(name: str) -> str:
-    return name if name.isidentifier() and name.lower() not in _keywords() else quoted(name)
+    return Shape(
+        table, sql_name(table.name), columns, num_rows, notes, _session.rows_mentioned(table, columns)
+    )
 
 
 def _notes(session: _Session, table: Table, sql: str, nothing_found: bool, with_name: bool) -> Iterator[str]:
@@ -227,28 +270,6 @@ def _on_text(column: Column, sql: str, nothing_found: bool) -> Iterator[str]:
     if nothing_found and column.categories and "'" in sql:
         values = ", ".join(repr(shorten(value, 30)) for value in column.categories)
         yield f"The values of {column.name} are {values}."
-
-
-@cache
-def _parser() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config=_CONFIG).execute(_LOCK)
-
-
-@cache
-def _keywords() -> frozenset[str]:
-    found = _parser().execute(
-        "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category != 'unreserved'"
-    )
-    return frozenset(word for (word,) in found.fetchall())
-
-
-def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(tree, dict):
-        yield tree
-        yield from _nodes(list(tree.values()))
-    elif isinstance(tree, list):
-        for child in tree:
-            yield from _nodes(child)
 
 
 def _cell(value: Any) -> Any:

@@ -21,23 +21,37 @@ def explain(error: duckdb.Error, sql: str, shapes: Mapping[str, Shape]) -> ToolE
     return ToolError(_hint(message, sql, shapes), ErrorCode.INVALID_SQL)
 
 
+def missing_column(message: str) -> str | None:
+    found = re.search(
+        r'(?i)column "(.+?)" (?:not found|was not found|does not exist)|column named "(.+?)"', message
+    )
+    return found and (found[1] or found[2])
+
+
+def missing_table(message: str) -> str | None:
+    found = re.search(r'Referenced table "(.+?)" not found', message)
+    return found and found[1]
+
+
+def ungrouped_column(message: str) -> str | None:
+    found = re.search(r'column "?(.+?)"? must appear in the GROUP BY', message)
+    return found and found[1]
+
+
 def _hint(message: str, sql: str, shapes: Mapping[str, Shape]) -> str:
     columns = [column for shape in shapes.values() for column in shape.columns]
-    if missing := re.search(
-        r'column "(.+?)" (?:not found|was not found|does not exist)|column named "(.+?)"', message, re.I
-    ):
-        name = missing[1] or missing[2]
+    if name := missing_column(message):
         if any(name in column.categories for column in columns):
             return f"{name} is a value, so it needs single quotes: '{name}'."
         near = difflib.get_close_matches(name, [column.sql for column in columns], n=1)
         guess = f" Did you mean {near[0]}?" if near else ""
         return f"There is no column {name}.{guess} {' '.join(map(_columns_of, shapes.values()))}".strip()
-    if absent := re.search(r'Referenced table "(.+?)" not found', message):
-        return f"{absent[1]} is not in FROM. JOIN it there, or use its alias."
+    if name := missing_table(message):
+        return f"{name} is not in FROM. JOIN it there."
     if twice := re.search(r"""Ambiguous reference to column name "(.+?)" \(use: ['"](.+?)['"]""", message):
         return f"Two tables have {twice[1]}. Write {twice[2]} wherever it stands alone, as after SELECT."
-    if ungrouped := re.search(r'column "?(.+?)"? must appear in the GROUP BY', message):
-        return f"Add {ungrouped[1]} to GROUP BY, or put it inside an aggregate such as sum()."
+    if name := ungrouped_column(message):
+        return f"Add {name} to GROUP BY, or put it inside an aggregate such as sum()."
     if re.search("No function matches|Cannot compare|Could not convert|invalid .* format", message):
         used = [column for column in columns if column.name.casefold() in sql.casefold()]
         mismatch = shorten(message.partition(". You might")[0], 120).rstrip(".")

@@ -1,6 +1,6 @@
 """What is known of a table, its columns and the result of a query."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from oxcart.files.file import File
@@ -9,6 +9,8 @@ ColumnKind = Literal["number", "date", "text"]
 
 NO_SUCH_CELL = "No cell is exactly "
 ORDERED_AS_TEXT = " is text, and so is compared letter by letter."
+MOST_TIED = 5
+"""Of the rows that tie under LIMIT 1, one more is fetched, to tell that there are too many to show."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Column:
     """Those that only share words with it."""
     samples: tuple[str, ...] = ()
     """Its first few."""
+    has_gaps: bool = False
+    """Whether a column of categories has empty cells."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Shape:
     columns: tuple[Column, ...]
     num_rows: int
     notes: tuple[str, ...]
+    rows: dict[int, tuple[str | None, ...]] = field(default_factory=dict)
+    """By rowid, those that the question singles out."""
 
 
 @dataclass(frozen=True)
@@ -61,3 +67,5 @@ class QueryResult:
     num_rows: int
     notes: list[str]
     tables: tuple[Table, ...] = ()
+    in_context: tuple[list[str], list[list[Any]]] | None = None
+    """Columns and rows that also have what names and ranks the result's rows, and the rows that tie."""
