@@ -1,10 +1,11 @@
-"""A sample of the Berkeley Function Calling Leaderboard: Oxcart beside the prompt on the model's card.
+"""A sample of the Berkeley Function Calling Leaderboard: Oxcart beside the model's own chat template.
 
     pip download --no-deps bfcl-eval
-    python benchmarks/bfcl.py bfcl_eval-*.whl --card README.md
+    python benchmarks/bfcl.py bfcl_eval-*.whl RESULTS.jsonl --template chat_template.jinja
 
-The data is the Gorilla project's (Apache-2.0) and is read from its wheel. The card is the README of
-HuggingFaceTB/SmolLM2-1.7B-Instruct. The matching follows BFCL's rules, but is not its own checker.
+The data is the Gorilla project's (Apache-2.0) and is read from its wheel. The template is that of
+HuggingFaceTB/SmolLM3-3B, used as its card shows. The matching follows BFCL's rules, but is not its own
+checker. A rerun goes on from the file.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import re
 import time
 import zipfile
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import permutations
 from pathlib import Path
 
@@ -83,27 +84,34 @@ def agent_with(url, functions, **options):
     return Agent(base_url=url, tools=[tool(lambda **_: "done", schema=each) for each in functions], **options)
 
 
-def by_oxcart(url, question, functions, card):
+def by_oxcart(url, question, functions):
     with agent_with(url, functions) as agent:
         return first_calls(agent, question)
 
 
-def by_card(url, question, functions, card):
-    system = re.search(r'system_prompt = Template\("""(.*?)"""', card, re.DOTALL)[1]
-    schemas = [tool(print, schema=function).spec.to_openai() for function in functions]
-    messages = [
-        {"role": "system", "content": system.replace("{{ tools }}", json.dumps(schemas))},
-        {"role": "user", "content": question},
-    ]
-    body = {"messages": messages, "temperature": 0, "max_tokens": 400}
-    reply = httpx2.post(f"{url}/v1/chat/completions", json=body, timeout=600, trust_env=False).json()
-    try:
-        written = re.search(
-            r"<tool_call>(.*?)</tool_call>", reply["choices"][0]["message"]["content"], re.DOTALL
-        )
-        return [(call["name"], dict(call["arguments"])) for call in json.loads(written[1])]
-    except (TypeError, ValueError, KeyError):
-        return []
+def by_template(url, question, functions):
+    schemas = [tool(print, schema=function).spec.to_openai()["function"] for function in functions]
+    chat = {
+        "messages": [{"role": "user", "content": question}],
+        "chat_template_kwargs": {"xml_tools": schemas, "enable_thinking": False},
+    }
+    with httpx2.Client(base_url=url, timeout=600, trust_env=False) as server:
+        prompt = server.post("/apply-template", json=chat).json()["prompt"]
+        assert all(each["name"] in prompt for each in schemas), "the template left out the tools"
+        body = {"prompt": prompt, "temperature": 0, "n_predict": 400}
+        reply = server.post("/completion", json=body).json()["content"]
+    calls = []
+    for written in re.findall(r"<tool_call>(.*?)</tool_call>", reply, re.DOTALL):
+        with suppress(ValueError, KeyError, TypeError):
+            calls += [(call["name"], dict(call["arguments"])) for call in objects_in(written)]
+    return calls
+
+
+def objects_in(text):
+    while text := text.strip():
+        found, end = json.JSONDecoder().raw_decode(text)
+        yield found
+        text = text[end:]
 
 
 def judged(label, calls, truth):
@@ -113,14 +121,22 @@ def judged(label, calls, truth):
 
 
 def compare(url, args):
-    card = args.card and args.card.read_text("utf-8")
+    args.results.touch()
+    done = {(row["by"], row["id"]): row for row in map(json.loads, args.results.read_text().splitlines())}
     for name in args.only:
-        right, started = Counter(), time.perf_counter()
+        right, seconds = Counter(), 0
         for category in args.categories:
             for case, question, functions, truth in sample(args.wheel, category, args.each, args.seed):
-                right[category] += judged(case, CONTENDERS[name](url, question, functions, card), truth)
+                if not (row := done.get((name, case))):
+                    started = time.perf_counter()
+                    passed = judged(case, CONTENDERS[name](url, question, functions), truth)
+                    row = {"by": name, "id": case, "right": passed, "seconds": time.perf_counter() - started}
+                    with args.results.open("a") as file:
+                        print(json.dumps(row), file=file)
+                right[category] += row["right"]
+                seconds += row["seconds"]
         counts = " | ".join(str(right[each]) for each in args.categories)
-        print(f"| {name} | {counts} | {right.total()} | {time.perf_counter() - started:.0f} s |", flush=True)
+        print(f"| {name} | {counts} | {right.total()} | {seconds:.0f} s |", flush=True)
 
 
 def among_many(url, args):
@@ -140,20 +156,19 @@ def among_many(url, args):
         )
 
 
-CONTENDERS = {"oxcart": by_oxcart, "card": by_card}
+CONTENDERS = {"oxcart": by_oxcart, "template": by_template}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("wheel", type=zipfile.ZipFile)
-    parser.add_argument("--card", type=Path)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--template", type=Path, help="if the model's GGUF file has none")
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
     parser.add_argument("--categories", nargs="+", choices=CATEGORIES, default=CATEGORIES)
     parser.add_argument("--many", type=int, help="instead, measure the shortlist among so many tools")
-    parser.add_argument("--model", default="smollm2-1.7b")
+    parser.add_argument("--model", default="smollm3-3b")
     parser.add_argument("--each", type=int, default=30, help="cases a category")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    if "card" in args.only and not (args.card or args.many):
-        parser.error("give --card, or --only oxcart")
-    with scratch_folder(), serving(args.model) as address:
+    with scratch_folder(), serving(args.model, args.template) as address:
         (among_many if args.many else compare)(address, args)

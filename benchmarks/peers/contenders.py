@@ -1,17 +1,30 @@
 """Each framework, set up as its docs advise, as a function from a prompt to an answer."""
 
+import sys
+import tempfile
+from pathlib import Path
+
 from oxcart import Agent, ToolCall
 
 MODEL_CALLS = 5
 SETTINGS = {"temperature": 0, "max_tokens": 320}
-INSTRUCTIONS = "Answer briefly. Use the tools for the user's files and for arithmetic. Never guess a number."
+INSTRUCTIONS = (
+    "Answer briefly. Use the tools for the user's files and for arithmetic. Never guess a number."
+    " Look at a table's columns before you query it. If the files do not tell, say that you found nothing."
+)
 
 
-def tool_functions(toolbox):
-    """Oxcart's own tools as plain functions. An error is returned to the model, not raised."""
+def tool_functions(toolbox, workspace, calls):
+    """Oxcart's own tools as plain functions. An error is returned, not raised. `calls` gets their names."""
 
     def call(name, **args):
+        calls.append(name)
         return toolbox.execute(ToolCall(name, args)).text[:2000]
+
+    def list_files() -> str:
+        """List the user's files."""
+        calls.append("list_files")
+        return "\n".join(sorted(each.name for each in workspace.rglob("*.*")))[:2000]
 
     def calculator(expression: str) -> str:
         """Do exact arithmetic.
@@ -54,24 +67,6 @@ def tool_functions(toolbox):
         """
         return call("table_query", sql=sql)
 
-    def read_and_convert(path: str, target_format: str, output_filename: str, columns: str = "") -> str:
-        """Convert a file to another format and save it.
-
-        Args:
-            path: The file's name
-            target_format: json, yaml, csv, markdown or xlsx
-            output_filename: The new file's name
-            columns: Keep only these, with commas between them
-        """
-        chosen = columns.split(",") if columns else None
-        return call(
-            "read_and_convert",
-            path=path,
-            target_format=target_format,
-            output_filename=output_filename,
-            columns=chosen,
-        )
-
     def code_executor(code: str) -> str:
         """Run a short Python program and return what it prints.
 
@@ -81,22 +76,29 @@ def tool_functions(toolbox):
         return call("code_executor", code=code)
 
     return [
+        list_files,
         calculator,
         file_reader,
         local_file_search,
         table_analyzer,
         table_query,
-        read_and_convert,
         code_executor,
     ]
 
 
-def oxcart(url, tools, workspace, output):
-    agent = Agent(base_url=url, workspace=workspace, output_dir=output)
+def oxcart(model, workspace):
+    """On its own engine, as by default, with each prefix read once beforehand as a peer's is."""
+    agent = Agent(model, workspace=workspace, slots=1)
+    list(agent.load())
+    with tempfile.TemporaryDirectory() as folder, Agent(model, workspace=folder, slots=1) as other:
+        Path(folder, "a.txt").write_text("OK")
+        Path(folder, "b.csv").write_text("n\n1\n")
+        for prompt in ("Say OK.", "Read a.txt.", "Sum b.csv.", "Read a.txt and sum b.csv."):
+            other.run(prompt)
     return lambda prompt: agent.run(prompt).answer
 
 
-def pydantic_ai(url, tools, workspace, output):
+def pydantic_ai(url, tools):
     import pydantic_ai
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.openai import OpenAIProvider
@@ -109,7 +111,7 @@ def pydantic_ai(url, tools, workspace, output):
     return lambda prompt: agent.run_sync(prompt, usage_limits=limits).output
 
 
-def langchain(url, tools, workspace, output):
+def langchain(url, tools):
     from langchain.agents import create_agent
     from langchain_openai import ChatOpenAI
 
@@ -119,13 +121,34 @@ def langchain(url, tools, workspace, output):
     return lambda prompt: agent.invoke({"messages": [("user", prompt)]}, limit)["messages"][-1].text
 
 
-def smolagents(url, tools, workspace, output):
+def smolagents(url, tools):
     import smolagents
 
     model = smolagents.OpenAIModel("local", api_base=f"{url}/v1", api_key="none", **SETTINGS)
     wrapped = [smolagents.tool(function) for function in tools]
-    agent = smolagents.CodeAgent(wrapped, model, max_steps=MODEL_CALLS - 1, verbosity_level=-1)
+    agent = smolagents.CodeAgent(
+        wrapped, model, instructions=INSTRUCTIONS, max_steps=MODEL_CALLS - 1, verbosity_level=-1
+    )
     return lambda prompt: str(agent.run(prompt))
 
 
-CONTENDERS = {each.__name__: each for each in (oxcart, pydantic_ai, langchain, smolagents)}
+def effgen(url, tools):
+    sys.modules["tiktoken"] = None  # or it would download a vocabulary, and another model's
+    import effgen
+
+    config = effgen.AgentConfig(
+        model="local",
+        base_url=f"{url}/v1",
+        api_key="none",
+        tools=[effgen.tool(function) for function in tools],
+        system_prompt=INSTRUCTIONS,
+        max_iterations=MODEL_CALLS,
+        enable_memory=False,
+        raise_on_error=False,
+        **SETTINGS,
+    )
+    agent = effgen.Agent(config)
+    return lambda prompt: str(agent.run(prompt).output)
+
+
+PEERS = {each.__name__: each for each in (pydantic_ai, langchain, smolagents, effgen)}

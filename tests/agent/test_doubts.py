@@ -63,6 +63,7 @@ def test_all_the_passages_of_one_long_line_back_an_answer(folder):
         ("The kilos in catch.csv?", "SELECT 777 FROM catch LIMIT 1", "No file or tool backs 777."),
         ("Open jobs.csv and count them.", "SELECT count(*) FROM jobs WHERE state = 'open'", "first word"),
         ("The longest in jobs.csv?", "SELECT state FROM jobs ORDER BY took DESC LIMIT 1", "letter by letter"),
+        ("The longest time in jobs.csv?", "SELECT max(took) FROM jobs", "letter by letter"),
         ("The top one in flat.csv?", "SELECT id FROM flat ORDER BY score LIMIT 1", "Many rows tie"),
         ("Copy catch.csv to c.txt", 'file_writer(path="c.txt", content="fish")', "typed the saved file"),
         ("The sum in a_1.csv, and in b.csv?", "SELECT sum(kilos) FROM catch", "neither found nor written"),

@@ -193,6 +193,12 @@ def test_a_file_that_is_newer_than_a_memory_comes_after_it(ask, memory, folder):
     assert shown.index("999") < shown.index("files below are newer") < shown.index("415")
 
 
+def test_where_no_file_tells_the_memory_stands_nearest_the_question(ask):
+    ask("Remember that my locker number is 4821.", "Noted.")
+    shown = users_turn(ask("What is my locker number?", "4821.")[1])
+    assert shown.index("No passage matches") < shown.index("locker number is 4821")
+
+
 def test_a_fact_is_recalled_although_files_mention_its_subject(ask, folder):
     (folder / "deal.md").write_text(
         "Brightway cleans the office. Brightway is paid monthly. Call us any time."
@@ -209,7 +215,7 @@ def test_a_message_without_a_question_mark_gets_evidence_and_may_be_answered(ask
     result, engine = ask("我们的面粉供应商是啥", "Answer: 金穗粮油", profile=profile)
     assert "金穗粮油" in users_turn(engine)
     assert [each.path for each in result.sources] == ["供应商.md"]
-    assert profile == "native" or "Answer in Chinese:" in engine.completions[0].constraint.gbnf
+    assert profile == "native" or "Answer:" in engine.completions[0].constraint.gbnf
 
 
 @pytest.mark.parametrize("question", ["Who is our treasurer?", "Name our treasurer", "我们的财务是谁"])

@@ -18,6 +18,8 @@ def parameters_for(model: str, context_size: int, slots: int = 1) -> Any:
         parameters.n_batch = parameters.n_ubatch = 128
         # Its CPU kernel is much the slower for the few tokens that follow a long cached prefix.
         parameters.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        # With no GPU there is nothing to fit, and trying loads the model's metadata again.
+        parameters.fit_params = False
     parameters.warmup = False
     parameters.cache_ram_mib = 0
     parameters.hostnames = ["127.0.0.1"]

@@ -66,8 +66,10 @@ class Recaller:
             parts = [evidence.text, memories.text, _MEMORY_IS_NEWER]
             told = f"On {newest.day} you said: {shorten(newest.text, 200)}"
             notes = (*notes, f"{told} That is newer than {', '.join(older)}, which may say otherwise.")
-        else:
-            parts = [memories.text, _FILES_ARE_NEWER if evidence.sources else "", evidence.text]
+        elif evidence.sources:
+            parts = [memories.text, _FILES_ARE_NEWER, evidence.text]
+        else:  # after "No passage matches", or a small model says that it found nothing
+            parts = [evidence.text, memories.text]
         text = "\n".join(filter(None, parts))
         return replace(evidence, text=text, recalled=memories.recalled, notes=notes)
 

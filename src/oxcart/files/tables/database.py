@@ -258,7 +258,7 @@ def _notes(session: _Session, table: Table, sql: str, nothing_found: bool, with_
 
 def _on_text(column: Column, sql: str, nothing_found: bool) -> Iterator[str]:
     name = rf'(?:\w+\.)?"?(?<!\w){re.escape(column.name)}(?!\w)"?'
-    ordered = rf"(?i){name} *(?:<(?!>)|>|BETWEEN)|ORDER BY {name}(?!::)"
+    ordered = rf"(?i){name} *(?:<(?!>)|>|BETWEEN)|(?:ORDER BY |(?:min|max|median)\(){name}(?!::)"
     if re.search(ordered, sql) and all(re.search(r"\d", each) for each in column.samples):
         yield column.name + ORDERED_AS_TEXT
     spellings: dict[str, list[str]] = {}
