@@ -90,3 +90,14 @@ def bench(shared_bench):
         shutil.rmtree(place, ignore_errors=True)
     shared_bench.folder.mkdir()
     return shared_bench
+
+
+@pytest.fixture
+def without_ocr(tmp_path, monkeypatch):
+    """The built-in tools, with a worker that lacks the extra."""
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/sitecustomize.py").write_text("import sys\nsys.modules['rapidocr'] = None")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+    bench = Bench(tmp_path)
+    yield bench
+    bench.agent.close()

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from oxcart.dialects.custom import CustomDialect as CustomDialect
     from oxcart.dialects.reading.reader import read_reply as read_reply
     from oxcart.dialects.templates import ChatTemplate as ChatTemplate
+    from oxcart.files.readers import register_reader as register_reader
     from oxcart.mcp.client import McpServers as McpServers
     from oxcart.memory.conversations import Turn as Turn
     from oxcart.memory.memory import Memory as Memory
@@ -65,6 +66,7 @@ _MODULES = {
     "dialects.custom": ["CustomDialect"],
     "dialects.reading.reader": ["read_reply"],
     "dialects.templates": ["ChatTemplate"],
+    "files.readers": ["register_reader"],
     "mcp.client": ["McpServers"],
     "memory.conversations": ["Turn"],
     "memory.memory": ["Memory"],

@@ -34,10 +34,10 @@ from support.documents import saved, workbook
         ),
         ("region,Sales to date\nNorth,25000\nSouth,48000", 'sum("Sales to date")', 73000, None),
         ("who,n\na,1.5 million\nb,800000", "sum(n)", 2300000, "1500000"),
-        ("who,n\na,100.00 cr\nb,20.00", "min(n)", "100.00 cr", "kept as text"),
+        ("who,n\na,100.00 cr\nb,20.00", "first(n)", "100.00 cr", "kept as text"),
         ("n\n1,200\n3,400\n950", "sum(n)", 5550, "ambiguous"),
         ("月份,n\n2025.1,1\n2025.10,2", "count(DISTINCT 月份)", 2, None),
-        ("sku,n\n12E3,1\n5E10,2", "min(sku)", "12E3", None),
+        ("sku,n\n12E3,1\n5E10,2", "first(sku)", "12E3", None),
     ],
 )
 def test_a_table(bench, text, sql, value, note):
@@ -64,7 +64,7 @@ def test_struck_text_and_merged_cells_in_a_web_page(bench):
     )
     bench.write("a.html", f"<p>Price <del>100</del><ins>80</ins><table>{rows}</table>")
     lines = bench.output("file_reader", path="a.html")["content"].splitlines()
-    assert (lines[0], *lines[3:]) == ("Price ~~100~~80", "IT | Bo | 6", "All | | 11")
+    assert (lines[0], *lines[3:]) == ("Price ~~100~~80", "IT | Bo | 6", "All |  | 11")
 
 
 def test_struck_text_list_numbers_and_merged_cells_in_a_word_document(bench):

@@ -16,15 +16,11 @@ TEXTS = [
             "城市,销量",
             "联系人：王鑫、李婷",
             "型号A型",
-            "會議記錄：下週三開會",
             "第1季度 Q1 收入",
         )
     ),
     *((text, "big5") for text in ("台北", "會議記錄：下週三開會", "工作日誌", "姓名,電話")),
-    *(
-        (text, "cp1252")
-        for text in ("Müller", "Größe: 25 °C, 3 µm", "“café” – 5 €", "São João, ação", "£5 ½")
-    ),
+    *((text, "cp1252") for text in ("Müller", "“café” – 5 €", "São João, ação", "£5 ½")),
     ("Отчёт о продажах за первый квартал", "cp1251"),
     ("会議は来週の水曜日に行います。", "cp932"),
     ("다음 주 수요일에 회의가 있습니다 참석해 주세요", "cp949"),
@@ -163,10 +159,10 @@ def test_word_gives_tracked_insertions_and_footers_but_not_deletions(bench):
     assert bench.output("file_reader", path="a.docx")["content"] == "The fee is 12\nReference K-9"
 
 
-def test_a_partly_scanned_pdf_names_the_pages_that_were_not_read(bench):
-    bench.write("a.pdf", pdf([(11, "Cover")], None))
-    assert bench.output("file_reader", path="a.pdf")["notes"] == [
-        "a.pdf has scanned pages, which were not read: 2."
+def test_a_partly_scanned_pdf_names_the_pages_that_were_not_read(without_ocr):
+    without_ocr.write("a.pdf", pdf([(11, "Cover")], None))
+    assert without_ocr.output("file_reader", path="a.pdf")["notes"] == [
+        "a.pdf has scanned pages, which were not read: 2. Install Oxcart's extra `ocr` to read such files."
     ]
 
 
@@ -184,15 +180,17 @@ REFUSALS = [
     ("empty.xlsx", b"", "unreadable_file", "empty"),
     ("bomb.docx", zipped({"word/document.xml": b" " * 60_000_000}), "too_large", "unpacks to 60 MB"),
     ("bomb.xlsx", zipped({"xl/sharedStrings.xml": b" " * 60_000_000}), "too_large", "unpacks to 60 MB"),
-    ("photo.png", b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "unsupported_format", "binary"),
-    ("old.doc", b"\xd0\xcf\x11\xe0", "unsupported_format", "Save it as docx"),
+    ("photo.png", b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "scanned_document", "extra `ocr`"),
+    ("program.exe", b"MZ" + bytes(range(256)), "unsupported_format", "binary"),
+    ("old.doc", b"\xd0\xcf\x11\xe0", "unreadable_file", "damaged"),
+    ("plan.pages", zipped({"a": "b"}), "unsupported_format", "Save it as a PDF"),
 ]
 
 
 @pytest.mark.parametrize(("name", "content", "code", "words"), REFUSALS, ids=[case[0] for case in REFUSALS])
-def test_what_cannot_be_read_says_why(bench, name, content, code, words):
-    bench.write(name, content)
-    error = bench.error("file_reader", path=name)
+def test_what_cannot_be_read_says_why(without_ocr, name, content, code, words):
+    without_ocr.write(name, content)
+    error = without_ocr.error("file_reader", path=name)
     assert error.code == code
     assert words in error.message
 

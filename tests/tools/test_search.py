@@ -62,7 +62,6 @@ def test_hidden_ignored_and_binary_files_are_skipped_and_unreadable_ones_counted
     assert (output["files_unreadable"], output["notes"]) == (
         1,
         [
-            "1 file could not be read: locked.pdf.",
             "Not searched: a.tmp, build/, sub/b.txt (in an ignore file).",
         ],
     )

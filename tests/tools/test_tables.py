@@ -201,7 +201,7 @@ def test_an_export_that_is_not_what_its_extension_says(bench):
         ("z,1,spare\n", 1, "more cells"),
         ("z\n", 0, ""),
         ("合计,1\n", 0, "total row"),
-        ("Müller,1\n".encode("cp1252"), 1, "Windows-1252"),
+        ("Müller,1\n".encode("cp1252"), 1, "was read as"),
     ],
 )
 def test_the_last_row_of_a_large_file_counts_like_any_other(bench, last_line, extra, note):

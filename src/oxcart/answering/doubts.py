@@ -19,15 +19,15 @@ from oxcart.core.figures import Backing, numbers_in, trusted_text
 from oxcart.core.messages import Question, Reply, ToolResult
 from oxcart.core.text import shorten
 from oxcart.files.mentions import without_names
-from oxcart.files.tables.kinds import MOST_TIED, NO_SUCH_CELL, ORDERED_AS_TEXT
-from oxcart.files.tables.suffixes import TABLE_SUFFIXES
+from oxcart.files.readers import is_data
+from oxcart.files.tables.kinds import MOST_TIED, NO_SUCH_CELL, ORDERED_AS_TEXT, SHARED_ROWS
 from oxcart.search.terms import content_terms, is_found_in
 from oxcart.skills.steps import without_step_names
 
 Doubts = Iterator[tuple[Text, *tuple[object, ...]]]
 """Each is a message with its values."""
 
-_DATA = (*TABLE_SUFFIXES, ".json", ".jsonl", ".yaml", ".yml")
+_DATA = (".json", ".jsonl", ".yaml", ".yml")
 _TEXT_IN_SQL = re.compile(r"'((?:[^']|'')*)'")
 _NAME = re.compile(
     r"(?<![.!?:*-] )(?<!^)\b[A-Z][a-z]+(?: [A-Z][a-z]+)*|^[A-Z][a-z]+(?: [A-Z][a-z]+)+", re.MULTILINE
@@ -57,6 +57,7 @@ def checked(result: RunResult, state: RunState) -> RunResult:
     evidence = state.situation.evidence
     written = tuple(f"{name} " for name in evidence.missing if _was_written(name, result))
     notes = [note for note in result.notes if not (note in evidence.notes and note.startswith(written))]
+    notes += [note for note in evidence.unread if messages.says_not_found(result) and note not in notes]
     return replace(result, doubts=list(said), sources=sources, notes=notes)
 
 
@@ -75,7 +76,7 @@ def _of_any_answer(result: RunResult, state: RunState) -> Doubts:
             yield messages.NOT_CALLED, tool
     if state.results and (error := state.results[-1].error) and error.code != ErrorCode.DENIED:
         yield messages.CALL_FAILED, shorten(error.message, 160)
-    data = [name for name in state.situation.evidence.named if name.lower().endswith(_DATA)]
+    data = [name for name in state.situation.evidence.named if is_data(name) or name.lower().endswith(_DATA)]
     if data and result.files and state.situation.has_run("file_writer"):
         yield messages.RETYPED, data[0]
     if result.basis in ("computation", "quotation") and _was_unsure(state):
@@ -137,6 +138,10 @@ def _of_a_query(result: ToolResult, state: RunState) -> Doubts:
         yield (messages.NO_SUCH_VALUE,)
     if any(note.endswith(ORDERED_AS_TEXT) for note in result.notes):
         yield (messages.AS_TEXT,)
+    if any(note.endswith(SHARED_ROWS) for note in result.notes):
+        yield (messages.COPIES,)
+    if other := result.output.get("otherwise"):
+        yield messages.TWO_READINGS, other["column"]
     if tied_rows(result.output) > MOST_TIED:
         yield (messages.MANY_TIED,)
     firsts = [row[0] for row in result.output["rows"] if isinstance(row[0], str)]
@@ -146,8 +151,9 @@ def _of_a_query(result: ToolResult, state: RunState) -> Doubts:
     unused = [value for value in evidence.values if len(value) > 2 and not content_terms(value) & used]
     if unused and "rowid" not in used:
         yield messages.UNUSED_VALUE, ", ".join(map(repr, unused[:3]))
-    if evidence.alike and {each.path for each in result.sources}.isdisjoint(evidence.alike):
-        yield messages.FILES_LEFT_OUT, len(evidence.alike), evidence.alike[0]
+    left_out = [name for name in evidence.alike if name not in {each.path for each in result.sources}]
+    if 0 < len(left_out) < len(evidence.alike):
+        yield messages.FILES_LEFT_OUT, len(left_out), left_out[0]
 
 
 def _is_among(words: set[str], asked: set[str]) -> bool:

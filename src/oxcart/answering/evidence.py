@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from oxcart.answering import excerpts
 from oxcart.answering.messages import no_file
 from oxcart.answering.schemas import MOST_TABLES, schemas_of
+from oxcart.answering.tables import with_like_ones_joined, worth_querying
 from oxcart.core.errors import ToolError
 from oxcart.core.guidance import Situation
 from oxcart.core.messages import Evidence, Source
@@ -17,7 +18,7 @@ from oxcart.core.text import clip_to_tokens, count_of, is_chinese
 from oxcart.files.file import File
 from oxcart.files.mentions import named_files, without_names
 from oxcart.files.passages import Passage
-from oxcart.files.tables.suffixes import TABLE_SUFFIXES
+from oxcart.files.readers import is_data
 from oxcart.files.written import backs_nothing
 from oxcart.search.index import Findings
 from oxcart.search.ranking import Hit, rarity
@@ -50,12 +51,15 @@ class _Shown:
     names: list[str] = field(default_factory=list)
     values: list[str] = field(default_factory=list)
     alike: list[str] = field(default_factory=list)
+    unread: tuple[str, ...] = ()
     weights: dict[str, float] = field(default_factory=dict)
+    passages: list[Passage] = field(default_factory=list)
 
     def add_passages(self, passages: Sequence[Passage]) -> None:
         if passages:
             self.blocks.append(show_passages(passages))
             self.sources += [passage.source for passage in passages]
+            self.passages += passages
 
     def add_notes(self, notes: Sequence[str]) -> None:
         self.blocks += [f"Note: {note}" for note in notes]
@@ -66,7 +70,7 @@ class EvidenceFinder:
     def __init__(self, resources: Resources, *, can_query: bool) -> None:
         """Without a tool for SQL, a table's columns would be of no use, and its rows are shown instead."""
         self._resources = resources
-        self._table_suffixes = TABLE_SUFFIXES if can_query else ()
+        self._can_query = can_query
 
     def __call__(
         self, question: str, budget: int, earlier: Situation | None, in_view: str, changed: Sequence[str]
@@ -81,11 +85,13 @@ class EvidenceFinder:
         if len(named.found) > _MOST_FILES:
             shown.add_notes([f"Only the first {_MOST_FILES} of the named files are shown."])
         subject = without_names(question, [*(file.name for file in files), *named.missing])
-        if not (files or named.missing):  # a near file must not stand in for one that is not there
-            files = self._search(subject, earlier, budget, shown)
+        if is_searched := not (files or named.missing):  # a near file must not stand in for a missing one
+            files = self._search(subject, earlier, budget, shown, in_view)
             files = files or self._files_called(() if shown.sources else changed[:_MOST_FILES])
         drafts = [file for file in files if workspace.is_by_model(file.name)]
-        self._show_files([file for file in files if file not in drafts], subject, budget, shown)
+        self._show_files(
+            [file for file in files if file not in drafts], subject, budget, shown, joins=is_searched
+        )
         for draft in drafts:
             self._show_draft(draft, subject, budget // len(files), shown)
         absent = [no_file(name, error, workspace, question) for name, error in named.missing.items()]
@@ -103,22 +109,32 @@ class EvidenceFinder:
             names=tuple(dict.fromkeys(shown.names))[:_MOST_NAMES],
             values=tuple(shown.values),
             alike=tuple(shown.alike),
+            unread=tuple(note for note in shown.unread if not (earlier and note in earlier.evidence.unread)),
             weights=shown.weights,
         )
 
     def _is_table(self, name: str) -> bool:
-        return name.lower().endswith(self._table_suffixes)
+        return self._can_query and is_data(name)
 
-    def _show_files(self, files: Sequence[File], question: str, budget: int, shown: _Shown) -> None:
-        tables = [file for file in files if self._is_table(file.name)]
-        documents = [file for file in files if file not in tables]
+    def _show_files(
+        self, files: Sequence[File], question: str, budget: int, shown: _Shown, *, joins: bool = False
+    ) -> None:
+        documents = [file for file in files if not self._is_table(file.name)]
         for file in documents:
             try:
                 self._show_document(file, question, budget // len(documents), shown)
             except ToolError as error:
                 shown.add_notes([str(error)])
         try:
-            schemas = schemas_of(self._resources.catalog, tables, question, budget)
+            tables = [
+                table
+                for file in files
+                if file not in documents
+                for table in self._resources.tables.within(file)
+            ]
+            tables = with_like_ones_joined(self._resources, tables, question, across_files=joins)
+            within = worth_querying(self._resources, shown.passages) if self._can_query else []
+            schemas = schemas_of(self._resources.catalog, [*tables, *within], question, budget)
         except ToolError as error:
             shown.add_notes([str(error)])
             return
@@ -127,7 +143,8 @@ class EvidenceFinder:
         shown.sources += schemas.sources
         shown.names += schemas.names
         shown.values += schemas.values
-        shown.tables += [file.name for file in tables]
+        shown.tables += dict.fromkeys(part.file.name for table in tables for part in table.parts or [table])
+        shown.alike += dict.fromkeys(part.file.name for table in tables for part in table.parts)
 
     def _show_draft(self, file: File, question: str, budget: int, shown: _Shown) -> None:
         own = _Shown()
@@ -150,13 +167,16 @@ class EvidenceFinder:
             shown.blocks.append("(Excerpts only.)")
         shown.add_notes(document.notes)
 
-    def _search(self, question: str, earlier: Situation | None, budget: int, shown: _Shown) -> list[File]:
+    def _search(
+        self, question: str, earlier: Situation | None, budget: int, shown: _Shown, in_view: str
+    ) -> list[File]:
         """Add the passages that a search finds, and return the tables to show."""
         own = set(query_terms(question))
         # A follow-up leaves things unsaid, so the question before helps to rank what this one's words find.
         query = f"{question} {earlier.question}" if earlier and len(own) < 4 else question
         found = self._resources.index.survey(query, _HITS, lambda file: not self._is_table(file.name))
-        shown.add_notes(found.notes)
+        shown.add_notes([note for note in found.notes if note not in in_view])
+        shown.unread = found.unread
         weights = {term: rarity(len(found.holders.get(term, ())), len(found.names)) for term in own}
         shown.weights = {term: round(weight, 2) for term, weight in weights.items()}
 
@@ -174,7 +194,7 @@ class EvidenceFinder:
         }
         hits = [hit for hit in found.hits if weight_of(hit)]
         best = max([0.0, *tables.values(), *map(weight_of, hits)])
-        chosen = self._tables_to_show(tables, best, found, shown)
+        chosen = self._tables_to_show(tables, best, found)
         if hits and max(map(weight_of, hits)) >= _RIVAL * best:
             is_weak = max(len(hit.matched & own) for hit in hits) < min(2, len(own))
             share = _SEARCHED_SHARE_IN_CHINESE if is_chinese(question) else _SEARCHED_SHARE
@@ -190,26 +210,17 @@ class EvidenceFinder:
         chosen += earlier.evidence.tables if earlier else ()
         return self._files_called(list(dict.fromkeys(chosen))[:MOST_TABLES])
 
-    def _tables_to_show(
-        self, weights: dict[str, float], best: float, found: Findings, shown: _Shown
-    ) -> list[str]:
-        """Of files that are numbered alike, such as twelve months, only the best is shown."""
-        is_all_tables = len(weights) == len(found.names) <= MOST_TABLES
-        ranked = sorted(weights, key=lambda name: -weights[name])
-        fitting = [name for name in ranked if is_all_tables or weights[name] >= _RIVAL * best > 0]
+    def _tables_to_show(self, weights: dict[str, float], best: float, found: Findings) -> list[str]:
+        """Of files that are numbered alike, the best stands for all, so that they crowd out no other."""
+        if len(weights) == len(found.names) <= MOST_TABLES:
+            return sorted(weights)
         by_pattern: dict[str, list[str]] = {}
-        for name in ranked:
+        for name in sorted(weights, key=lambda name: -weights[name]):
             by_pattern.setdefault(re.sub(r"\d+", "", name), []).append(name)
-        groups = [names for names in by_pattern.values() if names[0] in fitting]
-        chosen = []
-        for names in groups[: MOST_TABLES if is_all_tables else _MOST_FILES]:
-            if len(names) <= 2 or is_all_tables:
-                chosen += names
-                continue
-            chosen.append(names[0])
-            shown.alike += names[1:]
-            shown.blocks.append(f"{names[0]} is 1 of {len(names)} files with like names.")
-        return sorted(chosen)
+        fitting = [names for names in by_pattern.values() if weights[names[0]] >= _RIVAL * best > 0]
+        return sorted(
+            name for names in fitting[:_MOST_FILES] for name in (names if len(names) <= 2 else names[:1])
+        )
 
     def _files_called(self, names: Sequence[str]) -> list[File]:
         files = []

@@ -15,6 +15,7 @@ RESULT = ("Result", "结果")
 LABELLED = ("{}: {}", "{}：{}")
 NO_ROWS = ("No rows match.", "没有符合条件的行。")
 MORE_ROWS = ("The first {} of {} rows.", "共 {1} 行，以上是前 {0} 行。")
+OTHERWISE = ("But if {} in {} means {}:", "但如果 {1} 里的 {0} 指的是 {2}：")
 TIED = ("a tie", "并列")
 SAVED = ("Saved as {}.", "已保存为 {}。")
 FAILED = ("I could not work that out. {}", "没有算出结果。{}")
@@ -56,10 +57,18 @@ NOT_GROUPED = (
     "These are single rows, some of them with the same {}. Totals may have been meant.",
     "这些是单独的行，其中有的 {} 相同。问的可能是合计。",
 )
+COPIES = (
+    "Some of the files share rows, which are counted once for each.",
+    "有些文件里有相同的行，每个文件里的都算了一次。",
+)
+TWO_READINGS = (
+    "{} can be read in two ways, and the file does not tell which.",
+    "{} 有两种读法，从文件里看不出是哪一种。",
+)
 MANY_TIED = ("Many rows tie, and this is only one of them.", "有很多行并列，这只是其中一行。")
 FILES_LEFT_OUT = (
-    "The query leaves out {} files with like names, such as {}.",
-    "查询漏掉了 {} 个名字相近的文件，例如 {}。",
+    "The query leaves out {} files with the same columns, such as {}.",
+    "查询漏掉了 {} 个列相同的文件，例如 {}。",
 )
 
 

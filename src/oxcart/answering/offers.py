@@ -5,7 +5,7 @@ from oxcart.core.grammar import Grammar, one_of, optional, repeat
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.sentences import sentences_in
 from oxcart.files.conversion.exporting import SUFFIXES
-from oxcart.files.tables.suffixes import TABLE_SUFFIXES
+from oxcart.files.readers import is_data
 from oxcart.skills.remembering import memories_in
 
 _FORMULA = Grammar("formula", {"formula": r'([^()\n=#$] | "(" formula ")")*'})
@@ -29,7 +29,7 @@ def offer_of(tool: str, situation: Situation) -> Offer | None:
     paths = list(
         dict.fromkeys([*evidence.named, *(each.path for each in situation.sources if not each.memory_id)])
     )
-    tables = [each for each in paths if each.lower().endswith(TABLE_SUFFIXES)]
+    tables = [each for each in paths if is_data(each)]
     is_unread = bool(evidence.named) and not (evidence.looked or situation.results)
     match tool:
         case "table_query" if evidence.looked and not (evidence.tables or situation.results):

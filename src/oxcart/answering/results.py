@@ -26,7 +26,16 @@ def as_answer(result: ToolResult, question: str) -> str | None:
     if result.call.name in _WRITING:
         return say(messages.SAVED, question, Path(result.files[0]).name)
     if result.call.name == "table_query":
-        return _of_a_query(result.output, question)
+        answer = _of_a_query(result.output, question)
+        if other := result.output.get("otherwise"):
+            table = {
+                "columns": result.output["columns"],
+                "rows": other["rows"],
+                "num_rows": len(other["rows"]),
+            }
+            condition = say(messages.OTHERWISE, question, other["cell"], other["column"], other["means"])
+            answer += f"\n\n{condition}\n\n{_of_a_query(table, question)}"
+        return answer
     if result.call.name == "calculator":
         name = steps_in(str(result.call.args.get("expression")))[-1][0]
         return _labelled(name.replace("_", " ").capitalize(), result.gist[0], question)

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from oxcart.answering.linking import likely_tables, named_columns
 from oxcart.core.messages import Source
 from oxcart.core.text import estimate_tokens, mentions
-from oxcart.files.file import File
 from oxcart.files.tables.catalog import Catalog
 from oxcart.files.tables.kinds import Join, Shape, Table
-from oxcart.skills.presenting import show_shape, show_value, source_of
+from oxcart.skills.presenting import show_shape, show_value, sources_of
 
 MOST_TABLES = 6
 _MOST_SIMILAR = 3
@@ -30,8 +29,7 @@ class Schemas:
     notes: list[str] = field(default_factory=list)
 
 
-def schemas_of(catalog: Catalog, files: Sequence[File], question: str, budget: int) -> Schemas:
-    tables: list[Table] = [table for file in files for table in catalog.tables_in(file)]
+def schemas_of(catalog: Catalog, tables: list[Table], question: str, budget: int) -> Schemas:
     if not tables:
         return Schemas()
     notes = []
@@ -49,7 +47,11 @@ def schemas_of(catalog: Catalog, files: Sequence[File], question: str, budget: i
     return Schemas(
         "\n".join(lines),
         "\n".join([*_keys(shapes, joins, likely), *_cells_in(shapes, likely, question), *rows]),
-        [source_of(shape.table, "\n".join([line, *rows])) for shape, line in zip(shapes, lines, strict=True)],
+        [
+            each
+            for shape, line in zip(shapes, lines, strict=True)
+            for each in sources_of(shape.table, "\n".join([line, *rows]))
+        ],
         [name for shape in shapes for name in (shape.sql, *(each.sql for each in shape.columns))],
         [value for shape in shapes for column in shape.columns for value in column.mentioned],
         notes,

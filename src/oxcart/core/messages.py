@@ -84,7 +84,9 @@ class Evidence:
     values: tuple[str, ...] = ()
     """The cells of those tables that the question spells out."""
     alike: tuple[str, ...] = ()
-    """Other files with the same columns as one of those."""
+    """The files that are in view as one table, since they have the same columns."""
+    unread: tuple[str, ...] = ()
+    """Notes on files that could not be read, to be told if no answer is found."""
     weights: dict[str, float] = field(default_factory=dict)
     """For each of the question's words, how rare it is in the folder, if that was searched."""
 

@@ -1,7 +1,7 @@
 """Small facts about text that several layers need."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from operator import eq
 
@@ -38,6 +38,10 @@ def shorten(text: str, width: int = 60) -> str:
 def well_formed(text: str) -> str:
     """Without the lone surrogates that undecodable file names leave, which UTF-8 cannot carry."""
     return _SURROGATE.sub("\ufffd", text)
+
+
+def listed_numbers(numbers: Sequence[int]) -> str:
+    return ", ".join(map(str, numbers[:20])) + " and more" * (len(numbers) > 20)
 
 
 def count_of(number: int, noun: str, plural: str = "") -> str:

@@ -1,35 +1,18 @@
-"""The one reader of users' files: any supported format in, lines that know their place out."""
+"""The one way to read users' files: any supported format in, lines that know their place out."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from importlib import import_module
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
+from oxcart.core.text import shorten, well_formed
 from oxcart.files.encoding import decode
 from oxcart.files.file import File
-from oxcart.files.formats import plain
-from oxcart.files.passages import Line, Passage, pack
-from oxcart.files.tables import delimited
-from oxcart.files.tables.suffixes import DELIMITED, is_workbook
+from oxcart.files.passages import Line, Parsed, Passage, pack
+from oxcart.files.readers import format_of
 from oxcart.system.worker import Worker
-
-_TEXT_FORMATS: dict[str, Callable[[str], Iterable[Line]]] = {
-    suffix: reader
-    for reader, suffixes in (
-        (plain.prose, ".txt .text .md .markdown .rst"),
-        (plain.log, ".log .out"),
-        (plain.json, ".json .jsonl .ndjson .geojson .ipynb"),
-        (plain.yaml, ".yaml .yml"),
-        (plain.sections, ".toml .ini .cfg .conf"),
-        (delimited.lines, " ".join(DELIMITED)),
-    )
-    for suffix in suffixes.split()
-}
-_HTML = (".html", ".htm", ".xhtml")
-_PARSED_IN_WORKER = {".pdf": "pdf", ".docx": "docx"}
-_SAVE_AS = {".doc": "docx", ".rtf": "docx", ".odt": "docx", ".wps": "docx", ".ppt": "PDF", ".pptx": "PDF"}
-
-DOCUMENT_SUFFIXES = {*_TEXT_FORMATS, *_HTML, *_PARSED_IN_WORKER, *_SAVE_AS}
 
 
 @dataclass(frozen=True)
@@ -39,6 +22,8 @@ class Document:
     notes: tuple[str, ...] = ()
     source_text: str | None = None
     """For a format that is best read as it is written."""
+    gaps: tuple[str, ...] = ()
+    """Those of the notes that tell what was not read."""
 
     def lines(self) -> Iterable[Line]:
         if self.source_text is None:
@@ -51,54 +36,70 @@ class Document:
     def passages(self) -> Iterator[Passage]:
         return pack(self.name, self.structure())
 
+    def tables(self) -> list[list[Line]]:
+        """The rows of each one that has two or more, and as many columns."""
+        tables: list[list[Line]] = []
+        for line in self.structure():
+            if line.starts_table:
+                tables.append([line])
+            elif line.cells and tables:
+                tables[-1].append(line)
+        return [rows for rows in tables if len(rows) > 1 and any(len(row.cells) > 1 for row in rows)]
+
 
 class Reader:
-    def __init__(self, limits: Limits, worker: Worker) -> None:
+    def __init__(self, limits: Limits, worker: Worker | None) -> None:
+        """Without a worker only within one."""
         self._limits = limits
         self._worker = worker
+        # A `File` includes its version. A question may read one for its passages, and then its tables.
+        self._parsed = lru_cache(maxsize=2)(self._parse)
 
     def read(self, file: File, *, at_most: int | None = None) -> Document:
         """`at_most` takes only so many bytes of a text file, up to a line's end."""
-        if file.suffix in _SAVE_AS:
-            message = (
-                f"{file.name} is in a format that Oxcart cannot read. Save it as {_SAVE_AS[file.suffix]}."
+        kind = format_of(file)
+        if kind.remedy:
+            raise ToolError(
+                f"{file.name} is in a format that Oxcart cannot read. {kind.remedy}",
+                ErrorCode.UNSUPPORTED_FORMAT,
             )
-            raise ToolError(message, ErrorCode.UNSUPPORTED_FORMAT)
-        if is_workbook(file):
-            return self._parse_in_worker(file, "workbook")
-        if file.suffix in _PARSED_IN_WORKER:
-            return self._parse_in_worker(file, _PARSED_IN_WORKER[file.suffix])
+        if kind.parser:
+            lines, notes, gaps = self._parsed(file, kind.parser)
+            return Document(file.name, lambda: lines, (*notes, *gaps), gaps=gaps)
+        if kind.convert:
+            text, notes = self._converted(file, kind.convert), ()
+        else:
+            text, notes = self._decoded(file, at_most)
+        return Document(file.name, lambda: kind.structure(text), notes, None if kind.is_markup else text)
+
+    def _decoded(self, file: File, at_most: int | None) -> tuple[str, tuple[str, ...]]:
         if at_most is None:
             file.check_size(self._limits.text_bytes)
         elif file.size > at_most:
             decode(file.read_bytes(4096), file.name)  # most large files are binary: find out cheaply
         decoded = decode(file.read_bytes(at_most or -1), file.name)
-        text, notes = decoded.text, decoded.notes
         if at_most and file.size > at_most:
-            text, notes = text.rpartition("\n")[0] or text, ()
-        if file.suffix in _HTML:
-            from oxcart.files.formats import html
+            return decoded.text.rpartition("\n")[0] or decoded.text, ()
+        return decoded.text, decoded.notes
 
-            return Document(file.name, lambda: html.read(text), notes)
-        structure = _text_format_of(file)
-        return Document(file.name, lambda: structure(text), notes, text)
+    def _converted(self, file: File, convert: Callable[[bytes], str]) -> str:
+        file.check_size(self._limits.document_bytes)
+        try:
+            return well_formed(convert(file.read_bytes()).replace("\r\n", "\n"))
+        except ToolError:
+            raise
+        except Exception as error:
+            message = f"The reader for {file.suffix} failed on {file.name}: {shorten(repr(error), 200)}"
+            raise ToolError(message, ErrorCode.UNREADABLE_FILE) from error
 
-    def _parse_in_worker(self, file: File, parser: str) -> Document:
-        # In the worker, where a file that makes its parser crash or swell harms nothing.
-        parsed: tuple[list[Line], list[str]] = self._worker.call(
-            f"oxcart.files.formats.{parser}:read",
-            file,
-            self._limits,
-            what=f"Reading {file.name}",
-            seconds=self._limits.reading_seconds,
+    def _parse(self, file: File, parser: str) -> Parsed:
+        module, limits = f"oxcart.files.formats.{parser}", self._limits
+        parsed: Parsed = (
+            import_module(module).read(file, limits)
+            if self._worker is None
+            # There, a file that makes its parser crash or swell harms nothing.
+            else self._worker.call(
+                f"{module}:read", file, limits, what=f"Reading {file.name}", seconds=limits.reading_seconds
+            )
         )
-        lines, notes = parsed
-        return Document(file.name, lambda: lines, tuple(notes))
-
-
-def _text_format_of(file: File) -> Callable[[str], Iterable[Line]]:
-    if file.suffix in _TEXT_FORMATS:
-        return _TEXT_FORMATS[file.suffix]
-    if ".log." in file.name:  # rotated, as in app.log.1
-        return plain.log
-    return plain.source_code if file.suffix else plain.prose
+        return parsed

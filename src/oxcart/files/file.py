@@ -9,6 +9,9 @@ from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.text import size_of, well_formed
 from oxcart.files.private import holds_a_key, out_of_reach
 
+ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+"""How Office files start, new and old."""
+
 
 @dataclass(frozen=True, slots=True)
 class File:
@@ -36,6 +39,16 @@ class File:
         if self.size > limit:
             message = f"{self.name} is {size_of(self.size)}, over the limit of {size_of(limit)}. Split it."
             raise ToolError(message, ErrorCode.TOO_LARGE)
+
+    def damaged(self, cause: str) -> ToolError:
+        cause = cause if self.size else "the file is empty"
+        message = f"{self.name} cannot be read as {self.suffix} ({cause}). Save it again from its program."
+        return ToolError(message, ErrorCode.UNREADABLE_FILE)
+
+    def encrypted(self) -> ToolError:
+        return ToolError(
+            f"{self.name} is encrypted. Save a copy without a password.", ErrorCode.ENCRYPTED_FILE
+        )
 
     def read_bytes(self, at_most: int = -1) -> bytes:
         try:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 
 from oxcart.core.errors import ToolError
 from oxcart.core.text import HAN
-from oxcart.files.documents import DOCUMENT_SUFFIXES
 from oxcart.files.file import File, fold
 from oxcart.files.listing import Listing
-from oxcart.files.tables.suffixes import TABLE_SUFFIXES
+from oxcart.files.readers import listed_format
 from oxcart.files.workspace import Workspace
 
 _LOOKED_AT_CHARS = 4000
@@ -42,10 +41,10 @@ def named_files(text: str, workspace: Workspace) -> Named:
     listing = workspace.listing() if candidates else Listing()
     files = [*listing.searched, *listing.ignored, *listing.outputs]
     for candidate in candidates:
-        is_document = candidate[1].lower() in (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES)
+        is_document = listed_format(candidate[1]) is not None
         name = _listed_name_ending(text[: candidate.end()], files) or _CHINESE_LEAD_IN.sub("", candidate[0])
-        if name == candidate[1]:
-            continue  # an extension alone
+        if name == candidate[1] or "*" in name.strip("*") or name.startswith("*."):
+            continue  # an extension alone, or a pattern
         try:
             file = workspace.resolve(name)
         except ToolError as error:

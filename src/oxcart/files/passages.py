@@ -1,7 +1,7 @@
 """Lines that know their place, and the passages that are packed from them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +22,9 @@ class Line(NamedTuple):
     sheet: str | None = None
     starts_passage: bool = False
     is_heading: bool = False
+    cells: tuple[str, ...] = ()
+    """If it is a table's row."""
+    starts_table: bool = False
 
     @property
     def place(self) -> tuple[str, int | None, str | None]:
@@ -47,8 +50,30 @@ class Passage:
         return Source(self.path, self.line, self.end_line, self.page, self.sheet, self.with_heading)
 
 
-def header_row(text: str) -> Line:
-    return Line(text, starts_passage=True, is_heading=True)
+class Parsed(NamedTuple):
+    lines: list[Line]
+    notes: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()
+    """What was not read, each with its cause and remedy."""
+
+
+def numbered(lines: Iterable[Line]) -> list[Line]:
+    return [line._replace(number=number) for number, line in enumerate(lines, start=1)]
+
+
+def row_line(cells: Sequence[str], first_row: Line | None) -> Line:
+    """A table's row, under its first row unless it is that."""
+    line = Line(" | ".join(cells), cells=tuple(cells))
+    if first_row is None:
+        return line._replace(starts_passage=True, is_heading=True, starts_table=True)
+    return line._replace(heading=first_row.text[:300])
+
+
+def table_lines(rows: Iterable[Sequence[str]]) -> Iterator[Line]:
+    first_row = None
+    for row in filter(any, rows):
+        yield (line := row_line(row, first_row))
+        first_row = first_row or line
 
 
 class Outline:

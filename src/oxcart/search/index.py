@@ -5,10 +5,12 @@ import json
 import os
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import StorageError, ToolError
@@ -19,28 +21,29 @@ from oxcart.files.encoding import BinaryFile
 from oxcart.files.file import File
 from oxcart.files.listing import UNEXPECTED, Gap
 from oxcart.files.passages import Passage
+from oxcart.files.readers import FROM_OCR, PICTURE, edition_of, listed_format
 from oxcart.files.workspace import Workspace
-from oxcart.search.ranking import Hit
-from oxcart.search.terms import query_terms, terms
+from oxcart.search.ranking import Hit, close_to_best
+from oxcart.search.terms import content_terms, query_terms, terms
+from oxcart.search.unread import listed, notes_on
 from oxcart.system.storage import keep_private, private_folder
 
-VERSION = 1
+VERSION = 2
 """Part of the file's name. Raise it when passages or terms change."""
 INDEXED_BYTES = 4_000_000
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, version TEXT, state TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS files (
+    name TEXT PRIMARY KEY, version TEXT, state TEXT, problem TEXT, caution TEXT
+) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS passages (
     id INTEGER PRIMARY KEY, path TEXT, text TEXT, heading TEXT, line INT, end_line INT, page INT, sheet TEXT
 );
 CREATE INDEX IF NOT EXISTS passages_by_path ON passages (path);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(body, name, tokenize = 'ascii');
 """
-_STATE_NOTES = {
-    "unreadable": "could not be read",
-    "partial": f"searched only in the first {size_of(INDEXED_BYTES)}",
-    "waiting": "not indexed yet (search again to go on)",
-}
+_PICTURES_SHARE = 0.2
+"""Of the time for indexing. OCR is slow, and most photos have no text."""
 _COMMIT_SECONDS = 1.0
 
 
@@ -50,6 +53,8 @@ class Findings:
     searched: int = 0
     unreadable: int = 0
     notes: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
+    """On the files that were not read, but show no link to the query. They matter if it finds no answer."""
     other_gaps: str = ""
     """What is always passed over. It is worth telling only if nothing was found."""
 
@@ -65,8 +70,16 @@ class Findings:
         return f"Nothing found in {count_of(self.searched, 'file')}. {self.other_gaps}".strip()
 
 
+class _State(NamedTuple):
+    kind: Literal["read", "unreadable", "binary"]
+    problem: str = ""
+    """What was not read, with the cause and the remedy."""
+    caution: str = ""
+    """To be told with any passage of the file."""
+
+
 _Work = Callable[[sqlite3.Connection, list[str] | None], Findings]
-_Done = tuple[Findings, dict[str, str]]
+_Done = tuple[Findings, dict[str, _State]]
 """With each indexed file's state."""
 
 
@@ -81,9 +94,13 @@ class Index:
         self._unsearched = tuple(f"{path}{os.sep}" for path in inside)
 
     def search(self, query: str, top_k: int, within: Callable[[File], bool] | None = None) -> Findings:
-        return self._using(
-            within, lambda database, names: Findings(list(_matches(database, query, top_k, names).values()))
+        found = self._using(
+            query,
+            within,
+            lambda database, names: Findings(list(_matches(database, query, top_k, names).values())),
         )
+        is_weak = 2 * max((len(hit.matched) for hit in found.hits), default=0) <= len(query_terms(query))
+        return replace(found, notes=(*found.notes, *found.unread)) if is_weak else found
 
     def survey(self, query: str, top_k: int, within: Callable[[File], bool]) -> Findings:
         """A search that also tells where each term is, in any file, and what stands around each hit."""
@@ -97,10 +114,10 @@ class Index:
             holders = {term: _holders(database, term) for term in query_terms(query)}
             return Findings(list(hits.values()), holders=holders, around=around)
 
-        return self._using(within, work, tells_of_all=True)
+        return self._using(query, within, work, tells_of_all=True)
 
     def _using(
-        self, within: Callable[[File], bool] | None, work: _Work, *, tells_of_all: bool = False
+        self, query: str, within: Callable[[File], bool] | None, work: _Work, *, tells_of_all: bool = False
     ) -> Findings:
         listing = self._workspace.listing()
         files = [
@@ -110,19 +127,36 @@ class Index:
         chosen = None if within is None else [file.name for file in files if within(file)]
         chosen = None if chosen is None or len(chosen) == len(names) else chosen
         found, states = self._on_disk(files, chosen, work) or self._in_memory(files, chosen, work)
-        by_state: dict[str, list[str]] = {}
-        for name in names if chosen is None or tells_of_all else chosen:
-            by_state.setdefault(states.get(name, "waiting"), []).append(name)
-        notes = list(found.notes)
-        for state, outcome in _STATE_NOTES.items():
-            if such := by_state.get(state):
-                more = " and others" if len(such) > 3 else ""
-                notes.append(f"{count_of(len(such), 'file')} {outcome}: {', '.join(such[:3])}{more}.")
+        concerned = names if chosen is None or tells_of_all else chosen
+        kinds = Counter(states[name].kind for name in concerned if name in states)
+        problems = {
+            name: states[name].problem for name in concerned if name in states and states[name].problem
+        }
+        wanted, best = (
+            set(query_terms(query)),
+            [hit.passage.path for hit in close_to_best(found.hits, 0.5)[:3]],
+        )
+        linked = {
+            name: each
+            for name, each in problems.items()
+            if name in best or wanted & content_terms(name.rpartition(".")[0])
+        }
+        notes = [
+            *found.notes,
+            *notes_on(linked),
+            *dict.fromkeys(states[name].caution for name in best if name in states),
+        ]
+        if waiting := [name for name in concerned if name not in states]:
+            notes.append(
+                f"{count_of(len(waiting), 'file')} not indexed yet (search again to go on):"
+                f" {listed(waiting)}."
+            )
         return replace(
             found,
-            searched=len(by_state.get("read", ())) + len(by_state.get("partial", ())),
-            unreadable=len(by_state.get("unreadable", ())),
-            notes=(*notes, *filter(None, [listing.not_looked_in(*UNEXPECTED)])),
+            searched=kinds["read"],
+            unreadable=kinds["unreadable"],
+            notes=tuple(filter(None, [*notes, listing.not_looked_in(*UNEXPECTED)])),
+            unread=notes_on({name: each for name, each in problems.items() if name not in linked}),
             other_gaps=listing.not_looked_in(*(gap for gap in Gap if gap not in UNEXPECTED)),
             names=names,
         )
@@ -131,6 +165,7 @@ class Index:
         for _ in range(2):
             try:
                 private_folder(self._path.parent)
+                _remove_older(self._path)
                 return self._worked(self._path, files, chosen, work)
             except (sqlite3.OperationalError, StorageError):
                 break  # a full or read-only disk
@@ -153,18 +188,23 @@ class Index:
             states = self._refresh(database, files)
             return work(database, chosen), states
 
-    def _refresh(self, database: sqlite3.Connection, files: Sequence[File]) -> dict[str, str]:
+    def _refresh(self, database: sqlite3.Connection, files: Sequence[File]) -> dict[str, _State]:
         """Index what changed, small files first, and return each indexed file's state."""
         indexed = database.execute("SELECT * FROM files").fetchall()
-        present = {(file.name, file.version) for file in files}
-        states = {name: state for name, version, state in indexed if (name, version) in present}
+        present = {(file.name, _version_of(file)) for file in files}
+        states = {name: _State(*state) for name, version, *state in indexed if (name, version) in present}
         started = committed = time.monotonic()
-        for name in {name for name, _, _ in indexed} - states.keys():
+        for name in {name for name, *_ in indexed} - states.keys():
             _forget(database, name)
-        for file in sorted((file for file in files if file.name not in states), key=lambda file: file.size):
+        for file in sorted(
+            (file for file in files if file.name not in states),
+            key=lambda file: (_is_a_picture(file), file.size),
+        ):
             current_cancellation().check()
             states[file.name] = self._add(database, file)
-            if time.monotonic() - started > self._limits.indexing_seconds:
+            if time.monotonic() - started > self._limits.indexing_seconds * (
+                _PICTURES_SHARE if _is_a_picture(file) else 1
+            ):
                 break
             if time.monotonic() - committed > _COMMIT_SECONDS:
                 database.commit()
@@ -172,10 +212,10 @@ class Index:
         database.commit()
         return states
 
-    def _add(self, database: sqlite3.Connection, file: File) -> str:
+    def _add(self, database: sqlite3.Connection, file: File) -> _State:
         state, passages = self._passages_of(file)
         _forget(database, file.name)  # another process may have been quicker
-        database.execute("INSERT INTO files VALUES (?, ?, ?)", (file.name, file.version, state))
+        database.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", (file.name, _version_of(file), *state))
         name_terms = " ".join(terms(file.name))
         for passage in passages:
             row = database.execute(
@@ -196,23 +236,41 @@ class Index:
             )
         return state
 
-    def _passages_of(self, file: File) -> tuple[str, list[Passage]]:
-        # A file without text can still be found by its name.
-        by_name = [Passage(file.name, "")]
+    def _passages_of(self, file: File) -> tuple[_State, list[Passage]]:
         try:
             document = self._reader.read(file, at_most=INDEXED_BYTES)
         except BinaryFile:
-            return "binary", []
+            return _State("binary"), []
         except ToolError as error:
-            return "unreadable", [Passage(file.name, f"({error})")]
-        passages = []
-        size = 0
+            return _State("unreadable", str(error)), []
+        passages, size = [], 0
         for passage in document.passages():
             passages.append(passage)
             if (size := size + len(passage.text)) > INDEXED_BYTES:
-                return "partial", passages
-        cut = document.source_text is not None and file.size > INDEXED_BYTES
-        return "partial" if cut else "read", passages or by_name
+                break
+        gaps = list(document.gaps)
+        if size > INDEXED_BYTES or (document.source_text is not None and file.size > INDEXED_BYTES):
+            gaps.append(
+                f"{file.name} was searched only in its first {size_of(INDEXED_BYTES)}. Name it for all."
+            )
+        caution = " ".join(note for note in document.notes if note.endswith(FROM_OCR))
+        # A file without text can still be found by its name.
+        return _State("read", " ".join(gaps), caution), passages or [Passage(file.name, "")]
+
+
+def _version_of(file: File) -> str:
+    return f"{file.version}:{edition_of(file)}"
+
+
+def _is_a_picture(file: File) -> bool:
+    return listed_format(file.name) is PICTURE
+
+
+def _remove_older(path: Path) -> None:
+    """Or the text of a file that is deleted would stay in them."""
+    for version in range(1, VERSION):
+        with suppress(OSError):
+            path.with_name(path.name.replace(f".v{VERSION}.", f".v{version}.")).unlink()
 
 
 def _path_for(root: Path, home: Path) -> Path:
@@ -221,7 +279,7 @@ def _path_for(root: Path, home: Path) -> Path:
 
 def remove_from_index(name: str, root: Path, home: Path) -> None:
     """For good: SQLite and FTS5 would both keep deleted text in the file."""
-    path = _path_for(root, home)
+    _remove_older(path := _path_for(root, home))
     if not path.exists():
         return
     try:

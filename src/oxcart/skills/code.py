@@ -7,7 +7,7 @@ from pathlib import Path
 
 from oxcart.core.messages import Source
 from oxcart.core.text import well_formed
-from oxcart.files.tables.suffixes import DELIMITED
+from oxcart.files.readers import DELIMITED, listed_format
 from oxcart.skills.converters import file_content
 from oxcart.skills.invention import typed_in
 from oxcart.skills.resources import Resources
@@ -51,7 +51,7 @@ class CodeExecutor:
         )
 
     def _save(self, name: str, data: bytes, notes: list[str]) -> Path:
-        if name.lower().endswith(DELIMITED):
+        if listed_format(name) is DELIMITED:
             with suppress(UnicodeDecodeError):
                 data, changes = file_content(name, data.decode())
                 notes += changes

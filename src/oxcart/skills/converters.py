@@ -23,7 +23,7 @@ from oxcart.files.conversion.importing import (
     read_text,
 )
 from oxcart.files.file import File
-from oxcart.files.tables.suffixes import TABLE_SUFFIXES, WORKBOOKS
+from oxcart.files.readers import DELIMITED, WORKBOOK, format_of, listed_format
 from oxcart.files.written import written_under
 from oxcart.skills.resources import Resources
 from oxcart.tools.results import ToolOutput
@@ -117,14 +117,18 @@ class ReadAndConvert:
 
     def _read(self, file: File, sheet: str | None) -> Rows | Tree:
         resources, limits = self._resources, self._resources.limits
-        if file.suffix in TABLE_SUFFIXES:
+        if file.suffix in FORMAT_OF_SUFFIX and sheet is None:
+            return read_structured(file, limits)
+        if format_of(file).is_data or resources.tables.within(file):
             file.check_size(limits.text_bytes)
-            table = resources.catalog.table_of(file, sheet)
+            table = resources.tables.one_of(file, sheet)
+            if table.cells:
+                table = replace(
+                    table, notes=(*table.notes, "Only the table was converted, not the text around it.")
+                )
             return resources.worker.call(
                 read_table, table, limits, what=f"Reading {file.name}", seconds=limits.reading_seconds
             )
-        if file.suffix in FORMAT_OF_SUFFIX:
-            return read_structured(file, limits)
         document = resources.reader.read(file)
         data = read_text(document.text(), None, file.name)
         return replace(data, notes=(*document.notes, *data.notes))
@@ -169,10 +173,11 @@ def _was_written_in(messages: Sequence[Message], path: Path) -> bool:
 def file_content(name: str, text: str) -> tuple[bytes, tuple[str, ...]]:
     """A model's text as the bytes of a file of that name, with notes on what was changed."""
     suffix = PurePosixPath(name.strip()).suffix.lower()
-    if suffix in (*WORKBOOKS, ".docx", ".pdf"):
-        advice = "Use format_converter." if suffix in WORKBOOKS else "Write a .md file instead."
+    kind = listed_format(name.strip())
+    if kind and kind.parser not in ("", "mail") and suffix != ".rtf":
+        advice = "Use format_converter." if kind is WORKBOOK else "Write a .md file instead."
         raise ToolError(f"Text cannot be saved as {suffix}. {advice}", ErrorCode.UNSUPPORTED_FORMAT)
-    if suffix not in TABLE_SUFFIXES:
+    if kind is not DELIMITED:
         return well_formed(text).encode(), ()
     first_line = text.partition("\n")[0]
     separator = max(",;\t", key=first_line.count) if suffix == ".csv" else "\t"

@@ -74,5 +74,9 @@ def show_number(value: float) -> str:
     return f"{round(value, 4):.15g}" if abs(value) >= 1 else f"{value:.6g}"
 
 
-def source_of(table: Table, excerpt: str = "") -> Source:
-    return Source(table.file.name, sheet=table.sheet, excerpt=excerpt)
+def sources_of(table: Table, excerpt: str = "") -> tuple[Source, ...]:
+    """Only the first of several files has the excerpt."""
+    return tuple(
+        Source(part.file.name, part.line, page=part.page, sheet=part.sheet, excerpt="" if at else excerpt)
+        for at, part in enumerate(table.parts or [table])
+    )

@@ -9,6 +9,7 @@ from oxcart.core.scope import scope_if_any
 from oxcart.files.documents import Reader
 from oxcart.files.output import OutputFolder
 from oxcart.files.tables.catalog import Catalog
+from oxcart.files.tables.naming import Tables
 from oxcart.files.workspace import Workspace
 from oxcart.files.written import note_written
 from oxcart.search.index import Index
@@ -47,8 +48,12 @@ class Resources:
         return self._workspace
 
     @cached_property
+    def tables(self) -> Tables:
+        return Tables(self.workspace, self.reader, self.limits, self.worker, self._home)
+
+    @cached_property
     def catalog(self) -> Catalog:
-        return Catalog(self.workspace, self.limits, self.worker)
+        return Catalog(self.workspace, self.tables, self.limits, self.worker)
 
     @cached_property
     def index(self) -> Index:

@@ -21,7 +21,7 @@ from oxcart.core.cancellation import Cancellation, current_cancellation
 from oxcart.core.errors import Cancelled, ErrorCode, ToolError
 from oxcart.core.messages import Source
 from oxcart.core.text import shorten, size_of
-from oxcart.skills.presenting import source_of
+from oxcart.skills.presenting import sources_of
 from oxcart.skills.resources import Resources
 from oxcart.skills.sandbox_files import WORKSPACE, SandboxFiles
 
@@ -105,7 +105,7 @@ class Program:
     def _sql(self, query: str) -> list[dict[str, Any]]:
         with self.files.refusing():
             result = self._resources.catalog.query(query, _MOST_SQL_ROWS)
-        self.tables_used += map(source_of, result.tables)
+        self.tables_used += (source for table in result.tables for source in sources_of(table))
         self.files.notes += result.notes
         return [dict(zip(result.columns, row, strict=True)) for row in result.rows]
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.text import count_of, shorten
 from oxcart.files.file import File
-from oxcart.files.tables.suffixes import TABLE_SUFFIXES
+from oxcart.files.readers import is_data
 from oxcart.skills.presenting import show_passages
 from oxcart.skills.resources import Resources
 from oxcart.skills.tables import TableAnalyzer
@@ -74,7 +74,7 @@ class SearchAndAnalyze:
         self._resources = resources
 
     def __call__(self, query: str) -> ToolOutput:
-        found = self._resources.index.search(query, 50, lambda file: file.suffix in TABLE_SUFFIXES)
+        found = self._resources.index.search(query, 50, lambda file: is_data(file.name))
         if not found.hits:
             message = f"None of {count_of(found.searched, 'table file')} matches {shorten(query)!r}."
             raise ToolError(" ".join([message, *found.notes]), ErrorCode.NOT_FOUND)

@@ -4,17 +4,16 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.text import count_of
 from oxcart.files.tables.kinds import Shape
 from oxcart.files.tables.quoting import quoted
-from oxcart.files.tables.suffixes import TABLE_SUFFIXES
 from oxcart.skills.invention import typed_in
-from oxcart.skills.presenting import show_cell, show_number, show_rows, show_shape, source_of
+from oxcart.skills.presenting import show_cell, show_number, show_rows, show_shape, sources_of
 from oxcart.skills.resources import Resources
 from oxcart.tools.results import ToolOutput
 
 _ROWS_SHOWN = 30
+_OTHER_ROWS_SHOWN = 12
 _GIST_CELLS = 6
 _STATISTICS = {"count": "count", "min": "min", "max": "max", "mean": "avg"}
 
@@ -39,6 +38,12 @@ class TableQuery:
         value: dict[str, Any] = {"columns": result.columns, "rows": result.rows, "num_rows": result.num_rows}
         if result.in_context:
             value["in_context"] = dict(zip(("columns", "rows"), result.in_context, strict=True))
+        if other := result.otherwise:
+            value["otherwise"] = other._asdict()
+            rows = show_rows(result.columns, other.rows[:_OTHER_ROWS_SHOWN]) + "\n…" * (
+                len(other.rows) > _OTHER_ROWS_SHOWN
+            )
+            text += f"\nBut if {other.cell} in {other.column} means {other.means}:\n{rows}"
         cells = [
             show_cell(cell) for row in result.rows[: _GIST_CELLS + 1] for cell in row if cell is not None
         ]
@@ -46,7 +51,7 @@ class TableQuery:
         return ToolOutput(
             value,
             text,
-            tuple(map(source_of, result.tables)),
+            tuple(source for table in result.tables for source in sources_of(table)),
             tuple(result.notes),
             gist=gist,
             unverified=typed_in(sql, show_rows([], result.rows[:_ROWS_SHOWN])),
@@ -69,11 +74,7 @@ class TableAnalyzer:
         sheet: str | None = None,
     ) -> ToolOutput:
         file = self._resources.workspace.resolve(path)
-        if file.suffix not in TABLE_SUFFIXES:
-            message = f"{file.name} is not a table ({', '.join(TABLE_SUFFIXES)}). Read it with file_reader."
-            raise ToolError(message, ErrorCode.UNSUPPORTED_FORMAT)
-        catalog = self._resources.catalog
-        table = catalog.table_of(file, sheet)
+        catalog, table = self._resources.catalog, self._resources.tables.one_of(file, sheet)
         (shape,) = catalog.shapes((table,), "")
         names = [column.name for column in shape.columns]
         first_rows = catalog.query_one(table, f"SELECT COLUMNS(*)::VARCHAR FROM t LIMIT {max_rows_preview}")
@@ -96,7 +97,7 @@ class TableAnalyzer:
         ]
         if preview:
             lines.append(show_rows(names, preview))
-        return ToolOutput(value, "\n".join(lines), (source_of(table),), shape.notes)
+        return ToolOutput(value, "\n".join(lines), sources_of(table), shape.notes)
 
     def _statistics(self, shape: Shape) -> dict[str, dict[str, Any]]:
         numeric = [column.name for column in shape.columns if column.kind == "number"]

@@ -7,7 +7,7 @@ from itertools import islice
 
 from oxcart.core.messages import Source
 from oxcart.files.passages import Line
-from oxcart.files.tables.suffixes import TABLE_SUFFIXES
+from oxcart.files.readers import is_data
 from oxcart.skills.resources import Resources
 from oxcart.skills.tables import TableAnalyzer
 
@@ -41,7 +41,7 @@ class Passage:
 
 def opened(source: Source, resources: Resources) -> Passage:
     file = resources.workspace.resolve(source.path)
-    if file.suffix in TABLE_SUFFIXES and source.line is None:
+    if is_data(file.name) and source.line is None:
         found = TableAnalyzer(resources)(file.name, _MOST_ROWS, describe=False, sheet=source.sheet).value
         rows = [list(row.values()) for row in found["preview"]]
         return Passage(file.name, table=ShownTable(found["columns"], rows, found["num_rows"]))

@@ -10,7 +10,8 @@ from typing import Any
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.text import shorten
 from oxcart.files.file import fold
-from oxcart.files.tables.columns import could_be_typed, interpret
+from oxcart.files.formats.notation import AS_ABOVE
+from oxcart.files.tables.columns import Hints, could_be_typed, interpret
 from oxcart.files.tables.grid import Grid, column_names
 from oxcart.files.tables.numbers import DecimalMark, parse_number
 
@@ -46,7 +47,7 @@ class Rows:
             counts = Counter(filter(None, cells))
             values: Mapping[str, object] = {}
             if could_be_typed(list(counts)[:200]) and all(map(_is_bare_number, counts)):
-                reading = interpret(name, counts, self.likely_mark)
+                reading = interpret(name, counts, Hints(self.likely_mark))
                 if reading.kind == "number":
                     values = reading.values
                     notes += reading.notes
@@ -61,10 +62,14 @@ class Tree:
 
     def records(self) -> Rows | None:
         """The tree's list of records as rows, if it is one or holds exactly one."""
-        lists = list(_record_lists(self.value, ()))
-        if len(lists) != 1:
-            return None
-        path, records = lists[0]
+        lists = self.record_lists()
+        return next(iter(lists.values())) if len(lists) == 1 else None
+
+    def record_lists(self) -> dict[str, Rows]:
+        """By the keys that lead to them."""
+        return {".".join(path): self._rows_of(path, each) for path, each in _record_lists(self.value, ())}
+
+    def _rows_of(self, path: tuple[str, ...], records: list[dict[Any, Any]]) -> Rows:
         flat = [dict(_flattened(record)) for record in records]
         columns = list(dict.fromkeys(name for record in flat for name in record))
         notes = self.notes
@@ -92,7 +97,11 @@ class Tree:
 
 def rows_of_grid(grid: Grid) -> Rows:
     """Every row that holds anything. Totals stay: a conversion adds nothing up."""
-    rows = [[cell.strip() for cell in row] for row in grid.rows if "".join(row).strip()]
+    rows = [
+        ["" if cell == AS_ABOVE else cell.strip() for cell in row]
+        for row in grid.rows
+        if "".join(row).strip()
+    ]
     width = max([len(grid.layout.columns), *map(len, rows)])
     rows = [row + [""] * (width - len(row)) for row in rows]
     names = column_names(grid.layout.columns, [any(row[index] for row in rows) for index in range(width)])

@@ -1,7 +1,6 @@
 """Data out of a file or a piece of text."""
 
 import csv
-import html
 import io
 import re
 from contextlib import suppress
@@ -13,7 +12,8 @@ from oxcart.files.conversion import structured
 from oxcart.files.conversion.data import Rows, Tree, rows_of_grid
 from oxcart.files.encoding import decode
 from oxcart.files.file import File
-from oxcart.files.tables.grid import grid_of_text, open_grid
+from oxcart.files.formats.plain import markdown_cells
+from oxcart.files.tables.grid import grid_of_rows, grid_of_text, open_grid
 from oxcart.files.tables.kinds import Table
 
 FORMAT_OF_SUFFIX = {
@@ -91,22 +91,13 @@ def _markdown_table(text: str) -> Rows | None:
     tables = list(_MARKDOWN_TABLE.finditer(text))
     if not tables:
         return None
-    stream = io.StringIO()
-    for line in [tables[0][1], *tables[0][2].split("\n")[1:]]:
-        cells = re.findall(
-            r"((?:\\.|[^|\\])*)\|", re.sub(r"(?<!\\)\|?$", "|", line.strip().removeprefix("|"), count=1)
-        )
-        csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL).writerow(map(_unescaped, cells))
-    rows = rows_of_grid(grid_of_text(stream.getvalue(), "The table"))
+    cells = [list(markdown_cells(line)) for line in [tables[0][1], *tables[0][2].split("\n")[1:]]]
+    rows = rows_of_grid(grid_of_rows("The table", cells, cells, None, ()))
     if text.strip() != tables[0][0].strip():
         return replace(
             rows, notes=("Only the first table was converted, not the text around it.", *rows.notes)
         )
     return rows
-
-
-def _unescaped(cell: str) -> str:
-    return html.unescape(re.sub(r"\\([\\|\[])", r"\1", cell.strip().replace("<br>", "\n")))
 
 
 def _lines(text: str) -> Tree:

@@ -1,68 +1,112 @@
-"""What a web page says, without its markup. Line numbers are the source's."""
+"""What a web page shows, without its markup. Line numbers are the source's."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from lxml import etree
 
-from oxcart.files.passages import Line, Outline
+from oxcart.files.formats.notation import box, merged_down, raised
+from oxcart.files.passages import Line, Outline, row_line
 
-_UNSEEN = {"script", "style", "template", "noscript", "svg"}
-_INLINE = {"a", "abbr", "b", "big", "cite", "code", "em", "font", "i", "ins", "kbd", "label", "mark"}
-_INLINE |= {"q", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr"}
+_UNSEEN = ("script", "style", "template", "noscript", "svg", "rt", "rp", "annotation")
 _STRUCK = ("del", "s", "strike")
-_INLINE |= set(_STRUCK)
+_INLINE = {"a", "abbr", "b", "bdi", "big", "cite", "code", "data", "em", "font", "i", "input", "ins", "kbd"}
+_INLINE |= {"label", "mark", "nobr", "q", "ruby", "select", "small", "span", "strong", "sub", "sup", "time"}
+_INLINE |= {"tt", "u", "var", "wbr", *_STRUCK}
 _HEADINGS = {"title": 0} | {f"h{level}": level for level in range(1, 7)}
+_HIDES = re.compile(r"(?i)(?<![\w-])(?:display:\s*none|visibility:\s*hidden|mso-hide:\s*all)")
+_STYLE_RULE = re.compile(r"@[^{};]*\{(?:[^{}]*+\{[^{}]*+\})*+[^{}]*+\}|([^{}]++)\{([^{}]*+)\}")
 
 
 def read(text: str) -> Iterator[Line]:
-    root = etree.fromstring(
-        text.encode(), etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
-    )
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    root = etree.fromstring(re.sub("[\x00-\x08\x0b-\x1f\ufffe\uffff]", " ", text).encode(), parser)
     if root is None:
         return
+    _show_as_seen(root)
+    outline, walk = Outline(), etree.iterwalk(root, events=("start", "end"))
+    pending, number = "", 1
+    first_row: Line | None = None
+    for event, element in walk:
+        tag = element.tag
+        if tag not in _INLINE:
+            if content := " ".join(pending.split()):
+                yield outline.place(Line(content, number), _HEADINGS.get(tag) if event == "end" else None)
+            pending, first_row = "", None if tag == "table" else first_row
+        if event == "start" and tag == "tr" and element.find(".//table") is None:
+            walk.skip_subtree()
+            if any(cells := [_text_of(cell) for cell in element.xpath(".//td | .//th")]):
+                line = row_line(cells, first_row)._replace(number=element.sourceline)
+                first_row = first_row or line
+                yield outline.place(line)
+            continue
+        if event == "start" and (not pending or pending.isspace()):
+            number = element.sourceline or number
+        pending += (element.text if event == "start" else element.tail) or ""
+
+
+def _show_as_seen(root: Any) -> None:
+    """Drop what is hidden, and write out what only the markup tells."""
+    rules = [
+        (selector.strip(), body)
+        for style in root.iter("style")
+        for selectors, body in _STYLE_RULE.findall(
+            re.sub(r"(?s)/\*.*?(?:\*/|$)|<!--|-->", "", style.text or "")
+        )
+        for selector in selectors.split(",")
+    ]
+    styles: dict[str, str] = {}
+    for selector, body in rules:
+        styles[selector] = f"{styles.get(selector, '')};{body}"
+    for element in reversed(list(root.iterdescendants("*"))):
+        names = [*(f".{name}" for name in element.get("class", "").split()), f"#{element.get('id')}"]
+        style = ";".join(
+            [
+                *(styles.get(tag + name, "") for name in names for tag in ("", element.tag)),
+                element.get("style", ""),
+            ]
+        )
+        shows_again = re.search(r"display:(?!\s*none)", style.rpartition("none")[2])
+        is_hidden = element.get("hidden") is not None or (_HIDES.search(style) and not shows_again)
+        if is_hidden and element.tag != "body":  # a script shows the page once it is loaded
+            element.tag = "template"
+        elif element.tag in ("input", "select"):
+            _replace_text(element, f" {_value_of(element)} ")
+        elif element.tag == "sup" or re.search(r"vertical-align:\s*super", style):
+            _replace_text(element, raised(_text_of(element)))
+        elif element.tag in _STRUCK or "line-through" in style:
+            for each in element.xpath("td | th") or [element]:
+                _replace_text(each, f"~~{_text_of(each)}~~" if _text_of(each) else "")
+        elif element.tag == "mfrac":
+            _replace_text(element, "/".join(map(_text_of, element)))
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
     for table in root.iter("table"):
         _unmerge(table)
-    outline = Outline()
-    columns = ""
-    pending: list[str] = []
-    number = 1
-    flat_row = None  # the open table row, if it holds no table: all of it becomes one line
-    for event, element in etree.iterwalk(root, events=("start", "end")):
-        tag = element.tag
-        if event == "start" and tag == "tr" and element.find(".//table") is None:
-            flat_row = element
-        if tag not in _INLINE and flat_row in (None, element):
-            content = " ".join("".join(pending).split()).removesuffix(" |")
-            pending = []
-            if content.strip("| "):
-                yield outline.place(
-                    Line(content, number, columns), _HEADINGS.get(tag) if event == "end" else None
-                )
-                if event == "end" and element is flat_row and not columns and _is_header(element):
-                    columns = content
-            if tag == "table":
-                columns = ""
-        elif tag not in _INLINE:
-            pending.append(" | " if event == "end" and tag in ("td", "th") else " ")
-        if event == "end" and element is flat_row:
-            flat_row = None
-        addition = (element.text if event == "start" else element.tail) or ""
-        if event == "start" and not "".join(pending[-3:]).strip() and len(pending) < 4:
-            number = element.sourceline or number
-        pending.append(_mark_for(tag, event) + addition)
 
 
-def _mark_for(tag: str, event: str) -> str:
-    """Struck and raised text is marked, so that it does not run into the figure beside it."""
-    if tag in _STRUCK:
-        return "~~"
-    return "^" if (event, tag) == ("start", "sup") else ""
+def _value_of(field: Any) -> str:
+    if field.tag == "select":
+        return ", ".join(map(_text_of, field.xpath(".//option[@selected]") or field.xpath(".//option")[:1]))
+    kind = field.get("type", "").lower()
+    if kind in ("checkbox", "radio"):
+        return box(field.get("checked") is not None)
+    return "" if kind in ("hidden", "password") else str(field.get("value", ""))
 
 
-def _is_header(row: Any) -> bool:
-    return row.find("td") is None or row.getprevious() is None
+def _replace_text(element: Any, text: str) -> None:
+    element[:], element.text = [], "".join(filter(str.isprintable, text))
+
+
+def _text_of(element: Any) -> str:
+    parts, walk = [], etree.iterwalk(element, events=("start", "end"))
+    for event, each in walk:
+        if event == "start" and each.tag in _UNSEEN:
+            walk.skip_subtree()
+        elif event == "start" or each is not element:
+            gap = "" if each.tag in _INLINE or each.tag in _UNSEEN else " "
+            parts += [gap, (each.text if event == "start" else each.tail) or ""]
+    return " ".join("".join(parts).split())
 
 
 def _unmerge(table: Any) -> None:
@@ -74,22 +118,28 @@ def _unmerge(table: Any) -> None:
         column = 0
         for cell in row.xpath("td | th"):
             while column in covered:
-                cell.addprevious(_cell(cell.tag, covered[column][1]))
+                cell.addprevious(_cell(covered[column][1]))
                 column += 1
             for extra in range(_span(cell, "colspan")):
                 if extra:
-                    cell.addnext(_cell(cell.tag, ""))
+                    cell.addnext(_cell(""))
                 if _span(cell, "rowspan") > 1:
-                    above[column] = (_span(cell, "rowspan") - 1, "" if extra else "".join(cell.itertext()))
+                    above[column] = (
+                        _span(cell, "rowspan") - 1,
+                        "" if extra else merged_down(_text_of(cell), column),
+                    )
                 column += 1
+        row.extend(
+            _cell(covered.get(each, (0, ""))[1]) for each in range(column, max(covered, default=-1) + 1)
+        )
 
 
 def _span(cell: Any, name: str) -> int:
     written = cell.get(name, "").strip()[:4]
-    return min(max(int(written), 1), 100) if written.isdecimal() else 1
+    return min(max(int(written), 1), 1000) if written.isdecimal() else 1
 
 
-def _cell(tag: str, text: str) -> Any:
-    cell = etree.Element(tag)
-    cell.text = " ".join(filter(str.isprintable, text.split()))
+def _cell(text: str) -> Any:
+    cell = etree.Element("td")
+    _replace_text(cell, text)
     return cell

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from html import unescape
 from json import loads
 
 from oxcart.files.passages import Line, Outline
@@ -35,11 +36,19 @@ def prose(text: str) -> Iterator[Line]:
             yield outline.place(Line(line, number), 2 if following.startswith("-") else 1)
         elif "|" in line and "|" in following and _TABLE_RULE.fullmatch(following):
             columns = line.strip()
+            yield Line("", number, cells=markdown_cells(line), starts_table=True)
         elif not (_UNDERLINE.fullmatch(line) or (columns and _TABLE_RULE.fullmatch(line))):
             columns = columns if "|" in line else ""
             # A paragraph of some length stands alone; short ones are packed with their neighbours.
             stands_alone = len(line) > 120 and not lines[number - 2].strip()
-            yield outline.place(Line(line, number, columns, starts_passage=stands_alone))
+            cells = markdown_cells(line) if columns else ()
+            yield outline.place(Line(line, number, columns, starts_passage=stands_alone, cells=cells))
+
+
+def markdown_cells(line: str) -> tuple[str, ...]:
+    closed = re.sub(r"(?<!\\)\|?$", "|", line.strip().removeprefix("|"), count=1)
+    cells = (cell.strip().replace("<br>", "\n") for cell in re.findall(r"((?:\\.|[^|\\])*)\|", closed))
+    return tuple(unescape(re.sub(r"\\([\\|\[])", r"\1", cell)) for cell in cells)
 
 
 def log(text: str) -> Iterator[Line]:

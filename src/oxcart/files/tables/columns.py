@@ -1,25 +1,28 @@
 """What a column holds, judged from all of its values and never from a sample."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from oxcart.core.text import HAN, count_of, shorten
+from oxcart.core.text import count_of, shorten
+from oxcart.files.formats.notation import AS_ABOVE
+from oxcart.files.tables.date_order import MixedOrders, Order, read_dates
 from oxcart.files.tables.dates import Date, parse_date
-from oxcart.files.tables.kinds import ColumnKind
+from oxcart.files.tables.kinds import KEPT_AS_TEXT, ColumnKind
 from oxcart.files.tables.numbers import UNIT, DecimalMark, Number, parse_number
 
 MISSING_MARKS = frozenset(
     r"""na n/a n.a. nan null none nil missing unknown tbd - -- --- — —— – . .. ... ? / \n 无 無 暂无 缺失 未知
     空 #n/a #div/0! #value! #ref! #name? #num! #null!""".split()
-)
+) | {AS_ABOVE}
 DATE_HEADER = re.compile(
     r"(?i)(?<![a-z])(?<!to[ _-])(?:date|datum)(?![a-z])|日期|(?-i:(?<!To)(?<=[a-z])Date\b)"
 )
 LABEL_HEADER = re.compile(
-    r"(?i)(?:.*[ _])?(?:version|release|section|clause|period|month)|.*(?:版本号?|章节|期间|月份|年月)"
+    r"(?i)(?:.*[ _])?(?:version|ver|release|build|firmware|chapter|section|clause|period|month)"
+    r"|.*(?:版本号?|章节|期间|月份|年月)"
 )
 """In such a column, 1.10 is not 1.1."""
 _MOST_WORDS = 0.25
@@ -32,6 +35,17 @@ class Reading:
     values: Mapping[str, Decimal | datetime] = field(default_factory=dict)
     """By the cell's text. A cell that is not here is empty."""
     notes: tuple[str, ...] = ()
+    otherwise: Mapping[str, Decimal | datetime] = field(default_factory=dict)
+    """The values in another reading, which nothing in the file rules out."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the rest of a table suggests, where a column leaves it open."""
+
+    mark: DecimalMark | None = None
+    is_mark_in_doubt: bool = False
+    date_order: Order | None = None
 
 
 def kind_of(cell: str) -> ColumnKind:
@@ -55,8 +69,8 @@ def proven_decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
     return "." if point else ","
 
 
-def interpret(name: str, counts: Mapping[str, int], likely_mark: DecimalMark | None) -> Reading:
-    """`counts` says how often each text occurs. `likely_mark` decides 1.234, which the column may not."""
+def interpret(name: str, counts: Mapping[str, int], hints: Hints) -> Reading:
+    """`counts` says how often each text occurs."""
     cells = {cell: count for cell, count in counts.items() if cell.casefold() not in MISSING_MARKS}
     numbers = {cell: number for cell in cells if (number := parse_number(cell))}
     dates = {cell: date for cell in cells if cell not in numbers and (date := parse_date(cell))}
@@ -70,19 +84,23 @@ def interpret(name: str, counts: Mapping[str, int], likely_mark: DecimalMark | N
         noun = "number" if parsed is numbers else "date"
         return _left_as_text(name, f"{shorten((codes or others)[0], 30)!r} is not a {noun}")
 
-    reading = _read_numbers(name, numbers, likely_mark) if parsed is numbers else _read_dates(name, dates)
+    reading = _read_numbers(name, numbers, hints) if parsed is numbers else _read_dates(name, dates, hints)
     empty = [cell for cell in counts if cell not in parsed]
     if reading.kind == "text" or not empty:
         return reading
     how_many = count_of(sum(counts[cell] for cell in empty), "cell")
     note = f"{name}: {how_many} with {_listed(empty)} taken as empty."
-    return Reading(reading.kind, reading.values, (*reading.notes, note))
+    if empty == [AS_ABOVE]:
+        note = f"{name}: {how_many} merged with the one above, taken as empty so that the amount counts once."
+    return replace(reading, notes=(*reading.notes, note))
 
 
-def _read_numbers(name: str, numbers: Mapping[str, Number], likely_mark: DecimalMark | None) -> Reading:
+def _read_numbers(name: str, numbers: Mapping[str, Number], hints: Hints) -> Reading:
     units = sorted({number.unit for number in numbers.values()} - {""})
     if LABEL_HEADER.fullmatch(name) and _are_dotted_labels(numbers):
         return Reading("text")
+    if tenth := _tenth_after_first(numbers):
+        return _left_as_text(name, f"it has both {tenth[:-1]} and {tenth}, as versions do")
     if units and not re.fullmatch(UNIT, units[0]) and not all(number.unit for number in numbers.values()):
         return _left_as_text(name, f"only some of its numbers are followed by {units[0]!r}")
     if len(units) > 1:
@@ -93,24 +111,33 @@ def _read_numbers(name: str, numbers: Mapping[str, Number], likely_mark: Decimal
     needs_comma = next((cell for cell, number in numbers.items() if number.with_point is None), None)
     if needs_point and needs_comma:
         return _left_as_text(name, f"it mixes decimal marks, as in {needs_point!r} and {needs_comma!r}")
-    mark: DecimalMark = likely_mark or "."
+    mark: DecimalMark = hints.mark or "."
     if needs_point or needs_comma:
         mark = "." if needs_point else ","
     values = {cell: value for cell, number in numbers.items() if (value := number.value(mark)) is not None}
     if as_dates := DATE_HEADER.search(name) and _numbers_as_dates(name, values):
         return as_dates
 
-    notes = []
+    notes, other = [], {}
     doubtful = next(
         (cell for cell, number in numbers.items() if number.with_point != number.with_comma), None
     )
-    if doubtful and likely_mark and not (needs_point or needs_comma):
+    if doubtful and hints.mark and not (needs_point or needs_comma):
+        for cell, number in numbers.items() if hints.is_mark_in_doubt else ():
+            other[cell] = number.value("," if mark == "." else ".") or Decimal(0)
         notes.append(f"{name}: {doubtful} is ambiguous and was read as {values[doubtful]}.")
     if scaled := next((cell for cell, number in numbers.items() if number.scaled), None):
         notes.append(f"{name}: {scaled} was read as {values[scaled].normalize():f}, and so on.")
     if units:
         notes.append(f"{name} is in percent (12% is 12)." if units == ["%"] else f"{name} is in {units[0]}.")
-    return Reading("number", values, tuple(notes))
+    return Reading("number", values, tuple(notes), other)
+
+
+def _tenth_after_first(cells: Collection[str]) -> str | None:
+    """1.10 beside 1.1, among no cells that only an amount would be, such as 1.05 or 1.75."""
+    if not all(re.fullmatch(r"\d+(?:\.(?:[1-3]?\d))?", cell) for cell in cells):
+        return None
+    return next((cell for cell in cells if re.search(r"\.\d0$", cell) and cell[:-1] in cells), None)
 
 
 def _are_dotted_labels(cells: Iterable[str]) -> bool:
@@ -134,47 +161,19 @@ def _numbers_as_dates(name: str, values: Mapping[str, Decimal]) -> Reading | Non
     return Reading("date", dates, (f"{name}: numbers were read as dates ({cell} is {moment.date()}).",))
 
 
-def _read_dates(name: str, dates: Mapping[str, Date]) -> Reading:
-    by_year = {cell: date.year_first for cell, date in dates.items() if date.year_first}
-    if len(by_year) == len(dates) and _has_year_first(name, dates):
-        cell, first = next(iter(by_year.items()))
-        return Reading(
-            "date", by_year, (f"{name}: {cell} is ambiguous and was read year first, as {first.date()}.",)
-        )
-    needs_day_first = next((cell for cell, date in dates.items() if date.month_first is None), None)
-    needs_month_first = next((cell for cell, date in dates.items() if date.day_first is None), None)
-    if needs_day_first and needs_month_first:
-        return _left_as_text(
-            name, f"it mixes date orders, as in {needs_day_first!r} and {needs_month_first!r}"
-        )
-    values = {
-        cell: moment
-        for cell, date in dates.items()
-        if (moment := date.month_first if needs_month_first else date.day_first)
-    }
-    notes = []
-    doubtful = next((cell for cell, date in dates.items() if date.day_first != date.month_first), None)
-    if doubtful and not (needs_day_first or needs_month_first):
-        day = values[doubtful].date()
-        notes.append(f"{name}: day and month are ambiguous; {doubtful} was read day first, as {day}.")
-    elif len(by_year) == len(dates):
-        cell, last = next(iter(values.items()))
-        notes.append(f"{name}: {cell} is ambiguous and was read year last, as {last.date()}.")
-    if any(date.has_zone for date in dates.values()):
-        notes.append(f"{name}: times are as written, without their time zones.")
-    return Reading("date", values, tuple(notes))
-
-
-def _has_year_first(name: str, dates: Mapping[str, Date]) -> bool:
-    """So it is in Chinese. Elsewhere, the year is the part that changes least."""
-    is_only_reading = any(not (date.day_first or date.month_first) for date in dates.values())
-    firsts, lasts = ({cell[at : at + 2] for cell in dates} for at in (0, len(next(iter(dates))) - 2))
-    changes_least = len(firsts) < len(lasts) and min(firsts) > "12"
-    return is_only_reading or changes_least or re.search(f"[{HAN}]", name) is not None
+def _read_dates(name: str, dates: Mapping[str, Date], hints: Hints) -> Reading:
+    try:
+        values, other, how = read_dates(name, dates, hints.date_order)
+    except MixedOrders as mixed:
+        return _left_as_text(name, str(mixed))
+    zones = [f"{name}: times are as written, without their time zones."] * any(
+        date.has_zone for date in dates.values()
+    )
+    return Reading("date", values, (*(f"{name}: {each}" for each in how), *zones), other)
 
 
 def _left_as_text(name: str, reason: str) -> Reading:
-    return Reading("text", notes=(f"{name} is kept as text, because {reason}.",))
+    return Reading("text", notes=(f"{name}{KEPT_AS_TEXT}{reason}.",))
 
 
 def _listed(cells: list[str]) -> str:

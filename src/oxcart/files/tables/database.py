@@ -1,155 +1,46 @@
-"""DuckDB, locked. Its own limits are soft, so this module runs in the worker, which can be killed."""
+"""Running a query. DuckDB's own limits are soft, so this module runs in the worker, which can be killed."""
 
 import datetime
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 
 import duckdb
 
+from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.core.text import shorten
 from oxcart.files.file import fold
 from oxcart.files.tables.context import in_context
 from oxcart.files.tables.hints import explain
 from oxcart.files.tables.keys import joins_among
-from oxcart.files.tables.kinds import NO_SUCH_CELL, ORDERED_AS_TEXT, Column, Join, QueryResult, Shape, Table
-from oxcart.files.tables.loading import Loaded, load
-from oxcart.files.tables.quoting import plain_names, quoted, sql_string, with_real_names
-from oxcart.files.tables.repairs import MACROS, repaired, with_exact_quantiles
-from oxcart.files.tables.syntax import CONFIG, LOCK, Name, parsed, sql_name, tables_in
-from oxcart.files.tables.values import matched, words_to_find
+from oxcart.files.tables.kinds import (
+    KEPT_AS_TEXT,
+    ORDERED_AS_TEXT,
+    Column,
+    Join,
+    Otherwise,
+    QueryResult,
+    Shape,
+    Table,
+)
+from oxcart.files.tables.numbers import parse_number
+from oxcart.files.tables.pivots import with_any_pivot_values, with_pivot_values
+from oxcart.files.tables.quoting import plain_names, with_real_names
+from oxcart.files.tables.repairs import repaired, with_exact_quantiles
+from oxcart.files.tables.session import Session
+from oxcart.files.tables.syntax import Name, parsed, sql_name, tables_in
 
 _COMPARED_TEXT = re.compile(r"""(?:"([^"]+)"|\b(\w+)) ?(?:!?=|<>) ?'((?:[^']|'')*[^\W\d](?:[^']|'')*)'""")
-_MOST_CATEGORIES = 12
+_MOST_SAMPLED = 100
+"""Of a table's columns. A model is shown fewer still."""
 _MOST_REPAIRS = 8
-_LONGEST_LABEL = 50
 _MOST_COUNTED_ROWS = 10_000_000
 
 
-class _Session:
-    """A locked database cannot load more, so another set of tables takes another session."""
-
-    def __init__(self, tables: tuple[Table, ...], limits: Limits) -> None:
-        self.database = duckdb.connect(config=CONFIG | {"memory_limit": f"{limits.memory_bytes}B"})
-        self.database.execute(f"SET enable_progress_bar = false; CREATE SCHEMA loaded; {MACROS}")
-        self.tables: dict[Table, Loaded] = {}
-        for table in tables:
-            self.tables[table] = load(self.database, table, self.stored_name(table), limits)
-        self.database.execute(LOCK)
-        self._plain = {table: plain_names([*each.kinds, table.name]) for table, each in self.tables.items()}
-
-    def written(self, table: Table, column: str) -> str:
-        return self._plain[table].get(column) or sql_name(column)
-
-    def stored_name(self, table: Table) -> str:
-        return f"loaded.t{[*self.tables, table].index(table)}"
-
-    @contextmanager
-    def viewing(self, names: Mapping[Name, Table], sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
-        """With the tables under the names that one query gives them."""
-        self.database.begin()
-        try:
-            for (schema, name), table in names.items():
-                # A view has no rowid of its own. It is added only if asked for, or `*` would show it.
-                has_own = "rowid" in map(str.lower, self.tables[table].kinds)
-                selection = "*, rowid + 1 AS rowid" if "rowid" in sql.lower() and not has_own else "*"
-                place = quoted(schema or "main")
-                self.database.execute(
-                    f"CREATE SCHEMA IF NOT EXISTS {place}; CREATE OR REPLACE VIEW {place}.{quoted(name)}"
-                    f" AS SELECT {selection} FROM {self.stored_name(table)}"
-                )
-            yield self.database
-        finally:
-            self.database.rollback()
-
-    def label(self, table: Table) -> str | None:
-        """The column that names a row: the first of short texts that seldom repeat."""
-        for name in [name for name, kind in self.tables[table].kinds.items() if kind == "text"][:4]:
-            fits = f"count(DISTINCT cell) > 0.8 * count(*) AND avg(len(cell)) <= {_LONGEST_LABEL}"
-            cells = f"SELECT {quoted(name)} AS cell FROM {self.stored_name(table)} LIMIT 1000"
-            if self._cells(f"SELECT '' FROM ({cells}) HAVING {fits}"):
-                return name
-        return None
-
-    def column(self, table: Table, name: str, question: str = "") -> Column:
-        kind, column = self.tables[table].kinds[name], quoted(name)
-        distinct = f"SELECT {column}::VARCHAR FROM {self.stored_name(table)} WHERE {column} NOT NULL"
-        if kind != "text":
-            first = self._cells(f"{distinct} LIMIT 1")
-            return Column(name, self.written(table, name), kind, samples=tuple(map(_without_zeros, first)))
-        ordered = "GROUP BY 1 ORDER BY min(rowid)"
-        values = self._cells(f"{distinct} {ordered} LIMIT {_MOST_CATEGORIES + 1}")
-        categories = values if len(values) <= _MOST_CATEGORIES else ()
-        near: tuple[str, ...] = ()
-        if question and not categories:
-            near = self._cells(
-                f"{distinct} AND contains(?, lower({column})) {ordered} LIMIT 200", question.lower()
-            )
-            if words := words_to_find(question):
-                pattern = "|".join(map(re.escape, words))
-                near += self._cells(
-                    f"{distinct} AND regexp_matches(lower({column}), ?) {ordered} LIMIT 500", pattern
-                )
-        names = " ".join([table.name, *self.tables[table].kinds])
-        mentioned, similar = matched(question, dict.fromkeys(categories or near), names)
-        has_gaps = bool(
-            categories
-            and self._cells(f"SELECT '' FROM {self.stored_name(table)} WHERE {column} IS NULL LIMIT 1")
-        )
-        return Column(
-            name, self.written(table, name), kind, categories, mentioned, similar, values[:3], has_gaps
-        )
-
-    def rows_mentioned(self, table: Table, columns: Sequence[Column]) -> dict[int, tuple[str | None, ...]]:
-        """By rowid, the rows that alone have a cell of which the question speaks."""
-        cells = [(each, cell) for each in columns for cell in each.mentioned] or [
-            (each, each.similar[0]) for each in columns if len(each.similar) == 1
-        ]
-        found = {}
-        for column, cell in cells:
-            query = f"SELECT rowid + 1, COLUMNS(*)::VARCHAR FROM {self.stored_name(table)}"
-            rows = self.database.execute(
-                f"{query} WHERE {quoted(column.name)} = ? LIMIT 2", [cell]
-            ).fetchall()
-            if len(rows) == 1 and "rowid" not in map(str.lower, self.tables[table].kinds):
-                found[rows[0][0]] = rows[0][1:]
-        return found
-
-    def missing_cell(self, tables: tuple[Table, ...], name: str, text: str) -> str | None:
-        """A note, with the nearest cell, if the text is not in the column: in any, if that is unknown."""
-        places = [(table, each) for table in tables for each in self.tables[table].kinds]
-        named = [(table, each) for table, each in places if each.casefold() == name.casefold()]
-        for table, each in named or places:
-            if self._cells(
-                f"SELECT '' FROM {self.stored_name(table)} WHERE {quoted(each)}::VARCHAR = ? LIMIT 1", text
-            ):
-                return None
-        cells = " UNION ".join(
-            f"SELECT {quoted(each)} AS cell, {sql_string(self.written(table, each))} AS name"
-            f" FROM {self.stored_name(table)}"
-            for table, each in places
-            if self.tables[table].kinds[each] == "text"
-        )
-        likeness = "jaro_winkler_similarity(lower(cell), lower($1))"
-        near = f"{likeness} > 0.9 OR contains(lower(cell), lower($1))"
-        query = f"FROM ({cells}) WHERE {near} ORDER BY {likeness} DESC, cell, name LIMIT 1"
-        nearest = self.database.execute(query, [text]).fetchall() if cells else []
-        advice = "".join(f" The nearest is {sql_string(shorten(cell, 80))}, in {at}." for cell, at in nearest)
-        return f"{NO_SUCH_CELL}{sql_string(text)}{f' in {name}' * bool(named)}.{advice}"
-
-    def _cells(self, query: str, *values: str) -> tuple[str, ...]:
-        return tuple(cell for (cell,) in self.database.execute(query, values).fetchall())
-
-
-def _without_zeros(number: str) -> str:
-    return re.sub(r"(\.\d*?)0+$", r"\1", number).removesuffix(".")
-
-
-_session: _Session | None = None
+_session: Session | None = None
 
 
 def open_tables(tables: tuple[Table, ...], limits: Limits) -> None:
@@ -157,13 +48,13 @@ def open_tables(tables: tuple[Table, ...], limits: Limits) -> None:
     if _session is None or not all(table in _session.tables for table in tables):
         _session = None  # frees the old tables before the new ones are loaded
         try:
-            _session = _Session(tables, limits)
+            _session = Session(tables, limits)
         except duckdb.OutOfMemoryException:
             raise MemoryError from None
 
 
 def tables_named(sql: str) -> list[Name]:
-    return tables_in(parsed(sql))
+    return tables_in(parsed(with_any_pivot_values(sql)))
 
 
 def query(sql: str, names: Mapping[Name, Table], max_rows: int) -> QueryResult:
@@ -171,7 +62,11 @@ def query(sql: str, names: Mapping[Name, Table], max_rows: int) -> QueryResult:
     session, tables = _session, tuple(dict.fromkeys(names.values()))
     real = list(dict.fromkeys(name for table in tables for name in session.tables[table].kinds))
     given = with_real_names(sql, plain_names([*real, *(table.name for table in tables)]))
+    with session.viewing(names, given) as database:
+        given = with_pivot_values(given, database, lambda error: _explained(error, given, names))
     sql, columns, rows, num_rows = _run(session, given, names, real, max_rows)
+    for table in tables:
+        _check_order(session, table, sql)
     mended = [f"A slip in the query was mended. It ran as: {shorten(sql, 400)}"] * (sql != given)
     with session.viewing(names, sql) as database:
         wider = in_context(
@@ -189,11 +84,78 @@ def query(sql: str, names: Mapping[Name, Table], max_rows: int) -> QueryResult:
         many = f"{num_rows:,}" if num_rows < _MOST_COUNTED_ROWS else f"at least {num_rows:,}"
         notes.insert(0, f"Only the first {len(rows):,} of {many} rows are returned.")
     context = (wider[0], _cell(wider[1])) if wider and num_rows == len(rows) else None
-    return QueryResult(columns, _cell(rows), num_rows, notes, tables, context)
+    return QueryResult(
+        columns,
+        _cell(rows),
+        num_rows,
+        notes,
+        tables,
+        context,
+        _otherwise(session, sql, names, rows, max_rows),
+    )
+
+
+def _otherwise(
+    session: Session, sql: str, names: Mapping[Name, Table], rows: list[Any], max_rows: int
+) -> Otherwise | None:
+    doubts = [
+        (name, doubt)
+        for table in names.values()
+        for name, doubt in session.tables[table].doubts.items()
+        if _uses(sql, name)
+    ]
+    if not doubts:
+        return None
+    try:
+        with session.viewing(names, sql, otherwise=True) as database:
+            other = database.execute(with_exact_quantiles(sql)).fetchmany(max_rows)
+    except duckdb.Error:
+        return None
+    # Without ORDER BY, the same rows may come in any order.
+    arranged = list if "order by" in sql.lower() else sorted
+    is_same = arranged(map(repr, _cell(other))) == arranged(map(repr, _cell(rows)))
+    return None if is_same else Otherwise(doubts[0][0], *doubts[0][1], _cell(other))
+
+
+def _check_order(session: Session, table: Table, sql: str) -> None:
+    """Amounts or dates that had to stay text would be ordered letter by letter, with 90 after 100."""
+    for name, notes in session.tables[table].column_notes.items():
+        reason = next((note for note in notes if KEPT_AS_TEXT in note), None)
+        if reason and _orders(sql, name):
+            cells = session.sorted_cells(table, name)
+            numbers = [
+                number.with_point or number.with_comma or 0
+                for cell in cells
+                if (number := parse_number(cell))
+            ]
+            if not numbers or numbers != sorted(numbers) or "mixes" in reason:
+                figure = f"regexp_extract(replace({sql_name(name)}, ',', ''), '[0-9.]+')"
+                advice = f" For its bare figures, write TRY_CAST({figure} AS DOUBLE)." * bool(
+                    numbers and "mixes" not in reason
+                )
+                raise ToolError(
+                    f"{reason} So it cannot be ordered or compared.{advice}", ErrorCode.INVALID_SQL
+                )
+
+
+def _uses(sql: str, column: str) -> bool:
+    takes_all = re.search(r"(?i)(?:select|,|\.)\s*\*|columns\s*\(|^\s*from\b", sql)
+    return bool(takes_all) or column.casefold().replace('"', '""') in sql.casefold()
+
+
+def _orders(sql: str, column: str) -> bool:
+    name = rf'(?:\w+\.)?"?(?<!\w){re.escape(column)}(?!\w)"?'
+    return bool(
+        re.search(rf"(?i){name} *(?:<(?!>)|>|BETWEEN)|(?:ORDER BY |(?:min|max|median)\(){name}(?!\"?::)", sql)
+    )
+
+
+def _explained(error: duckdb.Error, sql: str, names: Mapping[Name, Table]) -> ToolError:
+    return explain(error, sql, {table.name: shape(table, "") for table in names.values()})
 
 
 def _run(
-    session: _Session, sql: str, names: Mapping[Name, Table], real: Sequence[str], max_rows: int
+    session: Session, sql: str, names: Mapping[Name, Table], real: Sequence[str], max_rows: int
 ) -> tuple[str, list[str], list[Any], int]:
     """The query as it ran, its columns, its first rows and their full count."""
     tried = {sql}
@@ -211,9 +173,7 @@ def _run(
         except duckdb.Error as error:
             mended = repaired(sql, str(error), real) if len(tried) <= _MOST_REPAIRS else None
             if mended is None or mended in tried:
-                raise explain(
-                    error, sql, {table.name: shape(table, "") for table in names.values()}
-                ) from None
+                raise _explained(error, sql, names) from None
             tried.add(sql := mended)
 
 
@@ -233,7 +193,12 @@ def joins(tables: tuple[Table, ...]) -> list[Join]:
 def shape(table: Table, question: str) -> Shape:
     assert _session is not None
     loaded = _session.tables[table]
-    columns = tuple(_session.column(table, name, question) for name in loaded.kinds)
+    columns = tuple(
+        _session.column(table, name, question)
+        if at < _MOST_SAMPLED
+        else Column(name, _session.written(table, name), kind)
+        for at, (name, kind) in enumerate(loaded.kinds.items())
+    )
     ((num_rows,),) = _session.database.execute(
         f"SELECT count(*) FROM {_session.stored_name(table)}"
     ).fetchall()
@@ -243,13 +208,12 @@ def shape(table: Table, question: str) -> Shape:
     )
 
 
-def _notes(session: _Session, table: Table, sql: str, nothing_found: bool, with_name: bool) -> Iterator[str]:
+def _notes(session: Session, table: Table, sql: str, nothing_found: bool, with_name: bool) -> Iterator[str]:
     """The notes on the table, and on those of its columns that the query can have used."""
     loaded = session.tables[table]
     notes = list(loaded.notes)
-    takes_all = re.search(r"(?i)(?:select|,|\.)\s*\*|columns\s*\(|^\s*from\b", sql)
     for name, column_notes in loaded.column_notes.items():
-        if takes_all or name.casefold().replace('"', '""') in sql.casefold():
+        if _uses(sql, name):
             notes += column_notes
             if loaded.kinds[name] == "text" and name.casefold() in sql.casefold():
                 notes += _on_text(session.column(table, name), sql, nothing_found)
@@ -257,9 +221,7 @@ def _notes(session: _Session, table: Table, sql: str, nothing_found: bool, with_
 
 
 def _on_text(column: Column, sql: str, nothing_found: bool) -> Iterator[str]:
-    name = rf'(?:\w+\.)?"?(?<!\w){re.escape(column.name)}(?!\w)"?'
-    ordered = rf"(?i){name} *(?:<(?!>)|>|BETWEEN)|(?:ORDER BY |(?:min|max|median)\(){name}(?!::)"
-    if re.search(ordered, sql) and all(re.search(r"\d", each) for each in column.samples):
+    if _orders(sql, column.name) and all(re.search(r"\d", each) for each in column.samples):
         yield column.name + ORDERED_AS_TEXT
     spellings: dict[str, list[str]] = {}
     for value in column.categories:

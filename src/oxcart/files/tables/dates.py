@@ -12,14 +12,14 @@ _MONTHS = {
     for spelling in (name, name[:3], name[:4])
 }
 _TIME = (
-    r"(?:(?:[ T]|, |(?<=日))(?P<hour>\d{1,2}):(?P<minute>\d\d)"
+    r"(?:(?:[ T]|, |(?<=日))(?P<before>[上下]午 ?)?(?P<hour>\d{1,2}):(?P<minute>\d\d)"
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r" ?(?P<half>[AP]M)?(?P<zone> ?(?:Z|UTC|[+-]\d\d:?\d\d))?)?"
 )
 _FORMS = [
     re.compile(form + _TIME, re.IGNORECASE | re.ASCII)
     for form in (
-        r"(?P<year>\d{4})(?P<gap>[-/.])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)",
+        r"(?P<year>\d{4})(?P<gap>[-/.])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)\.?",
         r"(?P<year>\d{4}) ?年 ?(?P<month>\d\d?) ?月 ?(?P<day>\d\d?) ?[日号]",
         r"(?P<first>\d\d?)(?P<gap>[-/.])(?P<second_part>\d\d?)(?P=gap)(?P<year>\d{4})",
         r"(?P<first>\d\d?)/(?P<second_part>\d\d?)/(?P<year>\d\d)",
@@ -37,11 +37,12 @@ class Date(NamedTuple):
     has_zone: bool
     year_first: datetime | None = None
     """A third reading, for a date such as 25/01/15."""
+    lacks_century: bool = False
 
 
 def parse_date(text: str) -> Date | None:
     """Both readings of a date; they are equal where the form leaves no doubt."""
-    text = unicodedata.normalize("NFKC", text)
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
     found = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
     if found is None:
         return None
@@ -56,7 +57,7 @@ def parse_date(text: str) -> Date | None:
         day_first = month_first = _moment(parts, parts["month"], parts["day"])
     if not (day_first or month_first or year_first):
         return None
-    return Date(day_first, month_first, bool(parts["zone"]), year_first)
+    return Date(day_first, month_first, bool(parts["zone"]), year_first, len(parts["year"]) == 2)
 
 
 def _moment(parts: dict[str, str], month: str, day: str) -> datetime | None:
@@ -64,8 +65,8 @@ def _moment(parts: dict[str, str], month: str, day: str) -> datetime | None:
     if len(parts["year"]) == 2:
         year += 2000 if year < 69 else 1900
     hour = int(parts["hour"] or 0)
-    if parts["half"]:
-        hour = hour % 12 + 12 * (parts["half"].upper() == "PM")
+    if half := parts["half"] or parts["before"]:
+        hour = hour % 12 + 12 * (half[0] in "Pp下")
     microseconds = int((parts["fraction"] or "0").ljust(6, "0")[:6])
     try:
         number = _MONTHS.get(month.lower()) or int(month)

@@ -14,6 +14,7 @@ from oxcart.files.tables.numbers import parse_number
 
 _SEPARATORS = ("\t", ";", "|", ",", "，")
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_TEXT_FORMULA = re.compile(r'="([^"]*)"\s*')
 _FENCE = re.compile(r"\s*```\w*\n")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
@@ -33,6 +34,7 @@ class Delimited:
             text = "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix("```")
         declared = _SEP_LINE.match(text)
         self._text = "\n" + text[declared.end() :] if declared else text
+        self._has_formulas = '="' in text
         self.separator = declared[1] if declared else max(_SEPARATORS, key=self._evenness)
         if not declared and not self._evenness(self.separator)[0]:
             self.separator = ","
@@ -52,7 +54,7 @@ class Delimited:
                 if reader.line_num > ended_on + 1 or lines.exhausted:
                     self._check_quotes(lines.record, ended_on + 1)
                 ended_on, lines.record = reader.line_num, []
-                yield row
+                yield _unwrapped(row) if self._has_formulas else row
         except csv.Error as error:
             raise self._open_quote(ended_on + 1) from error
 
@@ -71,13 +73,16 @@ class Delimited:
         rows: list[list[str]] = []
         with suppress(csv.Error):
             reader = csv.reader(_Lines(self._text[:500_000]), delimiter=separator, skipinitialspace=True)
-            rows.extend(islice(reader, SAMPLE_ROWS))
+            rows.extend(map(_unwrapped, islice(reader, SAMPLE_ROWS)))
         return rows
 
     def _evenness(self, separator: str) -> tuple[float, float]:
         """How many rows split into the same number of cells, and then how few quotes are left astray."""
         rows = [row for row in self._sample(separator) if "".join(row).strip()]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
+        is_padding = separator == "\t" and not re.search(
+            r'(?<![,;\t])\t++(?! *"?[,;\n])', self._text[:20_000] + "\n"
+        )
+        widths = Counter(len(row) for row in rows if len(row) > 1 and not is_padding)
         if not widths or (separator != "," and len(rows[0]) == 1 and widths.total() * 2 <= len(rows)):
             return 0, 0
         return max(widths.values()) / len(rows), -sum('"' in cell for row in rows for cell in row)
@@ -87,6 +92,18 @@ class Delimited:
         header, *body = [row for row in self.head() if row] or [[]]
         split = [row for row in body if len(row) > 1]
         return len(header) == 1 and bool(split) and all(parse_number(",".join(row)) for row in split)
+
+
+def _unwrapped(row: list[str]) -> list[str]:
+    """An export writes ="007" so that a spreadsheet keeps the zeros."""
+    return [found[1] if (found := _TEXT_FORMULA.fullmatch(cell)) else cell for cell in row]
+
+
+def is_tab_separated(start: bytes) -> bool:
+    """Going by the start of a text file. Tabs that indent are not separators."""
+    rows = [row for row in start.split(b"\n")[: -1 if len(start) > 1500 else None] if row.strip()]
+    tabs = Counter(row.count(b"\t") for row in rows if b"\t" in row.lstrip())
+    return max(tabs.values(), default=0) >= max(2, 0.8 * len(rows))
 
 
 class _Lines:

@@ -1,18 +1,22 @@
 """A table's cells as text, from whichever kind of file."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
 from itertools import islice
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.files.encoding import decode
 from oxcart.files.file import File
+from oxcart.files.readers import format_of
 from oxcart.files.tables.columns import proven_decimal_mark
 from oxcart.files.tables.delimited import Delimited
-from oxcart.files.tables.kinds import Table
+from oxcart.files.tables.kinds import Sheet, Table
 from oxcart.files.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from oxcart.files.tables.numbers import DecimalMark
+
+_HEAD_BYTES = 64_000
 
 
 @dataclass(frozen=True)
@@ -21,32 +25,55 @@ class Grid:
     rows: Iterator[list[str]]
     """The rows under the header, of any width."""
     likely_mark: DecimalMark | None
-    """How to read 1.234. `None` for a workbook whose numbers leave no doubt."""
+    """How to read 1.234. `None` where numbers leave no doubt, as in a workbook."""
     separator: str | None
     notes: tuple[str, ...]
+    units: Mapping[int, str] = field(default_factory=dict)
+    """By column, those that only the cells' format tells."""
+    is_mark_in_doubt: bool = False
+    is_only_data: bool = False
+    """A database has no totals or footnotes among its rows."""
 
 
-def open_grid(table: Table, limits: Limits, *, at_most: int = -1) -> Grid:
-    file = table.file
-    if table.sheet is None:
-        file.check_size(limits.table_bytes)
-        decoded = decode(file.read_bytes(at_most), file.name)
-        return grid_of_text(decoded.text, file.name, decoded.notes)
+def open_grid(table: Table, limits: Limits) -> Grid:
+    if table.cells:
+        rows = [list(row) for row in table.cells]
+        return grid_of_rows(table.file.name, rows[:SAMPLE_ROWS], rows, None, ())
+    opened: Grid = import_module(f"oxcart.files.{format_of(table.file).tables}").grid(
+        table.file, table.sheet, limits
+    )
+    return opened
 
-    from oxcart.files.formats.workbook import Workbook
 
-    workbook = Workbook(file, limits)
-    rows = workbook.rows(table.sheet)
-    grid = _grid(file.name, rows[:SAMPLE_ROWS], rows, None, workbook.notes())
-    return grid if workbook.has_doubtful_text else replace(grid, likely_mark=None)
+def sheets(file: File, limits: Limits) -> list[Sheet]:
+    """This and `grid` are for delimited text."""
+    return [
+        Sheet(
+            None,
+            find_layout(
+                Delimited(decode(start_of(file, _HEAD_BYTES), file.name).text, file.name).head()
+            ).columns,
+        )
+    ]
+
+
+def grid(file: File, sheet: None, limits: Limits, data: bytes | None = None) -> Grid:
+    file.check_size(limits.table_bytes)
+    decoded = decode(data or file.read_bytes(), file.name)
+    return grid_of_text(decoded.text, file.name, decoded.notes)
+
+
+def start_of(file: File, size: int) -> bytes:
+    start = file.read_bytes(size)
+    return start if len(start) < size else start[: start.rfind(b"\n") + 1 or size]
 
 
 def grid_of_text(text: str, name: str, notes: Sequence[str] = ()) -> Grid:
     delimited = Delimited(text, name)
-    return _grid(name, delimited.head(), delimited.rows(), delimited.separator, notes)
+    return grid_of_rows(name, delimited.head(), delimited.rows(), delimited.separator, notes)
 
 
-def _grid(
+def grid_of_rows(
     name: str, head: list[list[str]], rows: Iterable[list[str]], separator: str | None, notes: Sequence[str]
 ) -> Grid:
     layout = find_layout(head)
@@ -54,8 +81,10 @@ def _grid(
         raise ToolError(f"{name} is empty.", ErrorCode.UNREADABLE_FILE)
     proven = proven_decimal_mark(cell.strip() for row in head[layout.first_data_row :] for cell in row)
     usual: DecimalMark = "," if separator == ";" else "."
+    body, notes = islice(rows, layout.first_data_row, None), (*notes, *layout.notes)
+    # Semicolons hint at decimal commas, but are used with points too.
     return Grid(
-        layout, islice(rows, layout.first_data_row, None), proven or usual, separator, (*notes, *layout.notes)
+        layout, body, proven or usual, separator, notes, is_mark_in_doubt=separator == ";" and not proven
     )
 
 
@@ -72,12 +101,3 @@ def column_names(header: Sequence[str], filled: Sequence[bool]) -> dict[int, str
         if name:
             names[position] = name
     return names
-
-
-def list_sheets(file: File, limits: Limits) -> list[tuple[str, bool]]:
-    """The sheets that hold anything, each with whether it looks like a table and not like a cover."""
-    from oxcart.files.formats.workbook import Workbook
-
-    workbook = Workbook(file, limits)
-    sizes = {name: workbook.size(name) for name in workbook.sheet_names}
-    return [(name, rows > 1 and columns > 1) for name, (rows, columns) in sizes.items() if rows]

@@ -70,6 +70,10 @@ def _kinds_of(used: list[Column], shapes: Mapping[str, Shape]) -> str:
     names = tuple(f"{column.name} is kept as text" for column in used)
     if reasons := [note for shape in shapes.values() for note in shape.notes if note.startswith(names)]:
         return " ".join(reasons)
+    if empty := [column.sql for column in used if column.kind == "text" and not column.samples]:
+        return " ".join(
+            [f"{empty[0]} is empty.", *(note for shape in shapes.values() for note in shape.notes[:3])]
+        )
     kinds = [f"{column.sql} is {'' if column.kind == 'text' else 'a '}{column.kind}" for column in used[:6]]
     return f"Here {', '.join(kinds)}." if kinds else ""
 

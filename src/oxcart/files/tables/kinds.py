@@ -1,27 +1,48 @@
 """What is known of a table, its columns and the result of a query."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from oxcart.files.file import File
 
 ColumnKind = Literal["number", "date", "text"]
 
 NO_SUCH_CELL = "No cell is exactly "
+KEPT_AS_TEXT = " is kept as text, because "
+SHARED_ROWS = " rows are in more than one file, so some files may be copies of others."
 ORDERED_AS_TEXT = " is text, and so is compared letter by letter."
 MOST_TIED = 5
 """Of the rows that tie under LIMIT 1, one more is fetched, to tell that there are too many to show."""
 
 
+class Sheet(NamedTuple):
+    name: str | None
+    """`None` in a file that is one table."""
+    columns: tuple[str, ...]
+    is_hidden: bool = False
+
+
 @dataclass(frozen=True)
 class Table:
-    """A delimited file, or one sheet of a workbook."""
+    """A file, a sheet, a table within a document, or several of those as one."""
 
     name: str
     """As it is written in SQL, but for quotes."""
     file: File
     sheet: str | None = None
     notes: tuple[str, ...] = ()
+    number: int | None = None
+    """This and the next three are for a table within a document."""
+    page: int | None = None
+    line: int | None = None
+    cells: tuple[tuple[str, ...], ...] = field(default=(), compare=False, repr=False)
+    is_hidden: bool = False
+    parts: tuple["Table", ...] = ()
+
+    @property
+    def part(self) -> str:
+        """What tells it from the others of its file."""
+        return self.sheet or str(self.number or "")
 
 
 @dataclass(frozen=True)
@@ -60,6 +81,15 @@ class Join:
     """The condition."""
 
 
+class Otherwise(NamedTuple):
+    """A query's rows if a cell that reads two ways, and so its whole column, is taken the other way."""
+
+    column: str
+    cell: str
+    means: str
+    rows: list[list[Any]]
+
+
 @dataclass(frozen=True)
 class QueryResult:
     columns: list[str]
@@ -69,3 +99,4 @@ class QueryResult:
     tables: tuple[Table, ...] = ()
     in_context: tuple[list[str], list[list[Any]]] | None = None
     """Columns and rows that also have what names and ranks the result's rows, and the rows that tie."""
+    otherwise: Otherwise | None = None

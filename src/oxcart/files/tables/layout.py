@@ -8,10 +8,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from oxcart.core.text import count_of, shorten
+from oxcart.files.formats.notation import AS_ABOVE
 from oxcart.files.tables.columns import MISSING_MARKS, kind_of
 from oxcart.files.tables.numbers import UNIT
 
 SAMPLE_ROWS = 80
+_MOST_HEADER_ROWS = 4
+_PLACEHOLDER = re.compile(r"(?i)(?:column|unnamed:|列|F|spalte) ?\d+")
+"""As Power Query or pandas heads a sheet whose real header is further down."""
 _UNIT_CELL = re.compile(rf"[(\[（].{{1,15}}[)\]）]|{UNIT}|[万亿千]元")
 _NOT_YET = re.compile(r"(?i)pending|tb[acd]|absent|cancell?ed|void|free|待\w{1,2}|未\w{1,2}|缺\w?|免费")
 
@@ -43,6 +47,11 @@ def find_layout(grid: Sequence[Row]) -> Layout:
         return Layout((), len(rows))
     width = max(len(rows[index]) for index in used)
     rows = [row + [""] * (width - len(row)) for row in rows]
+    if all(map(_PLACEHOLDER.fullmatch, rows[used[0]])) and any(
+        _filled(rows[index]) * 2 > width and could_head(rows[index], [], _column_kinds(rows[index + 1 :]))
+        for index in used[1:12]
+    ):
+        used.pop(0)
     start = _first_row_of_table(rows, used)
     above = [rows[index] for index in used if index < start]
     below = [index for index in used if index > start]
@@ -54,18 +63,28 @@ def find_layout(grid: Sequence[Row]) -> Layout:
         notes.append("There is no header row, so the columns are numbered.")
     else:
         names, first_data_row = rows[start], start + 1
-        if start and _filled(rows[start - 1]) > 1 and _needs_groups(names, rows[start - 1]):
-            names = _under_groups(names, above.pop())
-            notes.append("Two header rows were joined into the column names.")
-        elif body and _is_second_header(names, body[0], body[1:]):
-            names, first_data_row = _under_groups(body[0], names), below[0] + 1
-            notes.append("Two header rows were joined into the column names.")
-        elif body and _is_units(body[0], body[1:]):
+        header = [names]
+        while (
+            above
+            and rows[start - len(header)] is above[-1]
+            and _filled(above[-1]) > 1
+            and _needs_groups(names, above[-1])
+        ):
+            header.insert(0, above.pop())
+            names = _joined(header)
+        while body and len(header) < _MOST_HEADER_ROWS and _is_second_header(header[-1], body[0], body[1:]):
+            header.append(body.pop(0))
+            names, first_data_row = _joined(header), below.pop(0) + 1
+        if len(header) > 1:
+            notes.append(
+                f"{'Two' if len(header) == 2 else len(header)} header rows were joined into the column names."
+            )
+        if body and _is_units(body[0], body[1:]):
             first_data_row = below[0] + 1
             notes.append(f"The row of units under the header was left out: {shown(body[0])}.")
     if above:
         notes.insert(0, f"Left out {count_of(len(above), 'title row')} above the table: {shown(above[0])}.")
-    return Layout(_unique(names, notes), first_data_row, tuple(notes), tuple(_column_kinds(body)))
+    return Layout(unique_names(names, notes), first_data_row, tuple(notes), tuple(_column_kinds(body)))
 
 
 def _filled(row: Row) -> int:
@@ -152,7 +171,7 @@ def _needs_groups(names: Row, groups: Row) -> bool:
 
 
 def _is_second_header(names: Row, row: Row, body: Sequence[Row]) -> bool:
-    """A merged header leaves gaps, which the row below fills with words over columns of values."""
+    """A merged header leaves gaps or repeats, which the row below fills with words over columns of values."""
     if not body or _has_values(row):
         return False
     over_values = [
@@ -160,7 +179,7 @@ def _is_second_header(names: Row, row: Row, body: Sequence[Row]) -> bool:
         for name, cell, kind in zip(names, row, _column_kinds(body), strict=True)
         if cell and kind == "number"
     ]
-    return len(over_values) > 1 and not all(over_values)
+    return len(over_values) > 1 and (not all(over_values) or len(set(over_values)) < len(over_values))
 
 
 def _is_units(row: Row, body: Sequence[Row]) -> bool:
@@ -171,16 +190,18 @@ def _is_units(row: Row, body: Sequence[Row]) -> bool:
     return any(map(_UNIT_CELL.fullmatch, over_numbers)) and all(len(cell) <= 17 for cell in cells)
 
 
-def _under_groups(names: Row, groups: Row) -> list[str]:
-    joined = []
-    current = ""
-    for name, group in zip(names, groups, strict=True):
-        current = group or (current if name else "")
-        joined.append(" ".join(dict.fromkeys(filter(None, (current, name)))))
-    return joined
+def _joined(header: Sequence[Row]) -> list[str]:
+    """A group's name holds for the columns to its right, up to the next name in its row or above it."""
+    names, current = [], [""] * len(header)
+    for column in zip(*header, strict=True):
+        cells = ["" if cell == AS_ABOVE else cell for cell in column]
+        first = next((at for at, cell in enumerate(cells) if cell), 0)
+        current[first:] = cells[first:]
+        names.append(" ".join(dict.fromkeys(filter(None, current))))
+    return names
 
 
-def _unique(names: Row, notes: list[str]) -> tuple[str, ...]:
+def unique_names(names: Row, notes: list[str]) -> tuple[str, ...]:
     taken = {name.casefold() for name in names}
     seen = set()
     unique = []

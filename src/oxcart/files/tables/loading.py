@@ -2,28 +2,31 @@
 
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 from decimal import Decimal
 
 import duckdb
 
 from oxcart.core.limits import Limits
-from oxcart.files.tables.columns import DATE_HEADER, LABEL_HEADER, could_be_typed, interpret
-from oxcart.files.tables.grid import column_names
+from oxcart.files.tables.columns import DATE_HEADER, LABEL_HEADER, Hints, could_be_typed, interpret
+from oxcart.files.tables.date_order import likely_order
 from oxcart.files.tables.kinds import ColumnKind, Table
-from oxcart.files.tables.numbers import DecimalMark
 from oxcart.files.tables.quoting import quoted
-from oxcart.files.tables.staging import stage
-from oxcart.files.tables.totals import remove_non_data
+from oxcart.files.tables.raw import prepare, stack
 
 # What SQL can type alone, which is most of what large files hold. The rest goes through Python.
 _PLAIN_NUMBER = r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,40})?"
-_DOUBTFUL_NUMBER = r"-?[1-9][0-9]{0,2}\.[0-9]{3}|-?[0-9]{1,3}"
+_DOUBTFUL_NUMBERS = {2: r"[0-9]+(\.[1-3]?[0-9])?", 3: r"-?[1-9][0-9]{0,2}\.[0-9]{3}|-?[0-9]{1,3}"}
+"""By their most decimals: what may be versions, and what may be thousands."""
 # DuckDB also takes the year 0 and the hour 24, which Python's dates do not have.
 _PLAIN_DATE = r"[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-3]):[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?)?"
 _EXACT_DECIMALS = 6
+_SAMPLE_ROWS = 200
+_SLICE = 50
+OTHERWISE = "_otherwise"
+"""Ends the name under which a table's other reading is stored."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Loaded:
     kinds: Mapping[str, ColumnKind]
     notes: tuple[str, ...]
     column_notes: Mapping[str, tuple[str, ...]]
+    doubts: Mapping[str, tuple[str, str]]
+    """For each column that reads two ways, a cell and its other meaning. Such a table is stored twice."""
 
 
 @dataclass(frozen=True)
@@ -38,65 +43,106 @@ class _Typed:
     kind: ColumnKind
     expression: str
     notes: tuple[str, ...] = ()
+    otherwise: str = ""
+    doubt: tuple[str, str] | None = None
 
 
 def load(database: duckdb.DuckDBPyConnection, table: Table, target: str, limits: Limits) -> Loaded:
-    grid, width, staging_notes = stage(database, table, limits)
-    counts = database.execute(
-        f"SELECT {', '.join(f'count(c{index})' for index in range(width))} FROM raw"
-    ).fetchall()
-    names = column_names(grid.layout.columns, [count > 0 for count in counts[0]])
-    notes = [*table.notes, *grid.notes, *staging_notes, *remove_non_data(database, names)]
-    typed = {
-        name: _type(database, f"c{position}", name, grid.likely_mark) for position, name in names.items()
-    }
-    selection = ", ".join(f"{column.expression} AS {quoted(name)}" for name, column in typed.items())
-    database.execute(f"CREATE TABLE {target} AS SELECT {selection} FROM raw; DROP TABLE raw")
+    raw = stack(database, table, limits) if table.parts else prepare(database, table, limits)
+    cells = (
+        cell for row in database.execute(f"FROM raw LIMIT {_SAMPLE_ROWS}").fetchall() for cell in row if cell
+    )
+    hints = replace(raw.hints, date_order=likely_order(cells))
+    typed: dict[str, _Typed] = {}
+    # A statement costs as much as its table is wide, and each column takes several. So they go in slices.
+    slices = [list(raw.names)[at : at + _SLICE] for at in range(0, len(raw.names), _SLICE)]
+    for number, positions in enumerate(slices):
+        narrow = f"CREATE TABLE cells AS SELECT {', '.join(f'c{at}' for at in positions)} FROM raw"
+        database.execute(narrow if len(slices) > 1 else "ALTER TABLE raw RENAME TO cells")
+        own = {
+            raw.names[at]: _type(database, f"c{at}", raw.names[at], hints)
+            if at != raw.origin
+            else _Typed("text", f"c{at}")
+            for at in positions
+        }
+        for name, is_other in [(f"slice{number}", False), (f"other{number}", True)][
+            : 1 + any(each.doubt for each in own.values())
+        ]:
+            selection = ", ".join(
+                f"{(is_other and each.otherwise) or each.expression} AS {quoted(column)}"
+                for column, each in own.items()
+            )
+            stored = name if len(slices) > 1 else target + OTHERWISE * is_other
+            database.execute(f"CREATE TABLE {stored} AS SELECT {selection} FROM cells")
+        database.execute("DROP TABLE cells")
+        typed |= own
+    doubts = {name: column.doubt for name, column in typed.items() if column.doubt}
+    if len(slices) > 1:
+        _join_slices(database, target, [any(raw.names[at] in doubts for at in each) for each in slices])
+    units = {name: (f"{name} is in {unit}.",) for name, unit in raw.units.items()}
     return Loaded(
         kinds={name: column.kind for name, column in typed.items()},
-        notes=tuple(notes),
-        column_notes={name: column.notes for name, column in typed.items()},
+        notes=(*table.notes, *raw.notes),
+        column_notes={name: (*column.notes, *units.get(name, ())) for name, column in typed.items()},
+        doubts=doubts,
     )
 
 
-def _type(
-    database: duckdb.DuckDBPyConnection, column: str, name: str, likely_mark: DecimalMark | None
-) -> _Typed:
-    sample = [
-        cell
-        for (cell,) in database.execute(
-            f"SELECT {column} FROM raw WHERE {column} NOT NULL LIMIT 200"
-        ).fetchall()
-    ]
+def _join_slices(database: duckdb.DuckDBPyConnection, target: str, in_doubt: Sequence[bool]) -> None:
+    plain = [f"slice{number}" for number in range(len(in_doubt))]
+    other = [f"other{number}" if is_so else plain[number] for number, is_so in enumerate(in_doubt)]
+    for name, slices in [(target, plain), (target + OTHERWISE, other)][: 1 + any(in_doubt)]:
+        database.execute(f"CREATE TABLE {name} AS FROM {' POSITIONAL JOIN '.join(slices)}")
+    database.execute("; ".join(f"DROP TABLE {name}" for name in {"raw", *plain, *other}))
+
+
+def _type(database: duckdb.DuckDBPyConnection, column: str, name: str, hints: Hints) -> _Typed:
+    query = f"SELECT {column} FROM cells WHERE {column} NOT NULL LIMIT {_SAMPLE_ROWS}"
+    sample = [cell for (cell,) in database.execute(query).fetchall()]
     if not sample or not could_be_typed(sample):
         return _Typed("text", column)
 
     def all_match(pattern: str, also: str = "true") -> bool:
         if not all(re.fullmatch(pattern, cell) for cell in sample):
             return False
+        if len(sample) < _SAMPLE_ROWS and also == "true":
+            return True
         fits = f"regexp_full_match({column}, '{pattern}') AND {also}"
-        misfit = f"SELECT 1 FROM raw WHERE {column} NOT NULL AND NOT ({fits}) LIMIT 1"
+        misfit = f"SELECT 1 FROM cells WHERE {column} NOT NULL AND NOT ({fits}) LIMIT 1"
         return not database.execute(misfit).fetchall()
 
     def largest(expression: str) -> int:
-        return int(database.execute(f"SELECT coalesce(max({expression}), 0) FROM raw").fetchall()[0][0])
+        return int(database.execute(f"SELECT coalesce(max({expression}), 0) FROM cells").fetchall()[0][0])
 
     if all_match(_PLAIN_DATE, f"TRY_CAST({column} AS TIMESTAMP) NOT NULL"):
         return _Typed("date", f"{column}::{'TIMESTAMP' if largest(f'strlen({column})') > 10 else 'DATE'}")
     if not (DATE_HEADER.search(name) or LABEL_HEADER.fullmatch(name)) and all_match(_PLAIN_NUMBER):
         decimals = largest(f"strlen({column}) - nullif(instr({column}, '.'), 0)")
-        if decimals != 3 or not all_match(_DOUBTFUL_NUMBER):
+        if decimals not in _DOUBTFUL_NUMBERS or not all_match(_DOUBTFUL_NUMBERS[decimals]):
             return _Typed("number", _as_number(column, decimals, largest(f"strlen({column})") + decimals))
 
     counts = dict(
         database.execute(
-            f"SELECT {column}, count(*) FROM raw WHERE {column} NOT NULL GROUP BY 1 ORDER BY min(rowid)"
+            f"SELECT {column}, count(*) FROM cells WHERE {column} NOT NULL GROUP BY 1 ORDER BY min(rowid)"
         ).fetchall()
     )
-    reading = interpret(name, counts, likely_mark)
+    reading = interpret(name, counts, hints)
     if reading.kind == "text":
         return _Typed("text", column, reading.notes)
-    return _Typed(reading.kind, _rewrite(database, column, reading.values), reading.notes)
+    other, doubt = "", None
+    if cell := next(
+        (cell for cell, value in reading.otherwise.items() if value != reading.values[cell]), None
+    ):
+        database.execute(
+            f"ALTER TABLE cells ADD {column}_other VARCHAR; UPDATE cells SET {column}_other = {column}"
+        )
+        other = _rewrite(database, f"{column}_other", reading.otherwise)
+        doubt = cell, _plain(reading.otherwise[cell]).removesuffix(" 00:00:00")
+    return _Typed(reading.kind, _rewrite(database, column, reading.values), reading.notes, other, doubt)
+
+
+def _plain(value: Decimal | datetime) -> str:
+    return str(value) if isinstance(value, datetime) else f"{value.normalize():f}"
 
 
 def _as_number(column: str, decimals: int, digits: int) -> str:
@@ -110,9 +156,7 @@ def _rewrite(
     database: duckdb.DuckDBPyConnection, column: str, values: Mapping[str, Decimal | datetime]
 ) -> str:
     """Put the plain form of each value into the column, and return the expression that types it."""
-    plain = [
-        str(value) if isinstance(value, datetime) else f"{value.normalize():f}" for value in values.values()
-    ]
+    plain = list(map(_plain, values.values()))
     database.execute(
         """CREATE OR REPLACE TABLE plain AS
            SELECT unnest(from_json(?, '["VARCHAR"]')) AS cell,
@@ -120,7 +164,7 @@ def _rewrite(
         [json.dumps(list(values)), json.dumps(plain)],
     )
     database.execute(
-        f"UPDATE raw SET {column} = (SELECT value FROM plain WHERE cell = {column}); DROP TABLE plain"
+        f"UPDATE cells SET {column} = (SELECT value FROM plain WHERE cell = {column}); DROP TABLE plain"
     )
     if moments := [value for value in values.values() if isinstance(value, datetime)]:
         return f"{column}::TIMESTAMP" + (

@@ -7,10 +7,13 @@ from typing import Literal, NamedTuple
 
 DecimalMark = Literal[".", ","]
 
-_CURRENCY = r"(?:[A-Z]{1,2})?[$€£¥₹₩₽₺₫฿]|USD|EUR|GBP|CNY|RMB|JPY|CHF|HKD|AUD|CAD|SEK|NOK|DKK|PLN|INR"
+_CURRENCY = (
+    r"(?:[A-Z]{1,3})?[$€£¥₹₩₽₺₫฿₪₴₱₦]|USD|EUR|GBP|CNY|RMB|JPY|CHF|HKD|AUD|CAD|SEK|NOK|DKK|PLN|INR|CZK|HUF|RON|TRY"
+    r"|BRL|MXN|NZD|SGD|TWD|KRW|ZAR|AED|RUB|zł|Kč|Ft|kr\.?|Fr\.|Rs\.?|лв\.?|руб\.?|грн\.?"
+)
 UNIT = (
     rf"{_CURRENCY}|[%‰]|°[CF]|[kmµμ]?g|[kcm]?m[23]?|m?[lL]|m?s|min|h|kWh|[KMGT]B|pcs"
-    "|[美欧日港]?元|块|[件个台人次天米吨克箱只份]|千克|公斤|公里|小时|分钟"
+    "|[美欧日港]?元|[块円원]|[件个台人次天米吨克箱只份]|千克|公斤|公里|小时|分钟"
 )
 _SCALES = {
     "千": 10**3,
@@ -30,7 +33,7 @@ _NUMBER = re.compile(
     rf"(?P<sign>[-+(])? ?(?P<currency>{_CURRENCY})? ?(?P<inner_sign>[-(])?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]{0,40}[0-9])?)(?P<exponent>[eE][-+]?[0-9]{1,3})?"
     r" ?(?P<scale>万亿|[百千]万|[万萬亿億]|千(?!克)|thousand|[mb]illion|bn)?"
-    rf"(?: ?(?P<unit>{UNIT})|(?<= )(?P<word>[a-z]{{2,10}}))?(?P<end>[-)])?"
+    rf"(?: ?(?P<unit>{UNIT})|(?<= )(?P<word>[a-z]{{2,10}}|[CD][Rr]))?(?P<end>[-)])?"
 )
 _DIGITS = {
     mark: re.compile(

@@ -5,15 +5,21 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from oxcart.core.text import HAN
+from oxcart.files.file import fold
 
 _TEXT_OR_TABLE = re.compile(
-    r"""(?i)'[^']*'|"[^"]*"|\b((?:FROM|JOIN)\s+)(\d+_\w*[^\W\d]\w*|[\w./-]+\.(?:csv|tsv|xlsx?)\b)"""
+    r"""(?i)'[^']*'|"[^"]*"|\b((?:FROM|JOIN)\s+)(\d+_\w*[^\W\d]\w*|[\w.*/-]+\.(?:csv|tsv|xlsx?)\b)"""
 )
 
 
 _TEXT_OR_JOINED = re.compile(rf"""'[^']*'|"[^"]*"|\b(SELECT|FROM|JOIN|WHERE|BY|AND)(?=[{HAN}])""")
 """Chinese has no spaces, so a model may write FROM销售."""
 _TEXT_OR_NAME = re.compile(r"""'[^']*'|"[^"]*"|\b[^\W\d]\w*\b(?!\()""")
+
+
+def key_of(name: str) -> str:
+    """What the spellings of a table's name share, such as "Q1 sales" and q1_sales."""
+    return re.sub(r"[\W_]+", "_", fold(name)).strip("_") or fold(name)
 
 
 def quoted(name: str) -> str:

@@ -16,6 +16,8 @@ import duckdb
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.core.text import count_of
+from oxcart.files.readers import DELIMITED, format_of
+from oxcart.files.tables import grid as grids
 from oxcart.files.tables.grid import Grid, open_grid
 from oxcart.files.tables.kinds import Table
 from oxcart.files.tables.layout import could_head, shown, tidy
@@ -23,6 +25,7 @@ from oxcart.files.tables.quoting import sql_string
 
 LARGE_BYTES = 1_000_000
 MAX_COLUMNS = 2000
+_WIDE = 100
 _OVERFLOW_COLUMNS = 8
 _BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b"
 """Python finds the table and SQL trims its cells, so they must agree on what is blank."""
@@ -30,10 +33,10 @@ _BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b"
 
 def stage(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> tuple[Grid, int, list[str]]:
     """Returns the grid that was read, the number of columns in `raw`, and notes."""
-    if table.sheet is None and table.file.size > LARGE_BYTES:
+    if table.file.size > LARGE_BYTES and format_of(table.file) is DELIMITED:
         # A large, regular UTF-8 file is read in place. Anything odd in it makes that fail, and start over.
         with suppress(duckdb.InvalidInputException, duckdb.IOException):
-            grid = open_grid(table, limits, at_most=_whole_lines(table))
+            grid = grids.grid(table.file, None, limits, grids.start_of(table.file, LARGE_BYTES // 4))
             if _is_regular(grid, table):
                 width = len(grid.layout.columns)
                 _read(database, table.file.location, width, grid.separator or ",", header=True)
@@ -50,10 +53,6 @@ def stage(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> 
             csv.writer(stream, lineterminator="\n").writerows(_evened(grid, width, notes))
         _read(database, str(path), width, ",", header=False)
     return grid, width, notes
-
-
-def _whole_lines(table: Table) -> int:
-    return table.file.read_bytes(LARGE_BYTES // 4).rfind(b"\n") + 1 or LARGE_BYTES
 
 
 def _is_regular(grid: Grid, table: Table) -> bool:
@@ -79,7 +78,8 @@ def _has_gap(table: Table, separator: str) -> bool:
 def _has_stray_quotes(database: duckdb.DuckDBPyConnection, width: int) -> bool:
     """Also true for NULs and carriage returns, which the full reader removes."""
     odd = " OR ".join(
-        f"starts_with(c{index}, '\"') OR contains(c{index}, chr(0)) OR contains(c{index}, chr(13))"
+        f"starts_with(c{index}, '\"') OR starts_with(c{index}, '=\"')"
+        f" OR contains(c{index}, chr(0)) OR contains(c{index}, chr(13))"
         for index in range(width)
     )
     return bool(database.execute(f"SELECT 1 FROM raw WHERE {odd} LIMIT 1").fetchall())
@@ -125,7 +125,7 @@ def _evened(grid: Grid, width: int, notes: list[str]) -> Iterator[list[str]]:
     named = _named_width(grid)
     first_long: list[str] = []
     long_rows = 0
-    for row in _first_table(grid, notes):
+    for row in grid.rows if grid.is_only_data else _first_table(grid, notes):
         if len(row) > named and "".join(row[named:]).strip():
             long_rows += 1
             first_long = first_long or row
@@ -144,7 +144,7 @@ def _read(
 ) -> None:
     names = [f"c{index}" for index in range(width)]
     columns = ", ".join(f"'{name}': 'VARCHAR'" for name in names)
-    cells = ", ".join(f"{_tidied(name)} AS {name}" for name in names)
+    cells = ", ".join(f"{_tidied(name, is_wide=width > _WIDE)} AS {name}" for name in names)
     database.execute(
         f"""CREATE OR REPLACE TABLE raw AS SELECT {cells} FROM read_csv(
             {sql_string(path)}, columns = {{{columns}}}, delim = {sql_string(separator)}, header = {header},
@@ -154,10 +154,12 @@ def _read(
     database.execute(f"DELETE FROM raw WHERE {' AND '.join(f'{name} IS NULL' for name in names)}")
 
 
-def _tidied(column: str) -> str:
+def _tidied(column: str, *, is_wide: bool) -> str:
     # Trimming is slow, and few cells need it.
     ends_well = " AND ".join(f"NOT suffix({column}, '{blank}')" for blank in " \t\n")
     plain = f"strlen({column}) = length({column}) AND {column} >= '!' AND {ends_well}"
     spaced = f"replace(replace({column}, chr(160), ' '), chr(8239), ' ')"
     trimmed = f"regexp_replace(nfc_normalize({spaced}), '^[{_BLANKS}]+|[{_BLANKS}]+$', '', 'g')"
+    if is_wide:  # the pattern is quicker on each cell, but slow to compile for each column
+        return f"nullif(trim(nfc_normalize({spaced}), '{_BLANKS}'), '')"
     return f"CASE WHEN {plain} THEN {column} ELSE nullif({trimmed}, '') END"

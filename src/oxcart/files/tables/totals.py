@@ -41,7 +41,34 @@ def remove_non_data(database: duckdb.DuckDBPyConnection, names: Mapping[int, str
     """Returns the notes."""
     if len(names) < 2:
         return []
-    table = _Raw(database, [f"c{position}" for position in names])
+    blocks = _side_by_side(database, names)
+    notes = [note for block in blocks for note in _clean(_Raw(database, block, blocks), block)]
+    if len(blocks) > 1:
+        database.execute(f"DELETE FROM raw WHERE coalesce({', '.join(f'c{at}' for at in names)}) IS NULL")
+        notes.append(f"{len(blocks)} tables may stand side by side, so a row need not be one record.")
+    return notes
+
+
+def _side_by_side(database: duckdb.DuckDBPyConnection, names: Mapping[int, str]) -> list[dict[int, str]]:
+    """Another table starts with a column of labels, after an empty column or with a name that comes again."""
+    blocks: list[dict[int, str]] = []
+    for position, name in names.items():
+        is_repeated = blocks and any(
+            f"{each}_2" in (name, names.get(position + 1)) for each in [*blocks[-1].values()][:2]
+        )
+        may_start = position + 1 in names and (
+            not blocks or (len(blocks[-1]) > 1 and (position - 1 not in names or is_repeated))
+        )
+        first = f"SELECT c{position} FROM raw WHERE c{position} NOT NULL LIMIT 5"
+        if not blocks or (
+            may_start and all(kind_of(cell) != "number" for (cell,) in database.execute(first).fetchall())
+        ):
+            blocks.append({})
+        blocks[-1][position] = name
+    return blocks
+
+
+def _clean(table: "_Raw", names: Mapping[int, str]) -> list[str]:
     notes = []
     same_as_header = " AND ".join(f"c{position} = {sql_string(name)}" for position, name in names.items())
     if repeats := table.rows(same_as_header):
@@ -56,9 +83,13 @@ def remove_non_data(database: duckdb.DuckDBPyConnection, names: Mapping[int, str
 
 
 class _Raw:
-    def __init__(self, database: duckdb.DuckDBPyConnection, columns: Sequence[str]) -> None:
+    def __init__(
+        self, database: duckdb.DuckDBPyConnection, own: Iterable[int], blocks: Sequence[Mapping[int, str]]
+    ) -> None:
         self._database = database
-        self._columns = columns
+        self._columns = [f"c{position}" for position in own]
+        self._beside = [[f"c{position}" for position in block] for block in blocks if block is not own]
+        self._is_filled = f"coalesce({', '.join(self._columns)}) NOT NULL" if self._beside else "true"
 
     def rows(self, condition: str) -> dict[int, Cells]:
         query = f"SELECT rowid, {', '.join(self._columns)} FROM raw WHERE {condition}"
@@ -66,14 +97,25 @@ class _Raw:
 
     def last_rows(self) -> dict[int, Cells]:
         """From the last one upward."""
-        found = self.rows(f"rowid IN (SELECT rowid FROM raw ORDER BY rowid DESC LIMIT {_LAST_ROWS})")
+        found = self.rows(
+            f"rowid IN (SELECT rowid FROM raw WHERE {self._is_filled} ORDER BY rowid DESC LIMIT {_LAST_ROWS})"
+        )
         return dict(sorted(found.items(), reverse=True))
 
     def count(self) -> int:
         return int(self._database.execute("SELECT count(*) FROM raw").fetchall()[0][0])
 
     def delete(self, rowids: Sequence[int]) -> None:
-        self._database.execute(f"DELETE FROM raw WHERE rowid IN ({', '.join(map(str, rowids))})")
+        chosen = f"rowid IN ({', '.join(map(str, rowids))})"
+        if not self._beside:
+            self._database.execute(f"DELETE FROM raw WHERE {chosen}")
+            return
+        # Cells beside it with no label of their own are the same row's, after all.
+        for columns in (self._columns, *self._beside):
+            unlabelled = f" AND {columns[0]} IS NULL" * (columns is not self._columns)
+            self._database.execute(
+                f"UPDATE raw SET {', '.join(f'{each} = NULL' for each in columns)} WHERE {chosen}{unlabelled}"
+            )
 
     def labelled(self) -> dict[int, Cells]:
         """Rows with a total's label first, or after a running number."""
@@ -93,7 +135,8 @@ class _Raw:
         listed = ", ".join(map(str, suspects))
         blocks = self._database.execute(
             f"""SELECT max(cells.position) FILTER (suspect), {sums}, count(*) FILTER (NOT suspect)
-                FROM (SELECT *, rowid AS position, rowid IN ({listed}) AS suspect FROM raw) AS cells
+                FROM (SELECT *, rowid AS position, rowid IN ({listed}) AS suspect
+                      FROM raw WHERE {self._is_filled}) AS cells
                 ASOF LEFT JOIN (SELECT unnest([{listed}]) AS position) AS ends
                     ON cells.position <= ends.position
                 GROUP BY ends.position"""

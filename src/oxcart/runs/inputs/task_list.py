@@ -11,8 +11,8 @@ from typing import Any
 from oxcart.core.errors import ToolError
 from oxcart.core.limits import Limits
 from oxcart.files.file import File
+from oxcart.files.readers import WORKBOOK, listed_format
 from oxcart.files.tables.delimited import Delimited
-from oxcart.files.tables.suffixes import WORKBOOKS
 from oxcart.runs.inputs.checking import Problems, Section
 from oxcart.runs.inputs.task import Id, TaskFile
 
@@ -37,7 +37,7 @@ class TaskList:
 
 def task_list(file: Path, problems: Problems) -> TaskList:
     suffix = file.suffix.lower()
-    if suffix in (".csv", ".tsv", *WORKBOOKS):
+    if suffix in (".csv", ".tsv") or listed_format(file.name) is WORKBOOK:
         return TaskList(_table_rows(file, problems), file.stem, is_typed=False)
     if suffix in (".jsonl", ".ndjson"):
         return TaskList(_json_lines(file, problems), file.stem)
@@ -80,11 +80,11 @@ def _table_rows(file: Path, problems: Problems) -> _Entries:
 
 
 def _sheets(file: Path, problems: Problems) -> Iterator[tuple[str, Iterable[list[str]]]]:
-    if file.suffix.lower() in WORKBOOKS and file.is_file():
-        from oxcart.files.formats.workbook import Workbook
+    if listed_format(file.name) is WORKBOOK and file.is_file():
+        from oxcart.files.formats.sheets.workbook import Workbook
 
         book = Workbook(File(str(file), str(file), file.stat().st_size, ""), Limits())
-        yield from ((f"{file}, sheet {name}", book.rows(name)) for name in book.sheet_names)
+        yield from ((f"{file}, sheet {name}", book.cells(name).rows) for name in book.sheet_names)
     elif text := problems.text_of(file):
         # The header tells the separator, since the inputs are prose and may hold any of them.
         header = re.search(r"(?im)^.*user[_ ]inputs?.*$", text)

@@ -1,0 +1,103 @@
+"""The formats that anydoc parses: doc, ppt, odt, odp and rtf."""
+
+from collections.abc import Iterator, Sequence
+
+import anydoc
+
+from oxcart.core.errors import ErrorCode, ToolError
+from oxcart.core.limits import Limits
+from oxcart.files.file import OLE, ZIP, File
+from oxcart.files.formats import opendocument, rtf
+from oxcart.files.formats.archive import check_container, open_package
+from oxcart.files.formats.notation import box, letters, merged_down, roman, struck
+from oxcart.files.passages import Line, Outline, Parsed, numbered, table_lines
+
+
+def read(file: File, limits: Limits) -> Parsed:
+    check_container(file, limits)
+    data = file.read_bytes()
+    if data.startswith(ZIP):
+        with open_package(file, limits, "an OpenDocument") as package:
+            if package.xml("META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
+                raise file.encrypted()
+            data = opendocument.as_seen(package)
+    elif not data.startswith(OLE):
+        data = rtf.as_seen(data)
+    try:
+        document = anydoc.to_document(data)
+    except anydoc.EncryptedError as error:
+        raise file.encrypted() from error
+    except anydoc.ResourceLimitError as error:
+        raise ToolError(
+            f"{file.name} is too large or too deeply nested. Split it.", ErrorCode.TOO_LARGE
+        ) from error
+    except anydoc.ConvertError as error:
+        raise file.damaged("it is damaged, or of another format") from error
+    walk = _Walk({note.id: number for number, note in enumerate(document.notes, start=1)})
+    lines = list(walk.lines(document.blocks, Outline()))
+    for number, note in enumerate(document.notes, start=1):
+        lines.append(Line(f"^{number} {walk.flat(note.blocks)}", heading="footnotes", starts_passage=True))
+    return Parsed(numbered(lines))
+
+
+class _Walk:
+    def __init__(self, marks: dict[str, int]) -> None:
+        self._marks = marks
+
+    def lines(self, blocks: Sequence[anydoc.Block], outline: Outline) -> Iterator[Line]:
+        for block in blocks:
+            if block.table and block.table.kind == "data":
+                yield from map(outline.place, table_lines(self._rows(block.table)))
+            elif block.table:
+                for cell in (slot.cell for row in block.table.grid for slot in row if slot.cell):
+                    yield from self.lines(cell.blocks, outline)
+            elif block.list:
+                for number, item in enumerate(block.list.items, start=block.list.start):
+                    label = (
+                        ""
+                        if block.list.marker == "bullet"
+                        else item.marker_label or _label(block.list.marker, number)
+                    )
+                    for line in self.lines(item.blocks, outline):
+                        yield line._replace(text=f"{label} {line.text}".strip())
+                        label = ""
+            elif block.blocks:
+                yield from self.lines(block.blocks, outline)
+            elif text := (block.text or self._text(block.content or ())).replace("~~~~", "").strip():
+                yield outline.place(Line(text), block.level)
+
+    def flat(self, blocks: Sequence[anydoc.Block]) -> str:
+        return " ".join(line.text for line in self.lines(blocks, Outline()))
+
+    def _rows(self, table: anydoc.Table) -> list[list[str]]:
+        rows = [[self.flat(slot.cell.blocks) if slot.cell else "" for slot in row] for row in table.grid]
+        for row, slots in zip(rows, table.grid, strict=True):
+            for at, slot in enumerate(slots):
+                if slot.origin_col == at and slot.origin_row is not None:
+                    row[at] = merged_down(rows[slot.origin_row][at], at)
+        return rows
+
+    def _text(self, inlines: Sequence[anydoc.Inline]) -> str:
+        return "".join(map(self._inline, inlines))
+
+    def _inline(self, inline: anydoc.Inline) -> str:
+        match inline.kind:
+            case "link":
+                text, target = self._text(inline.content or ()), inline.target
+                is_new = (
+                    target and target.kind == "external" and target.value.removeprefix("mailto:") not in text
+                )
+                return f"{text} ({target.value})" if target and is_new else text
+            case "note_ref":
+                return f"^{self._marks.get(inline.note_id or '', '')}"
+            case "checkbox":
+                return box(bool(inline.checked))
+            case "line_break":
+                return " "
+        return struck(inline.text or "") if inline.style and inline.style.strike else inline.text or ""
+
+
+def _label(marker: str, number: int) -> str:
+    is_plain = marker == "decimal" or not 0 < number < 4000
+    label = str(number) if is_plain else (roman if marker.endswith("roman") else letters)(number)
+    return f"{label.upper() if marker.startswith('upper') else label}."

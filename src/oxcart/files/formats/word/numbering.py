@@ -1,0 +1,116 @@
+"""The numbers of lists and clauses, as Word shows them. It computes them, and people cite them."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from oxcart.files.formats.archive import attribute, is_on, whole_number
+from oxcart.files.formats.notation import in_font, letters, roman
+from oxcart.files.formats.word.styles import Styles, style_of
+
+
+def _chinese(number: int, digits: str = "零一二三四五六七八九", units: str = "十百千") -> str:
+    places = zip(str(number)[::-1], ["", *units], strict=False)
+    text = "".join(digits[int(digit)] + unit * (digit != "0") for digit, unit in reversed(list(places)))
+    return re.sub("零+", "零", text).rstrip("零").removeprefix("一" if 10 <= number < 20 else "")
+
+
+def _one_of(signs: str) -> Callable[[int], str]:
+    return lambda number: signs[number - 1] if number <= len(signs) else str(number)
+
+
+_FORMS: dict[str, Callable[[int], str]] = {
+    "decimalZero": "{:02}".format,
+    "lowerLetter": letters,
+    "upperLetter": lambda number: letters(number).upper(),
+    "lowerRoman": roman,
+    "upperRoman": lambda number: roman(number).upper(),
+    "chineseLegalSimplified": lambda number: _chinese(number, "零壹贰叁肆伍陆柒捌玖", "拾佰仟"),
+    "ideographTraditional": _one_of("甲乙丙丁戊己庚辛壬癸"),
+    "none": lambda _: "",
+    **dict.fromkeys(
+        ["decimalEnclosedCircle", "decimalEnclosedCircleChinese"], _one_of("①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳")
+    ),
+    **dict.fromkeys(
+        [
+            "chineseCounting",
+            "chineseCountingThousand",
+            "japaneseCounting",
+            "taiwaneseCounting",
+            "taiwaneseCountingThousand",
+        ],
+        _chinese,
+    ),
+}
+_LEVELS = 9
+
+
+class Numbering:
+    def __init__(self, root: Any, styles: Styles) -> None:
+        self._styles = styles
+        self._forms = {attribute(each, "abstractNumId"): each for each in root.iter("{*}abstractNum")}
+        self._lists = {attribute(each, "numId"): each for each in root.iter("{*}num")}
+        self._counts: dict[Any, dict[int, int]] = {}
+        """By form and level. Lists of one form count on from each other, unless they say where to start."""
+        self._begun: set[tuple[str, int]] = set()
+
+    def next_label(self, paragraph: Any) -> str:
+        list_id = attribute(self._setting(paragraph, "numId"))
+        if (form := self._form_of(list_id)) is None:
+            return ""
+        overrides = {
+            whole_number(each, 0, "ilvl"): each for each in self._lists[list_id].iter("{*}lvlOverride")
+        }
+        levels = {
+            whole_number(each, 0, "ilvl"): each
+            for holder in (form, self._lists[list_id])
+            for each in holder.iter("{*}lvl")
+        }
+        by_style = [
+            at
+            for at, each in levels.items()
+            if attribute(each.find("{*}pStyle")) == style_of(paragraph) != ""
+        ]
+        level = whole_number(self._setting(paragraph, "ilvl"), by_style[0] if by_style else 0)
+        if level not in levels:
+            return ""
+        counts = self._counts.setdefault(form, {})
+        for depth in (each for each in levels if each <= level):
+            restart = overrides[depth].find("{*}startOverride") if depth in overrides else None
+            if depth not in counts or (restart is not None and (list_id, depth) not in self._begun):
+                counts[depth] = whole_number(restart, whole_number(levels[depth].find("{*}start"), 1))
+            elif depth == level:
+                counts[depth] += 1
+            self._begun.add((list_id, depth))
+        for depth in (each for each in levels if each > level):
+            if level < whole_number(levels[depth].find("{*}lvlRestart"), _LEVELS):
+                counts.pop(depth, None)
+        return _label(levels, level, counts)
+
+    def _setting(self, paragraph: Any, name: str) -> Any:
+        path = f"{{*}}pPr/{{*}}numPr/{{*}}{name}"
+        own = paragraph.find(path)
+        return self._styles.find(style_of(paragraph), path) if own is None else own
+
+    def _form_of(self, list_id: str) -> Any:
+        if list_id not in self._lists:
+            return None
+        form = self._forms.get(attribute(self._lists[list_id].find("{*}abstractNumId")))
+        shared = attribute(None if form is None else form.find("{*}numStyleLink"))
+        owners = (each for each in self._forms.values() if attribute(each.find("{*}styleLink")) == shared)
+        return next(owners, form) if shared else form
+
+
+def _label(levels: dict[int, Any], level: int, counts: dict[int, int]) -> str:
+    text = attribute(levels[level].find("{*}lvlText"))
+    if attribute(levels[level].find("{*}numFmt")) == "bullet":
+        sign = in_font(text, attribute(levels[level].find("{*}rPr/{*}rFonts"), "ascii"))
+        return sign if sign in ("☐", "☒", "☑") else ""
+
+    def number(found: re.Match[str]) -> str:
+        depth = int(found[1]) - 1
+        count = counts.get(depth, 0)
+        is_plain = depth not in levels or is_on(levels[level].find("{*}isLgl")) or not 0 < count < 4000
+        return str(count) if is_plain else _FORMS.get(attribute(levels[depth].find("{*}numFmt")), str)(count)
+
+    return re.sub(r"%(\d)", number, text)

@@ -1,0 +1,67 @@
+"""Which tables and gaps a model is shown, and how a result that reads two ways is told."""
+
+import pytest
+
+from oxcart import Agent, events
+from oxcart.testing import ScriptedEngine
+
+pytestmark = pytest.mark.usefixtures("one_worker")
+
+
+def ask(folder, question, *replies):
+    with Agent(ScriptedEngine(replies), workspace=folder, profile="guided") as agent:
+        seen = list(agent.stream(question))
+    (evidence,) = (each.evidence for each in seen if isinstance(each, events.EvidenceGathered))
+    return evidence.text, seen[-1].result
+
+
+@pytest.fixture
+def year(tmp_path):
+    (folder := tmp_path / "year").mkdir()
+    for number, month in enumerate(["january", "february", "march"], start=1):
+        (folder / f"fuel_{month}.csv").write_text(f"van,litres\nV{number},{number}0\n")
+    (folder / "rules.md").write_text("Drivers sign the log.")
+    return folder
+
+
+def test_like_files_are_shown_as_one_table(year):
+    shown, result = ask(year, "How many litres of fuel?", "table_query(SELECT sum(litres) FROM fuel_all)")
+    assert shown.count("Table ") == shown.count("Table fuel_all (3 rows)") == 1
+    assert (result.answer, len(result.sources), result.doubts) == ("sum(litres): 60", 3, [])
+
+
+def test_a_query_on_one_of_them_is_doubted_unless_the_question_names_it(year):
+    reply = "table_query(SELECT sum(litres) FROM fuel_march)"
+    assert "leaves out 2 files" in ask(year, "How many litres of fuel?", reply)[1].doubts[0]
+    shown, result = ask(year, "How many litres of fuel in March?", reply)
+    assert "Table fuel_march" in shown
+    assert (result.doubts, "1 of 3" in result.notes[0]) == ([], True)
+
+
+def test_a_copy_among_them_is_doubted(year):
+    (year / "fuel_march (1).csv").write_bytes((year / "fuel_march.csv").read_bytes())
+    _, result = ask(year, "How many litres of fuel?", "table_query(SELECT sum(litres) FROM fuel_all)")
+    assert "share rows" in result.doubts[0]
+
+
+def test_a_documents_table_is_offered_for_a_query_when_it_is_too_long_to_read(year):
+    rows = "".join(f"| Pallet of bricks, lot {number} | {number} |\n" for number in range(1, 301))
+    (year / "order.md").write_text(f"| Item | Tonnes |\n|--|--|\n{rows}")
+    shown, result = ask(year, "The tonnes in order.md?", 'table_query(SELECT sum(Tonnes) FROM "order")')
+    assert 'Table "order" (300 rows)' in shown
+    assert result.answer == "sum(Tonnes): 45150"
+
+
+def test_both_readings_are_in_the_answer(year):
+    (year / "rent.csv").write_text("paid,n\n03/04/2025,5\n04/05/2025,7\n")
+    _, result = ask(year, "April in rent.csv?", "table_query(SELECT sum(n) FROM rent WHERE month(paid) = 4)")
+    assert result.answer == "sum(n): 5\n\nBut if 03/04/2025 in paid means 2025-03-04:\n\nsum(n): 7"
+    assert result.doubts == ["paid can be read in two ways, and the file does not tell which."]
+
+
+def test_a_file_that_was_not_read_is_told_only_where_it_may_matter(year):
+    (year / "lease.pages").write_bytes(b"PK")
+    told = ["lease.pages is in a format that Oxcart cannot read. Save it as a PDF."]
+    assert ask(year, "Who signs the log?", "Answer: Drivers.")[1].notes == []
+    assert ask(year, "Who signs the lease?", "Answer: Drivers.")[1].notes == told
+    assert ask(year, "When is the rent due?", "Answer: I could not find that in the files.")[1].notes == told
