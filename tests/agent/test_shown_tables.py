@@ -38,6 +38,12 @@ def test_a_query_on_one_of_them_is_doubted_unless_the_question_names_it(year):
     assert (result.doubts, "1 of 3" in result.notes[0]) == ([], True)
 
 
+def test_the_one_that_a_note_points_at_stays_by_itself(year):
+    (year / "trial.md").write_text("The figures of the Kestrel trial are in fuel_february.csv.")
+    shown, _ = ask(year, "What did the Kestrel trial use?", "Answer: So.")
+    assert ("Table fuel_february" in shown, "fuel_all" in shown) == (True, False)
+
+
 def test_a_copy_among_them_is_doubted(year):
     (year / "fuel_march (1).csv").write_bytes((year / "fuel_march.csv").read_bytes())
     _, result = ask(year, "How many litres of fuel?", "table_query(SELECT sum(litres) FROM fuel_all)")

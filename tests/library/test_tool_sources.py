@@ -81,7 +81,7 @@ def toolkit(tmp_path):
     files = {
         "calendar.py": "from _shared import SUFFIX\ndef calendar(day, count): return [day + SUFFIX] * count",
         "calendar.yaml": """
-            description: 日历
+            description: 查看日历上的安排
             parameters:
               day: {type: str, description: A weekday}
               count: {type: int}
@@ -110,7 +110,7 @@ def test_a_folder_gives_its_pairs_and_marked_functions(toolkit):
     specs = {each.name: each.spec for each in load_tools(toolkit)}
     assert {name: spec.description for name, spec in specs.items()} == {
         "shout": "Shout it.",
-        "calendar": "日历",
+        "calendar": "查看日历上的安排",
         "erase": "",
     }
     assert (specs["calendar"].properties["day"]["type"], specs["calendar"].required) == ("string", ["day"])

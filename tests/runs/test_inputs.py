@@ -88,7 +88,8 @@ def test_files_saved_on_windows_are_read_rightly_and_an_unknown_key_is_a_warning
         put(name, "").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     done = command("run", "--input", "in.json", "--outdir", "out", "--model-config", "model.yaml")
     assert (done.code, done.err.count("colour is not a known key")) == (0, 1)
-    assert "colour" in got("out/trace.json")["warnings"][0]
+    warnings = " ".join(got("out/trace.json")["warnings"])
+    assert ("colour" in warnings, "was read as GB18030" in warnings) == (True, encoding == "gbk")
     said_first = [each["content"] for each in got("out/messages.json")[:2]]
     assert said_first == ["你是一个本地助手。\n请用中文回答。", "帮我计算 12*7+5"]
     assert "帮我计算" in Path("out/messages.json").read_text("utf-8")

@@ -83,10 +83,11 @@ def finished(served, batch):
 
 def test_a_batch_reads_the_folder_and_its_report_outlives_the_server(folder):
     with serving_folder(folder, preferences={"model": "mock"}) as served:
-        tasks = "user_input,colour\nCalculate 6*7,red\n读取 notes/钥匙.txt,blue\n".encode("gbk")
+        tasks = "user_input,colour\nCalculate 6*7,red\n请帮我读取 notes/钥匙.txt,蓝色\n".encode("gbk")
         batch = served.http.post("/api/batches/files/任务.csv", content=tasks).raise_for_status().json()
         first, second = finished(served, batch)["tasks"]
-        assert "colour" in finished(served, batch)["batch"]["warnings"][0]
+        encoding, unknown = finished(served, batch)["batch"]["warnings"]
+        assert ("GB18030" in encoding, "colour" in unknown) == (True, True)
         assert (first["question"], first["answer"][-2:]) == ("Calculate 6*7", "42")
         assert "27 号储物柜" in second["answer"]
         bad = served.http.post("/api/batches/files/bad.jsonl", content=b'{"conversation_id": "a"}\n{')

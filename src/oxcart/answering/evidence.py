@@ -54,6 +54,8 @@ class _Shown:
     unread: tuple[str, ...] = ()
     weights: dict[str, float] = field(default_factory=dict)
     passages: list[Passage] = field(default_factory=list)
+    singled_out: list[str] = field(default_factory=list)
+    """Tables that a passage or the turn before names, and so are not joined with their like."""
 
     def add_passages(self, passages: Sequence[Passage]) -> None:
         if passages:
@@ -132,7 +134,11 @@ class EvidenceFinder:
                 if file not in documents
                 for table in self._resources.tables.within(file)
             ]
-            tables = with_like_ones_joined(self._resources, tables, question, across_files=joins)
+            tables = (
+                with_like_ones_joined(self._resources, tables, question, shown.singled_out)
+                if joins
+                else tables
+            )
             within = worth_querying(self._resources, shown.passages) if self._can_query else []
             schemas = schemas_of(self._resources.catalog, [*tables, *within], question, budget)
         except ToolError as error:
@@ -204,10 +210,15 @@ class EvidenceFinder:
             shown.add_passages(passages)
             # A note may only say where the data is.
             pointed_at = named_files(show_passages(passages[-3:]), self._resources.workspace).found
-            chosen += [file.name for file in pointed_at if self._is_table(file.name)][:1]
+            shown.singled_out += [file.name for file in pointed_at if self._is_table(file.name)][:1]
+            chosen += shown.singled_out
         elif found.names and not chosen:
             shown.blocks.append(f"No passage matches. {_listed(found.names)} {found.other_gaps}".strip())
-        chosen += earlier.evidence.tables if earlier else ()
+        if earlier:
+            chosen += earlier.evidence.tables
+            shown.singled_out += [
+                name for name in earlier.evidence.tables if name not in earlier.evidence.alike
+            ]
         return self._files_called(list(dict.fromkeys(chosen))[:MOST_TABLES])
 
     def _tables_to_show(self, weights: dict[str, float], best: float, found: Findings) -> list[str]:

@@ -16,13 +16,13 @@ _MOST_WITHIN = 2
 
 
 def with_like_ones_joined(
-    resources: Resources, tables: Sequence[Table], question: str, *, across_files: bool
+    resources: Resources, tables: Sequence[Table], question: str, singled_out: Sequence[str]
 ) -> list[Table]:
     """A table gives way to all that have its columns, unless the question has a word of one's name alone."""
-    files = resources.workspace.listing().searched if across_files and tables else []
+    files = resources.workspace.listing().searched if tables else []
     asked, chosen = content_terms(question), []
     for table in tables:
-        whole = resources.tables.joined(table, files) if across_files else None
+        whole = None if table.file.name in singled_out else resources.tables.joined(table, files)
         parts = whole.parts if whole else ()
         named = [
             content_terms(f"{part.file.name.rpartition('.')[0]} {part.sheet or ''}") & asked for part in parts

@@ -21,7 +21,8 @@ def decode(data: bytes, name: str) -> Decoded:
     import chardet
 
     # A log's colour codes, or padding at the end, would pass for binary.
-    shown, era = data.replace(b"\x1b[", b"").rstrip(b"\0\x1a"), chardet.EncodingEra.MODERN_WEB
+    shown = data.rstrip(b"\0") if data.endswith(bytes(8)) else data.removesuffix(b"\x1a")
+    shown, era = shown.replace(b"\x1b[", b""), chardet.EncodingEra.MODERN_WEB
     encoding = chardet.detect(shown, encoding_era=era, max_bytes=len(shown) or 1)["encoding"]
     if encoding is None:
         raise BinaryFile(f"{name} is a binary file, not text.", ErrorCode.UNSUPPORTED_FORMAT)

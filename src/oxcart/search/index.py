@@ -71,7 +71,7 @@ class Findings:
 
 
 class _State(NamedTuple):
-    kind: Literal["read", "unreadable", "binary"]
+    kind: Literal["read", "cut", "unreadable", "binary"]
     problem: str = ""
     """What was not read, with the cause and the remedy."""
     caution: str = ""
@@ -139,7 +139,7 @@ class Index:
         linked = {
             name: each
             for name, each in problems.items()
-            if name in best or wanted & content_terms(name.rpartition(".")[0])
+            if name in best or states[name].kind == "cut" or wanted & content_terms(name.rpartition(".")[0])
         }
         notes = [
             *found.notes,
@@ -153,7 +153,7 @@ class Index:
             )
         return replace(
             found,
-            searched=kinds["read"],
+            searched=kinds["read"] + kinds["cut"],
             unreadable=kinds["unreadable"],
             notes=tuple(filter(None, [*notes, listing.not_looked_in(*UNEXPECTED)])),
             unread=notes_on({name: each for name, each in problems.items() if name not in linked}),
@@ -249,13 +249,16 @@ class Index:
             if (size := size + len(passage.text)) > INDEXED_BYTES:
                 break
         gaps = list(document.gaps)
-        if size > INDEXED_BYTES or (document.source_text is not None and file.size > INDEXED_BYTES):
+        is_cut = size > INDEXED_BYTES or (document.source_text is not None and file.size > INDEXED_BYTES)
+        if is_cut:
             gaps.append(
                 f"{file.name} was searched only in its first {size_of(INDEXED_BYTES)}. Name it for all."
             )
         caution = " ".join(note for note in document.notes if note.endswith(FROM_OCR))
         # A file without text can still be found by its name.
-        return _State("read", " ".join(gaps), caution), passages or [Passage(file.name, "")]
+        return _State("cut" if is_cut else "read", " ".join(gaps), caution), passages or [
+            Passage(file.name, "")
+        ]
 
 
 def _version_of(file: File) -> str:

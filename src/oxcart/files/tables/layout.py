@@ -172,6 +172,7 @@ def _needs_groups(names: Row, groups: Row) -> bool:
 
 def _is_second_header(names: Row, row: Row, body: Sequence[Row]) -> bool:
     """A merged header leaves gaps or repeats, which the row below fills with words over columns of values."""
+    body = [each for each in body if _has_values(each)]
     if not body or _has_values(row):
         return False
     over_values = [

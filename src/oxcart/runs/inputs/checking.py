@@ -94,7 +94,9 @@ class Problems:
         try:
             if file.stat().st_size > MOST_BYTES:
                 raise ToolError(f"{file} is over the limit of {size_of(MOST_BYTES)}. Split it.")
-            return decode(file.read_bytes(), str(file)).text
+            decoded = decode(file.read_bytes(), str(file))
+            self.warnings += [note for note in decoded.notes if note not in self.warnings]
+            return decoded.text
         except OSError as error:
             self.add(place, f"{file} cannot be read: {error.strerror}.")
         except ToolError as error:

@@ -21,10 +21,11 @@ _LOOKALIKES = {
     for code in range(*span)
 }
 # These radicals have no such mapping in Unicode.
-_LOOKALIKES |= str.maketrans(
+_RADICALS = str.maketrans(
     "⻅⻈⻉⻋⻓⻔⻚⻛⻜⻢⻥⻦⻧⻪⻬⻮⻰⻳⻙⻨⻩⻆⺠⺟⻄⻑⻘⻝⻣⻤⻗⺜⺝⻡",
     "见讠贝车长门页风飞马鱼鸟卤黾齐齿龙龟韦麦黄角民母西長青食骨鬼雨日月首",
 )
+_LOOKALIKES |= {code: chr(char) for code, char in _RADICALS.items()}
 # PDFium gives a hyphen at a line's end as U+0002 or U+FFFE.
 _LOOKALIKES |= dict.fromkeys((0x02, 0xFFFE, 0xAD), "-")
 _MOST_OBJECTS = 20_000

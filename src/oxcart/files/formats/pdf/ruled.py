@@ -94,8 +94,8 @@ def _table(words: Sequence[Word], grid: Rules, xs: list[float], ys: list[float])
     used = [at for at, column in enumerate(zip(*rows, strict=True)) if any(column)]
     if len(rows) < 2 or len(used) < 2:
         return None
-    cells = [[row[at] for at in used] for row in rows]
-    return Block(ys[0], 0, "", xs[0], xs[-1], cells, [(xs[at], xs[at + 1]) for at in used])
+    kept = [[row[at] for at in used] for row in rows]
+    return Block(ys[0], 0, "", xs[0], xs[-1], kept, [(xs[at], xs[at + 1]) for at in used])
 
 
 def _cells_of(line: Phrases, walls: Sequence[float], xs: list[float]) -> list[list[Phrase]]:
