@@ -30,6 +30,8 @@ def signature_of(sheet: Sheet) -> str:
 class LikeFiles:
     def __init__(self, sheets: Callable[[File], list[Sheet]], root: Path, home: Path, seconds: float) -> None:
         self._sheets, self._seconds = sheets, seconds
+        self.waiting = 0
+        """The files for which there was no time, when last asked."""
         # It holds only hashes, so nothing of a deleted file stays in it.
         self._cache = home / "indexes" / f"{_hashed(str(root))}.columns.v{_VERSION}.json"
 
@@ -62,6 +64,7 @@ class LikeFiles:
                 known[keys[file]] = []
                 with suppress(ToolError):
                     known[keys[file]] = [signature_of(sheet) for sheet in self._sheets(file)]
+        self.waiting = len(set(keys.values()) - known.keys())
         if known != saved:
             with suppress(OSError, StorageError):
                 private_folder(self._cache.parent)

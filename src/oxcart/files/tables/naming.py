@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
+from oxcart.core.text import count_of
 from oxcart.files.documents import Reader
 from oxcart.files.file import File, fold
 from oxcart.files.listing import Listing
@@ -19,6 +20,9 @@ from oxcart.files.tables.kinds import Sheet, Table
 from oxcart.files.tables.quoting import key_of
 from oxcart.files.workspace import Workspace, not_looked_in
 from oxcart.system.worker import Worker
+
+_Uses = tuple[Counter[str], Counter[str]]
+"""How many data files go by each name, and how many documents."""
 
 
 @lru_cache(maxsize=1 << 16)
@@ -50,87 +54,90 @@ class Tables:
         """The tables with the same columns as this one, as one table, if there are several."""
         if table.cells or table.parts or not is_data(table.file.name):
             return None
-        signature = next(signature_of(each) for each in self._sheets(table.file) if each.name == table.sheet)
+        signature = self._signature(table)
         group = self._alike.groups(files, table.file).get(signature)
         return self._of_group(signature, *group) if group and table.file in group[1] else None
 
     def named(self, name: str, listing: Listing) -> Table:
-        """Oxcart's own output is a table only under a name that none of the user's has."""
+        """Data files come first, so neither a document nor Oxcart's output takes a name from one."""
         files, key = listing.searched + listing.ignored, key_of(name)
-        uses = _uses_of_names(files)
         if "*" in name or "?" in name:
             return self._matching(name, files)
         if listed_format(name) or "/" in name or "\\" in name:
             return self.one_of(self._workspace.resolve(name))
-        known: list[str] = []
-        # Data files come first, so a document of the same name does not get in their way.
-        for candidates in (_data(files), _documents(files), _data(listing.outputs)):
-            owners = [
-                (file, self._shown(file, _name_among(file, uses)))
-                for file in candidates
-                if key in _names_of(file.name)
-            ]
-            owners = [(file, tables) for file, tables in owners if tables]
-            if len(owners) > 1:
-                choices = ", ".join(tables[0].name for _, tables in owners[:8])
-                raise ToolError(
-                    f"Several tables are called {name}. Use one of: {choices}.", ErrorCode.AMBIGUOUS_NAME
-                )
-            if owners:
-                return _pick(*owners[0], None)
-            parts = [
-                (table, key == f"{prefix}_{key_of(table.part)}")
-                for file in candidates
-                for prefix in _names_of(file.name)
-                if key.startswith(f"{prefix}_")
-                for table in self._all(file, _name_among(file, uses))
-            ]
-            if len(exact := [table for table, matches in parts if matches]) == 1:
-                return exact[0]
-            known += [table.name for table, _ in parts if table.part]
-        for signature, (called, members) in (
-            self._alike.groups(listing.searched).items() if "_all" in key else ()
-        ):
-            if called == key:
-                return self._of_group(signature, called, members)
-        for file in _data(files):  # a database's tables also go by their own names
-            if format_of(file).parser == "records" and file.suffix != ".parquet":
-                known += [table.name for table in self._all(file, _name_among(file, uses))]
-                if own := [
-                    each for each in self._all(file, _name_among(file, uses)) if key_of(each.part) == key
-                ]:
-                    return own[0]
-        known = list(dict.fromkeys(known or (_names_of(file.name)[0] for file in _data(files))))
+        uses, near = _uses_of_names(files), list[str]()
+        table = (
+            self._among(_data(files), key, uses, near)
+            or self._group_called(key, listing.searched)
+            or self._among(_documents(files), key, uses, near)
+            or self._in_a_database(key, files, uses)
+            or self._among(_data(listing.outputs), key, uses, near)
+        )
+        if table:
+            return table
+        known = list(dict.fromkeys(near or (_names_of(file.name)[0] for file in _data(files))))
         listed = known if len(known) <= 12 else difflib.get_close_matches(key, known, n=8, cutoff=0)
         message = f"There is no table {name}. Tables include: {', '.join(listed) or 'none'}."
         raise ToolError(f"{message} {not_looked_in(listing)}".strip(), ErrorCode.NOT_FOUND)
 
-    def _matching(self, pattern: str, files: Sequence[File]) -> Table:
-        wanted = fold(pattern).replace("\\", "/").removeprefix("./").replace("**/", "").replace("[", "[[]")
-        fitting = [
-            file for file in files if listed_format(file.name) and fnmatchcase(fold(file.name), wanted)
-        ]
+    def _among(self, files: Sequence[File], key: str, uses: _Uses, near: list[str]) -> Table | None:
+        """By its file's name, or that and its sheet. `near` gets the other sheets of such a file."""
+        owners = [self._shown(file, _name_among(file, uses)) for file in files if key in _names_of(file.name)]
+        if len(owners := list(filter(None, owners))) > 1:
+            choices = ", ".join(tables[0].name for tables in owners[:8])
+            raise ToolError(
+                f"Several tables are called {key}. Use one of: {choices}.", ErrorCode.AMBIGUOUS_NAME
+            )
+        if owners:
+            return _pick(owners[0][0].file, owners[0], None)
         parts = [
-            table
-            for file in sorted(fitting, key=lambda file: file.name)
-            for table in self._shown(file, file.name)[:1]
+            (table, key == f"{prefix}_{key_of(table.part)}")
+            for file in files
+            for prefix in _names_of(file.name)
+            if key.startswith(f"{prefix}_")
+            for table in self._all(file, _name_among(file, uses))
         ]
+        near += [table.name for table, _ in parts if table.part]
+        exact = [table for table, matches in parts if matches]
+        return exact[0] if len(exact) == 1 else None
+
+    def _group_called(self, key: str, files: Sequence[File]) -> Table | None:
+        groups = self._alike.groups(files) if "_all" in key else {}
+        return next((self._of_group(each, *group) for each, group in groups.items() if group[0] == key), None)
+
+    def _in_a_database(self, key: str, files: Sequence[File], uses: _Uses) -> Table | None:
+        """Its tables also go by their own names, where only one has that."""
+        tables = [
+            table
+            for file in _data(files)
+            if format_of(file).parser == "records"
+            for table in self._all(file, _name_among(file, uses))
+            if key_of(table.part) == key
+        ]
+        return tables[0] if len(tables) == 1 else None
+
+    def _matching(self, pattern: str, files: Sequence[File]) -> Table:
+        """Each file's likeliest table, with those of its sheets that have the same columns."""
+        wanted = fold(pattern).replace("\\", "/").removeprefix("./").replace("**/", "").replace("[", "[[]")
+        parts: list[Table] = []
+        for file in sorted(files, key=lambda file: file.name):
+            is_fit = listed_format(file.name) and fnmatchcase(fold(file.name), wanted)
+            for first in self._shown(file, file.name)[:1] if is_fit else ():
+                parts += self._with_columns(file, self._signature(first)) or [first]
         if not parts:
             raise ToolError(f"No table's file matches {pattern}.", ErrorCode.NOT_FOUND)
-        for at, part in reversed(list(enumerate(parts))):  # a workbook's other sheets, if they are alike
-            if is_data(part.file.name) and not part.cells:
-                parts[at : at + 1] = self._with_columns(
-                    part.file,
-                    signature_of(next(each for each in self._sheets(part.file) if each.name == part.sheet)),
-                ) or [part]
         return Table(pattern, parts[0].file, parts=tuple(parts))
 
+    def _signature(self, table: Table) -> str:
+        return next((signature_of(each) for each in self._sheets(table.file) if each.name == table.sheet), "")
+
     def _of_group(self, signature: str, name: str, files: Sequence[File]) -> Table:
-        return Table(
-            name,
-            files[0],
-            parts=tuple(part for file in files for part in self._with_columns(file, signature)),
+        parts = tuple(part for file in files for part in self._with_columns(file, signature))
+        waiting = self._alike.waiting
+        note = (
+            f"{count_of(waiting, 'file')} not yet compared, and so perhaps missing here. Ask again to go on."
         )
+        return Table(name, files[0], notes=(note,) if waiting else (), parts=parts)
 
     def _with_columns(self, file: File, signature: str) -> list[Table]:
         return [
@@ -191,8 +198,7 @@ def _documents(files: Sequence[File]) -> list[File]:
     return [file for file, kind in kinds if kind and not (kind is PICTURE or kind.is_data or kind.remedy)]
 
 
-def _uses_of_names(files: Sequence[File]) -> tuple[Counter[str], Counter[str]]:
-    """By data files, and by documents."""
+def _uses_of_names(files: Sequence[File]) -> _Uses:
     data, documents = (
         Counter(name for file in each for name in _names_of(file.name))
         for each in (_data(files), _documents(files))
@@ -200,7 +206,7 @@ def _uses_of_names(files: Sequence[File]) -> tuple[Counter[str], Counter[str]]:
     return data, documents
 
 
-def _name_among(file: File, uses: tuple[Counter[str], Counter[str]]) -> str:
+def _name_among(file: File, uses: _Uses) -> str:
     """Its shortest that no other file has."""
     names, rivals = _names_of(file.name), uses[:1] if is_data(file.name) else uses
     own = min(1, sum(each[names[-1]] for each in rivals))
