@@ -51,10 +51,10 @@ def key(home, monkeypatch):
 
 def test_it_is_detected_and_its_grammar_counts_and_cache_are_used(url, folder):
     with Agent(base_url=url, workspace=folder, tools=["table_query"], without="result_in_answer") as agent:
-        seen = list(agent.stream("How many kilos of cod are in catch.csv?"))
+        seen = list(agent.stream("What is the sum of kilos in catch.csv?"))
     assert next(each for each in seen if isinstance(each, events.RunStarted)).profile == "guided"
     result = next(each.result for each in seen if isinstance(each, events.ToolFinished))
-    assert (result.error, "fish" in result.call.args["sql"]) == (None, True)
+    assert (result.error, result.gist) == (None, ("22.5",))
     first, second, *_ = (each.usage for each in seen if isinstance(each, events.ModelReplied))
     assert second.cached_tokens >= first.prompt_tokens > 200
 

@@ -52,9 +52,9 @@ def test_a_second_process_restores_the_prefix(small_model, folder, home, warm_ho
 @pytest.mark.usefixtures("ask")
 def test_a_query_is_valid_and_a_later_prompt_is_cached(small_model, folder):
     with Agent(small_model, workspace=folder, without="result_in_answer") as agent:
-        seen = list(agent.stream("How many kilos of cod are in catch.csv?"))
+        seen = list(agent.stream("What is the sum of kilos in catch.csv?"))
     result = next(each.result for each in seen if isinstance(each, events.ToolFinished))
-    assert (result.call.name, result.error) == ("table_query", None)
+    assert (result.call.name, result.error, result.gist) == ("table_query", None, ("22.5",))
     first, second, *_ = (each.usage for each in seen if isinstance(each, events.ModelReplied))
     assert second.cached_tokens >= first.prompt_tokens
 

@@ -43,13 +43,13 @@ def usages(events_seen):
 def test_calls_are_bound_by_the_grammar_and_the_cache_is_reused(folder, loads):
     tools = ["table_query", "calculator", "code_executor"]
     with Agent(SMALL, workspace=folder, tools=tools, without="result_in_answer") as agent:
-        seen = list(agent.stream("How many kilos of cod are in catch.csv?"))
+        seen = list(agent.stream("What is the sum of kilos in catch.csv?"))
         result = next(each.result for each in seen if isinstance(each, events.ToolFinished))
-        assert (result.error, "fish" in result.call.args["sql"]) == (None, True)
+        assert (result.error, result.gist) == (None, ("22.5",))
         first, second, *_ = usages(seen)
         assert first.cached_tokens == 0
         assert second.cached_tokens == first.prompt_tokens + first.completion_tokens
-        again = list(agent.stream("How many kilos of cod are in catch.csv?"))
+        again = list(agent.stream("What is the sum of kilos in catch.csv?"))
         assert usages(again)[0].cached_tokens == first.prompt_tokens - 1
         assert again[-1].result.answer == seen[-1].result.answer
         assert agent.run("看看 不存在.txt").answer.startswith("不存在.txt 不存在。")
