@@ -40,6 +40,10 @@ def well_formed(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
+def listed_names(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+
+
 def listed_numbers(numbers: Sequence[int]) -> str:
     return ", ".join(map(str, numbers[:20])) + " and more" * (len(numbers) > 20)
 

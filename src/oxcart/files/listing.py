@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oxcart.core.cancellation import current_cancellation
-from oxcart.core.text import well_formed
+from oxcart.core.text import listed_names, well_formed
 from oxcart.files.file import File
 from oxcart.files.private import is_marked_hidden, is_private
 from oxcart.files.written import written_under
@@ -22,7 +22,6 @@ MAX_FILES = 200_000
 _IGNORE_FILES = (".gitignore", ".ignore", ".oxcartignore")
 _TOOLING_FOLDERS = {"node_modules", "__pycache__", "__MACOSX", "site-packages"}
 _JUNCTION = 0xA0000003
-_MOST_NAMED = 3
 
 _Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 
@@ -59,8 +58,7 @@ class Listing:
         parts = []
         for gap in kinds:
             if names := self.gaps.get(gap):
-                more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-                parts.append(gap if gap == Gap.PRIVATE else f"{', '.join(names[:_MOST_NAMED])}{more} ({gap})")
+                parts.append(gap if gap == Gap.PRIVATE else f"{listed_names(names)} ({gap})")
         return f"Not searched: {'; '.join(parts)}." if parts else ""
 
 

@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import StorageError, ToolError
 from oxcart.core.limits import Limits
-from oxcart.core.text import count_of, size_of
+from oxcart.core.text import count_of, listed_names, size_of
 from oxcart.files.documents import Reader
 from oxcart.files.encoding import BinaryFile
 from oxcart.files.file import File
@@ -25,7 +25,7 @@ from oxcart.files.readers import FROM_OCR, PICTURE, edition_of, listed_format
 from oxcart.files.workspace import Workspace
 from oxcart.search.ranking import Hit, close_to_best
 from oxcart.search.terms import content_terms, query_terms, terms
-from oxcart.search.unread import listed, notes_on
+from oxcart.search.unread import notes_on
 from oxcart.system.storage import keep_private, private_folder
 
 VERSION = 2
@@ -149,7 +149,7 @@ class Index:
         if waiting := [name for name in concerned if name not in states]:
             notes.append(
                 f"{count_of(len(waiting), 'file')} not indexed yet (search again to go on):"
-                f" {listed(waiting)}."
+                f" {listed_names(waiting)}."
             )
         return replace(
             found,

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from oxcart.core.text import count_of
+from oxcart.core.text import count_of, listed_names
 
-_MOST_NAMED, _MOST_CAUSES = 3, 4
+_MOST_CAUSES = 4
 
 
 def notes_on(problems: Mapping[str, str]) -> tuple[str, ...]:
@@ -14,15 +14,9 @@ def notes_on(problems: Mapping[str, str]) -> tuple[str, ...]:
         by_cause.setdefault(problem.replace(name, ""), []).append(name)
     notes = [problems[first] + _likewise(others) for first, *others in by_cause.values()]
     rest = [name for names in [*by_cause.values()][_MOST_CAUSES:] for name in names]
-    more = f"{count_of(len(rest), 'more file')} could not be read in full: {listed(rest)}."
+    more = f"{count_of(len(rest), 'more file')} could not be read in full: {listed_names(rest)}."
     return (*notes[:_MOST_CAUSES], *[more] * bool(rest))
 
 
-def listed(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (
-        len(names) > _MOST_NAMED
-    )
-
-
 def _likewise(names: list[str]) -> str:
-    return f" Likewise {listed(names)}." if names else ""
+    return f" Likewise {listed_names(names)}." if names else ""

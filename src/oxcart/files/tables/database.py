@@ -62,8 +62,9 @@ def query(sql: str, names: Mapping[Name, Table], max_rows: int) -> QueryResult:
     session, tables = _session, tuple(dict.fromkeys(names.values()))
     real = list(dict.fromkeys(name for table in tables for name in session.tables[table].kinds))
     given = with_real_names(sql, plain_names([*real, *(table.name for table in tables)]))
-    with session.viewing(names, given) as database:
-        given = with_pivot_values(given, database, lambda error: _explained(error, given, names))
+    if (marked := with_any_pivot_values(given)) != given:
+        with session.viewing(names, given) as database:
+            given = with_pivot_values(marked, database, lambda error: _explained(error, given, names))
     sql, columns, rows, num_rows = _run(session, given, names, real, max_rows)
     for table in tables:
         _check_order(session, table, sql)

@@ -36,10 +36,9 @@ def with_any_pivot_values(sql: str) -> str:
 
 
 def with_pivot_values(
-    sql: str, database: duckdb.DuckDBPyConnection, explained: Callable[[duckdb.Error], ToolError]
+    marked: str, database: duckdb.DuckDBPyConnection, explained: Callable[[duckdb.Error], ToolError]
 ) -> str:
-    if (marked := with_any_pivot_values(sql)) == sql:
-        return sql
+    """With the real values for the stand-ins of `with_any_pivot_values`."""
     query = parsed(marked)
     for pivot in reversed([node for node in nodes_in(query) if node.get("type") == "PIVOT"]):
         for column in (each for each in pivot["pivots"] if _ANY in str(each["entries"])):
