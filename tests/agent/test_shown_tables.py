@@ -71,3 +71,8 @@ def test_a_file_that_was_not_read_is_told_only_where_it_may_matter(year):
     assert ask(year, "Who signs the log?", "Answer: Drivers.")[1].notes == []
     assert ask(year, "Who signs the lease?", "Answer: Drivers.")[1].notes == told
     assert ask(year, "When is the rent due?", "Answer: I could not find that in the files.")[1].notes == told
+
+
+def test_a_word_that_only_ends_like_an_unreadable_format_does_not_stop_the_search(year):
+    shown, result = ask(year, "Who signs the log of fleet.one?", "Answer: Drivers.")
+    assert ("Drivers sign the log." in shown, result.answer) == (True, "Drivers.")

@@ -41,14 +41,14 @@ def named_files(text: str, workspace: Workspace) -> Named:
     listing = workspace.listing() if candidates else Listing()
     files = [*listing.searched, *listing.ignored, *listing.outputs]
     for candidate in candidates:
-        is_document = listed_format(candidate[1]) is not None
+        kind = listed_format(candidate[1])
         name = _listed_name_ending(text[: candidate.end()], files) or _CHINESE_LEAD_IN.sub("", candidate[0])
         if name == candidate[1] or "*" in name.strip("*") or name.startswith("*."):
             continue  # an extension alone, or a pattern
         try:
             file = workspace.resolve(name)
         except ToolError as error:
-            if is_document:  # as opposed to example.com or Node.js
+            if kind and not kind.remedy:  # as opposed to example.com, Node.js or book.pages
                 named.missing[name] = error
         else:
             if file.name not in (known.name for known in named.found):
