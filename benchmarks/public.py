@@ -1,7 +1,6 @@
 """Right answers, and warnings, on a set of questions that each name their folder.
 
     python benchmarks/public.py SET RESULTS.jsonl --last 150      a rerun goes on from the file
-    python benchmarks/public.py SET RESULTS.jsonl --evidence      no model: is the answer in the evidence?
 
 SET has `tasks.jsonl`, `folders/` and a `check.py`, or a neighbour `public/` with one. The agent is that of
 `oxcart ask`, with an empty memory for each question. The model stays loaded between questions.
@@ -19,9 +18,7 @@ from statistics import mean, median
 
 from oxcart import Agent, Memory, events
 from oxcart.answering.messages import says_not_found
-from oxcart.core.text import estimate_tokens
 from oxcart.journal.steps import step_of
-from oxcart.testing import ScriptedEngine
 
 
 def checker_of(folder):
@@ -79,23 +76,6 @@ def report(rows):
         print(f"| {name} | {' | '.join(map(str, cells))} |")
 
 
-def evidence_only(tasks, folder, check):
-    groups = defaultdict(list)
-    for task in tasks:
-        if "values" in task["check"]:
-            with Agent(ScriptedEngine(["So."]), workspace=folder / "folders" / task["folder"]) as agent:
-                stream = agent.stream(task["prompt"])
-                text = next(
-                    each for each in stream if isinstance(each, events.EvidenceGathered)
-                ).evidence.text
-            holds = all(check.gives(value, text) for value in task["check"]["values"])
-            groups[task["category"]].append((holds, estimate_tokens(text)))
-    for name, group in groups.items():
-        print(
-            f"| {name} | {sum(each for each, _ in group)} of {len(group)} | {mean(n for _, n in group):.0f} |"
-        )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
@@ -104,7 +84,6 @@ def main():
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--last", type=int)
     parser.add_argument("--only", nargs="*", default=[], help="Ids or kinds.")
-    parser.add_argument("--evidence", action="store_true")
     args = parser.parse_args()
     check = checker_of(args.folder)
     tasks = [json.loads(line) for line in (args.folder / "tasks.jsonl").read_text("utf-8").splitlines()]
@@ -113,9 +92,6 @@ def main():
         for each in tasks[args.first : args.last]
         if not args.only or {each["id"], each["category"]} & set(args.only)
     ]
-    if args.evidence:
-        evidence_only(tasks, args.folder, check)
-        return
     args.results.touch()
     rows = {row["id"]: row for row in map(json.loads, args.results.read_text("utf-8").splitlines())}
     if waiting := [task for task in tasks if task["id"] not in rows]:

@@ -6,7 +6,9 @@ from functools import cache
 import pytest
 from hypothesis import HealthCheck, settings
 
+from oxcart.models.embedding_models import DEFAULT_MODEL
 from oxcart.models.store import ModelStore
+from oxcart.search.embeddings import embedder_named
 from oxcart.system.worker import Worker
 from support.bench import Bench
 
@@ -34,6 +36,7 @@ def home(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("OXCART_") and name != "OXCART_MODELS"]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("OXCART_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("OXCART_EMBEDDING_MODEL", "none")  # but for the tests that take `embedder`
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.chdir(tmp_path)
@@ -59,6 +62,20 @@ def small_model():
     store = ModelStore()
     list(store.ensure("smollm2-135m"))
     return store.find("smollm2-135m").path
+
+
+@pytest.fixture(scope="session")
+def running_embedder():
+    embedder = embedder_named(DEFAULT_MODEL)
+    embedder.start()
+    return embedder
+
+
+@pytest.fixture
+def embedder(running_embedder, monkeypatch):
+    """Search goes by meaning too, as by default. The model is started once for all tests."""
+    monkeypatch.delenv("OXCART_EMBEDDING_MODEL")
+    return running_embedder
 
 
 @cache

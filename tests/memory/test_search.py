@@ -1,11 +1,12 @@
+import os
 import shutil
 
 import pytest
 
 from oxcart import Memory, OxcartError
-from oxcart.memory.searching import DEFAULT_MODEL
-from oxcart.models.embedding_files import embedding_files
+from oxcart.models.embedding_models import DEFAULT_MODEL, find
 from support.servers import serving
+from support.tiny_encoder import write_tiny_encoder
 
 FACTS = {
     "dog": "My dog is called Biscuit.",
@@ -25,7 +26,7 @@ def filled(folder, **options):
 
 
 @pytest.fixture(scope="module")
-def memory(tmp_path_factory):
+def memory(tmp_path_factory, running_embedder):
     return filled(tmp_path_factory.mktemp("memory"), embedding_model=DEFAULT_MODEL)
 
 
@@ -38,6 +39,9 @@ def memory(tmp_path_factory):
         ("备用钥匙在哪里？", ["keyword", "vector", "fused"], "钥匙"),
         ("Zoom", ["keyword", "fused"], "会议"),
         ("Where is the 钥匙?", ["fused"], "钥匙"),
+        ("Where do we keep the spare key?", ["vector", "fused"], "钥匙"),
+        ("我对什么食物过敏？", ["vector", "fused"], "nuts"),
+        ("儲物櫃", ["keyword", "fused"], "钥匙"),
     ],
 )
 def test_the_best_memory_comes_first(memory, query, modes, best):
@@ -54,7 +58,7 @@ def test_nothing_relevant_means_nothing_recalled(memory, query):
     assert memory.recall(query).memories == []
 
 
-def test_a_reply_is_found_by_the_question_before_it_and_by_who_gave_it(tmp_path):
+def test_a_reply_is_found_by_the_question_before_it_and_by_who_gave_it(tmp_path, embedder):
     memory = Memory(tmp_path / "memory")
     for day in range(6):
         memory.add(f"Ida: I have packed {day} boxes of books.")
@@ -64,12 +68,21 @@ def test_a_reply_is_found_by_the_question_before_it_and_by_who_gave_it(tmp_path)
     assert memory.search("Where did Ida go on holiday?")[0].id == "reply"
 
 
-def test_a_long_memory_is_found_by_its_end_and_recalled_by_that_part(tmp_path):
+def test_a_long_memory_is_found_by_its_end_and_recalled_by_that_part(tmp_path, embedder):
     memory = filled(tmp_path / "memory")
     memory.add("The tide was high again. " * 400 + "The doctor prescribed antibiotics.", id="diary")
     (found,) = memory.recall("What medicine did the physician give?").memories
     assert found.record.id == "diary"
     assert found.text.endswith("antibiotics.")
+
+
+@pytest.mark.parametrize("mode", ["keyword", "fused"])
+def test_a_short_name_outweighs_the_common_words_of_a_question(tmp_path, embedder, mode):
+    memory = filled(tmp_path / "memory")
+    memory.add("王芳在市医院当护士，已经干了十年。", id="王芳")
+    memory.add("李明的职业是教师，他很喜欢这个职业。", id="李明")
+    assert memory.search("王芳的职业是什么？", mode=mode)[0].id == "王芳"
+    assert memory.recall("王芳的职业是什么？", mode=mode).memories[0].record.id == "王芳"
 
 
 def test_a_memory_belongs_to_its_workspace(tmp_path):
@@ -111,6 +124,7 @@ def test_a_character_or_a_words_start_finds_the_word(tmp_path, fact, query):
 
 def test_without_a_model_the_search_goes_by_keyword_and_says_so(tmp_path, monkeypatch):
     asked = []
+    monkeypatch.delenv("OXCART_EMBEDDING_MODEL")
     monkeypatch.setenv("OXCART_MODELS", str(tmp_path / "models"))
     with serving(lambda handler: asked.append(handler.path) or (503, {}, b"")) as url:
         monkeypatch.setenv("HF_ENDPOINT", url)
@@ -122,18 +136,25 @@ def test_without_a_model_the_search_goes_by_keyword_and_says_so(tmp_path, monkey
         assert len(asked) == 2
 
 
-def test_another_model_makes_the_vectors_afresh_and_a_broken_one_is_named(tmp_path):
+def test_another_model_makes_the_vectors_afresh_and_a_broken_one_is_named(tmp_path, embedder, monkeypatch):
     assert filled(tmp_path / "memory").search("pet", mode="vector")[0].id == "dog"
-    other = shutil.copytree(embedding_files(DEFAULT_MODEL).weights.parent, tmp_path / "other")
-    words = (other / "tokenizer.json").read_text("utf-8")
-    swapped = words.replace('"pet":', '"@@":').replace('"peanuts":', '"pet":').replace('"@@":', '"peanuts":')
-    (other / "tokenizer.json").write_text(swapped, "utf-8")
-    memory = Memory(tmp_path / "memory", embedding_model=other)
-    assert memory.search(FACTS["nuts"], mode="vector")[0].score == pytest.approx(1, abs=0.01)
-    (other / "model_quantized.onnx").write_bytes(b"junk")
-    memory = Memory(tmp_path / "memory", embedding_model=other)
+    monkeypatch.setenv("OXCART_MODELS", str(tmp_path / "models"))
+    other = write_tiny_encoder(tmp_path / "other", " ".join(FACTS.values()))
+    with Memory(tmp_path / "memory", embedding_model=other) as memory:
+        best = memory.search(FACTS["nuts"], mode="vector")[0]
+        assert (best.id, best.score, memory.notes) == ("nuts", pytest.approx(1, abs=0.01), [])
+    broken = shutil.copy(find(str(other)), tmp_path / "broken.gguf")
+    os.truncate(broken, 2000)
+    memory = Memory(tmp_path / "memory", embedding_model=broken)
     assert memory.search("wifi")[0].id == "wifi"
-    assert "model_quantized.onnx cannot be run" in memory.notes[0]
+    assert "broken.gguf is truncated or damaged" in memory.notes[0]
+
+
+def test_a_folder_that_is_no_checkpoint_is_named_with_what_it_lacks(tmp_path):
+    (tmp_path / "onnx").mkdir()
+    memory = filled(tmp_path / "memory", embedding_model=tmp_path / "onnx")
+    assert memory.search("wifi")[0].id == "wifi"
+    assert memory.notes[0].endswith("onnx has no config.json.")
 
 
 def test_an_unknown_mode_is_refused(memory):

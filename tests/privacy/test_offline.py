@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from oxcart.memory.searching import DEFAULT_MODEL
+from oxcart.core.generators import returned_by
 from oxcart.models.catalog import DEFAULT
-from oxcart.models.embedding_files import embedding_files
+from oxcart.models.embedding_models import DEFAULT_MODEL, ensure
 from privacy.sealed import attempts, command, sealed
 from privacy.visits import modes_under, store_the_rest, visit
 from support.command import error_line, oxcart
@@ -43,7 +43,7 @@ def day(root, inside):
     """A new user's commands, one after another, with the default model and the default home."""
     (root / "models").mkdir()
     write_tiny_model(root / f"models/{DEFAULT}.gguf")
-    (root / "models/embeddings").symlink_to(embedding_files(DEFAULT_MODEL).tokenizer.parent.parent)
+    (root / "models/embeddings").symlink_to(returned_by(ensure(DEFAULT_MODEL)).parent)
     (root / "folder").mkdir()
     (root / "folder/boat.md").write_text("The mooring fee is 415 pounds a year.\n")
     (root / "folder/catch.csv").write_text("fish,kilos\ncod,15.5\nhake,7\n")

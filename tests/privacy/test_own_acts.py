@@ -143,7 +143,7 @@ def test_what_was_not_searched_is_told_to_the_model_and_the_user(ask, folder, tm
     (folder / "shared").symlink_to(tmp_path / "outside")
     (folder / ".gitignore").write_text("old/")
     (folder / "long.txt").write_text("Tides rise and fall.\n" * 30 + "The kayak is green.")
-    monkeypatch.setattr("oxcart.search.index.INDEXED_BYTES", 400)
+    monkeypatch.setattr("oxcart.search.indexing.INDEXED_BYTES", 400)
     scandir = os.scandir
 
     def refusing(path):  # the tests may run as root, whom no mode keeps out

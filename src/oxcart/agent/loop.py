@@ -27,6 +27,7 @@ from oxcart.core.events import (
     Status,
     ToolFinished,
 )
+from oxcart.core.generators import with_reports
 from oxcart.core.messages import Evidence, ToolResult
 from oxcart.core.model import Request
 from oxcart.core.profile import Profile
@@ -82,7 +83,7 @@ class Loop:
         if gather := self.guidance.gather_evidence:
             tokens = self.model.evidence_tokens(state)  # first, since this waits for the engine
             yield Progress("Looking through the folder")
-            evidence = gather(state, tokens)
+            evidence = yield from with_reports(lambda: gather(state, tokens))
         if chosen := state.started.memories:
             text = f"{chosen.text}\n{evidence.text}".strip()
             recalled = (*chosen.recalled, *evidence.recalled)

@@ -20,9 +20,9 @@ from oxcart.files.mentions import named_files, without_names
 from oxcart.files.passages import Passage
 from oxcart.files.readers import is_data
 from oxcart.files.written import backs_nothing
-from oxcart.search.index import Findings
-from oxcart.search.ranking import Hit, rarity
-from oxcart.search.terms import content_terms, query_terms
+from oxcart.search.findings import Findings
+from oxcart.search.ranking import CLOSE, RELATED, Hit, rarity, worth_of
+from oxcart.search.terms import query_terms
 from oxcart.skills.presenting import show_passages
 from oxcart.skills.resources import Resources
 
@@ -31,6 +31,9 @@ _MOST_NAMES = 300
 _HITS = 30
 _RIVAL = 0.6
 """A table or a passage is shown if it has this share of the best one's weight of words."""
+_NEARLY = 0.8
+"""Of the best likeness."""
+_VERY_CLOSE = 0.6
 _SEARCHED_SHARE, _SEARCHED_SHARE_IN_CHINESE = 0.42, 0.55
 """Of the budget. A file that is named gets all of it."""
 _A_NUMBER = 0.3
@@ -55,7 +58,7 @@ class _Shown:
     weights: dict[str, float] = field(default_factory=dict)
     passages: list[Passage] = field(default_factory=list)
     singled_out: list[str] = field(default_factory=list)
-    """Tables that a passage or the turn before names, and so are not joined with their like."""
+    """Tables that a passage or the turn before names. They are shown alone too, beside their like."""
 
     def add_passages(self, passages: Sequence[Passage]) -> None:
         if passages:
@@ -150,7 +153,9 @@ class EvidenceFinder:
         shown.names += schemas.names
         shown.values += schemas.values
         shown.tables += dict.fromkeys(part.file.name for table in tables for part in table.parts or [table])
-        shown.alike += dict.fromkeys(part.file.name for table in tables for part in table.parts)
+        alone = {table.file.name for table in tables if not table.parts}
+        groups = ([part.file.name for part in table.parts] for table in tables)
+        shown.alike += dict.fromkeys(name for names in groups if alone.isdisjoint(names) for name in names)
 
     def _show_draft(self, file: File, question: str, budget: int, shown: _Shown) -> None:
         own = _Shown()
@@ -165,11 +170,13 @@ class EvidenceFinder:
 
     def _show_document(self, file: File, question: str, budget: int, shown: _Shown) -> None:
         document = self._resources.reader.read(file)
-        passages, is_whole = excerpts.from_document(document, question, budget)
+        passages, extent = excerpts.from_document(
+            document, lambda: self._resources.hits_in(file, document.passages(), question), budget
+        )
         shown.add_passages(passages or [Passage(file.name, "(The file is empty.)")])
-        if not is_whole and content_terms(question).isdisjoint(content_terms(show_passages(passages))):
+        if extent == "start":
             shown.add_notes([f"Only the start of {file.name} is shown."])
-        elif not is_whole:
+        elif extent == "excerpts":
             shown.blocks.append("(Excerpts only.)")
         shown.add_notes(document.notes)
 
@@ -186,8 +193,15 @@ class EvidenceFinder:
         weights = {term: rarity(len(found.holders.get(term, ())), len(found.names)) for term in own}
         shown.weights = {term: round(weight, 2) for term, weight in weights.items()}
 
+        nearest = max([0.0, *found.likeness.values(), *(hit.likeness for hit in found.hits)])
+
+        def by_meaning(likeness: float) -> float:
+            """It chooses between tables and text only where the words cannot."""
+            counts = found.is_weak and likeness >= max(RELATED, _NEARLY * nearest)
+            return sum(weights.values()) * worth_of(likeness) if counts else 0
+
         def weight_of(hit: Hit) -> float:
-            return sum(weights[term] for term in hit.matched & own)
+            return sum(weights[term] for term in hit.matched & own) + by_meaning(hit.likeness)
 
         tables = {
             name: sum(
@@ -195,18 +209,21 @@ class EvidenceFinder:
                 for term in own
                 if name in found.holders.get(term, ())
             )
+            + by_meaning(found.likeness.get(name, 0))
             for name in found.names
             if self._is_table(name)
         }
-        hits = [hit for hit in found.hits if weight_of(hit)]
+        hits = [hit for hit in found.hits if hit.matched & own or hit.likeness >= RELATED]
         best = max([0.0, *tables.values(), *map(weight_of, hits)])
         chosen = self._tables_to_show(tables, best, found)
-        if hits and max(map(weight_of, hits)) >= _RIVAL * best:
-            is_weak = max(len(hit.matched & own) for hit in hits) < min(2, len(own))
-            share = _SEARCHED_SHARE_IN_CHINESE if is_chinese(question) else _SEARCHED_SHARE
-            passages = excerpts.from_search(
-                found, hits, question, int(budget * share / (2 if is_weak else 1))
+        if hits and max(map(weight_of, hits)) >= _RIVAL * best > 0:
+            is_weak = all(
+                len(hit.matched & own) < min(2, len(own)) and hit.likeness < RELATED for hit in hits
             )
+            if found.is_weak and _says_it_in_other_words(hits[0], question):
+                shown.weights = {}  # so that no doubt is raised for the question's own
+            share = _SEARCHED_SHARE_IN_CHINESE if is_chinese(question) else _SEARCHED_SHARE
+            passages = excerpts.from_search(found, hits, int(budget * share / (2 if is_weak else 1)))
             shown.add_passages(passages)
             # A note may only say where the data is.
             pointed_at = named_files(show_passages(passages[-3:]), self._resources.workspace).found
@@ -215,11 +232,12 @@ class EvidenceFinder:
         elif found.names and not chosen:
             shown.blocks.append(f"No passage matches. {_listed(found.names)} {found.other_gaps}".strip())
         if earlier:
+            queried = {source.path for result in earlier.results for source in result.sources}
+            alone = {*earlier.evidence.named, *(queried if len(queried) == 1 else ())}
+            shown.singled_out += [name for name in earlier.evidence.tables if name in alone]
             chosen += earlier.evidence.tables
-            shown.singled_out += [
-                name for name in earlier.evidence.tables if name not in earlier.evidence.alike
-            ]
-        return self._files_called(list(dict.fromkeys(chosen))[:MOST_TABLES])
+        first = list(dict.fromkeys(chosen))[:MOST_TABLES]
+        return self._files_called(list(dict.fromkeys([*first, *shown.singled_out])))
 
     def _tables_to_show(self, weights: dict[str, float], best: float, found: Findings) -> list[str]:
         """Of files that are numbered alike, the best stands for all, so that they crowd out no other."""
@@ -241,6 +259,11 @@ class EvidenceFinder:
             except ToolError:
                 continue  # it has gone since the turn before
         return files
+
+
+def _says_it_in_other_words(hit: Hit, question: str) -> bool:
+    """In one language, texts that share only their field are already close."""
+    return hit.likeness >= (_VERY_CLOSE if is_chinese(question) == is_chinese(hit.passage.text) else CLOSE)
 
 
 def _listed(names: Sequence[str]) -> str:

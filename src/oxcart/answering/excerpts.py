@@ -1,15 +1,15 @@
 """Choosing the passages that are shown: enough to hold the answer, within a budget."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
+from typing import Literal
 
 from oxcart.core.text import clip_to_tokens, estimate_tokens
 from oxcart.files.documents import Document
 from oxcart.files.passages import Passage
-from oxcart.search.index import Findings
-from oxcart.search.ranking import Hit, close_to_best, rank
-from oxcart.search.terms import character_pairs
+from oxcart.search.findings import Findings
+from oxcart.search.ranking import Hit, close_to_best
 from oxcart.skills.presenting import show_passages
 
 _CLOSE_TO_BEST = 0.45
@@ -17,17 +17,19 @@ _BESIDE = 0.55
 """What a passage is worth for standing next to a hit, as a share of that hit."""
 
 
-def from_document(document: Document, question: str, budget: int) -> tuple[list[Passage], bool]:
-    """Those to show, in their order, and whether they are all of it."""
+def from_document(
+    document: Document, search: Callable[[], list[Hit]], budget: int
+) -> tuple[list[Passage], Literal["whole", "start", "excerpts"]]:
+    """Those to show, in their order, and how much of it they are."""
     start = list(islice(document.passages(), budget))
     if fitting(([each] for each in start), budget, in_order=True) == start:
-        return start, True
-    hits = close_to_best(rank(document.passages(), question), _CLOSE_TO_BEST)[:budget]
+        return start, "whole"
+    hits = close_to_best(search(), _CLOSE_TO_BEST)[:budget]
     if not hits:
-        return fitting(([each] for each in start), budget, in_order=True), False
+        return fitting(([each] for each in start), budget, in_order=True), "start"
     places = {passage: at for at, passage in enumerate(document.passages())}
     chosen = fitting(_with_their_tables(hits, list(places), budget), budget)
-    return sorted(chosen, key=lambda each: places.get(each, 0)), False
+    return sorted(chosen, key=lambda each: places.get(each, 0)), "excerpts"
 
 
 def _with_their_tables(
@@ -48,13 +50,9 @@ def _with_their_tables(
         yield [hit.passage]
 
 
-def from_search(found: Findings, hits: Sequence[Hit], question: str, budget: int) -> list[Passage]:
+def from_search(found: Findings, hits: Sequence[Hit], budget: int) -> list[Passage]:
     """The best hits, and what stands beside the very best. Its file comes last, nearest the question."""
-    pairs = set(character_pairs(question))
-    worth: dict[Passage, float] = {}
-    for hit in hits:  # pairs of characters match a name that the dictionary cuts differently each time
-        shared = len(pairs.intersection(character_pairs(hit.passage.with_heading)))
-        worth[hit.passage] = hit.score * (1 + shared / (len(pairs) or 1))
+    worth = {hit.passage: hit.score for hit in hits}
     best = max(worth, key=worth.__getitem__)
     for neighbour in filter(None, found.around.get(best, ())):
         worth[neighbour] = min(0.99 * worth[best], worth.get(neighbour, 0) / 2 + _BESIDE * worth[best])

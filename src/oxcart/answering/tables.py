@@ -18,11 +18,11 @@ _MOST_WITHIN = 2
 def with_like_ones_joined(
     resources: Resources, tables: Sequence[Table], question: str, singled_out: Sequence[str]
 ) -> list[Table]:
-    """A table gives way to all that have its columns, unless the question has a word of one's name alone."""
+    """All files with a table's columns, as one table. One that may be meant alone is shown after that."""
     files = resources.workspace.listing().searched if tables else []
     asked, chosen = content_terms(question), []
     for table in tables:
-        whole = None if table.file.name in singled_out else resources.tables.joined(table, files)
+        whole = resources.tables.joined(table, files)
         parts = whole.parts if whole else ()
         named = [
             content_terms(f"{part.file.name.rpartition('.')[0]} {part.sheet or ''}") & asked for part in parts
@@ -32,10 +32,11 @@ def with_like_ones_joined(
             for part, words in zip(parts, named, strict=True)
             if words and not any(words < each for each in named)
         ]
+        chosen.append(whole or table)
+        if table.file.name in singled_out:
+            chosen.append(table)
         if len(meant) == 1:
             chosen.append(resources.tables.one_of(meant[0].file, meant[0].sheet))
-        else:
-            chosen.append(whole or table)
     return list(dict.fromkeys(chosen))
 
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from oxcart.cli import ask, doctor, evaluate, mcp, memory, model, part, run, runs, serve, tool, trust
+from oxcart.cli import ask, doctor, evaluate, index, mcp, memory, model, part, run, runs, serve, tool, trust
 from oxcart.cli.chat.command import chat
 from oxcart.core.errors import OxcartError
 
@@ -26,6 +26,7 @@ app.command()(ask.ask)
 app.command()(serve.serve)
 app.command()(chat)
 app.command()(ask.resume)
+app.command()(index.index)
 app.command()(doctor.doctor)
 app.command()(trust.trust)
 app.command("eval")(evaluate.evaluate)

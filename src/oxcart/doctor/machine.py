@@ -15,8 +15,7 @@ from oxcart.core.messages import ToolCall
 from oxcart.core.text import count_of, size_of
 from oxcart.doctor.findings import REINSTALL, Finding
 from oxcart.memory.memory import Memory
-from oxcart.memory.searching import NO_MODEL
-from oxcart.models.embedding_files import files_on_disk
+from oxcart.models.embedding_models import NO_MODEL, find
 from oxcart.system.storage import home_folder, models_folder, storing
 from oxcart.system.trust import not_used, untrusted
 from oxcart.wiring.settings import read_settings
@@ -72,7 +71,7 @@ def check_memory() -> Iterator[Finding]:
     yield Finding("ok", f"{count_of(count, 'file')} in {memory.folder}")
     for note in memory.notes:
         yield Finding("warning", f"{note} Mend or remove any such file, and run `oxcart memory reindex`.")
-    if memory.embedding_model != NO_MODEL and count and not files_on_disk(memory.embedding_model):
+    if memory.embedding_model != NO_MODEL and count and not find(memory.embedding_model):
         yield Finding("warning", "Its embedding model is not here. Run `oxcart memory reindex` to fetch it.")
 
 

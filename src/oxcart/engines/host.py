@@ -33,7 +33,13 @@ def main() -> None:
     servers = []
     for settings in parent:
         parameters = parameters_for(settings["model"], settings["context_size"], settings["slots"])
-        parameters.slot_save_path = settings["cache_folder"]
+        if settings["cache_folder"]:
+            parameters.slot_save_path = settings["cache_folder"]
+        else:
+            parameters.embedding = True
+            parameters.n_batch = parameters.n_ubatch = settings[
+                "context_size"
+            ]  # an encoder reads all at once
         parameters.api_keys = [settings["key"]]
         servers.append(xllamacpp.Server(parameters))
         parent.send(servers[-1].listening_address)

@@ -13,7 +13,8 @@ from oxcart.system.child import Child, ChildExited
 
 
 class LlamaProcess:
-    def __init__(self, model: GgufHeader, context_size: int, cache_folder: Path, slots: int) -> None:
+    def __init__(self, model: GgufHeader, context_size: int, cache_folder: Path | None, slots: int) -> None:
+        """Without a folder for its cache, it makes embeddings and no text."""
         self.model = model
         self.slots = slots
         self.context_size = model.window(context_size)
@@ -26,7 +27,7 @@ class LlamaProcess:
                 "model": str(model.path),
                 "context_size": self.context_size,
                 "slots": slots,
-                "cache_folder": f"{cache_folder}{os.sep}",
+                "cache_folder": cache_folder and f"{cache_folder}{os.sep}",
                 "key": self.key,
             }
         )
@@ -35,9 +36,10 @@ class LlamaProcess:
         except ChildExited as exited:
             if "corrupted or incomplete" in str(exited):
                 raise incomplete(model.path) from None
+            remedy = " Check that it is a chat model that fits in memory, or choose another with --model."
             raise EngineError(
                 f"llama.cpp could not load {model.path} ({_first_error(str(exited))})."
-                " Check that it is a chat model that fits in memory, or choose another with --model."
+                + (remedy if cache_folder else "")
             ) from None
         self.client = JsonClient(address, self.key, read_seconds=None)
 

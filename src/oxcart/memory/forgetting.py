@@ -62,7 +62,7 @@ class Forgetter:
         return self._erase_each(eraser_for)
 
     def _erase_each(self, eraser_for: Callable[[Record], Eraser | None]) -> list[str]:
-        records = self._store.using(lambda corpus: corpus.index.records())
+        records = self._store.using(lambda timeline: timeline.index.records())
         return [each.id for each in records if (eraser := eraser_for(each)) and self._erase(each, eraser)]
 
     def _erase(self, listed: Record, eraser: Eraser) -> bool:

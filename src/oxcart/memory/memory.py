@@ -15,15 +15,16 @@ from typing import Self, get_args
 from oxcart.core.errors import InputError
 from oxcart.core.text import shorten, well_formed
 from oxcart.memory.conversations import Summarise, Turn, with_turns
-from oxcart.memory.corpus import Corpus
 from oxcart.memory.folder import Folder
 from oxcart.memory.forgetting import Forgetter
 from oxcart.memory.ranking import Mode
 from oxcart.memory.recalling import Hit, Recalled, Recollection, by_priority, is_relevant, within_budget
 from oxcart.memory.records import MemoryType, Record, checked_id, checked_text, now, seconds_of
-from oxcart.memory.searching import DEFAULT_MODEL, Searcher
+from oxcart.memory.searching import Searcher
 from oxcart.memory.store import Store
+from oxcart.memory.timeline import Timeline
 from oxcart.memory.updating import Ask, Relation, is_the_same, merged
+from oxcart.models.embedding_models import chosen_model
 from oxcart.system.storage import home_folder
 
 StrPath = str | os.PathLike[str]
@@ -48,8 +49,8 @@ class Memory:
 
     Args:
         folder: By default `OXCART_MEMORY`, or `memory` in Oxcart's home.
-        embedding_model: A repository or a folder with an ONNX model, or "none". By default
-            `OXCART_EMBEDDING_MODEL`, or all-MiniLM-L6-v2.
+        embedding_model: A GGUF file, a sentence-transformers repository or folder, or "none". By default
+            `OXCART_EMBEDDING_MODEL`, or one that reads Chinese and English.
         rescan_seconds: How soon, at best, a file that was changed by hand is noticed.
     """
 
@@ -67,8 +68,7 @@ class Memory:
         self.folder = Path(given).expanduser().absolute()
         if self.folder.is_file():
             raise InputError(f"{self.folder} is a file. Give memory a folder.")
-        model = embedding_model or os.environ.get("OXCART_EMBEDDING_MODEL") or DEFAULT_MODEL
-        self.embedding_model = os.fspath(model)
+        self.embedding_model = os.fspath(embedding_model or chosen_model())
         self.notes: list[str] = []
         """What was skipped, rebuilt or done without. Each is also logged as a warning."""
         note = partial(_note, self.notes)
@@ -109,7 +109,7 @@ class Memory:
 
     def all(self, *, type: MemoryType | None = None, workspace: StrPath | None = None) -> list[Record]:
         """The oldest first."""
-        records, owner = self._store.using(lambda corpus: corpus.index.records()), _owner(workspace)
+        records, owner = self._store.using(lambda timeline: timeline.index.records()), _owner(workspace)
         seen = (each for each in records if owner is None or each.workspace in ("", owner))
         return [each for each in seen if type in (None, each.type)]
 
@@ -120,9 +120,9 @@ class Memory:
         if top_k < 0:
             raise InputError(f"top_k is {top_k}. It cannot be negative.")
 
-        def best_of_each(corpus: Corpus) -> list[Hit]:
+        def best_of_each(timeline: Timeline) -> list[Hit]:
             best: dict[str, Hit] = {}
-            for hit in self._searcher.search(corpus, well_formed(query), _checked(mode), _owner(workspace)):
+            for hit in self._searcher.search(timeline, well_formed(query), _checked(mode), _owner(workspace)):
                 if len(best) == top_k:
                     break
                 best.setdefault(hit.id, hit)
@@ -155,9 +155,9 @@ class Memory:
         everywhere.sort(key=lambda each: -each.moment)
         loaded = {each.record.id for each in (*selected, *everywhere)}
 
-        def relevant(corpus: Corpus) -> list[Hit]:
+        def relevant(timeline: Timeline) -> list[Hit]:
             hits = self._searcher.search(
-                corpus, well_formed(query), _checked(mode), _owner(workspace), only_told=not answers
+                timeline, well_formed(query), _checked(mode), _owner(workspace), only_told=not answers
             )
             wanted = (hit for hit in hits if hit.id not in loaded and keep(hit))
             return [hit for hit in islice(wanted, _COMPARED + top_k) if is_relevant(hit, query)]
@@ -271,6 +271,7 @@ class Memory:
 
     def close(self) -> None:
         """Flush and close the index. The end of the process does so too, and a later call opens it again."""
+        self._searcher.close()
         self._store.close()
 
     def __enter__(self) -> Self:

@@ -8,32 +8,43 @@ from oxcart.core.sentences import sentences_in
 from oxcart.core.text import estimate_tokens
 from oxcart.memory.conversations import sections_in
 from oxcart.memory.records import Record, seconds_of
-from oxcart.search.terms import character_pairs, last_characters, query_terms, terms
+from oxcart.search.passage_index import Entry
 
 _LONGEST = 1200
 _SHORT_TOKENS = 120
 _SECTION = re.compile(r"\n+(?=#{1,3} )")
 _LABEL = re.compile(r"([^\W\d_]{2,20}(?: [A-Z][a-z]{1,20})?)(?:: |：)")
-_MOST_PAIRS = 48
 
 
-class Passage(NamedTuple):
-    text: str
-    created: float
-    told: bool
+class Details(NamedTuple):
+    """What ranking needs of a passage."""
+
+    label: str = ""
+    """Who says it or what it is about, as in "Ida: the gate sticks"."""
+    workspace: str = ""
+    asks: bool = False
+    short: bool = False
+    """A long passage explains itself, and a short one may need those around it."""
+    told: bool = False
     """False for the questions and answers of a saved conversation, kept apart from what was told."""
+    created: float = 0.0
 
 
-def passages_of(record: Record) -> Iterator[Passage]:
+def entries_of(record: Record) -> Iterator[Entry]:
+    def entry(text: str, created: float, *, told: bool) -> Entry:
+        label = found[1] if (found := _LABEL.match(text)) else ""
+        asks, short = "?" in text or "？" in text, estimate_tokens(text) <= _SHORT_TOKENS
+        return Entry(text, Details(label, record.workspace, asks, short, told, created))
+
     created = seconds_of(record.created_at)
     if not record.conversation_id:
         text = record.text if record.title in record.text else f"{record.title}\n{record.text}"
-        yield from (Passage(each, created, True) for each in _by_section(text))
+        yield from (entry(each, created, told=True) for each in _by_section(text))
         return
     for section in sections_in(record.text):
         moment = max(created, seconds_of(section.heading))
-        yield from (Passage(each, moment, True) for each in _packed("\n".join(section.told)))
-        yield from (Passage(each, moment, False) for each in _packed_lines(section.exchange))
+        yield from (entry(each, moment, told=True) for each in _packed("\n".join(section.told)))
+        yield from (entry(each, moment, told=False) for each in _packed_lines(section.exchange))
 
 
 def _by_section(text: str) -> list[str]:
@@ -61,22 +72,3 @@ def _packed_lines(pieces: list[str]) -> Iterator[str]:
         passage += f"{piece}\n"
     if passage.strip():
         yield passage.rstrip()
-
-
-def label_of(passage: str) -> str:
-    """Who says it or what it is about, as in "Ida: the gate sticks"."""
-    found = _LABEL.match(passage)
-    return found[1] if found else ""
-
-
-def is_short(passage: str) -> bool:
-    """A long passage explains itself, and a short one may need those around it."""
-    return estimate_tokens(passage) <= _SHORT_TOKENS
-
-
-def words_of(passage: str) -> list[str]:
-    return terms(passage) + character_pairs(passage) + last_characters(passage)
-
-
-def words_sought(query: str) -> list[str]:
-    return list(dict.fromkeys(query_terms(query) + character_pairs(query)[:_MOST_PAIRS]))

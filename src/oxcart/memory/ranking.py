@@ -1,103 +1,103 @@
 """How well each passage fits a query: by its words, by its meaning, and by the passages around it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oxcart.core.text import HAN, mentions
-from oxcart.memory.corpus import Corpus
-from oxcart.memory.passages import words_sought
+from oxcart.core.sentences import sentences_in
+from oxcart.core.text import mentions
+from oxcart.memory.timeline import Timeline
+from oxcart.search.corpus import Scores, WordScores
 from oxcart.search.embeddings import Embedder
-from oxcart.search.ranking import bm25, rarity
-from oxcart.search.terms import can_be_a_part, content_terms
+from oxcart.search.ranking import RELATED
+from oxcart.search.terms import content_terms, index_terms
 
 Mode = Literal["fused", "keyword", "vector"]
-Scores = NDArray[np.float32]
 
-# The weights were fitted on the English set in docs/benchmarks.md, and rounded.
-_OWN_WORDS = 0.2
+# The weights were fitted on the sets in docs/benchmarks.md, and rounded.
+_OWN_WORDS = 0.1
+_MEANING = 5.0
 _WORDS_NEARBY = 0.3
-_MEANING = 7.0
-_NAMED_LABEL = 2.6
-_QUESTION_BEFORE = 0.25
+_BEST_NEARBY = 0.5
+_NAMED_LABEL = 3.0
+_QUESTION_BEFORE = 0.15
+_ONLY_ASKS = -0.6
+_IN_ONE_SENTENCE = 0.2
+_IN_THE_OPENING = 0.15
 
-_A_WORDS_START = 0.5
-_FEW_WORDS = 2
-
-_NEIGHBOURS = (-2, -1, 0, 1, 2)
+_READ_CLOSELY = 10
+_OPENING_BYTES = 60
 _LEAST_USES_OF_A_LABEL = 5
-_RELATED, _NOT_UNRELATED = 0.25, 0.1
-"""Cosines: enough for a hit, and enough for one whose neighbours match."""
 
 
 @dataclass(frozen=True)
 class Ranked:
     scores: Scores
     is_hit: NDArray[np.bool_]
-    cosines: Scores
+    likeness: Scores
     """NaN where there is none."""
 
 
-def ranked(corpus: Corpus, query: str, mode: Mode, embedder: Embedder | None) -> Ranked:
+def ranked(timeline: Timeline, query: str, mode: Mode, embedder: Embedder | None) -> Ranked:
     if mode == "vector" and embedder:
-        cosines = corpus.likeness(embedder.vector_of(query))
-        return Ranked(cosines, ~np.isnan(cosines), cosines)
-    subject, is_named = _without_labels(corpus, query)
-    own, nearby = _by_words(corpus, subject)
-    cosines = corpus.likeness(embedder.vector_of(subject)) if embedder else np.full_like(own, np.nan)
-    # A passage that the model cannot read must not lose by that, so its words stand in for its meaning.
-    stand_in = np.nan_to_num(cosines).max(initial=0) * own / (own.max(initial=0) or 1)
-    match = _OWN_WORDS * own + _MEANING * np.where(np.isnan(cosines), stand_in, cosines)
-    scores = match + _WORDS_NEARBY * nearby + _NAMED_LABEL * is_named
-    is_reply = np.concatenate([[False], corpus.rows["asks"][:-1] & (np.diff(corpus.sittings) == 0)])
-    scores += _QUESTION_BEFORE * is_reply * np.roll(match - match.mean(), 1)
-    is_hit = (own > 0) | (cosines >= _RELATED) | ((is_named | (nearby > 0)) & (cosines >= _NOT_UNRELATED))
-    return Ranked(scores, is_hit, cosines)
+        likeness = timeline.by_meaning(query, embedder)
+        return Ranked(likeness, ~np.isnan(likeness), likeness)
+    subject, is_named = _without_labels(timeline, query)
+    words = list(timeline.by_words(subject))
+    own, nearby = _by_words(timeline, words)
+    likeness = timeline.by_meaning(subject, embedder) if embedder else np.full_like(own, np.nan)
+    match = _OWN_WORDS * own + _MEANING * np.nan_to_num(likeness)
+    (before, after), places, asks = timeline.neighbours, np.arange(len(own)), timeline.rows["asks"]
+    best_nearby = match[[places, before, before[before], after, after[after]]].max(axis=0)
+    scores = match + _WORDS_NEARBY * nearby + _BEST_NEARBY * best_nearby + _NAMED_LABEL * is_named
+    scores += _QUESTION_BEFORE * (asks[before] & (before != places)) * (match - match.mean())[before]
+    scores += _ONLY_ASKS * (asks & (after != places))
+    best = np.lexsort((-timeline.ranks, -scores))[:_READ_CLOSELY]
+    texts = (timeline.index.passage(number) for number in timeline.numbers[best].tolist())
+    closer = scores[best] + [_for_placing(each.entry.text, words) if each else 0 for each in texts]
+    # They only change places, so that their scores stay comparable with the others'.
+    scores[best[np.argsort(-closer, kind="stable")]] = scores[best]
+    is_hit = (own > 0) | (likeness >= RELATED) | ((is_named | (nearby > 0)) & ~np.isnan(likeness))
+    return Ranked(scores, is_hit, likeness)
 
 
-def can_read_query(embedder: Embedder, query: str) -> bool:
-    """Even one Chinese word that the model lacks may be the one that matters."""
-    return embedder.reads_chinese or not re.search(f"[{HAN}]", query)
-
-
-def _without_labels(corpus: Corpus, query: str) -> tuple[str, NDArray[np.bool_]]:
+def _without_labels(timeline: Timeline, query: str) -> tuple[str, NDArray[np.bool_]]:
     """A name that labels many passages says which are meant. Left in, it would drown the other words."""
-    usual = (label for label, uses in corpus.labels.items() if uses >= _LEAST_USES_OF_A_LABEL)
+    usual = (label for label, uses in timeline.labels.items() if uses >= _LEAST_USES_OF_A_LABEL)
     named = [label for label in usual if label.lower() in query.lower() and mentions(query, label)]
     subject = query
     for label in named:
         subject = re.sub(rf"(?i)(?<![a-z]){re.escape(label)}(?:['’]s)?(?![a-z])", "", subject)
-    is_named = np.isin(corpus.rows["label"], [corpus.codes[label] for label in named])
+    is_named = np.isin(timeline.rows["label"], [timeline.codes[label] for label in named])
     return subject if content_terms(subject) else query, is_named
 
 
-def _postings(corpus: Corpus, query: str) -> Iterator[tuple[float, NDArray[np.int64], NDArray[np.int64]]]:
-    """Each word's. One that no memory has, or that stands nearly alone, is also taken as a word's start."""
-    whole = content_terms(query)
-    for word in words_sought(query):
-        places, counts = corpus.postings(word)
-        yield 1.0, places, counts
-        if word in whole and can_be_a_part(word) and (len(whole) <= _FEW_WORDS or not len(places)):
-            longer, ones = corpus.postings(word, as_a_start=True)
-            is_new = ~np.isin(longer, places)
-            yield _A_WORDS_START, longer[is_new], ones[is_new]
+def _for_placing(text: str, words: Sequence[WordScores]) -> float:
+    """An answer's words stand together, and a passage's subject stands first."""
+
+    def weight_in(part: str) -> float:
+        held = set(index_terms(part))
+        return sum(each.weight for each in words if each.word in held)
+
+    opening = text.encode()[:_OPENING_BYTES].decode(errors="ignore")
+    return _IN_ONE_SENTENCE * max(
+        map(weight_in, sentences_in(text)), default=0
+    ) + _IN_THE_OPENING * weight_in(opening)
 
 
-def _by_words(corpus: Corpus, query: str) -> tuple[Scores, Scores]:
-    """BM25; and the same, with each word counted if the passage or a neighbour has it."""
-    lengths, sittings = corpus.rows["length"], corpus.sittings
-    usual_length = lengths.mean()
-    own, nearby = np.zeros((2, len(lengths)), np.float32)
-    for weight, places, counts in _postings(corpus, query):
-        scores = weight * rarity(len(places), len(lengths)) * bm25(counts, lengths[places] / usual_length)
+def _by_words(timeline: Timeline, words: Sequence[WordScores]) -> tuple[Scores, Scores]:
+    """BM25; and the same, with each word counted if the passage or one of two on either side has it."""
+    own, nearby = np.zeros((2, len(timeline.rows)), np.float32)
+    for _, places, scores, _ in words:
         own[places] += scores
         best = np.zeros_like(nearby)
-        for step in _NEIGHBOURS:
-            near = np.clip(places + step, 0, len(lengths) - 1)
-            np.maximum.at(best, near, (scores * (sittings[near] == sittings[places])).astype(np.float32))
+        best[places] = scores
+        for beside in timeline.neighbours:
+            for near in (beside[places], beside[beside[places]]):
+                np.maximum.at(best, near, scores)
         nearby += best
     return own, nearby

@@ -7,12 +7,12 @@ from datetime import datetime
 from pathlib import Path
 
 from oxcart.memory.records import Record
+from oxcart.search.ranking import CLOSE
 from oxcart.search.terms import content_terms, is_found_in
 
 _UNTELLING = re.compile("我们?|哪[一]?[天家年个位种里儿]?|几[点号个岁月]?|啥|多大|名字|时候|(?<=[住放停])在")
 """Stop words that must go before the text is cut, since jieba would join them to the words beside them."""
 _NAME = re.compile(r"(?<=[^\s.!?] )[A-Z][\w-]+")
-_CLOSE_IN_MEANING = 0.4
 _CLOSE_TO_BEST = 0.7
 
 
@@ -23,7 +23,7 @@ class Hit:
     passage: str
     """The part of the text that matched."""
     likeness: float | None = None
-    """Its cosine to the query, where the embedding model could read both."""
+    """To the query, in meaning: 0 if they are unrelated, 1 if they are the same."""
     moment: float = 0.0
     """When it was said or last changed, in seconds."""
     is_told: bool = True
@@ -69,7 +69,7 @@ def is_relevant(hit: Hit, query: str) -> bool:
         return True
     if hit.likeness is None:
         return shared > 0 and (shared >= len(asked) / 2 or shared >= max(2, len(said) / 2))
-    return hit.likeness >= _CLOSE_IN_MEANING or shared >= max(2, min(len(asked), len(said)) / 2)
+    return hit.likeness >= CLOSE or shared >= max(2, min(len(asked), len(said)) / 2)
 
 
 def by_priority(hits: Sequence[Hit]) -> list[Hit]:

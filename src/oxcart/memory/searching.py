@@ -3,21 +3,20 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
 from oxcart.core.errors import OxcartError
-from oxcart.core.text import is_chinese
-from oxcart.memory.corpus import Corpus
-from oxcart.memory.ranking import Mode, Ranked, can_read_query, ranked
+from oxcart.core.events import Progress
+from oxcart.core.generators import report, reported
+from oxcart.memory.ranking import Mode, Ranked, ranked
 from oxcart.memory.recalling import Hit
 from oxcart.memory.records import seconds_of
-from oxcart.models.embedding_files import embedding_files
-from oxcart.search.embeddings import Embedder
+from oxcart.memory.timeline import Timeline
+from oxcart.models.embedding_models import ensure
+from oxcart.search.embeddings import Embedder, embedder_named
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-NO_MODEL = "none"
 _LONGEST_QUERY = 4000
 
 
@@ -25,70 +24,72 @@ class Searcher:
     def __init__(self, model: str, note: Callable[[str], None]) -> None:
         self._model = model
         self._note = note
-
-    @cached_property
-    def _embedder(self) -> Embedder | None:
-        if self._model == NO_MODEL:
-            return None
-        try:
-            return Embedder(embedding_files(self._model))
-        except OxcartError as error:
-            self._note(f"Memory is searched by keyword alone, for lack of an embedding model. {error}")
-            return None
+        self._embedder: Embedder | None = None
+        self._has_failed = False
 
     def fetch_again(self) -> None:
-        vars(self).pop("_embedder", None)
-        if self._model != NO_MODEL:
+        self._has_failed = False
+        if embedder_named(self._model):
             with suppress(OxcartError):  # it is told when the model is next needed
-                embedding_files(self._model, insist=True)
+                reported(ensure(self._model, insist=True))
 
-    def embed(self, corpus: Corpus) -> None:
-        corpus.refresh()
-        if len(corpus.rows) and self._embedder:
-            corpus.embed(self._embedder)
+    def embed(self, timeline: Timeline) -> Embedder | None:
+        """Make the vectors that are lacking. Returns the model, unless there is none."""
+        timeline.refresh()
+        self._embedder = embedder = None if self._has_failed else embedder_named(self._model)
+        if not (embedder and len(timeline.rows)):
+            return None
+        try:
+            embedder.start()
+            lacking = timeline.numbers[timeline.lacking_vectors(embedder)]
+            for done in timeline.embed(lacking, embedder):
+                report(Progress("Indexing memory", done, len(lacking)))
+        except OxcartError as error:
+            self._note(f"Memory is searched by keyword alone, for lack of an embedding model. {error}")
+            self._has_failed = True
+            return None
+        return embedder
 
     def search(
-        self, corpus: Corpus, query: str, mode: Mode, workspace: str | None, *, only_told: bool = False
+        self, timeline: Timeline, query: str, mode: Mode, workspace: str | None, *, only_told: bool = False
     ) -> Iterator[Hit]:
         """Each passage that matches, the best first."""
-        corpus.refresh()
-        if not (len(corpus.rows) and query.strip()):
+        timeline.refresh()
+        if not (_in_view(timeline, workspace, only_told=only_told).any() and query.strip()):
             return iter(())
-        query = query[:_LONGEST_QUERY]
-        embedder = self._embedder_for(query, mode)
-        if embedder:
-            corpus.embed(embedder)
-        ranking = ranked(corpus, query, mode, embedder)
-        is_seen = ranking.is_hit & (corpus.rows["told"] | (not only_told))
-        if workspace is not None:
-            is_seen &= np.isin(
-                corpus.rows["workspace"], [corpus.codes.get(each, -1) for each in ("", workspace)]
-            )
-        places = np.flatnonzero(is_seen)[::-1]  # of two that fit alike, the newer
-        best_first = places[np.argsort(-ranking.scores[places], kind="stable")]
-        return _hits(corpus, ranking, best_first)
+        embedder = None if mode == "keyword" else self.embed(timeline)
+        if mode == "vector" and not embedder:
+            self._note("That search went by keyword, since there is no embedding model.")
+        ranking = ranked(timeline, query[:_LONGEST_QUERY], mode, embedder)
+        places = np.flatnonzero(ranking.is_hit & _in_view(timeline, workspace, only_told=only_told))
+        # Of two that fit alike, the newer comes first.
+        return _hits(
+            timeline, ranking, places[np.lexsort((-timeline.ranks[places], -ranking.scores[places]))]
+        )
 
-    def _embedder_for(self, query: str, mode: Mode) -> Embedder | None:
-        if mode == "keyword":
-            return None
-        is_known_to_fail = self._model == DEFAULT_MODEL and is_chinese(query)  # so it need not be fetched
-        embedder = None if is_known_to_fail else self._embedder
-        if embedder and can_read_query(embedder, query):
-            return embedder
-        if mode == "vector":
-            self._note(f"That search went by keyword: the embedding model ({self._model}) cannot read it.")
-        return None
+    def close(self) -> None:
+        self._embedder = None
 
 
-def _hits(corpus: Corpus, ranking: Ranked, places: np.ndarray) -> Iterator[Hit]:
-    record_at = cache(corpus.index.record_at)
+def _in_view(timeline: Timeline, workspace: str | None, *, only_told: bool) -> np.ndarray:
+    is_seen: np.ndarray = timeline.rows["told"] | (not only_told)
+    if workspace is not None:
+        is_seen &= np.isin(
+            timeline.rows["workspace"], [timeline.codes.get(each, -1) for each in ("", workspace)]
+        )
+    return is_seen
+
+
+def _hits(timeline: Timeline, ranking: Ranked, places: np.ndarray) -> Iterator[Hit]:
+    record_at = cache(timeline.index.record_at)
     for place in places:
-        row = corpus.rows[place]
-        path, text = corpus.index.passage(int(row["number"])) or ("", "")
-        if record := record_at(path):
-            cosine = float(ranking.cosines[place])
+        row = timeline.rows[place]
+        stored = timeline.index.passage(int(row["number"]))
+        if stored and (record := record_at(stored.path)):
             # Turns that were saved with only their day are told apart by their order.
-            turn = float(row["created"]) + int(place) / len(corpus.rows) * 1e-5
+            turn = float(row["created"]) + int(timeline.ranks[place]) / len(timeline.rows) * 1e-5
             moment = turn if record.conversation_id else seconds_of(record.updated_at)
-            likeness = None if math.isnan(cosine) else cosine
-            yield Hit(record, float(ranking.scores[place]), text, likeness, moment, bool(row["told"]))
+            likeness = None if math.isnan(known := float(ranking.likeness[place])) else known
+            yield Hit(
+                record, float(ranking.scores[place]), stored.entry.text, likeness, moment, bool(row["told"])
+            )

@@ -15,11 +15,11 @@ from filelock import FileLock
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import StorageError
 from oxcart.core.text import well_formed
-from oxcart.memory.corpus import Corpus
 from oxcart.memory.folder import SETTING, Folder
 from oxcart.memory.index import FILE_NAME, Index
 from oxcart.memory.listing import backup_of, fields_by_path, write_listing
 from oxcart.memory.records import Record
+from oxcart.memory.timeline import Timeline
 from oxcart.system.storage import PRIVATE, private_folder, storing
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class Store:
         self._index_file = folder.root / ".index" / FILE_NAME
         self._threads = threading.RLock()
         self._processes = FileLock(folder.root / ".lock", mode=PRIVATE, thread_local=False)
-        self._corpus: Corpus | None = None
+        self._timeline: Timeline | None = None
         self._next_scan = 0.0
 
     @contextmanager
@@ -50,7 +50,7 @@ class Store:
                 held.enter_context(self._processes.acquire(poll_interval=0.005))
             yield
 
-    def using(self, work: Callable[[Corpus], T]) -> T:
+    def using(self, work: Callable[[Timeline], T]) -> T:
         """If the index turns out damaged it is rebuilt, and if it cannot be saved it is held in memory."""
         with self._threads:
             try:
@@ -69,16 +69,16 @@ class Store:
 
     def get(self, memory_id: str) -> Record | None:
         """From its file, as that is now."""
-        return self.using(lambda corpus: self._fresh(corpus.index, memory_id))
+        return self.using(lambda timeline: self._fresh(timeline.index, memory_id))
 
     def put(self, record: Record) -> Record:
         """Within `writing`. The file comes first: after a crash, the next scan finds it."""
         record = replace(record, path=record.path or self.folder.free_path(record), has_front_matter=True)
         self.folder.write(record)
 
-        def indexed(corpus: Corpus) -> None:
-            with corpus.index.transaction():
-                corpus.index.put(record, self.folder.version_of(record.path))
+        def indexed(timeline: Timeline) -> None:
+            with timeline.index.transaction():
+                timeline.index.put(record, self.folder.version_of(record.path))
 
         self.using(indexed)
         return record
@@ -91,13 +91,13 @@ class Store:
             damaged = backup_of(self._listing).read_bytes()
             if any(each.encode() in damaged for each in memory_ids):
                 backup_of(self._listing).unlink()
-        self.using(lambda corpus: corpus.index.scrub())
+        self.using(lambda timeline: timeline.index.scrub())
 
     def flush(self) -> None:
         """Bring the index and `memory_index.json` up to date."""
 
-        def write(corpus: Corpus) -> None:
-            index = corpus.index
+        def write(timeline: Timeline) -> None:
+            index = timeline.index
             self._scan(index)
             if index.state("listed") != self._listing_version(index):
                 with self.writing():
@@ -108,7 +108,7 @@ class Store:
 
     def close(self) -> None:
         with self._threads:
-            if self._corpus and self.folder.root.is_dir():
+            if self._timeline and self.folder.root.is_dir():
                 with suppress(StorageError):  # the list is derived, and a read-only folder is no fault
                     self.flush()
             self._close_index()
@@ -120,12 +120,12 @@ class Store:
                 file.unlink()
 
     def _close_index(self) -> None:
-        if self._corpus:
-            self._corpus.index.close()
-        self._corpus, self._next_scan = None, 0.0
+        if self._timeline:
+            self._timeline.index.close()
+        self._timeline, self._next_scan = None, 0.0
 
-    def _current(self) -> Corpus:
-        if self._corpus is None:
+    def _current(self) -> Timeline:
+        if self._timeline is None:
             try:
                 # SQLite does not wait for another process that is making the file.
                 with self.writing(), storing(self._index_file.parent, SETTING):
@@ -133,17 +133,17 @@ class Store:
                     for outdated in self._index_file.parent.glob("search.*"):
                         if not outdated.name.startswith(FILE_NAME):  # it would keep what is forgotten
                             outdated.unlink()
-                    self._corpus = Corpus(Index(self._index_file))
+                    self._timeline = Timeline(Index(self._index_file))
             except StorageError as error:
                 return self._in_memory(error)
         if time.monotonic() >= self._next_scan:
-            self._scan(self._corpus.index)
-        return self._corpus
+            self._scan(self._timeline.index)
+        return self._timeline
 
-    def _in_memory(self, cause: Exception) -> Corpus:
+    def _in_memory(self, cause: Exception) -> Timeline:
         self._note(f"The search index cannot be saved, so it is made afresh each time: {cause}")
         self._close_index()
-        self._corpus = Corpus(Index(":memory:"))
+        self._timeline = Timeline(Index(":memory:"))
         return self._current()
 
     def _listing_version(self, index: Index) -> str:
@@ -174,6 +174,8 @@ class Store:
             with index.transaction():
                 for path in paths[start : start + _INDEXED_AT_ONCE]:
                     self._read(index, path, listed)
+        if not known.keys().isdisjoint(paths):  # edited or deleted by hand
+            index.scrub()
         for path, problem in index.problems().items():
             self._note(f"{self.folder.root / path} is skipped: {problem}.")
         self._next_scan = time.monotonic() + (pause if self._rescan_seconds else 0)

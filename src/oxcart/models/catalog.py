@@ -23,6 +23,7 @@ class ModelSpec:
     """The repository for transformers, where that is another."""
     otherwise: "ModelSpec | None" = None
     """Where to get the model if a hub refuses this repository."""
+    is_encoder: bool = False
 
 
 ALIASES = {
@@ -61,3 +62,12 @@ def look_up(name: str) -> ModelSpec:
     raise ModelError(
         f"Unknown model {name!r}. Use one of {', '.join(ALIASES)}, a .gguf file, or owner/repository."
     )
+
+
+def look_up_encoder(name: str) -> ModelSpec:
+    """A repository's checkpoint is converted, unless one of its GGUF files is named."""
+    if repository := _REPOSITORY.fullmatch(name):
+        return ModelSpec(
+            name, repository[1], repository[2], None if repository[2] else "Q8_0", is_encoder=True
+        )
+    raise ModelError(f"{name} is not a GGUF file, a folder or a repository.")

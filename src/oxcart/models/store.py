@@ -2,7 +2,9 @@
 
 import re
 import shutil
+import tempfile
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -19,6 +21,7 @@ from oxcart.models.hubs import Hub, HubRefused, RemoteFile, choose_hub
 from oxcart.system.storage import models_folder, storing
 
 _CHECKPOINT = ("config.json", "tokenizer.json", "tokenizer_config.json")
+_ENCODER = ("config.json", "tokenizer.json", "1_Pooling/config.json", "model.safetensors")
 _ALSO_TAKEN = re.compile(r"merges\.txt|chat_template\.jinja|model(?:-\d+-of-\d+)?\.safetensors")
 _CONVERTED_SHARE = {"Q4_0": 0.31, "Q8_0": 0.55}
 _PREFERRED = ("q4_k_m", "q4_0", "q4", "q5", "q6", "q8_0")
@@ -32,8 +35,8 @@ class LocalModel:
 
 
 class ModelStore:
-    def __init__(self, hub: str | None = None) -> None:
-        self.folder = models_folder()
+    def __init__(self, hub: str | None = None, *, subfolder: str = "") -> None:
+        self.folder = models_folder() / subfolder
         self._hub_name = hub
 
     def installed(self) -> list[LocalModel]:
@@ -48,30 +51,30 @@ class ModelStore:
             return LocalModel(path.stem, path.absolute())
         if path.is_absolute() or (path.suffix.lower() == ".gguf" and ":" not in name):
             raise ModelError(f"There is no model file at {path}. Check the path.")
-        model = self._place_of(look_up(name))
+        model = self.place_of(look_up(name))
         return model if model.path.is_file() else None
 
     def ensure(self, name: str | None) -> Generator[Live, None, LocalModel]:
         """The model, fetched first if need be. Only the default is ever exchanged for another."""
         if name is not None:
-            return self.find(name) or (yield from self._fetch(look_up(name)))
+            return self.find(name) or (yield from self.fetch(look_up(name)))
         how_to_change = f"To change that, run `oxcart model pull {DEFAULT}`, or choose with --model."
         if model := self.find(None):
             if model.name != DEFAULT:
                 yield Notice(f"Using {FALLBACK}, since {DEFAULT} is not on this machine. {how_to_change}")
             return model
         try:
-            return (yield from self._fetch(look_up(DEFAULT)))
+            return (yield from self.fetch(look_up(DEFAULT)))
         except HubRefused:
             yield Notice(
                 f"{choose_hub(self._hub_name).endpoint} refused the default model, {DEFAULT}, so Oxcart uses"
                 f" {FALLBACK}. For another source, set HF_ENDPOINT or OXCART_HUB=modelscope. {how_to_change}"
             )
-            return (yield from self._fetch(look_up(FALLBACK)))
+            return (yield from self.fetch(look_up(FALLBACK)))
 
     def remove(self, name: str) -> None:
         """Delete a fetched model, or what there is of it. Files outside the store are never touched."""
-        model = self._place_of(look_up(name))
+        model = self.place_of(look_up(name))
         unfinished = _work_folder(model)
         if not model.path.exists() and not unfinished.exists():
             raise ModelError(f"{name} is not in {self.folder}. See `oxcart model list`.")
@@ -79,10 +82,10 @@ class ModelStore:
             model.path.unlink(missing_ok=True)
             shutil.rmtree(unfinished, ignore_errors=True)
 
-    def _place_of(self, spec: ModelSpec) -> LocalModel:
+    def place_of(self, spec: ModelSpec) -> LocalModel:
         return LocalModel(spec.name, self.folder / f"{quote(spec.name, safe='')}.gguf")
 
-    def _fetch(self, spec: ModelSpec) -> Generator[Live, None, LocalModel]:
+    def fetch(self, spec: ModelSpec) -> Generator[Live, None, LocalModel]:
         hub = choose_hub(self._hub_name)
         yield Progress(f"Looking up {spec.name} on {hub.title}")
         try:
@@ -90,11 +93,10 @@ class ModelStore:
         except HubRefused:
             if spec.otherwise is None:
                 raise
-            return (yield from self._fetch(spec.otherwise))
-        model = self._place_of(spec)
+            return (yield from self.fetch(spec.otherwise))
+        model = self.place_of(spec)
         lock = FileLock(model.path.with_suffix(".lock"), timeout=0, thread_local=False)
-        with storing(self.folder, "OXCART_MODELS"):
-            self.folder.mkdir(parents=True, exist_ok=True)
+        with self.writing():
             yield from wait_for(lock, spec.name)
             try:
                 if not model.path.exists():
@@ -102,6 +104,22 @@ class ModelStore:
             finally:
                 lock.release()
         return model
+
+    def convert_folder(self, spec: ModelSpec) -> Generator[Live, None, LocalModel]:
+        """Where the repository is a folder on this machine."""
+        model, folder = self.place_of(spec), Path(spec.repository)
+        if missing := [name for name in _ENCODER if not (folder / name).is_file()]:
+            raise ModelError(f"{folder} has no {missing[0]}.")
+        with self.writing(), tempfile.TemporaryDirectory(dir=self.folder) as work:
+            yield from _converted(spec, folder, result := Path(work, "model.gguf"))
+            result.replace(model.path)
+        return model
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with storing(self.folder, "OXCART_MODELS"):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            yield
 
     def _install(
         self, hub: Hub, spec: ModelSpec, files: list[RemoteFile], model: LocalModel
@@ -113,14 +131,12 @@ class ModelStore:
         needed = total - sum(bytes_on_disk(file, target) for file, target in targets.items())
         self._check_space(spec, needed + int(total * _CONVERTED_SHARE.get(spec.convert_to or "", 0)))
         yield Notice(f"Fetching {spec.name} ({size_of(total)}) from {hub.title} into {self.folder}.")
-        work.mkdir(exist_ok=True)
         for file, target in targets.items():
+            target.parent.mkdir(parents=True, exist_ok=True)
             yield from download(hub, file, target)
         try:
             if spec.convert_to:
-                from oxcart.models.convert import convert
-
-                yield from convert(work, result, spec.convert_to)
+                yield from _converted(spec, work, result)
             read_header(result)
             result.replace(model.path)
         finally:
@@ -136,6 +152,13 @@ class ModelStore:
             )
 
 
+def _converted(spec: ModelSpec, checkpoint: Path, target: Path) -> Iterator[Progress]:
+    from oxcart.models.convert import convert
+    from oxcart.models.convert_encoder import convert_encoder
+
+    return (convert_encoder if spec.is_encoder else convert)(checkpoint, target, str(spec.convert_to))
+
+
 def _work_folder(model: LocalModel) -> Path:
     return model.path.with_suffix(".download")
 
@@ -143,6 +166,10 @@ def _work_folder(model: LocalModel) -> Path:
 def _choose_files(spec: ModelSpec, files: list[RemoteFile]) -> list[RemoteFile]:
     if spec.convert_to:
         by_path = {file.path: file for file in files}
+        if spec.is_encoder:
+            if missing := [name for name in _ENCODER if name not in by_path]:
+                raise ModelError(f"{spec.repository} has no {missing[0]}. For a GGUF file, add :its-name.")
+            return [by_path[name] for name in _ENCODER]
         others = [file for file in files if _ALSO_TAKEN.fullmatch(file.path)]
         has_weights = any(file.path.endswith(".safetensors") for file in others)
         if missing := [name for name in _CHECKPOINT if name not in by_path] + ["weights"] * (not has_weights):

@@ -1,53 +1,69 @@
-"""Texts as vectors, from a small sentence-transformers model in ONNX."""
+"""Texts as vectors. The model is fetched and started only when one is needed."""
 
-import os
+import threading
+import weakref
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oxcart.core.errors import ModelError
-from oxcart.core.text import is_chinese, shorten
-from oxcart.models.embedding_files import EmbeddingFiles
+from oxcart.core.generators import reported
+from oxcart.models.embedding_models import NO_MODEL, ensure, find
+from oxcart.system.storage import models_folder
 
-Vector = NDArray[np.float32]
+if TYPE_CHECKING:
+    from oxcart.engines.encoder import Encoder
 
-_MOST_TOKENS = 256
-_EVERYDAY_CHINESE = "请把备用钥匙放进储物柜"
+Vectors = NDArray[np.float32]
+
+_UNRELATED = (
+    "Why do cats purr?",
+    "The bridge was repainted in spring.",
+    "Interest is paid every quarter.",
+    "Who won the final?",
+    "把土豆切成小块。",
+    "明天有大雾吗？",
+)
+_shared: "weakref.WeakValueDictionary[object, Embedder]" = weakref.WeakValueDictionary()
+_sharing = threading.Lock()
+
+
+def embedder_named(name: str) -> "Embedder | None":
+    """One process serves all who hold it, and ends when the last lets go."""
+    with _sharing:
+        return None if name == NO_MODEL else _shared.setdefault((name, models_folder()), Embedder(name))
 
 
 class Embedder:
-    def __init__(self, files: EmbeddingFiles) -> None:
-        # Or ONNX Runtime keeps a device id and reports to Microsoft. Its API's switch comes too late.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-        from tokenizers import Tokenizer
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._encoder: Encoder | None = None
+        self._starting = threading.Lock()
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # more would spin between calls, and slow the language model
-        options.log_severity_level = 4
-        try:
-            self._tokenizer = Tokenizer.from_file(str(files.tokenizer))
-            self._tokenizer.no_padding()
-            self._tokenizer.enable_truncation(_MOST_TOKENS)
-            self._session = onnxruntime.InferenceSession(files.weights, options, ["CPUExecutionProvider"])
-            self._inputs = [each.name for each in self._session.get_inputs()]
-            self.size = len(self.vector_of("A first try."))
-        except Exception as error:  # both libraries raise bare ones
-            raise ModelError(f"{files.weights} cannot be run: {shorten(str(error), 120)}") from error
-        tokens = self._tokenizer.encode(_EVERYDAY_CHINESE).tokens
-        self.reads_chinese = not {"[UNK]", "<unk>"}.intersection(tokens)
-        self.fingerprint = f"{files.weights}:{files.weights.stat().st_size}"
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the model. Empty until that is on disk."""
+        path = find(self.name)
+        return f"{path}:{path.stat().st_size}:{path.stat().st_mtime_ns}" if path else ""
 
-    def can_read(self, text: str) -> bool:
-        return self.reads_chinese or not is_chinese(text)
+    def start(self) -> "Encoder":
+        from oxcart.engines.encoder import Encoder
 
-    def vector_of(self, text: str) -> Vector:
-        """The mean over its tokens, of length 1.
+        with self._starting:
+            if not (self._encoder and self._encoder.is_running):
+                self._encoder = Encoder(reported(ensure(self.name)))
+            return self._encoder
 
-        Texts go one at a time: in a quantised model, a text's vector would depend on the rest of its batch.
-        """
-        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
-        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        by_token = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
-        mean = np.atleast_2d(by_token).mean(axis=0)
-        return np.asarray(mean / np.linalg.norm(mean), np.float32)
+    def vectors_of(self, texts: Sequence[str]) -> Vectors:
+        return np.array(self.start().encode(texts), np.float32)
+
+    def likeness(self, cosines: Vectors) -> Vectors:
+        """0 for unrelated texts and 1 for the same. Their cosine is 0.05 in one model and 0.55 in another."""
+        return (cosines - self._floor) / (1 - self._floor)
+
+    @cached_property
+    def _floor(self) -> float:
+        vectors = self.vectors_of(_UNRELATED)
+        return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())

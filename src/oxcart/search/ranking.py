@@ -1,4 +1,4 @@
-"""BM25 over the passages of one document, which needs no index."""
+"""How passages are scored; and BM25 over those of one document, which needs no index."""
 
 import math
 import re
@@ -11,6 +11,9 @@ from oxcart.core.cancellation import current_cancellation
 from oxcart.files.passages import Passage
 from oxcart.search.terms import folded, query_terms, terms
 
+RELATED, CLOSE = 0.2, 0.4
+"""Likenesses: a passage is a hit though it has none of the query's words; and it is on the same subject."""
+_BARELY_RELATED, _MEANING = 0.15, 3.0
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 
 
@@ -20,6 +23,8 @@ class Hit:
     score: float
     matched: frozenset[str]
     """The query's terms that the passage holds."""
+    likeness: float = 0.0
+    """To the query, in meaning: 0 if they are unrelated or it is not known, 1 if they are the same."""
 
 
 def rank(passages: Iterable[Passage], query: str) -> list[Hit]:
@@ -52,6 +57,11 @@ def rank(passages: Iterable[Passage], query: str) -> list[Hit]:
 def close_to_best(hits: Sequence[Hit], share: float) -> list[Hit]:
     """Those with at least this share of the first one's score."""
     return [hit for hit in hits if hit.score >= hits[0].score * share]
+
+
+def worth_of(likeness: Any) -> Any:
+    """What a likeness counts for, where having all of a query's words counts 1. It may be an array."""
+    return _MEANING * (likeness - _BARELY_RELATED)
 
 
 def rarity(found_in: int, total: int) -> float:

@@ -3,14 +3,19 @@
 import re
 import threading
 import unicodedata
+from collections.abc import Callable
+from functools import cache
 
 import Stemmer
 
-from oxcart.core.text import HAN
+from oxcart.core.text import HAN, well_formed
 
 MAX_QUERY_TERMS = 32
+_MOST_PAIRS = 48
+_A_PAIR, _A_NAME = 0.5, 2.0
 
 _WORD = re.compile(rf"([{HAN}]+)|[^\W_{HAN}]+")
+_HAN = re.compile(f"[{HAN}]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _NAME_AND_NUMBER = re.compile(r"([a-z]{3,})([0-9]+)")
@@ -39,9 +44,30 @@ def query_terms(query: str) -> list[str]:
     return list(dict.fromkeys(_stemmed(telling)))[:MAX_QUERY_TERMS]
 
 
-def character_pairs(text: str) -> list[str]:
-    """Of its Chinese. They match a name that the dictionary lacks, and so cuts differently each time."""
-    return [run[at : at + 2] for run in _WORD.findall(text) for at in range(len(run) - 1)]
+def index_terms(text: str) -> list[str]:
+    """With every pair of Chinese characters, since a name that the dictionary lacks is cut in many ways.
+
+    A run's last character is added, so that each character starts some term.
+    """
+    words, runs = terms(text), [] if text.isascii() else _WORD.findall(folded(text))
+    pairs = [pair for run in runs for pair in _pairs(run)]
+    are_pairs = set(pairs)
+    return [*(word for word in words if word not in are_pairs), *pairs, *(run[-1] for run in runs if run[1:])]
+
+
+def weighted_terms(query: str) -> dict[str, float]:
+    """What to look for among `index_terms`. A Chinese name is short, and so needs more weight."""
+    weights = dict.fromkeys(query_terms(query), 1.0)
+    for run in filter(None, _WORD.findall(folded(query[:4000]))):
+        import rjieba
+
+        tagged = rjieba.tag(run)
+        telling = "".join(" " if word in _STOP_WORDS else word for word, _ in tagged)
+        for pair in (pair for part in telling.split() for pair in _pairs(part)):
+            if len(weights) < MAX_QUERY_TERMS + _MOST_PAIRS:
+                weights.setdefault(pair, _A_PAIR)
+        weights |= {word: _A_NAME for word, kind in tagged if kind.startswith("nr") and word in weights}
+    return weights
 
 
 def content_terms(text: str) -> set[str]:
@@ -56,18 +82,27 @@ def is_found_in(word: str, words: set[str]) -> bool:
 
 
 def can_be_a_part(word: str) -> bool:
-    return word.isalpha() and (len(word) >= 3 or re.match(f"[{HAN}]", word) is not None)
-
-
-def last_characters(text: str) -> list[str]:
-    """Of each run of Chinese. Every other character starts one of its `character_pairs`."""
-    return [run[-1] for run in _WORD.findall(text) if len(run) > 1]
+    return word.isalpha() and (len(word) >= 3 or _HAN.match(word) is not None)
 
 
 def folded(text: str) -> str:
+    """Without case or accents, and in simplified Chinese."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+        text = _simplifier()(well_formed(text)) if _HAN.search(text) else text
     return text.casefold()
+
+
+@cache
+def _simplifier() -> Callable[[str], str]:
+    import opencc
+
+    convert: Callable[[str], str] = opencc.OpenCC("t2s").convert
+    return convert
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[at : at + 2] for at in range(len(run) - 1)]
 
 
 def _words(text: str) -> list[str]:

@@ -9,7 +9,7 @@ from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.messages import Source
 from oxcart.files.documents import Document
 from oxcart.files.passages import Line, Passage
-from oxcart.search.ranking import close_to_best, rank
+from oxcart.search.ranking import Hit, close_to_best
 from oxcart.skills.resources import Resources
 from oxcart.tools.results import ToolOutput
 
@@ -45,7 +45,9 @@ class FileReader:
             raise ToolError("end_line comes before start_line.", ErrorCode.INVALID_ARGUMENTS)
         span = _Span(start_line, end_line, page, sheet)
         if query and query.strip():
-            content, sources, cut = _matching(document, span, query, max_chars)
+            passages = (each for each in document.passages() if span.holds(each, each.line))
+            hits = self._resources.hits_in(file, passages, query)
+            content, sources, cut = _matching(document, span, hits, max_chars)
         else:
             content, sources, cut = _in_order(document, span, max_chars)
         notes = (*document.notes, *filter(None, [cut]))
@@ -70,9 +72,8 @@ class _Span:
 
 
 def _matching(
-    document: Document, span: _Span, query: str, max_chars: int
+    document: Document, span: _Span, hits: list[Hit], max_chars: int
 ) -> tuple[str, tuple[Source, ...], str]:
-    hits = rank((passage for passage in document.passages() if span.holds(passage, passage.line)), query)
     if not hits:
         content, sources, cut = _in_order(document, span, max_chars)
         return content, sources, cut and f"Nothing in {document.name} matches the query; this is its start."

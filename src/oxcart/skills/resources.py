@@ -1,19 +1,30 @@
 """What the built-in tools of one agent share."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.core.scope import scope_if_any
 from oxcart.files.documents import Reader
+from oxcart.files.file import File
 from oxcart.files.output import OutputFolder
+from oxcart.files.passages import Passage
+from oxcart.files.readers import is_data
 from oxcart.files.tables.catalog import Catalog
 from oxcart.files.tables.naming import Tables
 from oxcart.files.workspace import Workspace
 from oxcart.files.written import note_written
-from oxcart.search.index import Index
+from oxcart.search.ranking import RELATED, Hit, rank
+from oxcart.search.terms import query_terms
 from oxcart.system.worker import Worker
+
+if TYPE_CHECKING:
+    from oxcart.search.folder import FolderIndex
+
+_MOST_HITS = 30
 
 
 class Resources:
@@ -56,8 +67,27 @@ class Resources:
         return Catalog(self.workspace, self.tables, self.limits, self.worker)
 
     @cached_property
-    def index(self) -> Index:
-        return Index(self.workspace, self.reader, self.limits, self._home)
+    def index(self) -> "FolderIndex":
+        from oxcart.search.folder import FolderIndex  # it brings NumPy
+
+        return FolderIndex(self.workspace, self.reader, self.limits, self._home)
+
+    def hits_in(self, file: File, passages: Iterable[Passage], query: str) -> list[Hit]:
+        """Among these passages of the file. The index is asked only if the query's words find little."""
+        among = list(passages)
+        hits = rank(among, query)
+        if 2 * max((len(hit.matched) for hit in hits), default=0) > len(query_terms(query)) or is_data(
+            file.name
+        ):
+            return hits
+        found, known = (
+            self.index.search(query, _MOST_HITS, lambda each: each.name == file.name).hits,
+            set(among),
+        )
+        by_both = [hit for hit in found if hit.passage in known]
+        return by_both if any(hit.likeness >= RELATED for hit in by_both) else hits
 
     def close(self) -> None:
+        if index := vars(self).pop("index", None):
+            index.close()
         self.worker.close()

@@ -20,7 +20,7 @@ from oxcart.memory import records as memories
 from oxcart.memory.conversations import Turn, parts_of, section_of
 from oxcart.memory.erasing import Eraser, without_turns, without_words
 from oxcart.memory.memory import Memory
-from oxcart.search.index import remove_from_index
+from oxcart.search.indexing import remove_from_index
 from oxcart.search.terms import content_terms
 from oxcart.wiring.redacting import only_its_question, sources_in, without_copies
 

@@ -13,6 +13,7 @@ from oxcart.core.generators import returned_by
 from oxcart.core.messages import Question
 from oxcart.core.model import Form, Model, Preamble, Request
 from oxcart.dialects.base import Dialect
+from oxcart.system.idle import busy
 from oxcart.wiring.model import Opened, Opener
 from oxcart.wiring.settings import ModelLike, ModelProfile, Settings
 
@@ -85,7 +86,8 @@ class ModelPool:
         """A discarded model is closed only when no run can still be using it."""
         self._users.append(None)
         try:
-            yield
+            with busy():
+                yield
         finally:
             self._users.pop()
             while self._discarded and not self._users:

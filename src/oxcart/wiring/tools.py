@@ -18,6 +18,7 @@ from oxcart.files.mentions import named_files
 from oxcart.files.output import DEFAULT_OUTPUT, OutputFolder
 from oxcart.files.workspace import Workspace
 from oxcart.mcp.client import McpTools, names_servers
+from oxcart.search.findings import Findings
 from oxcart.skills import remembering
 from oxcart.skills.builtin import NAMES, builtin_names, builtin_tool
 from oxcart.skills.recalling import Recaller
@@ -116,6 +117,9 @@ class Equipment:
         """Nothing is shown, but a guided model is led to read them."""
         named = named_files(prompt, self.workspace).found if self.workspace and not self._style.tools else ()
         return Evidence(named=tuple(file.name for file in named))
+
+    def index_all(self) -> Findings:
+        return self._resources.index.complete()
 
     def version_of(self, path: str) -> str:
         return self.workspace.version_of(path) if self.workspace else ""
