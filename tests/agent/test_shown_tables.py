@@ -34,17 +34,14 @@ def test_a_query_on_one_of_them_is_doubted_unless_the_question_names_it(year):
     reply = "table_query(SELECT sum(litres) FROM fuel_march)"
     assert "leaves out 2 files" in ask(year, "How many litres of fuel?", reply)[1].doubts[0]
     shown, result = ask(year, "How many litres of fuel in March?", reply)
-    assert "Table fuel_march" in shown
+    assert ("Table fuel_march" in shown, "Keys" in shown) == (True, False)
     assert (result.doubts, "1 of 3" in result.notes[0]) == ([], True)
 
 
-def test_the_one_that_a_note_points_at_is_shown_by_itself_too(year):
+def test_the_one_that_a_note_points_at_stays_by_itself(year):
     (year / "trial.md").write_text("The figures of the Kestrel trial are in fuel_february.csv.")
     shown, _ = ask(year, "What did the Kestrel trial use?", "Answer: So.")
-    assert [line.split()[1] for line in shown.splitlines() if line.startswith("Table ")] == [
-        "fuel_all",
-        "fuel_february",
-    ]
+    assert ("Table fuel_february" in shown, "fuel_all" in shown) == (True, False)
 
 
 def test_a_word_that_is_also_a_files_name_hides_none_of_the_others(year):
@@ -60,7 +57,7 @@ def test_a_follow_up_is_shown_the_one_that_was_queried_and_all_of_them(year):
         "table_query(SELECT sum(litres) FROM fuel_all)",
     ]
     with Agent(ScriptedEngine(replies), workspace=year, profile="guided") as agent:
-        agent.run("The litres in fuel_march.csv?", conversation="fuel")
+        agent.run("The litres in March?", conversation="fuel")
         seen = list(agent.stream("And altogether?", conversation="fuel"))
     (evidence,) = (each.evidence for each in seen if isinstance(each, events.EvidenceGathered))
     assert {"fuel_all", "fuel_march"} <= set(evidence.names)

@@ -151,8 +151,9 @@ def _of_a_query(result: ToolResult, state: RunState) -> Doubts:
     unused = [value for value in evidence.values if len(value) > 2 and not content_terms(value) & used]
     if unused and "rowid" not in used:
         yield messages.UNUSED_VALUE, ", ".join(map(repr, unused[:3]))
-    left_out = [name for name in evidence.alike if name not in {each.path for each in result.sources}]
-    if 0 < len(left_out) < len(evidence.alike):
+    queried = {each.path for each in result.sources}
+    left_out = [name for name in evidence.alike if name not in queried]
+    if 0 < len(left_out) < len(evidence.alike) and queried.isdisjoint(evidence.alone):
         yield messages.FILES_LEFT_OUT, len(left_out), left_out[0]
 
 

@@ -54,11 +54,12 @@ class _Shown:
     names: list[str] = field(default_factory=list)
     values: list[str] = field(default_factory=list)
     alike: list[str] = field(default_factory=list)
+    alone: list[str] = field(default_factory=list)
     unread: tuple[str, ...] = ()
     weights: dict[str, float] = field(default_factory=dict)
     passages: list[Passage] = field(default_factory=list)
     singled_out: list[str] = field(default_factory=list)
-    """Tables that a passage or the turn before names. They are shown alone too, beside their like."""
+    """Tables that a passage or the turn before names. They are not joined with their like."""
 
     def add_passages(self, passages: Sequence[Passage]) -> None:
         if passages:
@@ -114,6 +115,7 @@ class EvidenceFinder:
             names=tuple(dict.fromkeys(shown.names))[:_MOST_NAMES],
             values=tuple(shown.values),
             alike=tuple(shown.alike),
+            alone=tuple(shown.alone),
             unread=tuple(note for note in shown.unread if not (earlier and note in earlier.evidence.unread)),
             weights=shown.weights,
         )
@@ -138,7 +140,9 @@ class EvidenceFinder:
                 for table in self._resources.tables.within(file)
             ]
             tables = (
-                with_like_ones_joined(self._resources, tables, question, shown.singled_out)
+                with_like_ones_joined(
+                    self._resources, tables, " ".join([question, *shown.alone]), shown.singled_out
+                )
                 if joins
                 else tables
             )
@@ -153,9 +157,10 @@ class EvidenceFinder:
         shown.names += schemas.names
         shown.values += schemas.values
         shown.tables += dict.fromkeys(part.file.name for table in tables for part in table.parts or [table])
-        alone = {table.file.name for table in tables if not table.parts}
-        groups = ([part.file.name for part in table.parts] for table in tables)
-        shown.alike += dict.fromkeys(name for names in groups if alone.isdisjoint(names) for name in names)
+        shown.alike += dict.fromkeys(part.file.name for table in tables for part in table.parts)
+        shown.alone = [
+            table.file.name for table in tables if not table.parts and table.file.name in shown.alike
+        ]
 
     def _show_draft(self, file: File, question: str, budget: int, shown: _Shown) -> None:
         own = _Shown()
@@ -232,12 +237,11 @@ class EvidenceFinder:
         elif found.names and not chosen:
             shown.blocks.append(f"No passage matches. {_listed(found.names)} {found.other_gaps}".strip())
         if earlier:
-            queried = {source.path for result in earlier.results for source in result.sources}
-            alone = {*earlier.evidence.named, *(queried if len(queried) == 1 else ())}
-            shown.singled_out += [name for name in earlier.evidence.tables if name in alone]
-            chosen += earlier.evidence.tables
-        first = list(dict.fromkeys(chosen))[:MOST_TABLES]
-        return self._files_called(list(dict.fromkeys([*first, *shown.singled_out])))
+            before = earlier.evidence
+            shown.singled_out += [name for name in before.tables if name not in before.alike]
+            chosen += before.tables
+            shown.alone += before.alone
+        return self._files_called(list(dict.fromkeys(chosen))[:MOST_TABLES])
 
     def _tables_to_show(self, weights: dict[str, float], best: float, found: Findings) -> list[str]:
         """Of files that are numbered alike, the best stands for all, so that they crowd out no other."""

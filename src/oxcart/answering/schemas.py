@@ -41,8 +41,11 @@ def schemas_of(catalog: Catalog, tables: list[Table], question: str, budget: int
         lines = [show_shape(shape, samples=samples) for shape in shapes]
         if estimate_tokens("\n".join(lines)) <= budget:
             break
-    joins = catalog.joins(chosen) if len(chosen) > 1 else []
-    likely = set(likely_tables(shapes, joins, question) or chosen)
+    # A part beside its whole is a choice for the model, and no table to join.
+    parts = {(part.file.name, part.sheet) for table in chosen for part in table.parts}
+    apart = tuple(table for table in chosen if table.parts or (table.file.name, table.sheet) not in parts)
+    joins = catalog.joins(apart) if len(apart) > 1 else []
+    likely = set((likely_tables(shapes, joins, question) if apart == chosen else ()) or chosen)
     rows = _rows_of(shapes[0]) if len(shapes) == 1 else []
     return Schemas(
         "\n".join(lines),

@@ -18,11 +18,11 @@ _MOST_WITHIN = 2
 def with_like_ones_joined(
     resources: Resources, tables: Sequence[Table], question: str, singled_out: Sequence[str]
 ) -> list[Table]:
-    """All files with a table's columns, as one table. One that may be meant alone is shown after that."""
+    """All files with a table's columns, as one table. One that the question may name follows it."""
     files = resources.workspace.listing().searched if tables else []
     asked, chosen = content_terms(question), []
     for table in tables:
-        whole = resources.tables.joined(table, files)
+        whole = None if table.file.name in singled_out else resources.tables.joined(table, files)
         parts = whole.parts if whole else ()
         named = [
             content_terms(f"{part.file.name.rpartition('.')[0]} {part.sheet or ''}") & asked for part in parts
@@ -33,8 +33,6 @@ def with_like_ones_joined(
             if words and not any(words < each for each in named)
         ]
         chosen.append(whole or table)
-        if table.file.name in singled_out:
-            chosen.append(table)
         if len(meant) == 1:
             chosen.append(resources.tables.one_of(meant[0].file, meant[0].sheet))
     return list(dict.fromkeys(chosen))

@@ -85,6 +85,8 @@ class Evidence:
     """The cells of those tables that the question spells out."""
     alike: tuple[str, ...] = ()
     """The files that are in view as one table, since they have the same columns."""
+    alone: tuple[str, ...] = ()
+    """Those of them that are also shown by themselves."""
     unread: tuple[str, ...] = ()
     """Notes on files that could not be read, to be told if no answer is found."""
     weights: dict[str, float] = field(default_factory=dict)
