@@ -1,10 +1,25 @@
-"""Time `local_file_search` over generated folders of 1,000 and 10,000 files, a fifth of them Chinese."""
+"""Time `local_file_search` over generated folders of 1,000 and 10,000 files, a fifth of them Chinese.
 
+The vectors are made for only so many seconds, and the rest are random, since a
+search takes as long with any.
+"""
+
+import os
 import random
+import time
+from contextlib import closing
 from itertools import accumulate
+from pathlib import Path
 from statistics import median
 
-from measuring import scratch_folder, tools_on, verdict
+import numpy as np
+from measuring import PeakMemory, scratch_folder, tools_on, verdict
+
+from oxcart.models.embedding_models import chosen_model
+from oxcart.search.corpus import Corpus
+from oxcart.search.embeddings import embedder_named
+from oxcart.search.indexing import index_path, open_index
+from oxcart.system.idle import busy
 
 WARM_SECONDS = 0.5
 CHINESE = "会议 预算 合同 客户 项目 报销 流程 仓库 发货 培训 设备 维修 采购 季度 总结 计划 人员 安排".split()
@@ -26,25 +41,46 @@ def write_files(folder, count):
     return words
 
 
+def vectors_a_second(folder, seconds=10):
+    embedder = embedder_named(chosen_model())
+    size = len(embedder.vectors_of(["start"])[0])
+    with closing(open_index(index_path(folder.resolve(), Path(os.environ["OXCART_HOME"])))) as index:
+        (corpus := Corpus(index)).refresh()
+        started = time.perf_counter()
+        done = next(
+            each for each in corpus.embed(corpus.numbers, embedder) if time.perf_counter() > started + seconds
+        )
+        rate, rest = done / (time.perf_counter() - started), corpus.numbers[done:].tolist()
+        chance = np.random.default_rng(0)
+        made_up = (chance.normal(0, size**-0.5, size).astype(np.float16).tobytes() for _ in rest)
+        index.put_vectors(zip(rest, made_up, strict=True), embedder.fingerprint)
+    return len(corpus.numbers), rate
+
+
 def measure(count):
-    with scratch_folder() as folder, tools_on(folder) as timed:
+    with scratch_folder() as folder, tools_on(folder) as timed, PeakMemory() as peak:
         words = write_files(folder, count)
         first = searched = 0
         while searched < count:
             output, seconds = timed("local_file_search", query="tk7x")
             first, searched = first + seconds, output["files_searched"]
         assert output["results"][0]["path"] == "part7/note7.md"
+        by_keyword = peak.bytes
+        with busy():
+            passages, rate = vectors_a_second(folder)
         # The commonest words are the worst case: nearly every passage matches.
         queries = ["tk42x", " ".join(words[100:104]), " ".join(words[:6]), "报销流程和预算安排"]
         warm = [median(timed("local_file_search", query=query)[1] for _ in range(5)) for query in queries]
         (folder / "part1/note1.md").write_text("A quince.")
         output, changed = timed("local_file_search", query="quince")
         assert output["results"][0]["path"] == "part1/note1.md"
-    print(f"| {count:,} | {first:.1f} s | {median(warm):.3f} s | {max(warm):.3f} s | {changed:.3f} s |")
+    times = " | ".join(f"{each:.2f} s" for each in (first, median(warm), max(warm), changed))
+    memory = f"{by_keyword / 1e6:.0f} → {peak.bytes / 1e6:.0f} MB"
+    print(f"| {count:,} | {passages:,} | {times} | {rate:.1f} | {memory} |")
     return max(warm)
 
 
 if __name__ == "__main__":
-    print("| Files | First search | Warm, median | Warm, commonest words | After an edit |")
+    print("| Files | Passages | First | Warm | Commonest words | After an edit | Vectors a second | Memory |")
     measure(1_000)
     print(f"Warm under {WARM_SECONDS} s at 10,000 files: {verdict(measure(10_000) < WARM_SECONDS)}")

@@ -1,6 +1,7 @@
 """Right answers a minute: Oxcart beside other frameworks, on one model and set of tools. POSIX only.
 
     python3 -m venv peers && peers/bin/pip install . -r benchmarks/peers/requirements.txt
+    peers/bin/pip install --no-deps effgen==1.3.0      its pins of mcp and fastapi exclude Oxcart's
     PYTHONPATH=benchmarks peers/bin/python benchmarks/peers/compare.py SET RESULTS.jsonl --template FILE
 
 SET is as for `public.py`, and the template is SmolLM3's `chat_template.jinja`.

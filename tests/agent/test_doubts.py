@@ -15,6 +15,15 @@ def run(folder, prompt, *replies, engine=ScriptedEngine):
         return agent.run(prompt)
 
 
+def engine_with(likelihood):
+    class Engine(ScriptedEngine):
+        def complete(self, completion):
+            completed = yield from super().complete(completion)
+            return replace(completed, likelihood=likelihood)
+
+    return Engine
+
+
 @pytest.mark.parametrize(
     ("prompt", "reply", "basis", "sources"),
     [
@@ -87,13 +96,37 @@ def test_a_doubt_is_told_in_plain_words(folder, prompt, reply, doubt):
     ("likelihood", "doubts"), [(0.5, []), (0.001, ["The model was unsure of what it wrote."])]
 )
 def test_a_query_that_the_model_found_unlikely_is_doubted(folder, likelihood, doubts):
-    class Engine(ScriptedEngine):
-        def complete(self, completion):
-            completed = yield from super().complete(completion)
-            return replace(completed, likelihood=likelihood)
-
     reply = "table_query(SELECT sum(kilos) FROM catch)"
-    assert run(folder, "The kilos in catch.csv?", reply, engine=Engine).doubts == doubts
+    assert run(folder, "The kilos in catch.csv?", reply, engine=engine_with(likelihood)).doubts == doubts
+
+
+@pytest.mark.parametrize(
+    ("arguments", "likelihood", "guessed"),
+    [
+        ('place="Sydney", days=3', 0.1, "place='Sydney'"),
+        ('place="the coast road", days=7', 0.1, "days=7"),
+        ('place="the coast road", days=3', 0.1, None),
+        ('place="Sydney", days=7', 0.9, None),
+    ],
+)
+def test_values_that_an_unsure_model_made_up_for_a_tool_are_named(arguments, likelihood, guessed):
+    def forecast(place: str, days: int) -> str:
+        """The weather ahead."""
+        return f"Rain in {place} for {days} days."
+
+    engine = engine_with(likelihood)([f"forecast({arguments})", "Answer: Rain."])
+    result = Agent(engine, tools=[forecast], profile="guided").run("Is the coast dry for 3 days?")
+    assert result.doubts == [f"The model guessed values for forecast: {guessed}."] * bool(guessed)
+
+
+def test_a_date_in_a_query_is_no_value_that_the_question_lacks(folder):
+    where = "day BETWEEN '2025-05-01' AND '2025-05-31' AND strftime(day, '%m') > ''"
+    result = run(
+        folder,
+        "The kilos of last spring in catch.csv?",
+        f"table_query(SELECT sum(kilos) FROM catch WHERE {where})",
+    )
+    assert (result.answer, result.doubts) == ("sum(kilos): 22.5", [])
 
 
 def test_a_reply_that_loops_is_stopped_early():

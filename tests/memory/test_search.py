@@ -85,6 +85,20 @@ def test_a_short_name_outweighs_the_common_words_of_a_question(tmp_path, embedde
     assert memory.recall("王芳的职业是什么？", mode=mode).memories[0].record.id == "王芳"
 
 
+def test_a_recall_does_not_wait_for_every_vector_and_finds_the_rest_by_keyword(
+    tmp_path, embedder, monkeypatch
+):
+    monkeypatch.setattr("oxcart.memory.memory._SECONDS_FOR_VECTORS", 0)
+    memory = filled(tmp_path / "memory")
+    for number in range(30):
+        memory.add(f"Shelf {number} holds jam.")
+    hits = []
+    recalled = memory.recall("office wifi password", keep=lambda hit: hits.append(hit) or True)
+    assert [each.record.id for each in recalled.memories] == ["wifi"]
+    assert [hit.likeness for hit in hits if hit.id == "wifi"] == [None]
+    assert memory.search("office wifi password")[0].likeness > 0.4
+
+
 def test_a_memory_belongs_to_its_workspace(tmp_path):
     memory = Memory(tmp_path / "memory", embedding_model="none")
     for name in ("a", "b", None):

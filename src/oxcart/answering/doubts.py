@@ -29,11 +29,14 @@ Doubts = Iterator[tuple[Text, *tuple[object, ...]]]
 
 _DATA = (".json", ".jsonl", ".yaml", ".yml")
 _TEXT_IN_SQL = re.compile(r"'((?:[^']|'')*)'")
+_DATE_OR_ITS_FORMAT = re.compile(r"\d{4}-\d\d(?:-\d\d)?[\d :%]*|(?:%-?[A-Za-z][-/ :]?)+")
+"""A question gives a date in other words."""
 _NAME = re.compile(
     r"(?<![.!?:*-] )(?<!^)\b[A-Z][a-z]+(?: [A-Z][a-z]+)*|^[A-Z][a-z]+(?: [A-Z][a-z]+)+", re.MULTILINE
 )
 _ON_THE_SUBJECT = 0.35
 """The share of the question's words, by their rarity, that a cited passage should have."""
+_SURE_OF_A_CALL = 0.5
 _SURPRISE_IN_A_QUERY, _SURPRISE_IN_WORDS = 0.58, 0.77
 """The most -log(probability) for the root of a reply's tokens. Words vary more freely than SQL."""
 
@@ -50,6 +53,8 @@ def checked(result: RunResult, state: RunState) -> RunResult:
         )
     elif basis == "quotation":
         doubts += _of_a_quotation(result, state)
+    elif basis == "tool" and not result.files:
+        doubts += _of_guessed_values(state)
     elif basis == "general knowledge" and state.situation.sources:
         doubts.append((messages.NOT_READ,))
     said = dict.fromkeys(say(message, state.started.prompt, *values) for message, *values in doubts)
@@ -96,6 +101,31 @@ def _was_unsure(state: RunState) -> bool:
     return written.likelihood < math.exp(-most * math.sqrt(len(written.tokens)))
 
 
+def _of_guessed_values(state: RunState) -> Doubts:
+    """Given no tool that fits, a small model calls one on the same subject, and makes its arguments up."""
+    for at, reply in enumerate(state.turn):
+        likelihood = reply.generated.likelihood if isinstance(reply, Reply) and reply.generated else None
+        if isinstance(reply, Reply) and likelihood is not None and likelihood < _SURE_OF_A_CALL:
+            known = "\n".join(map(trusted_text, (*state.history, *state.turn[:at])))
+            for call in reply.calls:
+                if new := [
+                    f"{name}={shorten(repr(value))}"
+                    for name, value in call.args.items()
+                    if _is_new(value, known)
+                ]:
+                    yield messages.GUESSED, call.name, ", ".join(new[:4])
+
+
+def _is_new(value: object, known: str) -> bool:
+    """A search or a letter is in the model's own words, so text is new only if all of its words are."""
+    if isinstance(value, dict | list):
+        return any(_is_new(each, known) for each in (value.values() if isinstance(value, dict) else value))
+    if isinstance(value, str):
+        return value.lower() not in known.lower() and content_terms(value).isdisjoint(content_terms(known))
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return is_number and not all(map(Backing(known).holds, numbers_in(str(value))))
+
+
 def _of_a_quotation(result: RunResult, state: RunState) -> Doubts:
     known = content_terms("\n".join(map(trusted_text, state.messages)))
     if names := [name for name in _NAME.findall(result.answer) if not content_terms(name) <= known]:
@@ -129,7 +159,8 @@ def _of_a_query(result: ToolResult, state: RunState) -> Doubts:
     sql, evidence = str(result.call.args.get("sql")), state.situation.evidence
     asked = content_terms("\n".join(each.text for each in state.messages if isinstance(each, Question)))
     texts = _TEXT_IN_SQL.findall(sql)
-    if unasked := [f"'{shorten(text)}'" for text in texts if not _is_among(content_terms(text), asked)]:
+    worded = [text for text in texts if not _DATE_OR_ITS_FORMAT.fullmatch(text)]
+    if unasked := [f"'{shorten(text)}'" for text in worded if not _is_among(content_terms(text), asked)]:
         yield messages.UNASKED_VALUE, ", ".join(unasked[:3])
     first, _, rest = state.started.prompt.lower().partition(" ")
     if first in texts and first not in rest:  # in small letters, so it is an ordinary word and may be a verb

@@ -65,6 +65,7 @@ TWO_READINGS = (
     "{} can be read in two ways, and the file does not tell which.",
     "{} 有两种读法，从文件里看不出是哪一种。",
 )
+GUESSED = ("The model guessed values for {}: {}.", "调用 {} 时，这些值是模型猜的：{}。")
 MANY_TIED = ("Many rows tie, and this is only one of them.", "有很多行并列，这只是其中一行。")
 FILES_LEFT_OUT = (
     "The query leaves out {} files with the same columns, such as {}.",

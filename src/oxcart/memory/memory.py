@@ -30,6 +30,8 @@ from oxcart.system.storage import home_folder
 StrPath = str | os.PathLike[str]
 
 _COMPARED = 50
+_SECONDS_FOR_VECTORS = 3.0
+"""An answer waits for a recall. What has no vector by then is found by keyword."""
 _log = logging.getLogger("oxcart")
 
 
@@ -157,7 +159,12 @@ class Memory:
 
         def relevant(timeline: Timeline) -> list[Hit]:
             hits = self._searcher.search(
-                timeline, well_formed(query), _checked(mode), _owner(workspace), only_told=not answers
+                timeline,
+                well_formed(query),
+                _checked(mode),
+                _owner(workspace),
+                only_told=not answers,
+                seconds=_SECONDS_FOR_VECTORS,
             )
             wanted = (hit for hit in hits if hit.id not in loaded and keep(hit))
             return [hit for hit in islice(wanted, _COMPARED + top_k) if is_relevant(hit, query)]

@@ -1,6 +1,7 @@
 """A search of one store, with an embedding model if one is to be had."""
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -33,16 +34,19 @@ class Searcher:
             with suppress(OxcartError):  # it is told when the model is next needed
                 reported(ensure(self._model, insist=True))
 
-    def embed(self, timeline: Timeline) -> Embedder | None:
-        """Make the vectors that are lacking. Returns the model, unless there is none."""
+    def embed(self, timeline: Timeline, seconds: float = math.inf) -> Embedder | None:
+        """Make the vectors that are lacking, the newest first. Returns the model, unless there is none."""
         timeline.refresh()
         self._embedder = embedder = None if self._has_failed else embedder_named(self._model)
         if not (embedder and len(timeline.rows)):
             return None
         try:
             embedder.start()
-            lacking = timeline.numbers[timeline.lacking_vectors(embedder)]
+            lacking = timeline.numbers[timeline.lacking_vectors(embedder)][::-1]
+            deadline = time.monotonic() + seconds
             for done in timeline.embed(lacking, embedder):
+                if done == len(lacking) or time.monotonic() > deadline:
+                    break
                 report(Progress("Indexing memory", done, len(lacking)))
         except OxcartError as error:
             self._note(f"Memory is searched by keyword alone, for lack of an embedding model. {error}")
@@ -51,13 +55,20 @@ class Searcher:
         return embedder
 
     def search(
-        self, timeline: Timeline, query: str, mode: Mode, workspace: str | None, *, only_told: bool = False
+        self,
+        timeline: Timeline,
+        query: str,
+        mode: Mode,
+        workspace: str | None,
+        *,
+        only_told: bool = False,
+        seconds: float = math.inf,
     ) -> Iterator[Hit]:
-        """Each passage that matches, the best first."""
+        """Each passage that matches, the best first. `seconds` are for making vectors."""
         timeline.refresh()
         if not (_in_view(timeline, workspace, only_told=only_told).any() and query.strip()):
             return iter(())
-        embedder = None if mode == "keyword" else self.embed(timeline)
+        embedder = None if mode == "keyword" else self.embed(timeline, seconds)
         if mode == "vector" and not embedder:
             self._note("That search went by keyword, since there is no embedding model.")
         ranking = ranked(timeline, query[:_LONGEST_QUERY], mode, embedder)
