@@ -30,12 +30,13 @@ def test_like_files_are_shown_as_one_table(year):
     assert (result.answer, len(result.sources), result.doubts) == ("sum(litres): 60", 3, [])
 
 
-def test_a_query_on_one_of_them_is_doubted_unless_the_question_names_it(year):
+def test_a_query_on_one_of_them_is_doubted_even_if_its_name_is_in_the_question(year):
     reply = "table_query(SELECT sum(litres) FROM fuel_march)"
     assert "leaves out 2 files" in ask(year, "How many litres of fuel?", reply)[1].doubts[0]
     shown, result = ask(year, "How many litres of fuel in March?", reply)
     assert ("Table fuel_march" in shown, "Keys" in shown) == (True, False)
-    assert (result.doubts, "1 of 3" in result.notes[0]) == ([], True)
+    assert "leaves out 2 files" in result.doubts[0]
+    assert "1 of 3" in result.notes[0]
 
 
 def test_the_one_that_a_note_points_at_stays_by_itself(year):

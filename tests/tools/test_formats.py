@@ -1,6 +1,8 @@
 """Word, web pages, slides, mail and the rest: each is read as its own program shows it."""
 
 import io
+import json
+import os
 from email.message import EmailMessage
 
 import pptx
@@ -9,6 +11,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from oxcart import register_reader
+from support.command import oxcart
 from support.documents import saved, xlsx, zipped
 
 OFFICE = "http://schemas.openxmlformats.org/officeDocument/2006"
@@ -218,3 +221,14 @@ def test_a_programmers_reader_serves_reading_search_and_queries(bench):
         "The reader for .tally failed on stock.tally"
         in bench.error("file_reader", path="stock.tally").message
     )
+
+
+def test_an_installed_packages_reader_serves_the_command(tmp_path, folder, monkeypatch):
+    (info := tmp_path / "site/jars-1.0.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: jars\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[oxcart.readers]\njars = jars:read\n")
+    (tmp_path / "site/jars.py").write_text("def read(data):\n    return f'{sum(data)} jars'\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+    (folder / "stock.jars").write_bytes(bytes([0, 3, 4]))
+    done = oxcart("tool", "call", "file_reader", "--args", '{"path": "stock.jars"}', "--dir", folder)
+    assert json.loads(done.stdout)["output"]["content"] == "7 jars"

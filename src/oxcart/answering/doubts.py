@@ -184,7 +184,7 @@ def _of_a_query(result: ToolResult, state: RunState) -> Doubts:
         yield messages.UNUSED_VALUE, ", ".join(map(repr, unused[:3]))
     queried = {each.path for each in result.sources}
     left_out = [name for name in evidence.alike if name not in queried]
-    if 0 < len(left_out) < len(evidence.alike) and queried.isdisjoint(evidence.alone):
+    if 0 < len(left_out) < len(evidence.alike):
         yield messages.FILES_LEFT_OUT, len(left_out), left_out[0]
 
 

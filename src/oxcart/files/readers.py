@@ -39,7 +39,7 @@ def _html(text: str) -> Iterable[Line]:
     return html.read(text)
 
 
-DELIMITED = Format(delimited.lines, tables="tables.grid", is_data=True)
+DELIMITED = Format(delimited.lines, tables="formats.separated", is_data=True)
 WORKBOOK = Format(parser="sheets.workbook", tables="formats.sheets.workbook", is_data=True)
 PICTURE = Format(parser="ocr")
 _DATABASE = Format(parser="records", tables="formats.records", is_data=True)

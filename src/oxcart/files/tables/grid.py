@@ -7,16 +7,12 @@ from itertools import islice
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
-from oxcart.files.encoding import decode
-from oxcart.files.file import File
 from oxcart.files.readers import format_of
 from oxcart.files.tables.columns import proven_decimal_mark
 from oxcart.files.tables.delimited import Delimited
-from oxcart.files.tables.kinds import Sheet, Table
+from oxcart.files.tables.kinds import Table
 from oxcart.files.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from oxcart.files.tables.numbers import DecimalMark
-
-_HEAD_BYTES = 64_000
 
 
 @dataclass(frozen=True)
@@ -43,29 +39,6 @@ def open_grid(table: Table, limits: Limits) -> Grid:
         table.file, table.sheet, limits
     )
     return opened
-
-
-def sheets(file: File, limits: Limits) -> list[Sheet]:
-    """This and `grid` are for delimited text."""
-    return [
-        Sheet(
-            None,
-            find_layout(
-                Delimited(decode(start_of(file, _HEAD_BYTES), file.name).text, file.name).head()
-            ).columns,
-        )
-    ]
-
-
-def grid(file: File, sheet: None, limits: Limits, data: bytes | None = None) -> Grid:
-    file.check_size(limits.table_bytes)
-    decoded = decode(data or file.read_bytes(), file.name)
-    return grid_of_text(decoded.text, file.name, decoded.notes)
-
-
-def start_of(file: File, size: int) -> bytes:
-    start = file.read_bytes(size)
-    return start if len(start) < size else start[: start.rfind(b"\n") + 1 or size]
 
 
 def grid_of_text(text: str, name: str, notes: Sequence[str] = ()) -> Grid:

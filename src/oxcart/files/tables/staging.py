@@ -16,8 +16,8 @@ import duckdb
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.core.text import count_of
+from oxcart.files.formats import separated
 from oxcart.files.readers import DELIMITED, format_of
-from oxcart.files.tables import grid as grids
 from oxcart.files.tables.grid import Grid, open_grid
 from oxcart.files.tables.kinds import Table
 from oxcart.files.tables.layout import could_head, shown, tidy
@@ -36,7 +36,7 @@ def stage(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> 
     if table.file.size > LARGE_BYTES and format_of(table.file) is DELIMITED:
         # A large, regular UTF-8 file is read in place. Anything odd in it makes that fail, and start over.
         with suppress(duckdb.InvalidInputException, duckdb.IOException):
-            grid = grids.grid(table.file, None, limits, grids.start_of(table.file, LARGE_BYTES // 4))
+            grid = separated.grid(table.file, None, limits, separated.start_of(table.file, LARGE_BYTES // 4))
             if _is_regular(grid, table):
                 width = len(grid.layout.columns)
                 _read(database, table.file.location, width, grid.separator or ",", header=True)
