@@ -65,7 +65,6 @@ def measure(count):
             output, seconds = timed("local_file_search", query="tk7x")
             first, searched = first + seconds, output["files_searched"]
         assert output["results"][0]["path"] == "part7/note7.md"
-        by_keyword = peak.bytes
         with busy():
             passages, rate = vectors_a_second(folder)
         # The commonest words are the worst case: nearly every passage matches.
@@ -75,7 +74,7 @@ def measure(count):
         output, changed = timed("local_file_search", query="quince")
         assert output["results"][0]["path"] == "part1/note1.md"
     times = " | ".join(f"{each:.2f} s" for each in (first, median(warm), max(warm), changed))
-    memory = f"{by_keyword / 1e6:.0f} → {peak.bytes / 1e6:.0f} MB"
+    memory = f"{peak.bytes / 1e6:.0f} MB"
     print(f"| {count:,} | {passages:,} | {times} | {rate:.1f} | {memory} |")
     return max(warm)
 
