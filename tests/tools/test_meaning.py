@@ -75,6 +75,13 @@ def test_a_long_named_file_is_searched_by_meaning_and_no_other_is_indexed_for_it
     assert b"mooring" not in next((home / "indexes").glob("*.sqlite")).read_bytes()
 
 
+def test_a_few_tables_are_all_shown_without_waiting_for_vectors(tmp_path, embedder, home):
+    (tmp_path / "few").mkdir()
+    (tmp_path / "few/catch.csv").write_text("fish,kilos\ncod,12\n")
+    evidence, _ = shown_for("一共多重？", tmp_path / "few")
+    assert (evidence.tables, vector_ids(home)) == (("catch.csv",), [])
+
+
 def test_what_is_unrelated_finds_nothing(search, embedder):
     assert search("Who wrote Middlemarch?").output["results"] == []
 

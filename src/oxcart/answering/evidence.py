@@ -192,7 +192,9 @@ class EvidenceFinder:
         own = set(query_terms(question))
         # A follow-up leaves things unsaid, so the question before helps to rank what this one's words find.
         query = f"{question} {earlier.question}" if earlier and len(own) < 4 else question
-        found = self._resources.index.survey(query, _HITS, lambda file: not self._is_table(file.name))
+        found = self._resources.index.survey(
+            query, _HITS, lambda file: not self._is_table(file.name), MOST_TABLES
+        )
         shown.add_notes([note for note in found.notes if note not in in_view])
         shown.unread = found.unread
         weights = {term: rarity(len(found.holders.get(term, ())), len(found.names)) for term in own}

@@ -49,16 +49,19 @@ class FolderIndex:
         self._corpus: Corpus | None = None
         self._lock = threading.Lock()
         embedder = embedder_named(chosen_model())
-        self._meaning = embedder and Meaning(embedder, self._path)
+        self._meaning = Meaning(embedder, self._path) if embedder else None
 
     def search(self, query: str, top_k: int, within: Within | None = None) -> Findings:
         """Only the files `within` are indexed for it."""
         found = self._found(query, top_k, within, is_survey=False)
         return replace(found, notes=(*found.notes, *found.unread)) if found.is_weak else found
 
-    def survey(self, query: str, top_k: int, within: Within) -> Findings:
-        """A search that also tells how the other files fit, and what stands around each hit."""
-        return self._found(query, top_k, within, is_survey=True)
+    def survey(self, query: str, top_k: int, within: Within, all_taken: int) -> Findings:
+        """A search that also tells how the other files fit, and what stands around each hit.
+
+        If the folder has only others, and at most `all_taken`, there is no choice for meaning to make.
+        """
+        return self._found(query, top_k, within, is_survey=True, all_taken=all_taken)
 
     def complete(self) -> Findings:
         """Index every file, however long that takes."""
@@ -86,11 +89,14 @@ class FolderIndex:
     def _searched(self, files: Sequence[File]) -> list[File]:
         return [each for each in files if not f"{each.location}{os.sep}".startswith(self._unsearched)]
 
-    def _found(self, query: str, top_k: int, within: Within | None, *, is_survey: bool) -> Findings:
+    def _found(
+        self, query: str, top_k: int, within: Within | None, *, is_survey: bool, all_taken: int = 0
+    ) -> Findings:
         listing = self._workspace.listing()
         files = self._searched(listing.searched)
         chosen = list(filter(within, files))
         concerned = files if is_survey else chosen
+        meaning = self._meaning if chosen or len(concerned) > all_taken else None
 
         def work(corpus: Corpus) -> Findings:
             seconds = self._limits.indexing_seconds
@@ -101,7 +107,7 @@ class FolderIndex:
                 _among(corpus, [file.name for file in group if file.name in states], len(files))
                 for group in (concerned, chosen)
             )
-            found = self._ranked(corpus, query, top_k, in_reach, is_chosen, is_survey=is_survey)
+            found = _ranked(corpus, meaning, query, top_k, in_reach, is_chosen, is_survey=is_survey)
             return with_gaps(found, query, [file.name for file in concerned], states)
 
         found = self._on_disk(work)
@@ -118,48 +124,6 @@ class FolderIndex:
             other_gaps=listing.not_looked_in(*(gap for gap in Gap if gap not in UNEXPECTED)),
             names=tuple(file.name for file in files),
         )
-
-    def _ranked(
-        self,
-        corpus: Corpus,
-        query: str,
-        top_k: int,
-        in_reach: NDArray[np.bool_],
-        is_chosen: NDArray[np.bool_],
-        *,
-        is_survey: bool,
-    ) -> Findings:
-        words, held = np.zeros((2, len(in_reach)), np.float32)
-        total = 0.0
-        for _, places, scores, weight in corpus.by_words(query):
-            words[places] += scores
-            held[places] += weight
-            total += weight
-        is_weak = bool(held[in_reach].max(initial=0) <= _WEAK * total)
-        likeness, note = None, ""
-        if self._meaning and total:
-            likeness, note = self._meaning.scores(corpus, query, in_reach, is_needed=is_weak)
-        likeness = np.zeros_like(words) if likeness is None else np.nan_to_num(likeness)
-        fused = words / (total or 1) + np.maximum(0, worth_of(likeness))
-        wanted, hits, around = frozenset(query_terms(query)), [], {}
-        for place in _best(fused, is_chosen & ((words > 0) | (likeness >= RELATED)), top_k):
-            number = int(corpus.numbers[place])
-            if stored := corpus.index.passage(number):
-                matched = wanted.intersection(corpus.index.terms_of(number))
-                passage = indexing.passage_of(stored)
-                hits.append(Hit(passage, float(fused[place]), matched, float(likeness[place])))
-                if is_survey:
-                    before, after = (_beside(corpus, stored.path, stored.place + step) for step in (-1, 1))
-                    around[passage] = before, after
-        found = Findings(hits, is_weak, unread=(note,) * bool(note))
-        if not is_survey:
-            return found
-        others: dict[str, float] = {}
-        for place in _best(likeness, in_reach & ~is_chosen & (likeness >= RELATED), _OTHER_FILES):
-            if stored := corpus.index.passage(int(corpus.numbers[place])):
-                others.setdefault(stored.path, float(likeness[place]))
-        holders = {term: corpus.index.paths_with(term) for term in wanted}
-        return replace(found, holders=holders, around=around, likeness=others)
 
     def _on_disk(self, work: Callable[[Corpus], T]) -> T | None:
         with self._lock:
@@ -188,6 +152,49 @@ class FolderIndex:
         if self._corpus:
             self._corpus.index.close()
         self._corpus = None
+
+
+def _ranked(
+    corpus: Corpus,
+    meaning: Meaning | None,
+    query: str,
+    top_k: int,
+    in_reach: NDArray[np.bool_],
+    is_chosen: NDArray[np.bool_],
+    *,
+    is_survey: bool,
+) -> Findings:
+    words, held = np.zeros((2, len(in_reach)), np.float32)
+    total = 0.0
+    for _, places, scores, weight in corpus.by_words(query):
+        words[places] += scores
+        held[places] += weight
+        total += weight
+    is_weak = bool(held[in_reach].max(initial=0) <= _WEAK * total)
+    likeness, note = None, ""
+    if meaning and total:
+        likeness, note = meaning.scores(corpus, query, in_reach, is_needed=is_weak)
+    likeness = np.zeros_like(words) if likeness is None else np.nan_to_num(likeness)
+    fused = words / (total or 1) + np.maximum(0, worth_of(likeness))
+    wanted, hits, around = frozenset(query_terms(query)), [], {}
+    for place in _best(fused, is_chosen & ((words > 0) | (likeness >= RELATED)), top_k):
+        number = int(corpus.numbers[place])
+        if stored := corpus.index.passage(number):
+            matched = wanted.intersection(corpus.index.terms_of(number))
+            passage = indexing.passage_of(stored)
+            hits.append(Hit(passage, float(fused[place]), matched, float(likeness[place])))
+            if is_survey:
+                before, after = (_beside(corpus, stored.path, stored.place + step) for step in (-1, 1))
+                around[passage] = before, after
+    found = Findings(hits, is_weak, unread=(note,) * bool(note))
+    if not is_survey:
+        return found
+    others: dict[str, float] = {}
+    for place in _best(likeness, in_reach & ~is_chosen & (likeness >= RELATED), _OTHER_FILES):
+        if stored := corpus.index.passage(int(corpus.numbers[place])):
+            others.setdefault(stored.path, float(likeness[place]))
+    holders = {term: corpus.index.paths_with(term) for term in wanted}
+    return replace(found, holders=holders, around=around, likeness=others)
 
 
 def _identity_of(path: Path) -> int | None:

@@ -76,15 +76,12 @@ class Resources:
         """Among these passages of the file. The index is asked only if the query's words find little."""
         among = list(passages)
         hits = rank(among, query)
-        if 2 * max((len(hit.matched) for hit in hits), default=0) > len(query_terms(query)) or is_data(
-            file.name
-        ):
+        most_matched = max((len(hit.matched) for hit in hits), default=0)
+        if 2 * most_matched > len(query_terms(query)) or is_data(file.name):
             return hits
-        found, known = (
-            self.index.search(query, _MOST_HITS, lambda each: each.name == file.name).hits,
-            set(among),
-        )
-        by_both = [hit for hit in found if hit.passage in known]
+        found = self.index.search(query, _MOST_HITS, lambda each: each.name == file.name)
+        known = set(among)
+        by_both = [hit for hit in found.hits if hit.passage in known]
         return by_both if any(hit.likeness >= RELATED for hit in by_both) else hits
 
     def close(self) -> None:
