@@ -15,13 +15,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+from oxcart.batch.evaluation.results import summarise
+from oxcart.batch.evaluation.running import Variant, scores_of
+from oxcart.batch.evaluation.suite import load_suite
 from oxcart.core.messages import Usage
 from oxcart.core.model import Completed
-from oxcart.core.profile import AIDS
-from oxcart.engines.embedded import EmbeddedEngine
-from oxcart.evals.results import Outcome, summarise
-from oxcart.evals.running import Setup, run_tasks
-from oxcart.evals.suite import load_suite
+from oxcart.core.prompting import AIDS
+from oxcart.models.engines.embedded import EmbeddedEngine
+from oxcart.settings import Settings
 from oxcart.tools.loading import load_tools
 
 UNHEARD = "Answer: (the engine was asked something new)"
@@ -46,13 +47,12 @@ def run(suite, tasks, options, kept, *, only=False):
     """Each task's outcome, with what the engine was asked for it."""
     outcomes = {}
     with replaying(kept, only=only) as asked:
-        for event in run_tasks(suite, tasks, Setup("", options)) if tasks else ():
-            if isinstance(event, Outcome):
-                outcomes[event.id] = event, tuple(asked)
-                if not only:
-                    print(options.get("without", ""), event.id, event.right, event.trace, flush=True)
-            elif getattr(event, "total", None) == len(tasks):  # the next task starts
-                asked.clear()
+        variant = Variant("", Settings(**options))
+        # The last event before a task is that of its start.
+        for score in scores_of(suite, tasks, variant, lambda _: asked.clear()) if tasks else ():
+            outcomes[score.id] = score, tuple(asked)
+            if not only:
+                print(options.get("without", ""), score.id, score.right, score.trace, flush=True)
     return outcomes
 
 

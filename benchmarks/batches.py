@@ -19,7 +19,7 @@ from pathlib import Path
 
 from measuring import PeakMemory, scratch_folder, verdict
 
-from oxcart.evals.suite import load_suite
+from oxcart.batch.evaluation.suite import load_suite
 
 COMMAND = [sys.executable, "-m", "oxcart"]
 LATENCY = 0.5

@@ -12,7 +12,7 @@ from llama_server import serving
 from measuring import scratch_folder
 
 from oxcart import Agent
-from oxcart.evals.suite import load_suite
+from oxcart.batch.evaluation.suite import load_suite
 from oxcart.models.catalog import ALIASES, look_up
 
 TRIALS = {

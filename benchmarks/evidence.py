@@ -19,13 +19,12 @@ from unittest.mock import patch
 
 from public import checker_of
 
-from oxcart import Limits
 from oxcart.context.replaying import state_after
 from oxcart.core.messages import Question
 from oxcart.core.text import estimate_tokens
+from oxcart.runtime.toolkit import Toolkit
 from oxcart.search.corpus import Corpus
-from oxcart.system.storage import home_folder
-from oxcart.wiring.tools import Equipment
+from oxcart.settings import Settings
 
 BUDGET = 700
 WAYS = {
@@ -37,10 +36,10 @@ WAYS = {
 
 def outcomes(tasks, folders, check):
     for name, group in groupby(sorted(tasks, key=lambda task: task["folder"]), lambda task: task["folder"]):
-        with closing(Equipment(None, folders / name, None, home_folder(), Limits())) as equipment:
-            equipment.index_all()
+        with closing(Toolkit(Settings(workspace=folders / name))) as toolkit:
+            toolkit.resources.index.complete()
             for task in group:
-                evidence = equipment.evidence_for(state_after([Question(task["prompt"])]), BUDGET)
+                evidence = toolkit.evidence_for(state_after([Question(task["prompt"])]), BUDGET)
                 values = task["check"].get("values")
                 holds = (
                     all(check.gives(each, evidence.text) for each in values)

@@ -15,8 +15,9 @@ from pathlib import Path
 
 from measuring import scratch_folder
 
-from oxcart import Limits, ToolCall
-from oxcart.wiring.tools import Equipment
+from oxcart import ToolCall
+from oxcart.runtime.toolkit import Toolkit
+from oxcart.settings import Settings
 
 
 def passes(case, result):
@@ -39,8 +40,10 @@ def main():
     with scratch_folder() as scratch:
         for case in cases:
             home = Path(os.environ["OXCART_HOME"])
-            with closing(Equipment(None, folder / case["folder"], scratch, home, Limits())) as equipment:
-                result = equipment.toolbox.execute(ToolCall(case["tool"], case["args"]))
+            with closing(
+                Toolkit(Settings(workspace=folder / case["folder"], output_dir=scratch), home=home)
+            ) as toolkit:
+                result = toolkit.toolbox.execute(ToolCall(case["tool"], case["args"]))
             if passes(case, result):
                 right += 1
             else:

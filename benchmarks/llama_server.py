@@ -46,7 +46,7 @@ def _changed(parameters, template=None, batch=None, flash_attention=None, cache_
 if __name__ == "__main__":
     import xllamacpp
 
-    from oxcart.engines.host import parameters_for
+    from oxcart.models.engines.host import parameters_for
 
     embedded = parameters_for(sys.argv[1], 8192)
     running = xllamacpp.Server(_changed(embedded, **json.loads(sys.argv[2])))

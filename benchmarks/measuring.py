@@ -9,8 +9,9 @@ from pathlib import Path
 
 import psutil
 
-from oxcart import Limits, ToolCall
-from oxcart.wiring.tools import Equipment
+from oxcart import ToolCall
+from oxcart.runtime.toolkit import Toolkit
+from oxcart.settings import Settings
 
 
 @contextmanager
@@ -26,11 +27,11 @@ def scratch_folder():
 def tools_on(folder):
     """A function that calls a built-in tool, and gives its output and the seconds that it took."""
     home = Path(os.environ["OXCART_HOME"])
-    with closing(Equipment(None, folder, home / "output", home, Limits())) as equipment:
+    with closing(Toolkit(Settings(workspace=folder, output_dir=home / "output"))) as toolkit:
 
         def timed(name, **args):
             started = time.perf_counter()
-            result = equipment.toolbox.execute(ToolCall(name, args))
+            result = toolkit.toolbox.execute(ToolCall(name, args))
             if result.error:
                 raise SystemExit(result.error.message)
             return result.output, time.perf_counter() - started

@@ -26,7 +26,7 @@ from oxcart import Agent, Example, Offer, ToolCall, Usage, tool
 from oxcart.context.strategies import STRATEGIES
 from oxcart.core.model import Completed
 from oxcart.core.text import common_prefix_length
-from oxcart.engines.embedded import EmbeddedEngine
+from oxcart.models.engines.embedded import EmbeddedEngine
 
 RULE = "From now on, always put codes in double quotes."
 POSITIONS = {"start": 1, "middle": PAGES // 2, "end": PAGES}

@@ -18,7 +18,7 @@ from statistics import mean, median
 
 from oxcart import Agent, Memory, events
 from oxcart.answering.messages import says_not_found
-from oxcart.journal.steps import step_of
+from oxcart.core.journal.transcript import Transcript
 
 
 def checker_of(folder):
@@ -52,7 +52,7 @@ def attempt(task, folder, model, check):
         "usage": asdict(result.usage),
         "seconds": round(seconds, 2),
         "likelihoods": [each.likelihood for each in replies if each],
-        "trace": list(filter(None, map(step_of, seen))),
+        "trace": Transcript(seen).entries(),
     }
 
 

@@ -15,11 +15,11 @@ from statistics import median
 import numpy as np
 from measuring import PeakMemory, scratch_folder, tools_on, verdict
 
+from oxcart.core.system.idle import busy
 from oxcart.models.embedding_models import chosen_model
 from oxcart.search.corpus import Corpus
 from oxcart.search.embeddings import embedder_named
 from oxcart.search.indexing import index_path, open_index
-from oxcart.system.idle import busy
 
 WARM_SECONDS = 0.5
 CHINESE = "会议 预算 合同 客户 项目 报销 流程 仓库 发货 培训 设备 维修 采购 季度 总结 计划 人员 安排".split()

@@ -17,9 +17,9 @@ from contextlib import closing
 from pathlib import Path
 
 from oxcart import Limits, ToolError
+from oxcart.core.system.worker import Worker
 from oxcart.files.documents import Reader
 from oxcart.files.file import File
-from oxcart.system.worker import Worker
 
 PAGES = 3
 

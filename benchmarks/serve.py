@@ -19,8 +19,9 @@ import psutil
 from measuring import scratch_folder, verdict
 
 from oxcart.core.cancellation import current_cancellation
+from oxcart.settings import Settings
 from oxcart.testing import ScriptedEngine, call
-from oxcart.web.launch import Launch
+from oxcart.web.config import ServerConfig
 from oxcart.web.server import Server
 
 TAG = re.compile(r"tag-[a-z]+-[a-z]+")
@@ -51,14 +52,9 @@ def client_of_a_server(seconds_a_reply, **options):
     with scratch_folder() as folder:
         (folder / "catch.csv").write_text("fish,kilos\ncod,12\nhake,7\n")
         # Recall would rightly carry tags from one conversation to another.
-        launch = Launch(
-            folder,
-            folder.parent / "out",
-            engine=Echo(seconds_a_reply),
-            preferences={"recall": False},
-            **options,
-        )
-        with Server(launch) as server:
+        model, output = Echo(seconds_a_reply), folder.parent / "out"
+        settings = Settings(model, workspace=folder, output_dir=output, memory=True)
+        with Server(ServerConfig(settings, {"recall": False}, **options)) as server:
             headers = {"Authorization": f"Bearer {server.token}"}
             with httpx2.Client(base_url=server.url, headers=headers, timeout=600, trust_env=False) as client:
                 yield client

@@ -6,10 +6,10 @@ from functools import cache
 import pytest
 from hypothesis import HealthCheck, settings
 
+from oxcart.core.system.worker import Worker
 from oxcart.models.embedding_models import DEFAULT_MODEL
 from oxcart.models.store import ModelStore
 from oxcart.search.embeddings import embedder_named
-from oxcart.system.worker import Worker
 from support.bench import Bench
 
 # The threads of llama.cpp, PyTorch and NumPy spin as they wait, so each worker keeps to its share of cores.
@@ -87,7 +87,7 @@ class _LastingWorker(Worker):
 @pytest.fixture
 def one_worker(monkeypatch):
     """Agents share the process that runs SQL, which takes a second to start."""
-    monkeypatch.setattr("oxcart.skills.resources.Worker", _LastingWorker)
+    monkeypatch.setattr("oxcart.builtin.resources.Worker", _LastingWorker)
 
 
 @pytest.fixture(scope="session")

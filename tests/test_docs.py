@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from oxcart.runtime.config_file import read_config
+from oxcart.runtime.opening import Opener
 from oxcart.testing import ScriptedEngine, call
-from oxcart.wiring.model import Opener
-from oxcart.wiring.settings import read_settings
 from support.settings import trusted_settings
 
 ROOT = Path(__file__).parents[1]
@@ -45,7 +45,7 @@ def test_an_example_prints_what_it_says(name, monkeypatch, capsys):
 
 def test_the_examples_of_oxcart_toml_are_valid():
     trusted_settings("".join(re.findall(r"(?s)```toml\n(.*?)```", PAGES["configuration.md"])))
-    settings = read_settings(None)
+    settings = read_config()
     assert (settings.named("plan").thinking, settings.for_commands["max_steps"]) == (500, 10)
 
 

@@ -8,11 +8,13 @@ import zlib
 import atheris
 from campaign import DATA, expect, one_in, run
 
-with atheris.instrument_imports(include=["oxcart.dialects", "oxcart.core.literals", "oxcart.core.coercion"]):
+with atheris.instrument_imports(
+    include=["oxcart.models.dialects", "oxcart.core.literals", "oxcart.core.coercion"]
+):
     from oxcart import Reply, ToolCall, read_reply, tool
-    from oxcart.dialects.families import DIALECTS
-    from oxcart.dialects.searching import Docstore, SelfAsk
-    from oxcart.dialects.templates import plain
+    from oxcart.models.dialects.families import DIALECTS
+    from oxcart.models.dialects.searching import Docstore, SelfAsk
+    from oxcart.models.dialects.templates import plain
 
 PARAMETERS = {
     "calculator": {"expression": "str"},

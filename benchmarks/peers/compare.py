@@ -10,7 +10,6 @@ A rerun goes on from the file of results.
 
 import argparse
 import json
-import os
 import signal
 import tempfile
 import time
@@ -22,9 +21,9 @@ from llama_server import serving
 from measuring import scratch_folder
 from public import checker_of
 
-from oxcart import Limits
-from oxcart.evals.suite import load_suite
-from oxcart.wiring.tools import Equipment
+from oxcart.batch.evaluation.suite import load_suite
+from oxcart.runtime.toolkit import Toolkit
+from oxcart.settings import Settings
 
 _CALLS = """{%- for call in message.tool_calls or [] -%}
 {{- '<tool_call>\\n{"name": "' + call.function.name + '", "arguments": ' -}}
@@ -69,9 +68,9 @@ def attempts(name, suite, tasks, args):
             template = Path(stack.enter_context(tempfile.TemporaryDirectory()), "template.jinja")
             template.write_text(with_calls(args.template.read_text("utf-8")), "utf-8")
             url = stack.enter_context(serving(args.model, template))
-            equipment = Equipment(None, workspace, output, Path(os.environ["OXCART_HOME"]), Limits())
-            stack.enter_context(closing(equipment))
-            ask = PEERS[name](url, tool_functions(equipment.toolbox, workspace, calls))
+            toolkit = Toolkit(Settings(workspace=workspace, output_dir=output))
+            stack.enter_context(closing(toolkit))
+            ask = PEERS[name](url, tool_functions(toolkit.toolbox, workspace, calls))
             answer_within(4 * args.seconds, ask, "Say OK.")  # the server now has this framework's prefix
         for task in tasks:
             suite.copy_files(task, workspace)

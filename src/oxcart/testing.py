@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from oxcart.engines.scripted import ScriptedEngine
+from oxcart.models.engines.scripted import ScriptedEngine
 
 __all__ = ["ScriptedEngine", "call"]
 

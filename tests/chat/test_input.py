@@ -5,8 +5,8 @@ import json
 import pytest
 
 from oxcart.cli.chat.commands import command_in
+from oxcart.cli.chat.editor import InputHistory
 from oxcart.cli.chat.file_names import FileNames
-from oxcart.cli.chat.history import InputHistory
 from oxcart.core.errors import InputError
 
 
@@ -51,7 +51,7 @@ def test_file_names(folder, monkeypatch, text, fragment, paths):
 
 
 def test_chats_share_a_history_of_bounded_size(home, monkeypatch):
-    monkeypatch.setattr("oxcart.cli.chat.history._MOST_ENTRIES", 3)
+    monkeypatch.setattr("oxcart.cli.chat.editor._MOST_ENTRIES", 3)
     one, other = InputHistory(home), InputHistory(home)
     for history, line in [(one, "a"), (other, "b"), (one, "c\nd"), (other, "长" * 10_001), (other, "戊")]:
         history.store_string(line)

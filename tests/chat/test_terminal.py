@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from oxcart.cli.chat.history import InputHistory
-from oxcart.journal.archive import Archive
+from oxcart.cli.chat.editor import InputHistory
+from oxcart.core.journal.archive import Archive
 from support.chat import as_json, chat_server, said, streamed
 from support.servers import serving
 from support.tiny_model import write_tiny_model

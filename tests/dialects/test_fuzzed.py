@@ -3,7 +3,7 @@
 import pytest
 
 from oxcart import ToolCall, read_reply
-from oxcart.dialects.families import DIALECTS
+from oxcart.models.dialects.families import DIALECTS
 from support.replies import SPECS
 
 

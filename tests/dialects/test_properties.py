@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oxcart import Reply, ToolCall, read_reply
-from oxcart.dialects.families import DIALECTS
-from oxcart.dialects.searching import Docstore, SelfAsk
-from oxcart.dialects.templates import plain
+from oxcart.models.dialects.families import DIALECTS
+from oxcart.models.dialects.searching import Docstore, SelfAsk
+from oxcart.models.dialects.templates import plain
 from support.replies import SPECS
 
 PIECES = [

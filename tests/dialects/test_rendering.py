@@ -5,8 +5,8 @@ import jinja2
 import pytest
 
 from oxcart import Agent, ChatTemplate, CustomDialect, ModelProfile, OxcartError, Reply, ToolCall, events
-from oxcart.dialects.families import DIALECTS, recognise
-from oxcart.dialects.templates import derived_template, plain
+from oxcart.models.dialects.families import DIALECTS, recognise
+from oxcart.models.dialects.templates import derived_template, plain
 from oxcart.testing import ScriptedEngine
 from support.chat import chat_server, said
 

@@ -15,13 +15,15 @@ pytestmark = pytest.mark.engine
 def engines():
     children = psutil.Process().children(recursive=True)
     return {
-        each.pid for each in children if each.status() != "zombie" and "oxcart.engines.host" in each.cmdline()
+        each.pid
+        for each in children
+        if each.status() != "zombie" and "oxcart.models.engines.host" in each.cmdline()
     }
 
 
 def test_a_servers_engine_is_borrowed_while_it_lasts(folder, tmp_path, home):
     model, others = str(write_tiny_model(tmp_path / "tiny.gguf")), engines()
-    options = {"engine": None, "tools": ["calculator"], "uses_memory": False, "preferences": {"model": model}}
+    options = {"model": None, "tools": ["calculator"], "memory": False, "preferences": {"model": model}}
     with Agent(model, tools=[], instructions="Be another agent altogether. " * 5) as borrower:
         with serving_folder(folder, **options) as served:
             eventually(lambda: served.get("/status")["model"]["state"] == "ready")

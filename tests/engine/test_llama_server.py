@@ -101,7 +101,7 @@ UNKNOWN_TEMPLATE = (
 
 @pytest.mark.parametrize("style", [None, "react"])
 def test_an_unknown_gguf_runs_on_its_own_template(tmp_path, style, monkeypatch):
-    monkeypatch.setattr("oxcart.wiring.model.recognise", lambda *_: None)
+    monkeypatch.setattr("oxcart.runtime.opening.recognise", lambda *_: None)
     model = write_tiny_model(tmp_path / "other.gguf", BABBLE | {"<|im_end|>": 0}, UNKNOWN_TEMPLATE)
     with Agent(ModelProfile(str(model), max_tokens=20), tools=[], style=style) as agent:
         usages = [agent.run(prompt, conversation="c").usage for prompt in ("One.", "Two.")]

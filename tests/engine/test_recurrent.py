@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from oxcart import Agent, ModelProfile, events, tool
-from oxcart.engines.embedded import EmbeddedEngine
+from oxcart.models.engines.embedded import EmbeddedEngine
 from support.tiny_model import BABBLE, CONTROL, TOKENS, USER_DEFINED, write_tiny_model
 
 pytestmark = pytest.mark.engine
@@ -39,7 +39,9 @@ def cached_by_a_new_agent(model, **options):
 
 
 def engine_process():
-    (process,) = (child for child in psutil.Process().children() if "oxcart.engines.host" in child.cmdline())
+    (process,) = (
+        child for child in psutil.Process().children() if "oxcart.models.engines.host" in child.cmdline()
+    )
     return process
 
 

@@ -7,7 +7,7 @@ import httpx2
 import pytest
 
 from oxcart import Agent, ModelProfile, OxcartError, tool
-from oxcart.engines.servers import _key_for
+from oxcart.models.engines.servers import _key_for
 from oxcart.testing import ScriptedEngine, call
 from support.chat import as_json, chat_server, said, streamed
 from support.command import error_line, oxcart

@@ -18,7 +18,7 @@ from support.tiny_model import write_tiny_model
 @pytest.fixture
 def doctor(monkeypatch):
     """The sandbox takes a second to start, so only the first test tries it."""
-    monkeypatch.setattr("oxcart.doctor.machine.check_sandbox", list)
+    monkeypatch.setattr("oxcart.cli.doctor.machine.check_sandbox", list)
 
     def run(*flags):
         done = CliRunner().invoke(app, ["doctor", "--json", *map(str, flags)], catch_exceptions=False)

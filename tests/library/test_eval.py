@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from lxml import html
 
-from oxcart.evals.checks import Check
-from oxcart.evals.suite import load_suite
+from oxcart.batch.evaluation.checks import Check
+from oxcart.batch.evaluation.suite import load_suite
 from oxcart.testing import call
 from support.chat import said
 from support.command import error_line, oxcart

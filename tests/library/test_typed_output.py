@@ -28,7 +28,7 @@ def test_prose_is_asked_for_again_under_the_schema_and_a_misfit_with_its_reason(
     engine = ScriptedEngine(["It is free.", '{"pounds": 0}', call("calculator", expression="1"), "never"])
     result = Agent(engine, tools=["calculator"], output_type=Fee).run("Go.")
     assert engine.completions[1].constraint.trigger is None
-    assert "pounds" in engine.completions[1].constraint.gbnf
+    assert "pounds" in engine.completions[1].constraint.schema["properties"]
     assert "pounds: input should be greater than 0" in engine.prompts[2]
     assert (result.status, result.output, result.usage.model_calls) == ("invalid_output", None, 4)
 

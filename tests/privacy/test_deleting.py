@@ -6,7 +6,7 @@ import time
 import pytest
 
 from oxcart import Agent, Memory, OxcartError, Turn
-from oxcart.journal.typed import TypedLines
+from oxcart.core.journal.typed import TypedLines
 from oxcart.testing import ScriptedEngine, call
 from support.run_files import command, run
 from support.web import eventually, serving_folder

@@ -147,7 +147,7 @@ def test_a_batch_can_neither_remember_nor_save_what_its_answer_did_not_show(fold
     task = {"conversation_id": "t", "user_input": QUESTION, "evidence_first": True, "save_memory": "global"}
     replies = [call("file_reader", path="orders.txt"), PLANT, SAY_IT, "Orders."]
     with chat_server(*map(said, replies)) as (url, requests):
-        options = {"engine": None, "base_url": url, "preferences": {"model": "any"}}
+        options = {"model": None, "base_url": url, "preferences": {"model": "any"}}
         with serving_folder(folder, **options) as served:
             batch = served.http.post("/api/batches/files/tasks.json", json=[task]).raise_for_status().json()
             eventually(lambda: served.get(f"/batches/{batch['id']}")["batch"]["report"])

@@ -4,8 +4,8 @@ import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
-from oxcart.cli.chat.history import InputHistory
-from oxcart.runs.outputs.folder import Folder
+from oxcart.batch.runfiles.outputs.folder import ResultsFolder
+from oxcart.cli.chat.editor import InputHistory
 from support.command import COMMAND
 from support.web import Served
 
@@ -17,7 +17,7 @@ def modes_under(home):
 def store_the_rest(home):
     """What only a terminal's chat and a Temporal worker would."""
     InputHistory(home).store_string("Hello.")
-    job = Folder(home / "jobs/one")
+    job = ResultsFolder(home / "jobs/one")
     with job.held():
         job.inner("calls").write("first.json", "{}")
         job.log("log.jsonl", [{}])

@@ -11,8 +11,8 @@ import typer
 
 import oxcart
 import oxcart.testing
-from oxcart.api import RunOptions
 from oxcart.cli.main import app
+from oxcart.settings import RunOptions
 from oxcart.tools.tool import Options
 from oxcart.web.app import application
 
@@ -44,10 +44,10 @@ def of_class(name, kind):
 def of_the_library():
     events = [
         name
-        for name, it in vars(oxcart.events).items()
+        for name, it in vars(oxcart.core.events).items()
         if getattr(it, "__module__", "") == "oxcart.core.events"
     ]
-    modules = {"oxcart": dir(oxcart), "oxcart.testing": oxcart.testing.__all__, "oxcart.events": events}
+    modules = {"oxcart": dir(oxcart), "oxcart.testing": oxcart.testing.__all__, "oxcart.core.events": events}
     for module, names in modules.items():
         for name in names:
             thing = getattr(getattr(oxcart, module.partition(".")[2], oxcart), name)

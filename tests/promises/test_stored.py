@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from oxcart import Agent, Memory, tool
-from oxcart.journal import codec
-from oxcart.journal.archive import Archive
+from oxcart.core.journal import codec
+from oxcart.core.journal.archive import Archive
 from oxcart.testing import ScriptedEngine
 
 RELEASES = sorted((Path(__file__).parents[1] / "data/released").iterdir())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from oxcart.engines.llama_process import LlamaProcess
+from oxcart.models.engines.llama_process import LlamaProcess
 from support.chat import as_json, chat_server, said
 from support.command import COMMAND, error_line, oxcart
 from support.run_files import got, on, put, run

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from oxcart import Agent, tool
-from oxcart.journal.store import Journal
+from oxcart.core.journal.store import Journal
 from oxcart.testing import ScriptedEngine, call
 
 HOME = Path(os.environ["OXCART_HOME"])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from oxcart.system.trust import trust
+from oxcart.core.system.trust import trust
 
 
 def trusted_settings(text):

@@ -11,8 +11,9 @@ import httpx2
 from oxcart import tool
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.events import TextDelta
+from oxcart.settings import Settings
 from oxcart.testing import ScriptedEngine
-from oxcart.web.launch import Launch
+from oxcart.web.config import ServerConfig
 from oxcart.web.server import Server
 
 
@@ -77,7 +78,7 @@ class Served:
 
 
 @contextmanager
-def serving_folder(folder, **options):
+def serving_folder(folder, preferences=None, concurrency=None, **options):
     engine, sent = Director(), []
 
     @tool(needs_approval=True)
@@ -86,8 +87,9 @@ def serving_folder(folder, **options):
         sent.append(to)
         return "Posted."
 
-    options = {"engine": engine, "tools": ["builtin", send_letter]} | options
-    with Server(Launch(folder, folder.parent / "out", **options)) as server:
+    options = {"model": engine, "tools": ["builtin", send_letter], "memory": True} | options
+    settings = Settings(workspace=folder, output_dir=folder.parent / "out", **options)
+    with Server(ServerConfig(settings, preferences or {}, concurrency)) as server:
         served = Served(server, engine, sent)
         with served.http:
             yield served

@@ -7,8 +7,9 @@ import subprocess
 import httpx2
 import pytest
 
+from oxcart.settings import Settings
+from oxcart.web.config import ServerConfig
 from oxcart.web.guard import BODY_BYTES, UPLOAD_BYTES
-from oxcart.web.launch import Launch
 from oxcart.web.preferences import Preferences, SavedPreferences
 from support.command import COMMAND, error_line, oxcart
 
@@ -85,7 +86,9 @@ def test_a_bad_body_gets_one_message(served):
 def test_the_command_prints_a_link_that_works_and_stops_cleanly(folder):
     command = [*COMMAND, "serve", "--dir", str(folder), "--model", "mock", "--port", "0"]
     command += ["--max-steps", "20"]  # which is the default, and yet wins
-    SavedPreferences(Launch(folder).state, None).write(Preferences(max_steps=3, style="react"))
+    SavedPreferences(ServerConfig(Settings(workspace=folder)).state, None).write(
+        Preferences(max_steps=3, style="react")
+    )
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
             link = server.stdout.readline().strip()

@@ -16,7 +16,7 @@ EXAMPLES = 12
 def test_no_request_gets_a_server_error(folder, monkeypatch):
     with (
         chat_server(said("Aye."), owner="vllm") as (url, _),
-        serving_folder(folder, engine=None, base_url=url) as served,
+        serving_folder(folder, model=None, base_url=url) as served,
     ):
         run_id = served.ask("Hello", conversation="known")["run_id"]
         known = {"run_id": run_id, "name": "calculator", "memory_id": Memory().add("A fact.").id}

@@ -107,7 +107,7 @@ def test_a_stopped_batch_reports_what_was_done(folder):
 
     with (
         chat_server(said("Early."), stalled, owner="vllm") as (url, requests),
-        serving_folder(folder, engine=None, base_url=url, concurrency=1) as served,
+        serving_folder(folder, model=None, base_url=url, concurrency=1) as served,
     ):
         batch = served.post("/batches", questions=["One?", "Two?", "Three?"])
         eventually(lambda: len(requests) == 2)
@@ -121,7 +121,7 @@ def test_a_stopped_batch_reports_what_was_done(folder):
 def test_the_server_that_the_file_names_takes_any_models_name(folder, tmp_path):
     with chat_server(said("Aye."), owner="vllm") as (url, requests):
         trusted_settings(f"base_url = '{url}'")
-        with serving_folder(folder, engine=None) as served:
+        with serving_folder(folder, model=None) as served:
             served.set(model="other:4b").raise_for_status()
             assert (served.ask("Hello")["answer"], requests[-1]["model"]) == ("Aye.", "other:4b")
             assert served.get("/settings/choices")["downloadable_models"] == []
@@ -130,6 +130,6 @@ def test_the_server_that_the_file_names_takes_any_models_name(folder, tmp_path):
 def test_a_batch_goes_to_the_server_of_the_chosen_profile(folder, tmp_path):
     with chat_server(said("Aye."), owner="vllm") as (url, requests):
         trusted_settings(f"[profiles.far]\nbase_url = '{url}'\nmodel = 'other:4b'")
-        with serving_folder(folder, engine=None, preferences={"profile": "far"}) as served:
+        with serving_folder(folder, model=None, preferences={"profile": "far"}) as served:
             (task,) = finished(served, served.post("/batches", questions=["Hello"]))["tasks"]
     assert (task["answer"], requests[-1]["model"]) == ("Aye.", "other:4b")

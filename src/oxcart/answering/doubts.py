@@ -12,6 +12,7 @@ from oxcart.answering import messages
 from oxcart.answering.basis import basis_of, text_of
 from oxcart.answering.messages import Text, say
 from oxcart.answering.results import COMPUTING, is_empty, tied_rows
+from oxcart.builtin.calculator import without_step_names
 from oxcart.context.state import RunState
 from oxcart.core.errors import ErrorCode
 from oxcart.core.events import RunResult
@@ -22,7 +23,6 @@ from oxcart.files.mentions import without_names
 from oxcart.files.readers import is_data
 from oxcart.files.tables.kinds import MOST_TIED, NO_SUCH_CELL, ORDERED_AS_TEXT, SHARED_ROWS
 from oxcart.search.terms import content_terms, is_found_in
-from oxcart.skills.steps import without_step_names
 
 Doubts = Iterator[tuple[Text, *tuple[object, ...]]]
 """Each is a message with its values."""

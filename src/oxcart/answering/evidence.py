@@ -11,6 +11,8 @@ from oxcart.answering import excerpts
 from oxcart.answering.messages import no_file
 from oxcart.answering.schemas import MOST_TABLES, schemas_of
 from oxcart.answering.tables import with_like_ones_joined, worth_querying
+from oxcart.builtin.presenting import show_passages
+from oxcart.builtin.resources import Resources
 from oxcart.core.errors import ToolError
 from oxcart.core.guidance import Situation
 from oxcart.core.messages import Evidence, Source
@@ -23,8 +25,6 @@ from oxcart.files.written import backs_nothing
 from oxcart.search.findings import Findings
 from oxcart.search.ranking import CLOSE, RELATED, Hit, rarity, worth_of
 from oxcart.search.terms import query_terms
-from oxcart.skills.presenting import show_passages
-from oxcart.skills.resources import Resources
 
 _MOST_FILES = 4
 _MOST_NAMES = 300

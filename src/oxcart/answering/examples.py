@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from oxcart.answering.messages import NOT_FOUND
+from oxcart.builtin.recalling import HEADING
 from oxcart.core.guidance import Example
 from oxcart.core.messages import ToolCall
-from oxcart.skills.recalling import HEADING
 
 _LIBRARY = (
     "Table loans (340 rows): loan_id number; member_id number; title text e.g. 'Dune', 'Emma';"

@@ -5,12 +5,12 @@ from dataclasses import replace
 from itertools import groupby, islice
 from typing import Literal
 
+from oxcart.builtin.presenting import show_passages
 from oxcart.core.text import clip_to_tokens, estimate_tokens
 from oxcart.files.documents import Document
 from oxcart.files.passages import Passage
 from oxcart.search.findings import Findings
 from oxcart.search.ranking import Hit, close_to_best
-from oxcart.skills.presenting import show_passages
 
 _CLOSE_TO_BEST = 0.45
 _BESIDE = 0.55

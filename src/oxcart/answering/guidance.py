@@ -3,7 +3,6 @@
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
-from oxcart.agent.compacting import BudgetedModel
 from oxcart.answering.doubts import checked
 from oxcart.context.state import RunState
 from oxcart.core.events import Event, HintGiven, ModelReplied, RunResult
@@ -11,7 +10,8 @@ from oxcart.core.figures import numbers_in, unverified
 from oxcart.core.guidance import Offer
 from oxcart.core.messages import Evidence, Message
 from oxcart.core.model import Preamble, Request
-from oxcart.core.profile import Profile
+from oxcart.core.prompting import PromptSettings
+from oxcart.loop.compacting import BudgetedModel
 from oxcart.tools.toolbox import Toolbox
 
 
@@ -20,7 +20,7 @@ class Native:
     """The model chooses among all the tools, in its own dialect."""
 
     preamble: Preamble
-    profile: Profile
+    prompting: PromptSettings
     toolbox: Toolbox
     parallel: bool
     gather_evidence: Callable[[RunState, int], Evidence] | None
@@ -31,7 +31,7 @@ class Native:
     def intervention(self, state: RunState) -> Event | None:
         """Ask the model, once, to check its unverified figures, unless they are general knowledge."""
         reply, situation = state.reply, state.situation
-        if not (reply and self._may_correct(state) and self.profile.uses("figure_check")):
+        if not (reply and self._may_correct(state) and self.prompting.uses("figure_check")):
             return None
         is_answer = not (reply.calls or reply.cut_off or reply.problem) and state.awaiting != "plan"
         doubted = (
@@ -51,7 +51,7 @@ class Native:
         return (yield from model.reply(Request(self.preamble, offers=offers, parallel=self.parallel), state))
 
     def checked(self, result: RunResult, state: RunState) -> RunResult:
-        return checked(result, state) if self.profile.uses("figure_check") else result
+        return checked(result, state) if self.prompting.uses("figure_check") else result
 
     def _may_correct(self, state: RunState) -> bool:
-        return not state.last_chance and state.awaiting != "format" and self.profile.uses("guards")
+        return not state.last_chance and state.awaiting != "format" and self.prompting.uses("guards")

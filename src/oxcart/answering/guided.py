@@ -3,9 +3,6 @@
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
-from oxcart.agent import repeats
-from oxcart.agent.compacting import BudgetedModel
-from oxcart.agent.guards import RETRIES
 from oxcart.answering import messages, own_tools
 from oxcart.answering.guidance import Native
 from oxcart.answering.messages import is_not_found, say
@@ -31,6 +28,9 @@ from oxcart.core.model import Preamble, Request
 from oxcart.core.sentences import is_question
 from oxcart.core.text import mentions, shorten
 from oxcart.files.tables.kinds import NO_SUCH_CELL
+from oxcart.loop import repeats
+from oxcart.loop.compacting import BudgetedModel
+from oxcart.loop.guards import RETRIES
 
 _TRY_AGAIN = "Write a different one."
 _INSTEAD = {
@@ -93,7 +93,7 @@ class Guided(Native):
             return "repeated_call"
         if reply.problem:
             return "unreadable_reply"
-        if reply.calls or state.drops or state.awaiting or not self.profile.uses("figure_check"):
+        if reply.calls or state.drops or state.awaiting or not self.prompting.uses("figure_check"):
             return None
         # A year is known, and not worked out.
         doubted = [each for each in unverified(reply.text, state.messages) if not _is_a_year(each)]
@@ -112,7 +112,7 @@ class Guided(Native):
         request = Request(preamble, parallel=self.parallel, attempt=attempt, lasting=lasting)
         if state.last_chance or ("repeated_call" in drops and not is_retry):
             return request
-        if not self.profile.uses("narrowing"):
+        if not self.prompting.uses("narrowing"):
             return replace(request, offers={tool.name: Offer() for tool in self.preamble.tools})
         is_pressed = "unverified_figure" in drops
         offers = self._offers(state, reserves=is_pressed)
@@ -155,7 +155,7 @@ class Guided(Native):
         return {name: offer for name, offer in offers.items() if name in names}
 
     def _answer_by_code(self, state: RunState) -> str | None:
-        if not (self.results_answer and state.results and self.profile.uses("result_in_answer")):
+        if not (self.results_answer and state.results and self.prompting.uses("result_in_answer")):
             return None
         last, question = state.results[-1], state.started.prompt
         if _may_retry(state) and not state.last_chance:

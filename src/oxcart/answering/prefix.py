@@ -7,27 +7,29 @@ a few, and each is saved once it has been read.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from oxcart.agent.styles import Style
 from oxcart.answering import examples, own_tools, tool_examples
 from oxcart.core.messages import Message, Question
 from oxcart.core.model import Preamble
-from oxcart.core.profile import Profile
+from oxcart.core.prompting import PromptSettings
+from oxcart.loop.styles import Style
 from oxcart.tools.toolbox import Toolbox
 
 
-def preamble_for(profile: Profile, style: Style, toolbox: Toolbox, *instructions: str | None) -> Preamble:
+def preamble_for(
+    prompting: PromptSettings, style: Style, toolbox: Toolbox, *instructions: str | None
+) -> Preamble:
     """Without the examples for the built-in tools."""
-    is_free = profile.guided and not style.tools
-    unlisted = own_tools.too_many_to_list(toolbox) if is_free and profile.uses("shortlist") else []
+    is_free = prompting.guided and not style.tools
+    unlisted = own_tools.too_many_to_list(toolbox) if is_free and prompting.uses("shortlist") else []
     others = f"More tools: {', '.join(unlisted)}." if unlisted else None
     # Listed, a helper would distract a guided model. It is offered when it is due.
-    unlisted += [tool.name for tool in toolbox.helpers if profile.guided]
+    unlisted += [tool.name for tool in toolbox.helpers if prompting.guided]
     borrowed = tool_examples.EXAMPLES if is_free and own_tools.unguided(toolbox) else ()
     given = [example for tool in toolbox if tool.guide for example in tool.guide.examples]
     return Preamble(
         "\n".join(filter(None, [*instructions, others])),
         tuple(tool.spec for tool in (*toolbox, *toolbox.helpers)),
-        (*borrowed, *style.examples, *given) if profile.guided and profile.uses("examples") else (),
+        (*borrowed, *style.examples, *given) if prompting.guided and prompting.uses("examples") else (),
         brief=frozenset(tool.name for tool in toolbox if tool.guide or tool.is_built_in),
         unlisted=frozenset(unlisted),
     )

@@ -6,11 +6,11 @@ from typing import Any
 
 from oxcart.answering import messages
 from oxcart.answering.messages import say
+from oxcart.builtin.calculator import steps_in
+from oxcart.builtin.presenting import show_cell
 from oxcart.core.messages import ToolResult
 from oxcart.files.conversion.exporting import markdown_cell
 from oxcart.files.tables.kinds import MOST_TIED
-from oxcart.skills.presenting import show_cell
-from oxcart.skills.steps import steps_in
 from oxcart.tools.results import without_notes
 
 COMPUTING = ("table_query", "calculator", "code_executor")

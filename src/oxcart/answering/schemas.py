@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from oxcart.answering.linking import likely_tables, named_columns
+from oxcart.builtin.presenting import show_shape, show_value, sources_of
 from oxcart.core.messages import Source
 from oxcart.core.text import estimate_tokens, mentions
 from oxcart.files.tables.catalog import Catalog
 from oxcart.files.tables.kinds import Join, Shape, Table
-from oxcart.skills.presenting import show_shape, show_value, sources_of
 
 MOST_TABLES = 6
 _MOST_SIMILAR = 3

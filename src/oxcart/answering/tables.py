@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from oxcart.builtin.resources import Resources
 from oxcart.core.errors import ToolError
 from oxcart.files.passages import Passage
 from oxcart.files.readers import format_of
 from oxcart.files.tables.kinds import Table
 from oxcart.search.terms import content_terms
-from oxcart.skills.resources import Resources
 
 _LONG_TABLE = 10
 """Rows. A document's table that is shorter, or is all in view, is read as text."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Generator
 from contextlib import closing
 
-from oxcart.api import Agent
+from oxcart.agent import Agent
 from oxcart.cli.keyboard import discard_typed_ahead, typed_line
 from oxcart.cli.terminal import Terminal
 from oxcart.core.errors import OxcartError

@@ -1,38 +1,42 @@
-"""`oxcart ask` and `oxcart resume`."""
+"""`oxcart ask`, `chat` and `resume`."""
 
-from collections.abc import Generator
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from contextlib import closing
+from dataclasses import replace
+from typing import Annotated
 
 import typer
 
+from oxcart.agent import Agent, Events
 from oxcart.cli import completion, options
-from oxcart.cli.agent_flags import AgentFlags, with_agent_flags
 from oxcart.core.errors import InputError
-
-if TYPE_CHECKING:
-    from oxcart.api import Agent
-    from oxcart.core.events import Event
+from oxcart.settings import AN_OBJECT, Settings
 
 
-@with_agent_flags
+@options.with_settings()
 def ask(
     prompt: Annotated[str, typer.Argument(help="The question, in Chinese or English.")],
-    flags: AgentFlags,
+    settings: Settings,
     conversation: options.Conversation = None,
-    system_prompt: options.SystemPrompt = None,
-    instructions: options.Instructions = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Answer a question about the files in a folder."""
-    with flags.agent() as agent:
+    # These two go with the run, so that they hold for the conversation's later turns.
+    with Agent.from_settings(
+        replace(options.in_a_folder(settings), system_prompt=None, instructions=None)
+    ) as agent:
         events = agent.stream(
-            prompt, conversation=conversation, system_prompt=system_prompt, instructions=instructions
+            prompt,
+            conversation=conversation,
+            system_prompt=settings.system_prompt,
+            instructions=settings.instructions,
         )
         _answer(agent, events, as_json=as_json)
 
 
+@options.with_settings("context_size", "context_budget", "context_strategy")
 def resume(
+    context: typer.Context,
+    settings: Settings,
     run: Annotated[
         str | None, typer.Argument(autocompletion=completion.runs, help="A run's id.  [default: the latest]")
     ] = None,
@@ -40,43 +44,46 @@ def resume(
         bool | None, typer.Option("--approve/--deny", help="Answer the call that waits for approval.")
     ] = None,
     as_json: options.AsJson = False,
-    context_size: options.ContextSize = None,
-    context_budget: options.ContextBudget = None,
-    context_strategy: Annotated[str | None, typer.Option(help=options.STRATEGIES)] = None,
 ) -> None:
     """Go on with a run that was cut short or waits for approval. What is not given stays as it was."""
-    from oxcart.api import Agent
-    from oxcart.core.limits import Limits
-    from oxcart.journal.store import Runs
-    from oxcart.system.storage import home_folder
-    from oxcart.wiring.stored_options import AN_OBJECT
+    from oxcart.core.journal.store import Runs
+    from oxcart.core.system.storage import home_folder
+    from oxcart.runtime.stored_settings import restored
 
     runs = Runs(home_folder())
     run = run or next(iter(runs.ids()), None)
     if run is None:
         raise InputError("There is no run to resume. Start one with `oxcart ask`.")
-    started = runs.start_of(run)
-    if started.options.get("model") == AN_OBJECT:
+    earlier = restored(runs.start_of(run).options)
+    if earlier.model == AN_OBJECT:
         raise InputError(f"Run {run!r} was given its model in Python. Resume it from there.")
-    given: dict[str, Any] = {
-        "context_size": context_size,
-        "context_budget": context_budget,
-        "context_strategy": context_strategy,
+    changes = {
+        name: getattr(settings, name) for name in options.given_by(context, "COMMANDLINE", "ENVIRONMENT")
     }
-    arguments = started.options | {name: value for name, value in given.items() if value is not None}
-    if "limits" in arguments:
-        arguments["limits"] = Limits(**arguments["limits"])
-    with Agent(**arguments) as agent:
+    with Agent.from_settings(replace(earlier, **changes)) as agent:
         _answer(agent, agent.stream_resume(run, approve=approve), as_json=as_json)
 
 
-def _answer(agent: "Agent", events: "Generator[Event, None, None]", *, as_json: bool) -> None:
+def _answer(agent: Agent, events: Events, *, as_json: bool) -> None:
     from oxcart.cli.answering import follow_run, raise_unless_success
     from oxcart.cli.terminal import Terminal
 
     result = follow_run(agent, events)
     if as_json:
-        options.print_json(asdict(result))
+        options.print_json(result.as_json())
     else:
         Terminal().show_result(result)
     raise_unless_success(result)
+
+
+@options.with_settings()
+def chat(
+    settings: Settings, conversation: options.Conversation = None, as_json: options.AsJson = False
+) -> None:
+    """Talk about the files in a folder. Piped input is one question a line."""
+    from oxcart.cli.chat.loop import converse
+    from oxcart.cli.chat.signals import ending_on_signals
+    from oxcart.cli.chat.state import Chat
+
+    with ending_on_signals(), closing(Chat(options.in_a_folder(settings), conversation)) as state:
+        raise typer.Exit(converse(state, as_json=as_json))

@@ -16,34 +16,34 @@ def models() -> list[str]:
 
 
 def profiles() -> list[str]:
-    from oxcart.core.profile import PROFILES
+    from oxcart.core.prompting import GUIDANCE
 
-    return [*PROFILES, *_named_profiles()]
+    return [*GUIDANCE, *_named_profiles()]
 
 
 def styles() -> list[str]:
-    from oxcart.agent.styles import STYLES
+    from oxcart.loop.styles import STYLES
 
     return list(STYLES)
 
 
 def conversations() -> list[str]:
-    from oxcart.journal.conversations import conversation_names
-    from oxcart.system.storage import home_folder
+    from oxcart.core.journal.conversations import conversation_names
+    from oxcart.core.system.storage import home_folder
 
     return conversation_names(home_folder())
 
 
 def runs() -> list[str]:
-    from oxcart.journal.store import Runs
-    from oxcart.system.storage import home_folder
+    from oxcart.core.journal.store import Runs
+    from oxcart.core.system.storage import home_folder
 
     return Runs(home_folder()).ids()[:_LATEST_RUNS]
 
 
 def _named_profiles() -> list[str]:
-    from oxcart.wiring.settings import read_settings
+    from oxcart.runtime.config_file import read_config
 
     with suppress(OxcartError):
-        return list(read_settings(None).profiles)
+        return list(read_config().profiles)
     return []

@@ -3,33 +3,33 @@
 import json
 import os
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from oxcart.cli.options import AsJson, Tools, listed, print_json
+from oxcart.cli.options import AsJson, listed, print_json, with_settings
+from oxcart.settings import Settings
 
 if TYPE_CHECKING:
-    from oxcart.evals.results import Outcome, Summary
+    from oxcart.batch.evaluation.results import Score, ScoreSummary
 
 
-def _compared(what: str) -> Any:
-    return typer.Option(help=f"{what} Repeat it to compare; `default` is one choice.")
+def _compared(what: str, variable: str | None = None) -> Any:
+    return typer.Option(envvar=variable, help=f"{what} Repeat it to compare; `default` is one choice.")
 
 
+@with_settings(but=("dir", "out", "model", "profile", "style", "memory"))
 def evaluate(
+    settings: Settings,
     suite: Annotated[Path, typer.Argument(help="A folder with tasks.jsonl, and workspace/ or folders/.")],
     model: Annotated[list[str] | None, _compared("A model.")] = None,
-    profile: Annotated[list[str] | None, _compared("A profile.")] = None,
-    style: Annotated[list[str] | None, _compared("A style.")] = None,
+    profile: Annotated[list[str] | None, _compared("A profile.", "OXCART_PROFILE")] = None,
+    style: Annotated[list[str] | None, _compared("A style.", "OXCART_STYLE")] = None,
     wording: Annotated[list[str] | None, _compared("A YAML or JSON file of tool descriptions.")] = None,
     without: Annotated[list[str] | None, _compared("An aid to switch off.")] = None,
-    base_url: Annotated[str | None, typer.Option(envvar="OXCART_BASE_URL", help="A server.")] = None,
-    tools: Tools = None,
-    max_steps: Annotated[int, typer.Option(min=1, help="The most rounds of tool calls.")] = 20,
     only: Annotated[list[str] | None, typer.Option(help="Task ids, categories or languages.")] = None,
     first: Annotated[int | None, typer.Option(min=1, help="Only so many tasks.")] = None,
     out: Annotated[
@@ -39,21 +39,21 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score models, profiles, styles or tool wordings on a suite of tasks."""
-    from oxcart.api import Agent
+    from oxcart.agent import Agent
+    from oxcart.batch.evaluation.results import ResultsFile
+    from oxcart.batch.evaluation.running import scores_of, variants_from
+    from oxcart.batch.evaluation.suite import load_suite
     from oxcart.cli.terminal import Terminal
     from oxcart.core.errors import InputError
-    from oxcart.evals.results import Outcome, ResultsFile
-    from oxcart.evals.running import run_tasks, setups_from
-    from oxcart.evals.suite import load_suite
 
     loaded = load_suite(suite, listed(only) or (), first)
-    if not model and (from_environment := os.environ.get("OXCART_MODEL")):
-        model = [from_environment]
+    model = model or list(
+        filter(None, [os.environ.get("OXCART_MODEL")])
+    )  # Click would split a path at its spaces
     choices = {"model": model, "profile": profile, "style": style, "wording": wording, "without": without}
-    common = {"base_url": base_url, "tools": listed(tools), "max_steps": max_steps}
-    setups = setups_from({key: values or () for key, values in choices.items()}, common)
-    for setup in setups:  # a mistake in the last must not wait for hours to show
-        Agent(workspace=loaded.folder, **setup.options).close()
+    variants = variants_from({key: values or () for key, values in choices.items()}, settings)
+    for variant in variants:  # a mistake in the last must not wait for hours to show
+        Agent.from_settings(replace(variant.settings, workspace=loaded.folder)).close()
     results = ResultsFile(out or _default_folder(resume=resume))
     if results.path.exists() and not resume:
         raise InputError(f"{results.path} has results already. Add --resume, or choose another --out.")
@@ -63,20 +63,15 @@ def evaluate(
     outcomes = [each for each in unedited if each.status != "engine_error"]
     results.rewrite(outcomes)
     with Terminal() as terminal:
-        for setup in setups:
-            done = {each.id for each in outcomes if each.setup == setup.name}
-            tasks = [task for task in loaded.tasks if task.id not in done]
-            if not tasks:
-                continue
-            for event in run_tasks(loaded, tasks, setup):
-                if isinstance(event, Outcome):
-                    results.append(event)
-                    outcomes.append(event)
+        for variant in variants:
+            done = {each.id for each in outcomes if each.setup == variant.name}
+            if tasks := [task for task in loaded.tasks if task.id not in done]:
+                for score in scores_of(loaded, tasks, variant, terminal.show):
+                    results.append(score)
+                    outcomes.append(score)
                     terminal.show_outcome(
-                        event.id, event.seconds, event.answer or event.status, right=event.right
+                        score.id, score.seconds, score.answer or score.status, right=score.right
                     )
-                else:
-                    terminal.show(event)
     _report(loaded.folder.resolve().name, outcomes, results.path.parent, as_json=as_json)
 
 
@@ -88,9 +83,9 @@ def _default_folder(*, resume: bool) -> Path:
     return Path(DEFAULT_OUTPUT, f"eval-{max(1, free - 1) if resume else free}")
 
 
-def _report(name: str, outcomes: "list[Outcome]", folder: Path, *, as_json: bool) -> None:
-    from oxcart.evals.report import html_report
-    from oxcart.evals.results import VERSION, summarise
+def _report(name: str, outcomes: "list[Score]", folder: Path, *, as_json: bool) -> None:
+    from oxcart.batch.evaluation.report import html_report
+    from oxcart.batch.evaluation.results import VERSION, summarise
     from oxcart.files.output import OutputFolder
 
     summaries = summarise(outcomes)
@@ -111,13 +106,13 @@ def _report(name: str, outcomes: "list[Outcome]", folder: Path, *, as_json: bool
     print(f"The report, with each failure's trace, is {page}", file=sys.stderr)
 
 
-def _print_table(summaries: "list[Summary]") -> None:
+def _print_table(summaries: "list[ScoreSummary]") -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
+    from oxcart.batch.evaluation.report import MEASURES
     from oxcart.cli.terminal import printable
-    from oxcart.evals.report import MEASURES
 
     table = Table(box=None)
     for name in ["", *(each.setup for each in summaries)]:

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 
 import typer
 
-from oxcart.cli import ask, doctor, evaluate, index, mcp, memory, model, part, run, runs, serve, tool, trust
-from oxcart.cli.chat.command import chat
+from oxcart.cli import ask, evaluate, memory, model, part, run, runs, serve, tool, trust
+from oxcart.cli.doctor import command as doctor
 from oxcart.core.errors import OxcartError
 
 app = typer.Typer(
@@ -24,15 +24,15 @@ app = typer.Typer(
 )
 app.command()(ask.ask)
 app.command()(serve.serve)
-app.command()(chat)
+app.command()(ask.chat)
 app.command()(ask.resume)
-app.command()(index.index)
+app.command()(tool.index)
 app.command()(doctor.doctor)
 app.command()(trust.trust)
 app.command("eval")(evaluate.evaluate)
 app.command()(run.run)
 app.command()(run.worker)
-app.command()(mcp.mcp)
+app.command()(tool.mcp)
 app.add_typer(part.app, name="part")
 app.add_typer(runs.app, name="runs")
 app.add_typer(memory.app, name="memory")
@@ -58,22 +58,26 @@ def _options(
     command = context.invoked_subcommand
     if command in ("ask", "chat", "serve", "resume", "eval", "run") and not {"-h", "--help"} & set(sys.argv):
         trust.ask_about_settings_here()
-    if command in ("ask", "chat", "serve", "doctor"):
+    if command in ("ask", "chat", "serve", "doctor", "run", "eval"):
         try:
-            context.default_map = {command: _defaults_in_the_file()}
+            defaults = _defaults_in_the_file()
+            repeated = ("profile", "style") if command == "eval" else ()
+            context.default_map = {
+                command: {key: [value] if key in repeated else value for key, value in defaults.items()}
+            }
         except OxcartError:
             if command != "doctor":  # which reports a bad file among its findings
                 raise
 
 
 def _defaults_in_the_file() -> dict[str, Any]:
-    from oxcart.system.trust import settings_in_force
+    from oxcart.core.system.trust import settings_in_force
 
     if settings_in_force() is None:  # so that help need not wait for the import
         return {}
-    from oxcart.wiring.settings import read_settings
+    from oxcart.runtime.config_file import read_config
 
-    return dict(read_settings(None).for_commands)
+    return dict(read_config().for_commands)
 
 
 def _interrupt(_signal: int, _frame: FrameType | None) -> None:

@@ -183,7 +183,7 @@ def _model_for(memory: "Memory", model: str | None, base_url: str | None) -> Ite
     if not (model or base_url):
         yield
         return
-    from oxcart.api import Agent
+    from oxcart.agent import Agent
 
     with Agent(model, base_url=base_url, tools=[], memory=memory) as agent:
         list(agent.load())

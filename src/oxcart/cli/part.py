@@ -28,7 +28,7 @@ def skill(
     data_root: options.DataRoot = None,
 ) -> None:
     """Call one tool."""
-    from oxcart.runs.parts import run_skill
+    from oxcart.batch.runfiles.parts import run_skill
 
     with problems_told() as problems:
         path = run_skill(name, file, outdir, data_root, problems)
@@ -47,7 +47,7 @@ def tools(
     """Export a toolset's schemas, or make calls with it."""
     if execute != bool(tool_calls) or not (execute or export_schema):
         raise typer.BadParameter("Give --export_schema, or --execute with --tool_calls.")
-    from oxcart.runs.parts import run_tools
+    from oxcart.batch.runfiles.parts import run_tools
 
     with problems_told() as problems:
         path = run_tools(tools_config, toolset, tool_calls, outdir, problems)
@@ -63,12 +63,12 @@ def llm(
     mode: Annotated[options.Modes | None, flag("mode", "How tools are called.")] = None,
 ) -> None:
     """Ask the model for one reply. No tool is run."""
-    from oxcart.runs.inputs.setup import Flags
-    from oxcart.runs.parts import run_llm
+    from oxcart.batch.runfiles.inputs.setup import FileFlags
+    from oxcart.batch.runfiles.parts import run_llm
 
     with problems_told() as problems:
         path = run_llm(
-            Flags(model_config=model_config, llm_mode=mode), messages, tools_schema, outdir, problems
+            FileFlags(model_config=model_config, llm_mode=mode), messages, tools_schema, outdir, problems
         )
     print(path)
 
@@ -114,7 +114,7 @@ def memory(
         or (save_input and (ids or with_global or query))
     ):
         raise typer.BadParameter("Give either what to select, or --save_type with --save_input_path.")
-    from oxcart.runs.parts import save_memory, select_memory
+    from oxcart.batch.runfiles.parts import save_memory, select_memory
 
     chosen = [*(ids or ()), *(more_ids or ())]
     with problems_told() as problems:

@@ -1,37 +1,43 @@
 """`oxcart run` and `oxcart worker`."""
 
+import os
 import time
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from oxcart.cli import run_options as options
+from oxcart.cli.options import given_by, with_settings
 from oxcart.cli.run_options import flag, problems_told, tell, tell_warnings
 from oxcart.core.errors import OxcartError
 from oxcart.core.limits import Limits
+from oxcart.settings import Settings
 
 if TYPE_CHECKING:
+    from oxcart.batch.runfiles.outputs.folder import ResultsFolder
+    from oxcart.batch.runfiles.outputs.outcome import Outcome
+    from oxcart.batch.runfiles.work import TaskFileRun
     from oxcart.cli.terminal import Terminal
     from oxcart.core.events import Event
-    from oxcart.runs.outputs.folder import Folder
-    from oxcart.runs.outputs.outcome import Outcome
-    from oxcart.runs.work import Work
 
 _NOT_ALL_SUCCEEDED = 3
 _QUEUE = "oxcart"
 
 
+@with_settings(but=("out", "base_url", "memory"))
 def run(
+    context: typer.Context,
+    settings: Settings,
     file: Annotated[Path, flag("input", "A task or a batch: JSON, JSON Lines, CSV or xlsx.")],
     outdir: options.Outdir,
     tools_config: options.ToolsConfig = None,
     memory_config: options.MemoryConfig = None,
     model_config: options.ModelConfig = None,
     llm_mode: options.LlmMode = None,
-    model: options.Model = None,
     base_url: options.BaseUrls = None,
     resume: Annotated[bool, flag("resume", "Do only what --outdir lacks.")] = False,
     strict: Annotated[bool, flag("strict", "Exit with 3 unless every task is a success.")] = False,
@@ -40,19 +46,36 @@ def run(
     task_queue: options.Queue = _QUEUE,
 ) -> None:
     """Run a task or a batch from files, and write the results to a folder."""
+    from oxcart.batch.runfiles.inputs.setup import FileFlags
+    from oxcart.batch.runfiles.outputs.folder import ResultsFolder
+    from oxcart.batch.runfiles.work import work_in
     from oxcart.cli.terminal import Terminal
-    from oxcart.runs.inputs.setup import Flags
-    from oxcart.runs.outputs.folder import Folder
-    from oxcart.runs.work import work_in
 
     if temporal:
         options.require_temporal()
-    flags = Flags(tools_config, memory_config, model_config, llm_mode, model, base_url or ())
-    with problems_told() as problems, work_in(file, flags, problems, runs_here=not temporal) as work:
+    by_flags, by_others = (
+        {
+            name: getattr(settings, name)
+            for name in given_by(context, *sources)
+            if name not in ("model", "workspace")
+        }
+        for sources in (["COMMANDLINE"], ["ENVIRONMENT", "DEFAULT_MAP"])
+    )
+    model, servers = str(settings.model) if settings.model else None, base_url or []
+    if model_config:  # it wins over the variables and oxcart.toml
+        model = model if "model" in given_by(context, "COMMANDLINE") else None
+        by_others.pop("profile", None)
+    elif not servers and model != "mock":
+        servers = list(filter(None, [os.environ.get("OXCART_BASE_URL")]))
+    root = Path(settings.workspace) if settings.workspace else None
+    flags = FileFlags(
+        tools_config, memory_config, model_config, llm_mode, model, servers, root, by_others, by_flags
+    )
+    # A question matches its own text best, and an earlier answer to it next.
+    base = Settings(limits=replace(settings.limits or Limits(), unsearched=(str(file), str(outdir))))
+    with problems_told() as problems, work_in(file, flags, base, problems, runs_here=not temporal) as work:
         tell_warnings(problems)
-        # A question matches its own text best, and an earlier answer to it next.
-        work.runner.agents.limits = Limits(unsearched=(str(file), str(outdir)))
-        folder, began = Folder(outdir), time.perf_counter()
+        folder, began = ResultsFolder(outdir), time.perf_counter()
         with folder.held():
             if kept := work.keep_earlier_answers(folder, resume=resume):
                 tell(f"{outdir} had answers already. They are kept in {kept}.")
@@ -62,7 +85,11 @@ def run(
                     if temporal:
                         _run_on_temporal(work, folder, temporal, task_queue, follower, resume=resume)
                     else:
-                        _run_here(work, folder, concurrency, follower, resume=resume)
+                        with closing(
+                            work.run(folder, concurrency, resume=resume, show=follower.show)
+                        ) as outcomes:
+                            for outcome in outcomes:
+                                follower.collect(outcome)
             finally:
                 path = _report(work, folder, time.perf_counter() - began)
         print(path, flush=True)
@@ -72,7 +99,7 @@ def run(
 class _Follower:
     """One task is shown step by step. Of a batch, only the failures and a bar."""
 
-    def __init__(self, work: "Work", terminal: "Terminal") -> None:
+    def __init__(self, work: "TaskFileRun", terminal: "Terminal") -> None:
         self._work, self._terminal = work, terminal
         self._statuses: Counter[str] = Counter()
         self._last_error = ""
@@ -86,10 +113,10 @@ class _Follower:
             self._terminal.show(event)
 
     def collect(self, outcome: "Outcome") -> None:
+        from oxcart.batch.runfiles.outputs.outcome import ERROR
         from oxcart.core.events import Notice, Progress
-        from oxcart.runs.outputs.outcome import ERROR
 
-        self._work.ledger.record(outcome)
+        self._work.store.record(outcome)
         self._statuses[outcome.status] += 1
         if outcome.error:
             self._last_error = outcome.error["message"]
@@ -97,10 +124,10 @@ class _Follower:
                 self._terminal.show(
                     Notice(f"{outcome.conversation_id}: {outcome.status}. {self._last_error}")
                 )
-        self._terminal.show(Progress("Tasks", self._statuses.total(), self._work.ledger.size))
+        self._terminal.show(Progress("Tasks", self._statuses.total(), self._work.store.size))
 
     def exit(self, *, strict: bool) -> None:
-        from oxcart.runs.outputs.outcome import ERROR
+        from oxcart.batch.runfiles.outputs.outcome import ERROR
 
         done = self._statuses.total()
         if self._statuses[ERROR] == done:
@@ -109,39 +136,31 @@ class _Follower:
             raise typer.Exit(_NOT_ALL_SUCCEEDED)
 
 
-def _run_here(
-    work: "Work", folder: "Folder", concurrency: int | None, follower: _Follower, *, resume: bool
-) -> None:
-    from oxcart.runs.batch import run_batch
-
-    if work.batch_id is None:
-        (task,) = work.ledger.tasks()
-        follower.collect(work.runner.run(task, folder, resume=resume, show=follower.show))
-        return
-    with closing(run_batch(work, folder, concurrency, resume=resume, show=follower.show)) as outcomes:
-        for outcome in outcomes:
-            follower.collect(outcome)
-
-
 def _run_on_temporal(
-    work: "Work", folder: "Folder", address: str, queue: str, follower: _Follower, *, resume: bool
+    work: "TaskFileRun",
+    folder: "ResultsFolder",
+    address: str,
+    queue: str,
+    follower: _Follower,
+    *,
+    resume: bool,
 ) -> None:
     import asyncio
 
-    from oxcart.runs.temporal.submitting import Submitter
+    from oxcart.batch.temporal.submitting import Submitter
 
     asyncio.run(
         Submitter(work, folder, queue, resume=resume, show=follower.show).run(address, follower.collect)
     )
 
 
-def _report(work: "Work", folder: "Folder", seconds: float) -> Path:
-    from oxcart.runs.outputs.batch_files import write_batch
-    from oxcart.runs.outputs.task_files import ANSWER
+def _report(work: "TaskFileRun", folder: "ResultsFolder", seconds: float) -> Path:
+    from oxcart.batch.runfiles.outputs.batch_files import write_batch
+    from oxcart.batch.runfiles.outputs.task_files import ANSWER
 
     if work.batch_id is None:
         return folder.path / ANSWER
-    path, totals = write_batch(folder, work.batch_id, work.ledger.outcomes, seconds * 1000)
+    path, totals = write_batch(folder, work.batch_id, work.store, seconds * 1000)
     tell(f"{totals} (mock)" if totals.is_mock else str(totals))
     return path
 
@@ -162,11 +181,11 @@ def worker(
     import asyncio
 
     options.require_temporal()
-    from oxcart.runs.inputs.setup import Flags
-    from oxcart.runs.temporal.worker import Station, serve
+    from oxcart.batch.runfiles.inputs.setup import FileFlags
+    from oxcart.batch.temporal.worker import WorkerRunner, serve
 
-    flags = Flags(tools_config, memory_config, model_config, llm_mode, model, base_url or ())
+    flags = FileFlags(tools_config, memory_config, model_config, llm_mode, model, base_url or (), data_root)
     with problems_told() as problems:
-        station = Station(flags, data_root, concurrency, problems)
-    with closing(station):
-        asyncio.run(serve(temporal, task_queue, station, tell))
+        runner = WorkerRunner(flags, concurrency, problems)
+    with closing(runner):
+        asyncio.run(serve(temporal, task_queue, runner, tell))

@@ -16,7 +16,7 @@ from oxcart.core.errors import InputError
 from oxcart.core.text import count_of, shorten
 
 if TYPE_CHECKING:
-    from oxcart.journal.archive import Archive, Overview
+    from oxcart.core.journal.archive import Archive, Overview
 
 app = typer.Typer(help="List, show, export, delete and prune runs.")
 
@@ -38,14 +38,14 @@ Folder = Annotated[
 Limit = Annotated[int, typer.Option(min=0, help="The most runs to list; 0 for all.")]
 
 
-class Format(StrEnum):
+class ExportFormat(StrEnum):
     MARKDOWN = "markdown"
     JSON = "json"
 
 
 def _archive() -> "Archive":
-    from oxcart.journal.archive import Archive
-    from oxcart.system.storage import home_folder
+    from oxcart.core.journal.archive import Archive
+    from oxcart.core.system.storage import home_folder
 
     return Archive(home_folder())
 
@@ -113,7 +113,7 @@ def show(
         print_json(archive.as_json(chosen))
         return
     for run_id in chosen:
-        Terminal(stderr=False).show_again(archive.runs.read(run_id), archive.overview(run_id).status)
+        Terminal(stderr=False).show_again(archive.runs.transcript(run_id), archive.overview(run_id).status)
 
 
 @app.command()
@@ -122,7 +122,7 @@ def export(
     conversation: Conversation = None,
     folder: Folder = None,
     file_format: Annotated[
-        Format | None, typer.Option("--format", help="[default: markdown, or as --out ends]")
+        ExportFormat | None, typer.Option("--format", help="[default: markdown, or as --out ends]")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A new file.  [default: standard output]")] = None,
 ) -> None:
@@ -131,7 +131,7 @@ def export(
 
     archive = _archive()
     chosen = _chosen(archive, run_ids, conversation, folder)
-    if file_format == Format.JSON or (file_format is None and out and out.suffix.lower() == ".json"):
+    if file_format == ExportFormat.JSON or (file_format is None and out and out.suffix.lower() == ".json"):
         text = json.dumps(archive.as_json(chosen), ensure_ascii=False, indent=2) + "\n"
     else:
         text = printable(archive.as_markdown(chosen))
@@ -148,8 +148,8 @@ def export(
 @app.command()
 def delete(run_ids: RunIds = None, conversation: Conversation = None, folder: Folder = None) -> None:
     """Delete runs, or a whole conversation, with what they put in memory. The files that they wrote stay."""
-    from oxcart.system.storage import home_folder
-    from oxcart.wiring.deleting import delete_runs
+    from oxcart.core.system.storage import home_folder
+    from oxcart.runtime.deleting import delete_runs
 
     chosen = _chosen(_archive(), run_ids, conversation, folder)
     delete_runs(home_folder(), chosen)
@@ -162,8 +162,8 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
 ) -> None:
     """Delete old runs and their saved turns. Facts that were added or remembered stay."""
-    from oxcart.system.storage import home_folder
-    from oxcart.wiring.deleting import delete_runs, runs_older_than
+    from oxcart.core.system.storage import home_folder
+    from oxcart.runtime.deleting import delete_runs, runs_older_than
 
     if not (age := re.fullmatch(r"(\d+(?:\.\d+)?)([hdw]?)", older_than.strip())):
         raise InputError(

@@ -3,54 +3,41 @@
 import logging
 import os
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from oxcart.cli import options
-from oxcart.cli.agent_flags import AgentFlags, with_agent_flags
+from oxcart.settings import Settings
 
 
-@with_agent_flags
+@options.with_settings()
 def serve(
     context: typer.Context,
-    flags: AgentFlags,
+    settings: Settings,
     port: options.Port = options.PORT,
     concurrency: Annotated[
         int | None, typer.Option(min=1, max=256, help="Runs at once.  [default: 1, or 4 on a server]")
     ] = None,
-    system_prompt: options.SystemPrompt = None,
-    instructions: options.Instructions = None,
 ) -> None:
     """Serve the web page, its API, and the agent as an OpenAI model."""
-    from oxcart.web.launch import Launch
+    from oxcart.web.config import ServerConfig
+    from oxcart.web.preferences import Preferences
     from oxcart.web.server import Server
 
     logging.basicConfig(format="%(message)s")
-    source = context.get_parameter_source("max_steps")
-    chosen = {
-        "model": flags.model,
-        "profile": flags.profile,
-        "style": flags.style,
-        "max_steps": flags.max_steps if source and source.name != "DEFAULT" else None,
-        "system_prompt": system_prompt,
-        "instructions": instructions,
+    given = options.given_by(context, "COMMANDLINE", "ENVIRONMENT", "DEFAULT_MAP")
+    preferences = {
+        name: value
+        for name in given
+        if name in Preferences.model_fields and (value := getattr(settings, name))
     }
-    launch = Launch(
-        flags.folder,
-        flags.out or Launch.output,
-        flags.base_url,
-        tools=options.tools_with(flags.tools, flags.mcp),
-        uses_memory=flags.memory,
-        concurrency=concurrency,
-        preferences={name: value for name, value in chosen.items() if value},
-        agent_options=flags.tuning,
-        limits=flags.limits,
-    )
+    config = ServerConfig(replace(options.in_a_folder(settings), model=None), preferences, concurrency)
     own_token = os.environ.get("OXCART_TOKEN", "").strip()
-    with suppress(KeyboardInterrupt), Server(launch, port, own_token) as server:
+    with suppress(KeyboardInterrupt), Server(config, port, own_token) as server:
         # The user's own token stays out of logs.
         print(f"{server.url}/" if own_token else f"{server.url}/?token={server.token}", flush=True)
         signing_in = ", and enter OXCART_TOKEN" if own_token else ""
-        typer.echo(f"Serving {launch.root}. Open the link{signing_in}. Ctrl-C stops.", err=True)
+        typer.echo(f"Serving {config.root}. Open the link{signing_in}. Ctrl-C stops.", err=True)
         server.wait()

@@ -19,6 +19,7 @@ from rich.text import Text
 from oxcart.core import events
 from oxcart.core.errors import OxcartError
 from oxcart.core.events import Event, Progress, RunResult
+from oxcart.core.journal.transcript import Transcript
 from oxcart.core.messages import ToolCall
 from oxcart.core.text import shorten, size_of
 
@@ -110,6 +111,8 @@ class Terminal:
                 self._progress = Progress(f"Running {call.name}")
             case events.ToolFinished(result):
                 self.say(f"  {shorten(result.text, 160)}", "red" if result.error else "dim")
+                if result.error and result.error.traceback and os.environ.get("OXCART_DEBUG"):
+                    self.say(result.error.traceback, "red")
                 if (
                     result.call.name in ("remember", "forget") and result.notes
                 ):  # the run may never come to its notes
@@ -125,16 +128,16 @@ class Terminal:
                 lines = "".join(f"\n  {number}. {step}" for number, step in enumerate(steps, start=1))
                 self.say(f"• {'New plan' if revised else 'Plan'}:{lines}", "none")
 
-    def show_again(self, records: Sequence[events.Record], status: str) -> None:
-        for record in records:
-            if isinstance(record, events.RunStarted):
-                self.say(f"Run {record.run_id} on {record.model}: {status}")
-                self.say(f"> {record.prompt}", "bold")
+    def show_again(self, transcript: Transcript, status: str) -> None:
+        started = transcript.started
+        self.say(f"Run {started.run_id} on {started.model}: {status}")
+        self.say(f"> {started.prompt}", "bold")
+        for record in transcript.records:
             self.show(record)
-        if isinstance(record, events.RunFinished):
-            self.show_result(record.result)
-            if record.result.error:
-                self.say(record.result.error, "red")
+        if result := transcript.result:
+            self.show_result(result)
+            if result.error:
+                self.say(result.error, "red")
         self.say("")
 
     def show_outcome(self, task: str, seconds: float, answer: str, *, right: bool) -> None:

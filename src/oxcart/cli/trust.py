@@ -13,9 +13,9 @@ def trust(
     revoke: Annotated[bool, typer.Option("--revoke", help="Take the trust back.")] = False,
 ) -> None:
     """Let a folder's oxcart.toml take effect, until its content changes."""
-    from oxcart.system import trust as store
-    from oxcart.system.storage import SETTINGS_FILE
-    from oxcart.wiring.settings import settings_from
+    from oxcart.core.system import trust as store
+    from oxcart.core.system.storage import SETTINGS_FILE
+    from oxcart.runtime.config_file import config_from
 
     file = (file / SETTINGS_FILE if file.is_dir() else file).absolute()
     if file.name != SETTINGS_FILE:
@@ -24,7 +24,7 @@ def trust(
         store.trust(file, None)
         typer.echo(f"{file} is no longer trusted.")
         return
-    settings_from(file, content := store.content_of(file))
+    config_from(file, content := store.content_of(file))
     _show(content)
     store.trust(file, content)
     typer.echo(f"{file} is trusted until it changes.")
@@ -32,7 +32,7 @@ def trust(
 
 def ask_about_settings_here() -> None:
     """Without a terminal nobody can say yes, and the agent tells that the file is not used."""
-    from oxcart.system import trust as store
+    from oxcart.core.system import trust as store
 
     if (found := store.untrusted()) is None:
         return

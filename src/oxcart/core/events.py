@@ -1,6 +1,6 @@
 """Everything that happens in a run. The journal, the terminal and `Agent.stream` carry these."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -65,6 +65,11 @@ class RunResult:
     """What the answer rests on."""
     doubts: list[str] = field(default_factory=list)
     """Why the answer may be wrong, in plain words. Empty when nothing speaks against it."""
+    messages: list[Message] = field(default_factory=list, repr=False, compare=False)
+    """The conversation up to the answer, for another run's `history`. The journal does not repeat them."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(replace(self, messages=[])).items() if key != "messages"}
 
 
 @dataclass(frozen=True)

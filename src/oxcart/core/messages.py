@@ -109,6 +109,11 @@ class Failure:
     type: str
     message: str
     code: ErrorCode
+    traceback: str = field(default="", repr=False, compare=False)
+    """Of an exception other than `ToolError`. The model is not shown it."""
+
+    def as_json(self) -> dict[str, str]:
+        return {"type": self.type, "message": self.message, "code": self.code}
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Request:
     """The whole reply is to be bound by a grammar."""
     form: Form | None = None
     most_tokens: int | None = None
-    """For a reply that must be shorter than the profile allows."""
+    """For a reply that must be shorter than usual."""
     lasting: str = ""
     """A start of the first question's evidence that other questions are likely to share."""
 
@@ -81,9 +81,11 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Constraint:
-    gbnf: str
+    gbnf: str = ""
     trigger: str | None = None
     """If set, the reply is free until this text appears, and the grammar starts with it."""
+    schema: Mapping[str, Any] | None = None
+    """A JSON schema in place of a grammar. The engine makes its own of it."""
 
 
 @dataclass(frozen=True)

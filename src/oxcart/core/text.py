@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from operator import eq
 
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 """Chinese characters, for use inside a regular expression's brackets."""
 

@@ -7,12 +7,12 @@ from importlib import import_module
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
+from oxcart.core.system.worker import Worker
 from oxcart.core.text import shorten, well_formed
 from oxcart.files.encoding import decode
 from oxcart.files.file import File
 from oxcart.files.passages import Line, Parsed, Passage, pack
 from oxcart.files.readers import format_of
-from oxcart.system.worker import Worker
 
 
 @dataclass(frozen=True)

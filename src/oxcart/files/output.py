@@ -8,9 +8,9 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from oxcart.core.errors import ErrorCode, StorageError, ToolError
+from oxcart.core.system.storage import SETTINGS_FILE, is_state, make_folder, replacing, storing
 from oxcart.core.text import shorten
 from oxcart.files.private import is_private, out_of_reach
-from oxcart.system.storage import SETTINGS_FILE, is_state, make_folder, replacing, storing
 
 DEFAULT_OUTPUT = "oxcart-output"
 TASK_STATE, BATCH_SUMMARY = RESULTS_MARKS = ("run_state.json", "batch_summary.json")

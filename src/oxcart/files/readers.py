@@ -80,12 +80,26 @@ def register_reader(suffix: str, convert: Callable[[bytes], str]) -> None:
     """Read files with this suffix by a function from their bytes to Markdown."""
     if not re.fullmatch(r"\.?\w+", suffix):
         raise InputError(f"{suffix!r} is not a suffix. Give one such as '.ics'.")
-    _registry()[f".{suffix.lower().lstrip('.')}"] = Format(convert=convert)
+    _FORMATS[f".{suffix.lower().lstrip('.')}"] = Format(convert=convert)
+
+
+def register_installed_reader(suffix: str) -> None:
+    """From a package's entry point. Installing one does nothing until it is named."""
+    from importlib.metadata import entry_points
+
+    installed, name = entry_points(group="oxcart.readers"), suffix.lower().lstrip(".")
+    if name not in installed.names:
+        others = ", ".join(sorted(installed.names)) or "none"
+        raise InputError(f"No installed package has a reader {name!r}. Installed: {others}.")
+    try:
+        register_reader(name, installed[name].load())
+    except Exception as error:
+        raise InputError(f"Cannot load the reader {name}: {type(error).__name__}: {error}.") from error
 
 
 def listed_format(name: str) -> Format | None:
     """By a file's name alone."""
-    return _registry().get(name[name.rfind(".") :].lower())
+    return _FORMATS.get(name[name.rfind(".") :].lower())
 
 
 def is_data(name: str) -> bool:
@@ -141,13 +155,3 @@ def format_of(file: File) -> Format:
     ):
         return _HTML
     return DELIMITED if listed.is_data else _CONVERTED if text.startswith(b"{\\rtf") else listed
-
-
-@cache
-def _registry() -> dict[str, Format]:
-    from importlib.metadata import EntryPoint, entry_points
-
-    def late(entry: EntryPoint) -> Format:
-        return Format(convert=lambda data: str(entry.load()(data)))
-
-    return _FORMATS | {f".{each.name.lower()}": late(each) for each in entry_points(group="oxcart.readers")}

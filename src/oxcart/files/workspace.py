@@ -7,13 +7,13 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from oxcart.core.errors import ErrorCode, InputError, ToolError
 from oxcart.core.limits import Limits
+from oxcart.core.system.storage import state_places
 from oxcart.core.text import shorten
 from oxcart.files.file import File, fold
 from oxcart.files.listing import Gap, Listing, Walk, entries_in
 from oxcart.files.output import DEFAULT_OUTPUT, RESULTS_MARKS
 from oxcart.files.private import is_marked_hidden, is_private, out_of_reach
 from oxcart.files.written import written_under
-from oxcart.system.storage import state_places
 
 UPLOADED = "uploaded"
 _UNNAMED = (Gap.UNLISTED, Gap.TOO_MANY, Gap.LINKED, Gap.UNREADABLE, Gap.TOOLING, Gap.PRIVATE)

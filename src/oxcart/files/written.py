@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oxcart.core.errors import StorageError
-from oxcart.system.storage import home_folder, keep_private, private_folder
+from oxcart.core.system.storage import home_folder, keep_private, private_folder
 
 _FILE_NAME = "written.v1.sqlite"
 _SCHEMA = (

@@ -31,12 +31,12 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 _MOSTLY = 0.7
 
 
-class _Wording:
+class _ErasedText:
     def __init__(self, text: str) -> None:
         self.words = content_terms(THE_USER.sub(" ", text))
         self.codes = {each for each in figures_in(text) if len(each) >= 4 and not _YEAR.fullmatch(each)}
 
-    def is_repeated_in(self, other: "_Wording") -> bool:
+    def is_repeated_in(self, other: "_ErasedText") -> bool:
         """Strict, since "closed on Mondays" must not take "closed on Sundays" with it."""
         shared = self.words & other.words
         if len(shared) < 2:
@@ -44,7 +44,7 @@ class _Wording:
         is_most = len(shared) >= _MOSTLY * len(self.words)
         return shared == self.words or (is_most and shared == other.words) or self._shares_its_codes(other)
 
-    def _shares_its_codes(self, other: "_Wording") -> bool:
+    def _shares_its_codes(self, other: "_ErasedText") -> bool:
         """As "my locker code is 4821" does with "the locker number is 4821", but not "order 4821 is late"."""
         return bool(self.codes) and self.codes <= other.codes and len(self.words - other.words) <= 1
 
@@ -57,10 +57,10 @@ def without_words(*sentences: str) -> Eraser:
 
 
 def without_facts(texts: Iterable[str]) -> Eraser:
-    facts = list(map(_Wording, {each for text in texts for each in sentences_in(text)}))
+    facts = list(map(_ErasedText, {each for text in texts for each in sentences_in(text)}))
 
     def repeats(text: str) -> bool:
-        wording = _Wording(text)
+        wording = _ErasedText(text)
         return any(fact.is_repeated_in(wording) for fact in facts)
 
     def cleared(section: Section) -> Section:

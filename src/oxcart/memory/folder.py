@@ -12,17 +12,17 @@ from itertools import chain
 from pathlib import Path
 
 from oxcart.core.errors import StorageError, ToolError
+from oxcart.core.system.storage import private_folder, replacing, storing
 from oxcart.core.text import size_of, well_formed
 from oxcart.files.encoding import decode
 from oxcart.memory.records import MOST_BYTES, MemoryType, Record, as_markdown, from_markdown, seconds_of
-from oxcart.system.storage import private_folder, replacing, storing
 
 SETTING = "the memory's folder"
 _PLAIN_NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))\w[\w.-]{0,59}")
 
 
 @dataclass(frozen=True)
-class Folder:
+class MemoryFolder:
     root: Path
     places: Mapping[MemoryType, str]
     """The subfolder for each type."""

@@ -16,7 +16,7 @@ from oxcart.memory.records import Record, checked_id, checked_text, from_markdow
 _DOCUMENTS = (".md", ".markdown", ".txt")
 
 
-class Entry(NamedTuple):
+class ImportedEntry(NamedTuple):
     text: str
     id: str | None
     title: str
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     """If the source is a memory's folder, and says."""
 
 
-def entries_in(source: Path) -> list[Entry]:
+def entries_in(source: Path) -> list[ImportedEntry]:
     """All are read before any is stored. A document's id is its own, or else follows from its path."""
     if source.is_dir():
         listed = fields_by_path(source / "memory_index.json")
@@ -46,7 +46,7 @@ def entries_in(source: Path) -> list[Entry]:
     return [_checked(each) for each in entries if each.text.strip()]
 
 
-def _checked(entry: Entry) -> Entry:
+def _checked(entry: ImportedEntry) -> ImportedEntry:
     return entry._replace(
         text=checked_text(entry.text), id=None if entry.id is None else checked_id(entry.id)
     )
@@ -56,7 +56,7 @@ def _is_document(name: str) -> bool:
     return name.lower().endswith(_DOCUMENTS)
 
 
-def _document(file: Path, name: str, listed: dict[str, str]) -> Entry:
+def _document(file: Path, name: str, listed: dict[str, str]) -> ImportedEntry:
     """Importing it again updates it, and a file of the same name from elsewhere does not."""
     by_path = f"{well_formed(name)}-{hashlib.sha256(bytes(file.resolve())).hexdigest()[:6]}"
     try:
@@ -65,12 +65,12 @@ def _document(file: Path, name: str, listed: dict[str, str]) -> Entry:
         )
     except StorageError as error:
         raise InputError(f"{file} cannot be imported: {error}. Nothing was stored.") from None
-    return Entry(
+    return ImportedEntry(
         record.text, record.id, record.title, record.workspace if record.has_front_matter or listed else None
     )
 
 
-def _lines(file: Path) -> Iterator[Entry]:
+def _lines(file: Path) -> Iterator[ImportedEntry]:
     try:
         lines = decode(file.read_bytes(), str(file)).text.split("\n")
     except ToolError as error:
@@ -79,7 +79,7 @@ def _lines(file: Path) -> Iterator[Entry]:
         try:
             given = json.loads(line) if line.strip() else {"text": ""}
             memory_id = None if given.get("id") is None else str(given["id"])
-            yield Entry(given["text"].strip("\n"), memory_id, str(given.get("title") or ""))
+            yield ImportedEntry(given["text"].strip("\n"), memory_id, str(given.get("title") or ""))
         except (ValueError, LookupError, AttributeError):
             message = f'Line {number} of {file} is not like {{"text": "…", "id": "…"}}. Nothing was stored.'
             raise InputError(message) from None

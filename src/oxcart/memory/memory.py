@@ -13,19 +13,19 @@ from pathlib import Path
 from typing import Self, get_args
 
 from oxcart.core.errors import InputError
+from oxcart.core.system.storage import home_folder
 from oxcart.core.text import shorten, well_formed
 from oxcart.memory.conversations import Summarise, Turn, with_turns
-from oxcart.memory.folder import Folder
+from oxcart.memory.folder import MemoryFolder
 from oxcart.memory.forgetting import Forgetter
 from oxcart.memory.ranking import Mode
-from oxcart.memory.recalling import Hit, Recalled, Recollection, by_priority, is_relevant, within_budget
+from oxcart.memory.recalling import MemoryHit, Recalled, Recollection, by_priority, is_relevant, within_budget
 from oxcart.memory.records import MemoryType, Record, checked_id, checked_text, now, seconds_of
 from oxcart.memory.searching import Searcher
 from oxcart.memory.store import Store
 from oxcart.memory.timeline import Timeline
 from oxcart.memory.updating import Ask, Relation, is_the_same, merged
 from oxcart.models.embedding_models import chosen_model
-from oxcart.system.storage import home_folder
 
 StrPath = str | os.PathLike[str]
 
@@ -74,7 +74,7 @@ class Memory:
         self.notes: list[str] = []
         """What was skipped, rebuilt or done without. Each is also logged as a warning."""
         note = partial(_note, self.notes)
-        files = Folder(
+        files = MemoryFolder(
             self.folder, {"global": _inside(global_dir), "conversation": _inside(conversation_dir)}
         )
         self._store = Store(files, self.folder / _inside(index_path), rescan_seconds, note)
@@ -117,13 +117,13 @@ class Memory:
 
     def search(
         self, query: str, top_k: int = 10, *, mode: Mode = "fused", workspace: StrPath | None = None
-    ) -> list[Hit]:
+    ) -> list[MemoryHit]:
         """The best first: by "keyword", by "vector", or by both."""
         if top_k < 0:
             raise InputError(f"top_k is {top_k}. It cannot be negative.")
 
-        def best_of_each(timeline: Timeline) -> list[Hit]:
-            best: dict[str, Hit] = {}
+        def best_of_each(timeline: Timeline) -> list[MemoryHit]:
+            best: dict[str, MemoryHit] = {}
             for hit in self._searcher.search(timeline, well_formed(query), _checked(mode), _owner(workspace)):
                 if len(best) == top_k:
                     break
@@ -142,7 +142,7 @@ class Memory:
         top_k: int = 5,
         mode: Mode = "fused",
         max_chars: int = 2000,
-        keep: Callable[[Hit], bool] = bool,
+        keep: Callable[[MemoryHit], bool] = bool,
         answers: bool = False,
     ) -> Recalled:
         """Those named and those relevant to the query, each whole, sharing the budget with the global ones.
@@ -157,7 +157,7 @@ class Memory:
         everywhere.sort(key=lambda each: -each.moment)
         loaded = {each.record.id for each in (*selected, *everywhere)}
 
-        def relevant(timeline: Timeline) -> list[Hit]:
+        def relevant(timeline: Timeline) -> list[MemoryHit]:
             hits = self._searcher.search(
                 timeline,
                 well_formed(query),

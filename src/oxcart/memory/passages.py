@@ -8,7 +8,7 @@ from oxcart.core.sentences import sentences_in
 from oxcart.core.text import estimate_tokens
 from oxcart.memory.conversations import sections_in
 from oxcart.memory.records import Record, seconds_of
-from oxcart.search.passage_index import Entry
+from oxcart.search.passage_index import IndexEntry
 
 _LONGEST = 1200
 _SHORT_TOKENS = 120
@@ -30,11 +30,11 @@ class Details(NamedTuple):
     created: float = 0.0
 
 
-def entries_of(record: Record) -> Iterator[Entry]:
-    def entry(text: str, created: float, *, told: bool) -> Entry:
+def entries_of(record: Record) -> Iterator[IndexEntry]:
+    def entry(text: str, created: float, *, told: bool) -> IndexEntry:
         label = found[1] if (found := _LABEL.match(text)) else ""
         asks, short = "?" in text or "？" in text, estimate_tokens(text) <= _SHORT_TOKENS
-        return Entry(text, Details(label, record.workspace, asks, short, told, created))
+        return IndexEntry(text, Details(label, record.workspace, asks, short, told, created))
 
     created = seconds_of(record.created_at)
     if not record.conversation_id:

@@ -17,7 +17,7 @@ _CLOSE_TO_BEST = 0.7
 
 
 @dataclass(frozen=True)
-class Hit:
+class MemoryHit:
     record: Record
     score: float
     passage: str
@@ -59,7 +59,7 @@ class Recalled:
     """The ids of those for which there was no room."""
 
 
-def is_relevant(hit: Hit, query: str) -> bool:
+def is_relevant(hit: MemoryHit, query: str) -> bool:
     """A search always has a best hit. This asks whether it is a good one."""
     asked, said = (content_terms(_UNTELLING.sub(" ", text)) for text in (query, hit.passage))
     shared = sum(is_found_in(word, said) for word in asked)
@@ -72,7 +72,7 @@ def is_relevant(hit: Hit, query: str) -> bool:
     return hit.likeness >= CLOSE or shared >= max(2, min(len(asked), len(said)) / 2)
 
 
-def by_priority(hits: Sequence[Hit]) -> list[Hit]:
+def by_priority(hits: Sequence[MemoryHit]) -> list[MemoryHit]:
     """The best, then the newest of those that fit about as well, or a correction might be crowded out."""
     close = [hit for hit in hits[1:] if hit.score >= _CLOSE_TO_BEST * hits[0].score]
     return [*hits[:1], *sorted(close, key=lambda hit: -hit.moment), *hits[1 + len(close) :]]

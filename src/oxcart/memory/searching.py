@@ -12,7 +12,7 @@ from oxcart.core.errors import OxcartError
 from oxcart.core.events import Progress
 from oxcart.core.generators import report, reported
 from oxcart.memory.ranking import Mode, Ranked, ranked
-from oxcart.memory.recalling import Hit
+from oxcart.memory.recalling import MemoryHit
 from oxcart.memory.records import seconds_of
 from oxcart.memory.timeline import Timeline
 from oxcart.models.embedding_models import ensure
@@ -63,7 +63,7 @@ class Searcher:
         *,
         only_told: bool = False,
         seconds: float = math.inf,
-    ) -> Iterator[Hit]:
+    ) -> Iterator[MemoryHit]:
         """Each passage that matches, the best first. `seconds` are for making vectors."""
         timeline.refresh()
         if not (_in_view(timeline, workspace, only_told=only_told).any() and query.strip()):
@@ -91,7 +91,7 @@ def _in_view(timeline: Timeline, workspace: str | None, *, only_told: bool) -> n
     return is_seen
 
 
-def _hits(timeline: Timeline, ranking: Ranked, places: np.ndarray) -> Iterator[Hit]:
+def _hits(timeline: Timeline, ranking: Ranked, places: np.ndarray) -> Iterator[MemoryHit]:
     record_at = cache(timeline.index.record_at)
     for place in places:
         row = timeline.rows[place]
@@ -101,6 +101,6 @@ def _hits(timeline: Timeline, ranking: Ranked, places: np.ndarray) -> Iterator[H
             turn = float(row["created"]) + int(timeline.ranks[place]) / len(timeline.rows) * 1e-5
             moment = turn if record.conversation_id else seconds_of(record.updated_at)
             likeness = None if math.isnan(known := float(ranking.likeness[place])) else known
-            yield Hit(
+            yield MemoryHit(
                 record, float(ranking.scores[place]), stored.entry.text, likeness, moment, bool(row["told"])
             )

@@ -14,13 +14,13 @@ from filelock import FileLock
 
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import StorageError
+from oxcart.core.system.storage import PRIVATE, private_folder, storing
 from oxcart.core.text import well_formed
-from oxcart.memory.folder import SETTING, Folder
+from oxcart.memory.folder import SETTING, MemoryFolder
 from oxcart.memory.index import FILE_NAME, Index
 from oxcart.memory.listing import backup_of, fields_by_path, write_listing
 from oxcart.memory.records import Record
 from oxcart.memory.timeline import Timeline
-from oxcart.system.storage import PRIVATE, private_folder, storing
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ _INDEXED_AT_ONCE = 500
 
 class Store:
     def __init__(
-        self, folder: Folder, listing: Path, rescan_seconds: float, note: Callable[[str], None]
+        self, folder: MemoryFolder, listing: Path, rescan_seconds: float, note: Callable[[str], None]
     ) -> None:
         self.folder = folder
         self._listing = listing

@@ -13,12 +13,12 @@ from filelock import FileLock
 
 from oxcart.core.errors import ModelError, StorageError
 from oxcart.core.events import Live, Notice, Progress
+from oxcart.core.system.storage import models_folder, storing
 from oxcart.core.text import size_of
 from oxcart.models.catalog import DEFAULT, FALLBACK, ModelSpec, look_up
 from oxcart.models.download import bytes_on_disk, download, wait_for
 from oxcart.models.gguf_header import read_header
 from oxcart.models.hubs import Hub, HubRefused, RemoteFile, choose_hub
-from oxcart.system.storage import models_folder, storing
 
 _CHECKPOINT = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _ENCODER = ("config.json", "tokenizer.json", "1_Pooling/config.json", "model.safetensors")

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from oxcart.core.errors import StorageError
 from oxcart.core.limits import Limits
+from oxcart.core.system.storage import private_folder
 from oxcart.files.documents import Reader
 from oxcart.files.file import File
 from oxcart.files.listing import UNEXPECTED, Gap
@@ -28,7 +29,6 @@ from oxcart.search.findings import Findings, with_gaps
 from oxcart.search.meaning import Meaning
 from oxcart.search.ranking import RELATED, Hit, worth_of
 from oxcart.search.terms import query_terms
-from oxcart.system.storage import private_folder
 
 T = TypeVar("T")
 Within = Callable[[File], bool]

@@ -18,7 +18,7 @@ from oxcart.files.file import File
 from oxcart.files.passages import Passage
 from oxcart.files.readers import FROM_OCR, PICTURE, edition_of, is_data, listed_format
 from oxcart.search.findings import FileState
-from oxcart.search.passage_index import Entry, PassageIndex, Stored
+from oxcart.search.passage_index import IndexEntry, PassageIndex, Stored
 
 VERSION = 3
 """Part of the file's name. Raise it when passages or terms change."""
@@ -111,13 +111,15 @@ def _drop(index: PassageIndex, names: Iterable[str]) -> None:
             index.set_passages(name, [])
 
 
-def _entries(name: str, passages: Iterable[Passage]) -> Iterator[Entry]:
+def _entries(name: str, passages: Iterable[Passage]) -> Iterator[IndexEntry]:
     """A table's first rows say what it is about. Vectors for the rest would cost hours and add nothing."""
     is_table, sheets = is_data(name), set()
     for each in passages:
         details = (each.heading, each.line, each.end_line, each.page, each.sheet)
         context = "\n".join(filter(None, (name, each.sheet, each.heading)))
-        yield Entry(each.text, details, context, bool(each.text) and not (is_table and each.sheet in sheets))
+        yield IndexEntry(
+            each.text, details, context, bool(each.text) and not (is_table and each.sheet in sheets)
+        )
         sheets.add(each.sheet)
 
 

@@ -13,10 +13,10 @@ from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled, OxcartError
 from oxcart.core.events import Progress
 from oxcart.core.generators import report
+from oxcart.core.system.idle import wait_until_idle
 from oxcart.search.corpus import Corpus, Scores
 from oxcart.search.embeddings import Embedder
 from oxcart.search.passage_index import Integers, PassageIndex
-from oxcart.system.idle import wait_until_idle
 
 LABEL = "Indexing by meaning"
 _MOST_WAITED_FOR = 3000

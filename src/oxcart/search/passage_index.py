@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from oxcart.core.system.storage import keep_private
 from oxcart.search.terms import index_terms
-from oxcart.system.storage import keep_private
 
 Integers = NDArray[np.int64]
 
@@ -32,7 +32,7 @@ CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value);
 """
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     text: str
     details: Sequence[Any]
     """Whatever its owner needs of it later. It is stored as JSON."""
@@ -48,7 +48,7 @@ class Entry(NamedTuple):
 class Stored(NamedTuple):
     path: str
     place: int
-    entry: Entry
+    entry: IndexEntry
 
 
 class PassageIndex:
@@ -82,7 +82,7 @@ class PassageIndex:
     def set_state(self, name: str, value: object) -> None:
         self.db.execute("REPLACE INTO state VALUES (?, ?)", (name, value))
 
-    def set_passages(self, path: str, entries: Iterable[Entry]) -> None:
+    def set_passages(self, path: str, entries: Iterable[IndexEntry]) -> None:
         """Within a transaction. Text that was there before keeps its vector, wherever it stands now."""
         query = "SELECT number, place, details, context, text FROM passages WHERE path = ?"
         gone = {tuple(rest): number for number, *rest in self.db.execute(query, (path,))}
@@ -168,7 +168,7 @@ class PassageIndex:
     def _stored(self, where: str, *values: object) -> Stored | None:
         query = f"SELECT path, place, text, details, context FROM passages WHERE {where}"
         row = self.db.execute(query, values).fetchone()
-        return Stored(row[0], row[1], Entry(row[2], _parsed(row[3]), row[4])) if row else None
+        return Stored(row[0], row[1], IndexEntry(row[2], _parsed(row[3]), row[4])) if row else None
 
     def _integers(self, query: str, *values: object) -> Integers:
         """Through one string, since a row for each is slow."""

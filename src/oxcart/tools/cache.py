@@ -21,7 +21,7 @@ _Versions = dict[str, tuple[int, ...] | None]
 _reading: ContextVar[_Versions | None] = ContextVar("reading", default=None)
 
 
-class _Entry(NamedTuple):
+class _CachedResult(NamedTuple):
     result: ToolResult
     versions: _Versions
 
@@ -34,7 +34,7 @@ class ResultCache:
 
     def __init__(self, workspace: Path | None) -> None:
         self._roots = [Path(), *filter(None, [workspace])]
-        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._entries: OrderedDict[str, _CachedResult] = OrderedDict()
         self._lock = threading.Lock()
 
     def through(self, call: ToolCall, compute: Callable[[], ToolResult]) -> ToolResult:
@@ -49,7 +49,7 @@ class ResultCache:
             _listen_for_reads()
             _reading.set(versions)
             result = compute()
-            entry = _Entry(result, dict(versions))
+            entry = _CachedResult(result, dict(versions))
         with self._lock:
             self._entries[key] = entry
             if len(self._entries) > _MOST_RESULTS:

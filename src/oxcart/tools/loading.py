@@ -1,13 +1,14 @@
-"""Tools from Python files. Loading a file runs it."""
+"""Tools from Python files, folders and packages. Loading one runs it."""
 
 import hashlib
 import importlib.util
 import inspect
 import os
+import pkgutil
 import re
 import sys
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +20,10 @@ from oxcart.files.encoding import decode
 from oxcart.tools.declared import unwrapped
 from oxcart.tools.tool import Tool
 
+IMPORTABLE = re.compile(r"[\w.-]+(:[\w.]+)?")
+"""What may be an entry point, a module or `module:name`."""
+
+_INIT = "__init__.py"
 _DECLARATIONS = (".yaml", ".yml")
 _folders: set[Path] = set()
 
@@ -31,21 +36,62 @@ def load_tools(path: str | os.PathLike[str]) -> list[Tool[..., Any]]:
     taken for a helper and left alone.
     """
     place = Path(path).expanduser().absolute()
-    if place.is_dir():
-        files = [file for file in sorted(place.iterdir()) if file.is_file() and file.name[0] not in "._"]
-        for file in files:
-            if file.suffix.lower() in _DECLARATIONS and not file.with_suffix(".py").exists():
-                raise InputError(f"{file} declares a tool, but {file.stem}.py is missing. Add it.")
-        tools = [
-            tool for file in files if file.suffix == ".py" and _has_tools(file) for tool in _tools_of(file)
-        ]
-    elif place.suffix == ".py" and place.is_file():
-        tools = _tools_of(place)
-    else:
+    if not (place.is_dir() or (place.suffix == ".py" and place.is_file())):
         raise InputError(f"{path} is neither a Python file nor a folder of tools. Check the path.")
-    if not tools:
-        raise InputError(f"{path} has no tools. Mark functions with @tool, or pair name.py with name.yaml.")
+    return _tools_in(place, str(path), _imported)
+
+
+def installed_tools(name: str) -> list[object] | None:
+    """Those of an entry point, a package, a module or `module:name`. `None` if nothing has that name."""
+    from importlib.metadata import entry_points
+
+    if name in (installed := entry_points(group="oxcart.tools")).names:
+        name = installed[name].value.partition("[")[0].replace(" ", "")
+    elif name in sys.stdlib_module_names:  # a misspelt tool, such as `code`, must not hand over a module
+        return None
+    top = re.split("[.:]", name)[0]
+    if top not in sys.modules and not importlib.util.find_spec(top):
+        if not (Path(top).is_dir() or Path(f"{top}.py").is_file()):
+            return None
+        sys.path.append(str(Path.cwd()))
+    found = _resolved(name)
+    if not isinstance(found, ModuleType):
+        return list(found) if isinstance(found, list | tuple) else [found]
+    package, place = found.__name__, Path(next(iter(getattr(found, "__path__", [])), found.__file__ or ""))
+
+    def module_of(code: Path) -> ModuleType:
+        parts = code.relative_to(place).with_suffix("").parts if code != place else ()
+        module: ModuleType = _resolved(".".join([package, *parts]).removesuffix(".__init__"))
+        return module
+
+    return list(_tools_in(place, name, module_of))
+
+
+def _resolved(name: str) -> Any:
+    try:
+        return pkgutil.resolve_name(name if ":" in name else f"{name}:")
+    except (Exception, SystemExit) as error:
+        cause = shorten(f"{type(error).__name__}: {error}", 200).rstrip(".")
+        raise InputError(f"Cannot load {name}: {cause}.") from error
+
+
+def _tools_in(place: Path, name: str, module_of: Callable[[Path], ModuleType]) -> list[Tool[..., Any]]:
+    files = list(_tool_files(place)) if place.is_dir() else [place]
+    if not (tools := [tool for file in files for tool in _tools_of(file, module_of, files)]):
+        raise InputError(f"{name} has no tools. Mark functions with @tool, or pair name.py with name.yaml.")
     return tools
+
+
+def _tool_files(folder: Path) -> Iterator[Path]:
+    """A package's include those of its subpackages."""
+    is_a_package = (folder / _INIT).is_file()
+    for each in sorted(each for each in folder.iterdir() if each.name == _INIT or each.name[0] not in "._"):
+        if is_a_package and (each / _INIT).is_file():
+            yield from _tool_files(each)
+        elif each.suffix.lower() in _DECLARATIONS and not (is_a_package or each.with_suffix(".py").exists()):
+            raise InputError(f"{each} declares a tool, but {each.stem}.py is missing. Add it.")
+        elif each.suffix == ".py" and each.is_file() and _has_tools(each):
+            yield each
 
 
 def _declaration_file(code: Path) -> Path | None:
@@ -57,10 +103,12 @@ def _has_tools(code: Path) -> bool:
     return bool(_declaration_file(code) or re.search(rb"[@.= ]tool\b ?[(\r\n]|_tool\(", code.read_bytes()))
 
 
-def _tools_of(code: Path) -> list[Tool[..., Any]]:
+def _tools_of(
+    code: Path, module_of: Callable[[Path], ModuleType], files: Sequence[Path]
+) -> list[Tool[..., Any]]:
     declared_in = _declaration_file(code)
     declaration = _read_declaration(declared_in) if declared_in else None
-    module = _imported(code)
+    module = module_of(code)
     public = {name: value for name, value in vars(module).items() if not name.startswith("_")}
     own = {
         name: value for name, value in public.items() if getattr(value, "__module__", "") == module.__name__
@@ -68,7 +116,7 @@ def _tools_of(code: Path) -> list[Tool[..., Any]]:
     made = {
         name: value
         for name, value in public.items()
-        if _is_tool_object(value) and not _comes_from_sibling(value, code)
+        if _is_tool_object(value) and not _is_borrowed(value, code, files)
     }
     classes = {
         name: value for name, value in own.items() if isinstance(value, type) and hasattr(value, "_run")
@@ -92,9 +140,14 @@ def _is_tool_object(value: object) -> bool:
     return isinstance(value, Tool) or (hasattr(value, "_run") and not isinstance(value, type))
 
 
-def _comes_from_sibling(value: object, code: Path) -> bool:
-    """A tool that was only imported from the file beside this one, which gives it itself."""
-    return isinstance(value, Tool) and code.with_name(f"{value.module or '-'}.py").is_file()
+def _is_borrowed(value: object, code: Path, files: Sequence[Path]) -> bool:
+    """A tool that was only imported from another of the files, or from one beside it."""
+    origin = getattr(sys.modules.get(value.module), "__file__", None) if isinstance(value, Tool) else None
+    return (
+        origin is not None
+        and (file := Path(origin)) != code
+        and (file in files or file.parent == code.parent)
+    )
 
 
 def _key(name: str) -> str:
@@ -151,8 +204,12 @@ def _prefer_helpers_in(folder: Path) -> None:
 
 def _imported(code: Path) -> ModuleType:
     # Under a name of its own, so that a tool's `calendar.py` does not take the standard module's place.
-    name = f"oxcart_tools_{hashlib.sha256(bytes(code)).hexdigest()[:12]}"
-    spec = importlib.util.spec_from_file_location(name, code)
+    root = next(folder for folder in code.parents if not (folder / _INIT).is_file())
+    package = code.parent.relative_to(root).parts  # for relative imports
+    name = ".".join([*package, f"oxcart_tools_{hashlib.sha256(bytes(code)).hexdigest()[:12]}"])
+    if package and str(root) not in sys.path:
+        sys.path.append(str(root))
+    spec = importlib.util.spec_from_file_location(name, code, submodule_search_locations=None)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     _prefer_helpers_in(code.parent)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field, replace
+from traceback import format_exception
 from typing import Any
 
 from pydantic_core import to_json
@@ -35,7 +36,8 @@ def failed(call: ToolCall, error: BaseException) -> ToolResult:
     kind, message = type(error).__name__, well_formed(str(error))
     if isinstance(error, ToolError):
         return ToolResult(call, f"Error: {message}", error=Failure(kind, message, error.code))
-    return ToolResult(call, f"Error: {kind}: {message}", error=Failure(kind, message, ErrorCode.TOOL_FAILED))
+    failure = Failure(kind, message, ErrorCode.TOOL_FAILED, well_formed("".join(format_exception(error))))
+    return ToolResult(call, f"Error: {kind}: {message}", error=failure)
 
 
 def succeeded(call: ToolCall, returned: Any) -> ToolResult:

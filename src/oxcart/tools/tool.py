@@ -104,7 +104,7 @@ class Tool(Generic[P, R]):
     @property
     def is_built_in(self) -> bool:
         """Under its own name, by which the worked examples know it."""
-        return self.module.startswith("oxcart.skills.") and getattr(self._function, "name", "") == self.name
+        return self.module.startswith("oxcart.builtin.") and getattr(self._function, "name", "") == self.name
 
     def bound(self, args: Mapping[str, Any]) -> "partial[R]":
         """The function with a model's arguments, validated and coerced."""

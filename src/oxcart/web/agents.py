@@ -4,23 +4,24 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel
 
-from oxcart.agent.styles import style_named
-from oxcart.api import Agent
+from oxcart.agent import Agent
 from oxcart.core.cancellation import Cancellation, current_cancellation
 from oxcart.core.errors import Cancelled, OxcartError
 from oxcart.core.events import Notice, Progress
-from oxcart.core.profile import PROFILES
-from oxcart.engines.mock.model import MOCK
-from oxcart.memory.memory import Memory
+from oxcart.core.prompting import GUIDANCE
+from oxcart.loop.styles import style_named
+from oxcart.models.engines.mock.model import MOCK
 from oxcart.models.store import ModelStore
-from oxcart.web.launch import Launch
+from oxcart.runtime.config_file import read_config
+from oxcart.settings import ModelProfile, Settings
+from oxcart.web.config import ServerConfig
 from oxcart.web.preferences import Preferences
-from oxcart.web.toolshed import Toolshed
-from oxcart.wiring.settings import ModelProfile
+from oxcart.web.tools import ServerTools
 
 _log = logging.getLogger("oxcart")
 
@@ -33,11 +34,12 @@ class ModelStatus(BaseModel):
     error: str | None = None
 
 
-class Hire:
+class LoadedAgent:
     """An agent, for as long as it is the current one or still has work."""
 
-    def __init__(self, agent: Agent, preferences: Preferences) -> None:
-        self.agent = agent
+    def __init__(self, settings: Settings, preferences: Preferences) -> None:
+        self.agent = Agent.from_settings(settings)
+        self.settings = settings
         self.preferences = preferences
         self.status = ModelStatus(name=preferences.model or "")
         self.is_settled = threading.Event()
@@ -83,43 +85,35 @@ class Hire:
             self.status.notices.append(event.text)
 
 
-class Agents:
-    def __init__(self, launch: Launch, toolshed: Toolshed, memory: Memory | None, first: Preferences) -> None:
-        self._launch = launch
-        self._toolshed = toolshed
-        self._memory = memory
+class CurrentAgent:
+    def __init__(self, config: ServerConfig, tools: ServerTools, first: Preferences) -> None:
+        self._config = config
+        self._tools = tools
         self._lock = threading.Lock()
-        self.current = Hire(self.made_for(first), first)
+        self.current = self.made_for(first)
         self._loader = threading.Thread(target=self.current.load, daemon=True)
         self._loader.start()
 
-    def made_for(self, preferences: Preferences) -> Agent:
+    def made_for(self, preferences: Preferences) -> LoadedAgent:
         """Nothing is loaded yet, but bad settings are refused."""
-        launch, model = self._launch, preferences.model
-        _refuse_if_unknown(launch.chosen(model, preferences.profile))
-        return Agent(
-            model or launch.engine,
-            base_url=None if model == MOCK else launch.base_url,
+        settings = replace(
+            self._config.settings_for(preferences),
             tools=None
             if style_named(preferences.style).tools
-            else self._toolshed.without(preferences.tools_off),
-            workspace=launch.root,
-            uploads=launch.uploads,
-            output_dir=launch.output,
-            memory=self._memory,
-            slots=launch.runs_at_once,
+            else self._tools.without(preferences.tools_off),
+            memory=self._tools.toolkit.memory,
+            slots=self._config.runs_at_once,
             lend_engine=True,
-            limits=launch.limits,
-            **preferences.model_dump(exclude={"model", "tools_off", "load_global", "load_ids"}),
-            **launch.agent_options,
         )
+        _refuse_if_unknown(read_config().chosen(settings))
+        return LoadedAgent(settings, preferences)
 
-    def replace_with(self, agent: Agent, preferences: Preferences) -> None:
+    def replace_with(self, new: LoadedAgent) -> None:
         """Runs that have begun keep the old one."""
         with self._lock:
-            old, old_loader, new = self.current, self._loader, Hire(agent, preferences)
+            old, old_loader = self.current, self._loader
             # The same engine is handed over while loaded. Another must first make room in memory.
-            keeps_engine = _engine_of(old.preferences) == _engine_of(preferences)
+            keeps_engine = _engine_of(old.preferences) == _engine_of(new.preferences)
 
             def hand_over() -> None:
                 if not keeps_engine:
@@ -135,18 +129,18 @@ class Agents:
             self._loader.start()
 
     @contextmanager
-    def hired(self) -> Iterator[Hire]:
+    def held(self) -> Iterator[LoadedAgent]:
         """The current agent, once its loading has come to some end."""
         while True:
             with self._lock:
-                if (hire := self.current).is_settled.is_set():
-                    hire.hold()
+                if (loaded := self.current).is_settled.is_set():
+                    loaded.hold()
                     break
             current_cancellation().sleep(0.02)
         try:
-            yield hire
+            yield loaded
         finally:
-            hire.release()
+            loaded.release()
 
     def close(self) -> None:
         self.current.loading.cancel()
@@ -156,7 +150,7 @@ class Agents:
 
 def _engine_of(preferences: Preferences) -> tuple[str | None, str | None]:
     """A profile of the user's own may name a model too."""
-    return preferences.model, None if preferences.profile in PROFILES else preferences.profile
+    return preferences.model, None if preferences.profile in GUIDANCE else preferences.profile
 
 
 def _refuse_if_unknown(chosen: ModelProfile) -> None:

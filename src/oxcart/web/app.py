@@ -8,10 +8,10 @@ from fastapi import APIRouter, Depends, FastAPI
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 
-from oxcart.web.desk import Desk
 from oxcart.web.errors import ErrorBody, Refusal, answer_errors
 from oxcart.web.guard import Guard
 from oxcart.web.routes import batches, chat, files, memory, openai, runs, settings, tools
+from oxcart.web.state import ServerState
 
 _PAGE = Path(__file__).with_name("page")
 # Not from the system's table, in which Windows may have a script as plain text.
@@ -28,12 +28,12 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def application(desk: Desk, token: str) -> FastAPI:
+def application(server: ServerState, token: str) -> FastAPI:
     # Without FastAPI's own pages of documentation, which load their scripts from the network.
     app = FastAPI(
         title="Oxcart", version=version("oxcart"), docs_url=None, redoc_url=None, redirect_slashes=False
     )
-    app.state.desk = desk
+    app.state.server = server
     app.add_middleware(Guard, token=token)
     answer_errors(app)
     declared = [Depends(HTTPBearer(auto_error=False))]  # for the schema; the guard does the checking

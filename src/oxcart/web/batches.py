@@ -7,29 +7,31 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
+from oxcart.batch.runfiles.inputs.checking import BadInput, Problems
+from oxcart.batch.runfiles.inputs.setup import FileFlags
+from oxcart.batch.runfiles.outputs.batch_files import ANSWERS, REPORT, SUMMARY, write_batch
+from oxcart.batch.runfiles.outputs.folder import ResultsFolder
+from oxcart.batch.runfiles.outputs.outcome import STATE, UNFINISHED, Outcome, State
+from oxcart.batch.runfiles.work import TaskFileRun, work_in
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled, InputError, OxcartError
+from oxcart.core.events import Status
+from oxcart.core.journal.archive import Archive
+from oxcart.core.journal.store import checked_name, new_run_id
+from oxcart.core.system.storage import home_folder, private_folder
 from oxcart.files.output import OutputFolder
-from oxcart.journal.archive import Archive
-from oxcart.journal.store import checked_name, new_run_id
-from oxcart.runs.batch import run_batch
-from oxcart.runs.inputs.checking import BadInput, Problems
-from oxcart.runs.inputs.setup import Flags
-from oxcart.runs.outputs.batch_files import REPORT, SUMMARY, write_batch
-from oxcart.runs.outputs.folder import Folder
-from oxcart.runs.outputs.outcome import STATE, UNFINISHED, Outcome, State
-from oxcart.runs.work import Work, work_in
-from oxcart.system.storage import home_folder, private_folder
-from oxcart.web.agents import Agents
+from oxcart.models.engines.mock.model import MOCK
+from oxcart.settings import Settings
+from oxcart.web.agents import CurrentAgent
+from oxcart.web.config import ServerConfig
 from oxcart.web.errors import Refusal
-from oxcart.web.launch import Launch
 
 MOST_UNFINISHED = 8
 
@@ -46,7 +48,8 @@ class Batch(BaseModel):
     error: str | None = None
     warnings: list[str] = []
     report: str | None = None
-    """Its file, for `GET /api/files`."""
+    answers: str | None = None
+    """This and `report` are files, for `GET /api/files`."""
 
 
 class TaskReport(Outcome):
@@ -65,10 +68,10 @@ class _Job:
 
 
 class Batches:
-    def __init__(self, launch: Launch, agents: Agents) -> None:
-        self._launch = launch
+    def __init__(self, config: ServerConfig, agents: CurrentAgent, output: Path) -> None:
+        self._config = config
         self._agents = agents
-        self._results = OutputFolder(launch.output).root / "batches"
+        self._results = output / "batches"
         self._worker = ThreadPoolExecutor(1, "oxcart-batch")
         self._jobs: dict[str, _Job] = {}
         """Those that have no report yet."""
@@ -80,11 +83,11 @@ class Batches:
         if sum(not job.future.done() for job in list(self._jobs.values())) >= MOST_UNFINISHED:
             raise Refusal(429, f"{MOST_UNFINISHED} batches are unfinished already. Wait for one, or stop it.")
         batch_id, problems = new_run_id(), Problems()
-        inputs = private_folder(private_folder(self._launch.state) / "batches" / batch_id)
+        inputs = private_folder(private_folder(self._config.state) / "batches" / batch_id)
         try:
             file = OutputFolder(inputs).write(name, content)
-            with self._work_in(file, problems) as work:
-                batch = Batch(id=batch_id, name=work.batch_id or file.stem, total=work.ledger.size)
+            with self._work_in(file, self._agents.current.settings, problems) as work:
+                batch = Batch(id=batch_id, name=work.batch_id or file.stem, total=work.store.size)
         except OxcartError as error:
             shutil.rmtree(inputs, ignore_errors=True)
             said = "\n".join(error.problems) if isinstance(error, BadInput) else str(error)
@@ -117,12 +120,17 @@ class Batches:
                 succeeded=summary["success_count"],
                 warnings=self._warnings.get(batch_id, []),
                 report=f"batches/{batch_id}/{REPORT}",
+                answers=f"batches/{batch_id}/{ANSWERS}"
+                if (self._results / batch_id / ANSWERS).is_file()
+                else None,
             ), outcomes
         except (OSError, ValueError, LookupError, TypeError):
             raise Refusal(404, f"There is no batch {batch_id!r}.") from None
 
     def report_of(self, batch_id: str, outcome: Outcome) -> TaskReport:
         report, archive = TaskReport(**vars(outcome)), Archive(home_folder())
+        if outcome.error and outcome.error["code"] in list(Status):  # the run's own word, as in the chat
+            report.status = outcome.error["code"]
         with suppress(OSError, ValueError, OxcartError):
             state = State.model_validate_json(
                 (self._results / batch_id / outcome.conversation_id / STATE).read_bytes()
@@ -148,20 +156,18 @@ class Batches:
             with suppress(OxcartError):
                 yield self.with_outcomes(summary.parent.name)[0]
 
-    def _work_in(self, file: Path, problems: Problems) -> AbstractContextManager[Work]:
-        preferences = self._agents.current.preferences
-        chosen = self._launch.chosen(preferences.model, preferences.profile)
-        model = chosen.model if isinstance(chosen.model, str) else None
-        flags = Flags(model=model, base_urls=[chosen.base_url] if chosen.base_url else ())
-        return work_in(file, flags, problems, data_root=self._launch.root)
+    def _work_in(
+        self, file: Path, settings: Settings, problems: Problems
+    ) -> AbstractContextManager[TaskFileRun]:
+        flags = FileFlags(model=MOCK if settings.model == MOCK else None, data_root=self._config.root)
+        return work_in(file, flags, replace(settings, lend_engine=False), problems)
 
     def _run(self, job: _Job, file: Path) -> None:
         job.cancellation.make_current()
         try:
-            # Hired, so that its engine stays loaded for the tasks to share.
-            with self._agents.hired(), self._work_in(file, Problems()) as work:
+            # Held, so that its engine stays loaded for the tasks to share.
+            with self._agents.held() as loaded, self._work_in(file, loaded.settings, Problems()) as work:
                 job.batch.state = "running"
-                work.runner.agents.limits = self._launch.limits
                 self._run_tasks(job, work)
             del self._jobs[job.batch.id]
         except Cancelled:
@@ -170,16 +176,16 @@ class Batches:
             _log.warning("A batch failed: %s", error, exc_info=not isinstance(error, OxcartError))
             job.batch.state, job.batch.error = "failed", str(error)
 
-    def _run_tasks(self, job: _Job, work: Work) -> None:
-        batch, folder, began = job.batch, Folder(self._results / job.batch.id), time.perf_counter()
-        outcomes = run_batch(work, folder, self._launch.runs_at_once, resume=False, show=lambda _: None)
+    def _run_tasks(self, job: _Job, work: TaskFileRun) -> None:
+        batch, folder, began = job.batch, ResultsFolder(self._results / job.batch.id), time.perf_counter()
+        outcomes = work.run(folder, self._config.runs_at_once, resume=False, show=lambda _: None)
         with suppress(Cancelled), closing(outcomes):
             for outcome in outcomes:
-                work.ledger.record(outcome)
+                work.store.record(outcome)
                 job.outcomes.append(outcome)
                 batch.done += 1
                 batch.succeeded += outcome.status == "success"
-        write_batch(folder, batch.name, work.ledger.outcomes, (time.perf_counter() - began) * 1000)
+        write_batch(folder, batch.name, work.store, (time.perf_counter() - began) * 1000)
 
 
 def _without(folder: Path, message: str) -> str:

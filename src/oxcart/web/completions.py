@@ -12,13 +12,12 @@ from pydantic import BaseModel, Field
 from oxcart.core.errors import InputError
 from oxcart.core.events import Basis, Status
 from oxcart.core.messages import Message, Question, Reply, Source
+from oxcart.core.openai_messages import ChatText
 from oxcart.core.text import shorten
 from oxcart.web.errors import Refusal
 from oxcart.web.feed import Feed, Json
 
 MODEL = "oxcart"
-
-_INSTRUCTING = ("system", "developer")
 
 
 class ModelCard(BaseModel):
@@ -33,30 +32,6 @@ class ModelList(BaseModel):
     data: list[ModelCard] = [ModelCard()]
 
 
-class Part(BaseModel):
-    type: str
-    text: str | None = None
-    refusal: str | None = None
-
-
-class ChatMessage(BaseModel):
-    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: str | list[Part] | None = None
-
-    def text(self) -> str:
-        if not isinstance(self.content, list):
-            return self.content or ""
-        if other := next((part.type for part in self.content if part.type not in ("text", "refusal")), None):
-            raise InputError(f"A message has a part of the type {shorten(other)!r}. Oxcart reads only text.")
-        return "\n".join(part.text or part.refusal or "" for part in self.content)
-
-    def as_history(self) -> Message:
-        """Another model's tool is not the agent's to call, so only what it returned is told."""
-        if self.role == "assistant":
-            return Reply(self.text())
-        return Question(self.text() if self.role == "user" else f"A tool returned: {self.text()}")
-
-
 class StreamOptions(BaseModel):
     include_usage: bool | None = None
 
@@ -65,7 +40,7 @@ class CompletionRequest(BaseModel):
     """Other fields are ignored."""
 
     model: str | None = MODEL
-    messages: list[ChatMessage] = Field(min_length=1)
+    messages: list[ChatText] = Field(min_length=1)
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: int | None = None
@@ -80,14 +55,21 @@ class CompletionRequest(BaseModel):
             raise InputError("Oxcart calls only its own tools. Leave out tool_choice.")
         if self.n not in (None, 1):
             raise InputError("Oxcart gives one answer. Leave out n.")
-        instructions = "\n".join(each.text() for each in self.messages if each.role in _INSTRUCTING)
-        said = [each for each in self.messages if each.role not in _INSTRUCTING]
+        instructions = "\n".join(each.text() for each in self.messages if each.instructs)
+        said = [each for each in self.messages if not each.instructs]
         while said and said[-1].role == "assistant" and not said[-1].text():
             said.pop()  # some clients hold the answer's place
         if not said or said[-1].role != "user":
             raise InputError("The last message must be the user's.")
-        history = [each.as_history() for each in said[:-1] if each.text()]
+        history = [_as_history(each) for each in said[:-1] if each.text()]
         return said[-1].text(), history, instructions or None
+
+
+def _as_history(message: ChatText) -> Message:
+    """Another model's tool is not the agent's to call, so only what it returned is told."""
+    if message.role == "assistant":
+        return Reply(message.text())
+    return Question(message.text() if message.role == "user" else f"A tool returned: {message.text()}")
 
 
 class Answer(BaseModel):
@@ -95,7 +77,7 @@ class Answer(BaseModel):
     content: str
 
 
-class Choice(BaseModel):
+class CompletionChoice(BaseModel):
     index: int = 0
     message: Answer
     finish_reason: Literal["stop", "length"]
@@ -108,7 +90,7 @@ class TokenUsage(BaseModel):
     prompt_tokens_details: dict[str, int]
 
 
-class Backing(BaseModel):
+class AnswerDetails(BaseModel):
     run_id: str
     status: Status
     sources: list[Source]
@@ -119,17 +101,17 @@ class Backing(BaseModel):
     files: list[str]
 
 
-class Completion(BaseModel):
+class ChatCompletion(BaseModel):
     id: str
     object: Literal["chat.completion"] = "chat.completion"
     created: int
     model: str = MODEL
-    choices: list[Choice]
+    choices: list[CompletionChoice]
     usage: TokenUsage
-    oxcart: Backing
+    oxcart: AnswerDetails
 
 
-def completion_of(feed: Feed) -> Completion:
+def completion_of(feed: Feed) -> ChatCompletion:
     """Of a run that is over."""
     if feed.status not in (Status.SUCCESS, Status.MAX_STEPS, Status.ANSWER_CUT_OFF):
         if feed.status == Status.CONTEXT_OVERFLOW:
@@ -138,16 +120,16 @@ def completion_of(feed: Feed) -> Completion:
     result = feed.records[-1]["result"]
     read, written, cached = (result["usage"][f"{kind}_tokens"] for kind in ("prompt", "completion", "cached"))
     reason: Literal["stop", "length"] = "stop" if feed.status == Status.SUCCESS else "length"
-    return Completion(
+    return ChatCompletion(
         **_identity(feed),
-        choices=[Choice(message=Answer(content=result["answer"]), finish_reason=reason)],
+        choices=[CompletionChoice(message=Answer(content=result["answer"]), finish_reason=reason)],
         usage=TokenUsage(
             prompt_tokens=read,
             completion_tokens=written,
             total_tokens=read + written,
             prompt_tokens_details={"cached_tokens": cached},
         ),
-        oxcart=Backing.model_validate(result),
+        oxcart=AnswerDetails.model_validate(result),
     )
 
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.events import Event, Progress, TextDelta
-from oxcart.journal import codec
-from oxcart.journal.store import Runs
+from oxcart.core.journal import codec
+from oxcart.core.journal.store import Runs
 
 Json = dict[str, Any]
 
@@ -26,7 +26,7 @@ def as_json(line: bytes) -> Json:
 
 
 def journalled(runs: Runs, run_id: str) -> list[Json]:
-    return [as_json(line) for line in runs.lines(run_id)[1:]]
+    return [as_json(line) for line in runs.transcript(run_id).lines]
 
 
 def end_event(status: str, error: str | None) -> Json:

@@ -6,15 +6,15 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from oxcart.core.errors import InputError, OxcartError
+from oxcart.core.errors import InputError, OxcartError, StorageError
 from oxcart.core.events import RunStarted
+from oxcart.core.journal.archive import Archive, Overview
+from oxcart.core.journal.conversations import Conversation, conversation_names
 from oxcart.core.text import shorten
-from oxcart.journal.archive import Archive, Overview
-from oxcart.journal.conversations import Conversation, conversation_names
+from oxcart.runtime.deleting import delete_runs
 from oxcart.web.errors import Refusal
-from oxcart.web.feed import Feed, Json, end_event, journalled
+from oxcart.web.feed import Feed, Json, as_json, end_event
 from oxcart.web.turns import Turns
-from oxcart.wiring.deleting import delete_runs
 
 _POLL_SECONDS = 0.5
 
@@ -46,10 +46,13 @@ class History:
     def run(self, run_id: str) -> Run:
         if feed := self._turns.feeds().get(run_id):
             return _so_far(feed)
-        overview = self._overview(self._stored(run_id))
-        events = [] if overview.status == "unreadable" else journalled(self._runs, run_id)
-        error = events[-1]["result"].get("error") if events and events[-1]["type"] == "run_finished" else None
-        return Run(**asdict(overview), error=error, events=events)
+        try:
+            transcript = self._runs.transcript(self._stored(run_id))
+        except StorageError:
+            return Run(run_id, "unreadable")
+        overview = self._archive.overview_of(transcript, run_id)
+        error = transcript.result.error if transcript.result else None
+        return Run(**asdict(overview), error=error, events=list(map(as_json, transcript.lines)))
 
     async def replay(self, run: Run) -> AsyncGenerator[Json | None, None]:
         """Its events up to `end`. Another process's run is followed through its journal."""
@@ -69,7 +72,7 @@ class History:
         yield end_event(run.status, run.error)
 
     def prompts(self, run_id: str) -> list[str]:
-        return self._runs.prompts(self._readable(run_id))
+        return self._runs.transcript(self._readable(run_id)).prompts
 
     def stop(self, run_id: str) -> None:
         if run_id in self._turns.feeds():
@@ -99,7 +102,7 @@ class History:
         run_ids, found = self._runs.ids(), []
         for run_id in run_ids[offset : offset + limit]:
             with suppress(InputError):  # deleted meanwhile
-                found.append(self._overview(run_id))
+                found.append(self._archive.overview(run_id))
         return found, len(run_ids)
 
     def conversations(self) -> list[Heading]:
@@ -132,14 +135,8 @@ class History:
             raise Refusal(404, f"There is no run {run_id!r}.")
         return run_id
 
-    def _overview(self, run_id: str) -> Overview:
-        try:
-            return self._archive.overview(run_id)
-        except LookupError:  # a record without its time
-            return Overview(run_id, "unreadable")
-
     def _readable(self, run_id: str) -> str:
-        if self._overview(self._stored(run_id)).status == "unreadable":
+        if self._archive.overview(self._stored(run_id)).status == "unreadable":
             raise Refusal(409, f"The journal of run {run_id!r} is damaged, or from a newer Oxcart.")
         return run_id
 

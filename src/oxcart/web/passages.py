@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
+from oxcart.builtin.resources import Resources
+from oxcart.builtin.tables import TableAnalyzer
 from oxcart.core.messages import Source
 from oxcart.files.passages import Line
 from oxcart.files.readers import is_data
-from oxcart.skills.resources import Resources
-from oxcart.skills.tables import TableAnalyzer
 
 _BEFORE, _MOST_LINES, _MOST_ROWS = 12, 200, 100
 _LONGEST_LINE = 5000
@@ -30,7 +30,7 @@ class ShownTable:
 
 
 @dataclass(frozen=True)
-class Passage:
+class PassageView:
     """As the file is now. If no line is cited though the source had an excerpt, that is no longer there."""
 
     path: str
@@ -39,19 +39,19 @@ class Passage:
     table: ShownTable | None = None
 
 
-def opened(source: Source, resources: Resources) -> Passage:
+def opened(source: Source, resources: Resources) -> PassageView:
     file = resources.workspace.resolve(source.path)
     if is_data(file.name) and source.line is None:
         found = TableAnalyzer(resources)(file.name, _MOST_ROWS, describe=False, sheet=source.sheet).value
         rows = [list(row.values()) for row in found["preview"]]
-        return Passage(file.name, table=ShownTable(found["columns"], rows, found["num_rows"]))
+        return PassageView(file.name, table=ShownTable(found["columns"], rows, found["num_rows"]))
     document = resources.reader.read(file)
     # A file that has changed may have the excerpt on other lines.
     for by_number in (True, False):
         if passage := _around_the_cited(file.name, _shown(document.lines(), source, by_number=by_number)):
             return passage
     start = list(islice(_shown(document.lines(), source, by_number=True), _MOST_LINES + 1))
-    return Passage(file.name, start[:_MOST_LINES], is_whole=len(start) <= _MOST_LINES)
+    return PassageView(file.name, start[:_MOST_LINES], is_whole=len(start) <= _MOST_LINES)
 
 
 def _shown(lines: Iterable[Line], source: Source, *, by_number: bool) -> Iterator[ShownLine]:
@@ -78,11 +78,11 @@ def _clipped(text: str, parts: list[str]) -> str:
     return f"{'…' * bool(start)}{text[start : start + _LONGEST_LINE]}…"
 
 
-def _around_the_cited(path: str, lines: Iterator[ShownLine]) -> Passage | None:
+def _around_the_cited(path: str, lines: Iterator[ShownLine]) -> PassageView | None:
     before: deque[ShownLine] = deque(maxlen=_BEFORE)
     for passed, line in enumerate(lines):
         if line.is_cited:
             shown = [*before, line, *islice(lines, _MOST_LINES)]
-            return Passage(path, shown, is_whole=passed <= _BEFORE and next(lines, None) is None)
+            return PassageView(path, shown, is_whole=passed <= _BEFORE and next(lines, None) is None)
         before.append(line)
     return None

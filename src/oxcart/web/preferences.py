@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from oxcart.core.errors import StorageError
-from oxcart.system.storage import private_folder, refuse_if_newer, replacing, storing
-from oxcart.wiring.saving import SaveAs
+from oxcart.core.system.storage import private_folder, refuse_if_newer, replacing, storing
+from oxcart.settings import SaveAs
 
 VERSION = 1
 

@@ -13,29 +13,29 @@ import uvicorn
 
 from oxcart.core.errors import InputError
 from oxcart.web.app import application
-from oxcart.web.desk import Desk
-from oxcart.web.launch import Launch
+from oxcart.web.config import ServerConfig
+from oxcart.web.state import ServerState
 
 
 class Server:
     """It answers from the start of a `with` block to its end, where the runs under way are stopped."""
 
-    def __init__(self, launch: Launch, port: int = 0, token: str | None = None) -> None:
+    def __init__(self, config: ServerConfig, port: int = 0, token: str | None = None) -> None:
         if token and not re.fullmatch(r"[!-~]+", token):
             raise InputError(
                 "OXCART_TOKEN may have only ASCII letters, digits and punctuation. Choose another."
             )
         self.token = token or secrets.token_urlsafe(24)
-        self._launch = launch
+        self._config = config
         self._port = port
 
     def __enter__(self) -> Self:
         with ExitStack() as started:
             listener = started.enter_context(_listening_on(self._port))
             self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            self._desk = Desk(self._launch)
+            self._state = ServerState(self._config)
             config = uvicorn.Config(
-                application(self._desk, self.token),
+                application(self._state, self.token),
                 log_config=None,
                 access_log=False,  # the first address holds the token
                 lifespan="off",
@@ -57,7 +57,7 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self._uvicorn.should_exit = True
-        self._desk.close()
+        self._state.close()
         self._thread.join()
 
 

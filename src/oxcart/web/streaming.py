@@ -1,14 +1,46 @@
 """Server-sent events."""
 
 import json
+import operator
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
+from dataclasses import fields
+from functools import reduce
+from typing import Annotated, Any, Literal
 
+import pydantic
+from pydantic import ConfigDict, create_model
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from oxcart.core.events import Progress, TextDelta
+from oxcart.core.journal.codec import TYPES
 from oxcart.web.feed import Json
+
+
+def _model(name: str, kind: Any, **more: Any) -> Any:
+    members: dict[str, Any] = {"type": (Literal[name], ...), **more}
+    members |= {each.name: (each.type, ...) for each in fields(kind)} if kind else {}
+    title = f"{name.title().replace('_', '')}Event"
+    return create_model(title, **members)
+
+
+_MODELS = [
+    *(_model(name, kind, at=(str, ...)) for name, kind in TYPES.items()),
+    _model("text_delta", TextDelta),
+    _model("progress", Progress),
+    _model("end", None, status=(str, ...), error=(str | None, ...)),
+]
+_EVENT: Any = reduce(operator.or_, _MODELS)
+
+# In that mode the schema says that `data` is a text, and what JSON it holds.
+SentEvent = create_model(
+    "SentEvent",
+    data=(Annotated[_EVENT, pydantic.Json], ...),
+    __config__=ConfigDict(json_schema_mode_override="validation"),
+)
+
 
 _KEEP_ALIVE_SECONDS = 5
 

@@ -7,15 +7,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import Unpack
 
-from oxcart.api import RunOptions
 from oxcart.core.errors import Cancelled, InputError, OxcartError
 from oxcart.core.events import CallJudged, Event, Progress, RunFinished, RunStarted, Status, ToolFinished
-from oxcart.journal.store import Runs, checked_name, new_run_id
+from oxcart.core.journal.store import Runs, checked_name, new_run_id
 from oxcart.memory.memory import Memory
-from oxcart.web.agents import Agents, Hire
+from oxcart.settings import RunOptions
+from oxcart.web.agents import CurrentAgent, LoadedAgent
 from oxcart.web.errors import Refusal
 from oxcart.web.feed import Feed, journalled
-from oxcart.web.toolshed import Toolshed
+from oxcart.web.tools import ServerTools
 
 MOST_WAITING = 64
 FAILED = "failed"
@@ -24,15 +24,15 @@ FAILED = "failed"
 _MOST_UNRECORDED = 50
 _log = logging.getLogger("oxcart")
 
-_Work = Callable[[Hire], Generator[Event, None, None]]
+_Work = Callable[[LoadedAgent], Generator[Event, None, None]]
 
 
 class Turns:
     def __init__(
-        self, agents: Agents, toolshed: Toolshed, memory: Memory | None, runs: Runs, at_once: int
+        self, agents: CurrentAgent, tools: ServerTools, memory: Memory | None, runs: Runs, at_once: int
     ) -> None:
         self._agents = agents
-        self._toolshed = toolshed
+        self._tools = tools
         self._memory = memory
         self._runs = runs
         self._at_once = at_once
@@ -51,37 +51,37 @@ class Turns:
             checked_name(conversation, "conversation name")
         options["run_id"] = run_id = new_run_id()
 
-        def work(hire: Hire) -> Generator[Event, None, None]:
-            wanted = hire.preferences
+        def work(loaded: LoadedAgent) -> Generator[Event, None, None]:
+            wanted = loaded.preferences
             if self._memory and (wanted.load_ids or wanted.load_global):
                 options["memories"] = self._memory.recall(ids=wanted.load_ids, all_global=wanted.load_global)
-            events = hire.agent.stream(prompt, **options)
+            events = loaded.agent.stream(prompt, **options)
             while True:
                 with closing(events):
                     for event in events:
                         yield event
                 if not (refusal and isinstance(event, RunFinished) and event.result.pending):
                     return
-                events = hire.agent.stream_resume(run_id, approve=refusal)
+                events = loaded.agent.stream_resume(run_id, approve=refusal)
 
         return self._queued(Feed(run_id, prompt.strip(), conversation), work)
 
     def resume(self, started: RunStarted, verdict: bool | str | None, call_id: str | None) -> Feed:
         run_id = started.run_id
 
-        def check(hire: Hire) -> None:
+        def check(loaded: LoadedAgent) -> None:
             last = self._runs.read(run_id)[-1]
             waiting = last.result.pending if isinstance(last, RunFinished) else None
             if call_id not in (None, waiting and waiting.id):  # another tab has answered it
                 raise Refusal(409, "That call no longer waits for approval.")
             if self._runs.is_going_on(run_id):
                 raise Refusal(409, "This run is going on already.")
-            if lacking := set(started.tools) - set(hire.agent.tool_stats):
+            if lacking := set(started.tools) - set(loaded.agent.tool_stats):
                 raise Refusal(409, f"This run had the tool {min(lacking)}. Switch that on, or ask again.")
 
-        def work(hire: Hire) -> Generator[Event, None, None]:
-            check(hire)  # again, or a yes that waited its turn could go to the next call
-            return hire.agent.stream_resume(run_id, approve=verdict)
+        def work(loaded: LoadedAgent) -> Generator[Event, None, None]:
+            check(loaded)  # again, or a yes that waited its turn could go to the next call
+            return loaded.agent.stream_resume(run_id, approve=verdict)
 
         check(self._agents.current)
         earlier = journalled(self._runs, run_id)
@@ -130,9 +130,9 @@ class Turns:
         status: str
         try:
             feed.add(Progress("Waiting for the model"))
-            with self._agents.hired() as hire, closing(work(hire)) as events:
+            with self._agents.held() as loaded, closing(work(loaded)) as events:
                 for event in events:
-                    self._tell(event, feed, hire)
+                    self._tell(event, feed, loaded)
                     # A stop just after the first two would not be journalled, and so would look like a crash.
                     if not isinstance(event, RunStarted | CallJudged | RunFinished):
                         feed.cancellation.check()
@@ -146,11 +146,11 @@ class Turns:
             status, error = FAILED, str(failure) or type(failure).__name__
         self._end(feed, status, error)
 
-    def _tell(self, event: Event, feed: Feed, hire: Hire) -> None:
+    def _tell(self, event: Event, feed: Feed, loaded: LoadedAgent) -> None:
         if isinstance(event, RunStarted):
-            hire.mark_ready(event.model)
+            loaded.mark_ready(event.model)
         elif isinstance(event, ToolFinished):
-            self._toolshed.count(event.result)
+            self._tools.count(event.result)
         feed.add(event)
 
     def _end(self, feed: Feed, status: str, error: str | None) -> None:

@@ -8,8 +8,8 @@ from oxcart.core.text import count_of
 
 
 def context(chat: Chat, _argument: str) -> None:
-    from oxcart.agent.recording import past_of
     from oxcart.context.services import estimated_size
+    from oxcart.loop.recording import past_of
 
     model, turns = chat.loader.finish(), chat.turns
     records = [record for turn in turns for record in chat.runs.read(turn)]

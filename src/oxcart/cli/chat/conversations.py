@@ -6,9 +6,9 @@ from datetime import datetime
 from oxcart.cli.chat.state import Chat
 from oxcart.cli.terminal import Terminal, print_table
 from oxcart.core.errors import InputError, OxcartError
+from oxcart.core.journal.archive import Archive
+from oxcart.core.journal.conversations import conversation_names
 from oxcart.core.text import count_of, shorten
-from oxcart.journal.archive import Archive
-from oxcart.journal.conversations import conversation_names
 
 _LISTED = 20
 _RECAPPED = 3

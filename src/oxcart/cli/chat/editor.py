@@ -2,13 +2,17 @@
 
 import asyncio
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import create_app_session, get_app
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition
+from prompt_toolkit.history import History
 from prompt_toolkit.input.typeahead import clear_typeahead
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import ColorDepth, Output, create_output
@@ -17,11 +21,71 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from prompt_toolkit.styles import Style
 
 from oxcart.cli.chat.commands import COMMANDS
-from oxcart.cli.chat.completion import ChatCompleter
-from oxcart.cli.chat.history import InputHistory
+from oxcart.cli.chat.file_names import FileNames
 from oxcart.cli.chat.state import Chat
 from oxcart.cli.keyboard import holding_keys
-from oxcart.cli.terminal import wants_plain
+from oxcart.cli.terminal import print_error, printable, wants_plain
+from oxcart.core.errors import OxcartError, StorageError
+from oxcart.core.journal.typed import TypedLines
+from oxcart.core.limits import Limits
+from oxcart.core.system.storage import storing
+
+
+class ChatCompleter(Completer):
+    def __init__(self, chat: Chat) -> None:
+        self._chat = chat
+        self._files = FileNames(chat.workspace, chat.settings.limits or Limits())
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
+        word, space, argument = document.text_before_cursor.partition(" ")
+        if word.startswith("/") and not space:
+            for name, command in COMMANDS.items():
+                if name.startswith(word):
+                    yield Completion(name, -len(word), display_meta=command.purpose)
+        elif not complete_event.completion_requested:
+            return  # the rest takes a look at the disk, or at a server
+        elif word in COMMANDS:
+            with suppress(OxcartError, OSError):  # the command itself will say what is wrong
+                for choice in COMMANDS[word].choices(self._chat, argument):
+                    if choice.startswith(argument) and choice == printable(choice):
+                        yield Completion(choice, -len(argument), choice.rpartition(" ")[2])
+        else:
+            length, paths = self._files.completing(document.current_line_before_cursor)
+            yield from (Completion(path, -length, printable(path)) for path in paths)
+
+
+_MOST_ENTRIES = 1000
+_LONGEST_ENTRY = 10_000
+
+
+class InputHistory(History):
+    """A file that cannot be used is reported once and left alone, and the history then lasts for one chat."""
+
+    def __init__(self, home: Path) -> None:
+        super().__init__()
+        self._lines = TypedLines(home)
+        self._is_usable = True
+
+    def load_history_strings(self) -> Iterable[str]:
+        with self._unless_unusable():
+            return self._lines.read()[::-1]
+        return []
+
+    def store_string(self, string: str) -> None:
+        if not self._is_usable or not string.strip() or len(string) > _LONGEST_ENTRY:
+            return
+        with self._unless_unusable():
+            self._lines.change(lambda entries: [*entries, string][-_MOST_ENTRIES:])
+
+    @contextmanager
+    def _unless_unusable(self) -> Iterator[None]:
+        try:
+            with storing(self._lines.path):
+                yield
+        except StorageError as error:
+            self._is_usable = False
+            print_error(error)
+
 
 _MENU = {
     "completion-menu": "noinherit",

@@ -6,23 +6,23 @@ from collections.abc import Generator
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
-from oxcart.cli.agent_flags import AgentFlags
+from oxcart.agent import Agent
 from oxcart.cli.terminal import Terminal, printable
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled
 from oxcart.core.events import Live, Notice, Progress
+from oxcart.settings import Settings
 
 if TYPE_CHECKING:
-    from oxcart.api import Agent
-    from oxcart.wiring.runner import LoadedModel
+    from oxcart.runtime.runner import LoadedModel
 
 _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = 3
 
 
 class Loader:
-    def __init__(self, flags: AgentFlags) -> None:
-        self.flags = flags
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
         self._agent: Agent | None = None
         self.model: LoadedModel | None = None
         self._notices_shown: set[Live] = set()
@@ -31,8 +31,8 @@ class Loader:
         self._thread: threading.Thread | None = None
 
     @property
-    def agent(self) -> "Agent":
-        self._agent = self._agent or self.flags.agent()
+    def agent(self) -> Agent:
+        self._agent = self._agent or Agent.from_settings(self.settings)
         return self._agent
 
     def check(self) -> None:

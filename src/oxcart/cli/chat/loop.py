@@ -5,13 +5,12 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout
-from dataclasses import asdict
 from functools import partial
 
 from oxcart.cli.answering import AskUser, follow_run, is_attended, raise_unless_success
 from oxcart.cli.chat import conversations
 from oxcart.cli.chat.commands import Leaving, command_in
-from oxcart.cli.chat.readers import Reader, opened_reader
+from oxcart.cli.chat.readers import LineReader, opened_reader
 from oxcart.cli.chat.signals import CtrlC, Ended
 from oxcart.cli.chat.state import Chat
 from oxcart.cli.terminal import Terminal, print_error
@@ -31,9 +30,9 @@ def converse(chat: Chat, *, as_json: bool) -> int:
         return _with_pipe(reader, act, ctrl_c)
 
 
-def _with_user(chat: Chat, reader: Reader, act: Callable[[str], bool], ctrl_c: CtrlC) -> None:
+def _with_user(chat: Chat, reader: LineReader, act: Callable[[str], bool], ctrl_c: CtrlC) -> None:
     say = Terminal().say
-    with_model = f" with {chat.flags.model}" if chat.flags.model else ""
+    with_model = f" with {chat.settings.model}" if chat.settings.model else ""
     say(f"Oxcart{with_model}, in {chat.workspace}", "bold")
     say("/help lists the commands and keys. Ctrl-D leaves.")
     conversations.recap(chat)
@@ -55,7 +54,7 @@ def _with_user(chat: Chat, reader: Reader, act: Callable[[str], bool], ctrl_c: C
         say(f"To go on with it, give --conversation {chat.conversation}")
 
 
-def _with_pipe(reader: Reader, act: Callable[[str], bool], ctrl_c: CtrlC) -> int:
+def _with_pipe(reader: LineReader, act: Callable[[str], bool], ctrl_c: CtrlC) -> int:
     """Ctrl-C ends it where there is no turn to cancel, or the turn before was cancelled too."""
     exit_code, was_cancelled = 0, False
     while True:
@@ -98,7 +97,7 @@ def _act_on(chat: Chat, ask_user: AskUser, line: str, *, as_json: bool) -> bool:
 def _answer(chat: Chat, ask_user: AskUser, question: str, *, as_json: bool) -> None:
     result = follow_run(chat.loader.agent, chat.stream(question), ask_user)
     if as_json:
-        print(json.dumps(asdict(result), ensure_ascii=False), flush=True)
+        print(json.dumps(result.as_json(), ensure_ascii=False), flush=True)
     elif result.answer:
         Terminal().show_result(result)
         if not (is_attended() and sys.stdout.isatty()):

@@ -16,7 +16,7 @@ _FOUND = 5
 def memory(chat: Chat, argument: str) -> None:
     from oxcart.memory.memory import Memory
 
-    say, folder = Terminal().say, chat.flags.folder
+    say, folder = Terminal().say, chat.workspace
     with Memory() as store:
         match argument.split(maxsplit=1):
             case [] | ["list"]:
@@ -24,7 +24,7 @@ def memory(chat: Chat, argument: str) -> None:
                 _print([(each.id, each.headline) for each in records[-_LISTED:]], "There are no memories.")
                 if len(records) > _LISTED:
                     say(f"The latest {_LISTED} of {len(records):,}. `oxcart memory list` lists all.")
-                say(f"Memory is {'on' if chat.flags.memory else 'off'}. {_USAGE}")
+                say(f"Memory is {'on' if chat.settings.memory else 'off'}. {_USAGE}")
             case ["search", words]:
                 hits = store.search(words, _FOUND, workspace=folder)
                 _print([(hit.id, hit.passage) for hit in hits], "No memory matches.")
@@ -52,7 +52,7 @@ def choices(chat: Chat, typed: str) -> Sequence[str]:
     if not space or action not in ("show", "forget"):
         return _ACTIONS
     with Memory() as store:
-        return [f"{action} {each.id}" for each in store.all(workspace=chat.flags.folder)]
+        return [f"{action} {each.id}" for each in store.all(workspace=chat.workspace)]
 
 
 def _print(memories: list[tuple[str, str]], if_none: str) -> None:

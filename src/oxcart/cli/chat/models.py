@@ -1,5 +1,6 @@
 """`/model`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from oxcart.cli.chat.state import Chat
@@ -9,8 +10,8 @@ from oxcart.core.text import size_of
 from oxcart.models.catalog import ALIASES
 
 if TYPE_CHECKING:
-    from oxcart.engines.servers import Server
-    from oxcart.wiring.settings import ModelProfile
+    from oxcart.models.engines.servers import ModelServer
+    from oxcart.settings import ModelProfile
 
 _PROBE_SECONDS = 5
 _ANY_BARE_NAME = ""
@@ -33,9 +34,9 @@ def model(chat: Chat, name: str) -> None:
 def choices(chat: Chat, _typed: str) -> dict[str, str]:
     """Each name, with a few words on it."""
     from oxcart.models.store import ModelStore
-    from oxcart.wiring.settings import read_settings
+    from oxcart.runtime.config_file import read_config
 
-    profiles = dict.fromkeys(read_settings(None).profiles, "a profile in oxcart.toml")
+    profiles = dict.fromkeys(read_config().profiles, "a profile in oxcart.toml")
     if server := _server_of(_settings_for(chat, _ANY_BARE_NAME)):
         return dict.fromkeys(server.models, "on the server") | profiles
     installed = {each.name: size_of(each.path.stat().st_size) for each in ModelStore().installed()}
@@ -44,7 +45,7 @@ def choices(chat: Chat, _typed: str) -> dict[str, str]:
 
 def _list(chat: Chat) -> None:
     listed, loaded = choices(chat, ""), chat.loader.model
-    current = chat.flags.model or (loaded.name if loaded else None)
+    current = str(chat.settings.model or (loaded.name if loaded else ""))
     if current:
         listed.setdefault(current, "")
     print_table([(f"{'*' if name == current else ' '} {name}", about) for name, about in listed.items()])
@@ -61,14 +62,14 @@ def _refuse_unless_served(chat: Chat, name: str) -> None:
 
 def _settings_for(chat: Chat, name: str) -> "ModelProfile":
     """What `/model NAME` would give the agent."""
-    from oxcart.wiring.settings import read_settings
+    from oxcart.runtime.config_file import read_config
 
-    return read_settings(None).chosen(name, chat.flags.profile, chat.flags.model_profile())
+    return read_config().chosen(replace(chat.settings, model=name))
 
 
-def _server_of(chosen: "ModelProfile") -> "Server | None":
+def _server_of(chosen: "ModelProfile") -> "ModelServer | None":
     from oxcart.core.generators import returned_by
-    from oxcart.engines.servers import examine
+    from oxcart.models.engines.servers import examine
 
     if chosen.base_url is None:
         return None

@@ -1,10 +1,10 @@
 """`/prompt`."""
 
-from oxcart.agent.system_prompts import SHIPPED
 from oxcart.cli.chat.state import DEFAULT_PROMPT, Chat
 from oxcart.cli.terminal import Terminal, printable
 from oxcart.core.errors import InputError
-from oxcart.core.profile import PROFILES
+from oxcart.core.prompting import GUIDANCE
+from oxcart.loop.system_prompts import SHIPPED
 
 
 def prompt(chat: Chat, argument: str) -> None:
@@ -27,7 +27,7 @@ def choices(_chat: Chat, _typed: str) -> list[str]:
 
 def _show(chat: Chat) -> None:
     base, loaded = chat.prompt.base or DEFAULT_PROMPT, chat.loader.model
-    usual = PROFILES[loaded.profile].instructions if loaded else "the usual one for the model."
+    usual = GUIDANCE[loaded.profile].instructions if loaded else "the usual one for the model."
     text = f"{base}: {SHIPPED[base] or usual}" if base in SHIPPED else base
     print(printable("\n".join([text, *(f"Added: {each}" for each in chat.prompt.additions)])))
     Terminal().say(f"/prompt takes a text, add and a text, or one of {', '.join(SHIPPED)}.")

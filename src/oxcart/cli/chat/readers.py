@@ -14,7 +14,7 @@ from oxcart.core.errors import InputError
 from oxcart.core.text import well_formed
 
 
-class Reader(Protocol):
+class LineReader(Protocol):
     """Both methods raise `EOFError` at the end of the input."""
 
     def question(self) -> str:
@@ -24,7 +24,7 @@ class Reader(Protocol):
 
 
 @contextmanager
-def opened_reader(chat: Chat) -> Iterator[Reader]:
+def opened_reader(chat: Chat) -> Iterator[LineReader]:
     """The reader that suits the input. A bad flag is raised before it gives its first line."""
     if is_attended() and os.environ.get("TERM", "").lower() not in ("dumb", "unknown"):
         from oxcart.cli.chat.editor import opened_editor

@@ -5,32 +5,33 @@ from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 
-from oxcart.agent.system_prompts import SystemPrompt
-from oxcart.cli.agent_flags import AgentFlags
 from oxcart.cli.chat.loading import Loader
 from oxcart.core.events import Event
-from oxcart.journal.conversations import Conversation
-from oxcart.journal.store import Runs
-from oxcart.system.storage import home_folder
+from oxcart.core.journal.conversations import Conversation
+from oxcart.core.journal.store import Runs
+from oxcart.core.system.storage import home_folder
+from oxcart.loop.system_prompts import SystemPrompt
+from oxcart.settings import Settings
 
 DEFAULT_PROMPT = "tool_use"
 
 
 class Chat:
-    def __init__(self, flags: AgentFlags, conversation: str | None) -> None:
-        self.loader = Loader(flags)
+    def __init__(self, settings: Settings, conversation: str | None) -> None:
+        self.loader = Loader(replace(settings, system_prompt=None, instructions=None))
         self.home = home_folder()
         self.runs = Runs(self.home)
         self.prompt = SystemPrompt()
         self.open(conversation)
+        self.change_prompt(settings.system_prompt, settings.instructions)
 
     @property
-    def flags(self) -> AgentFlags:
-        return self.loader.flags
+    def settings(self) -> Settings:
+        return self.loader.settings
 
     @property
     def workspace(self) -> Path:
-        return self.flags.folder.expanduser().resolve()
+        return Path(self.settings.workspace or "").expanduser().resolve()
 
     def turns_of(self, conversation: str) -> list[str]:
         return Conversation(self.home, conversation).turns_in(str(self.workspace))
@@ -50,12 +51,12 @@ class Chat:
         self.prompt = self.prompt.changed(replacement, addition)
 
     def change_model(self, name: str) -> None:
-        self._replace_agent(replace(self.flags, model=name), loads=True)
+        self._replace_agent(replace(self.settings, model=name), loads=True)
 
     def change_memory(self, *, is_on: bool) -> None:
         """It takes another agent, since memory's tools are part of the prompt."""
-        if is_on != self.flags.memory:
-            self._replace_agent(replace(self.flags, memory=is_on), loads=False)
+        if is_on != self.settings.memory:
+            self._replace_agent(replace(self.settings, memory=is_on), loads=False)
 
     def start(self) -> None:
         self.loader.check()
@@ -80,9 +81,9 @@ class Chat:
     def close(self) -> None:
         self.loader.unload()
 
-    def _replace_agent(self, flags: AgentFlags, *, loads: bool) -> None:
+    def _replace_agent(self, settings: Settings, *, loads: bool) -> None:
         """The old model goes before the new one is loaded, since there may be no room for both."""
-        new = Loader(flags)
+        new = Loader(settings)
         try:
             new.check()
             self.loader.unload()

@@ -55,21 +55,25 @@ def export(data: Rows | Tree, target: Format, columns: Sequence[str] | None = No
 def csv_for_spreadsheets(
     rows: Sequence[Sequence[Any]], notes: tuple[str, ...] = (), separator: str = ","
 ) -> Exported:
-    stream = io.StringIO()
-    writer = csv.writer(stream, delimiter=separator)
-    guarded = 0
-    for row in rows:
-        cells = list(map(cell_text, row))
-        guarded += sum(map(_is_formula, cells))
-        writer.writerow(f"'{cell}" if _is_formula(cell) else cell for cell in cells)
+    cells = [list(map(cell_text, row)) for row in rows]
+    guarded = sum(_is_formula(cell) for row in cells for cell in row)
     if guarded:
         notes = (
             *notes,
             f"{count_of(guarded, 'cell')} that a spreadsheet would run as a formula got a leading '.",
         )
-    text = well_formed(stream.getvalue())
+    text = "".join(csv_line(row, separator) for row in cells)
     # Without the byte order mark, Chinese Excel takes the file for GBK.
     return Exported(text.encode("utf-8-sig"), text.replace("\r\n", "\n"), notes)
+
+
+def csv_line(cells: Sequence[str], separator: str = ",") -> str:
+    """No cell of it is run as a formula."""
+    stream = io.StringIO()
+    csv.writer(stream, delimiter=separator).writerow(
+        f"'{cell}" if _is_formula(cell) else cell for cell in cells
+    )
+    return well_formed(stream.getvalue())
 
 
 def _is_formula(cell: str) -> bool:

@@ -33,14 +33,14 @@ def read(file: File, limits: Limits) -> Parsed:
         ) from error
     except anydoc.ConvertError as error:
         raise file.damaged("it is damaged, or of another format") from error
-    walk = _Walk({note.id: number for number, note in enumerate(document.notes, start=1)})
+    walk = _BlockWalk({note.id: number for number, note in enumerate(document.notes, start=1)})
     lines = list(walk.lines(document.blocks, Outline()))
     for number, note in enumerate(document.notes, start=1):
         lines.append(Line(f"^{number} {walk.flat(note.blocks)}", heading="footnotes", starts_passage=True))
     return Parsed(numbered(lines))
 
 
-class _Walk:
+class _BlockWalk:
     def __init__(self, marks: dict[str, int]) -> None:
         self._marks = marks
 

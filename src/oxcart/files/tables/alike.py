@@ -10,12 +10,12 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from oxcart.core.errors import StorageError, ToolError
+from oxcart.core.system.storage import private_folder, replacing
 from oxcart.core.text import common_prefix_length
 from oxcart.files.file import File, fold
 from oxcart.files.readers import is_data
 from oxcart.files.tables.kinds import Sheet
 from oxcart.files.tables.quoting import key_of
-from oxcart.system.storage import private_folder, replacing
 
 _VERSION = 1
 """Part of the cache's name. Raise it when headers are found in another way."""

@@ -8,13 +8,13 @@ from typing import Any
 
 from oxcart.core.errors import ToolError
 from oxcart.core.limits import Limits
+from oxcart.core.system.worker import Worker
 from oxcart.files.file import File
 from oxcart.files.mentions import without_names
 from oxcart.files.tables.kinds import Join, QueryResult, Shape, Table
 from oxcart.files.tables.naming import Tables
 from oxcart.files.tables.quoting import with_tables_quoted
 from oxcart.files.workspace import Workspace
-from oxcart.system.worker import Worker
 
 _DATABASE = "oxcart.files.tables.database"
 

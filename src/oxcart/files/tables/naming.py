@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
+from oxcart.core.system.worker import Worker
 from oxcart.core.text import count_of
 from oxcart.files.documents import Reader
 from oxcart.files.file import File, fold
@@ -19,7 +20,6 @@ from oxcart.files.tables.alike import LikeFiles, signature_of
 from oxcart.files.tables.kinds import Sheet, Table
 from oxcart.files.tables.quoting import key_of
 from oxcart.files.workspace import Workspace, not_looked_in
-from oxcart.system.worker import Worker
 
 _Uses = tuple[Counter[str], Counter[str]]
 """How many data files go by each name, and how many documents."""

@@ -37,6 +37,7 @@ export const STATUSES = {
   interrupted: t("Interrupted"),
   failed: t("Failed"),
   error: t("Failed"),
+  file_not_found: t("File not found"),
   unreadable: t("Damaged"),
   needs_approval: t("Needs approval"),
   max_steps: t("Step limit reached"),

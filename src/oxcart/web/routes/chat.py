@@ -7,11 +7,10 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
-from oxcart.web.desk import TheDesk
-from oxcart.web.event_schema import SentEvent
 from oxcart.web.history import Heading, Run
 from oxcart.web.markdown import Piece, pieces_of
-from oxcart.web.streaming import EventStream
+from oxcart.web.state import TheServer
+from oxcart.web.streaming import EventStream, SentEvent
 
 router = APIRouter(prefix="/api", tags=["chat"])
 
@@ -52,9 +51,9 @@ class Queued:
 
 
 @router.post("/runs", status_code=202)
-def ask(body: Ask, desk: TheDesk) -> Queued:
+def ask(body: Ask, server: TheServer) -> Queued:
     """Queue a question. The run goes on whether or not anyone follows it."""
-    feed = desk.turns.ask(body.prompt, conversation=body.conversation or f"chat-{secrets.token_hex(6)}")
+    feed = server.turns.ask(body.prompt, conversation=body.conversation or f"chat-{secrets.token_hex(6)}")
     return Queued(feed.run_id, feed.conversation)
 
 
@@ -64,41 +63,41 @@ def ask(body: Ask, desk: TheDesk) -> Queued:
     status_code=200,
     responses={200: _STREAM},
 )
-def follow(run_id: str, desk: TheDesk) -> EventStream:
+def follow(run_id: str, server: TheServer) -> EventStream:
     """The run's events from its start, and on as they happen, up to `end`."""
-    if feed := desk.turns.feeds().get(run_id):
+    if feed := server.turns.feeds().get(run_id):
         return EventStream(feed.follow())
-    return EventStream(desk.history.replay(desk.history.run(run_id)))
+    return EventStream(server.history.replay(server.history.run(run_id)))
 
 
 @router.post("/runs/{run_id}/stop", status_code=204)
-def stop(run_id: str, desk: TheDesk) -> None:
-    desk.history.stop(run_id)
+def stop(run_id: str, server: TheServer) -> None:
+    server.history.stop(run_id)
 
 
 @router.post("/runs/{run_id}/resume", status_code=202)
-def resume(run_id: str, body: Verdict, desk: TheDesk) -> Queued:
+def resume(run_id: str, body: Verdict, server: TheServer) -> Queued:
     """Go on with a run that was cut short, or answer the call that waits for approval."""
     verdict = (body.reason or False) if body.approve is False else body.approve
-    feed = desk.turns.resume(desk.history.resumable(run_id), verdict, body.call_id)
+    feed = server.turns.resume(server.history.resumable(run_id), verdict, body.call_id)
     return Queued(feed.run_id, feed.conversation)
 
 
 @router.get("/conversations")
-def list_conversations(desk: TheDesk) -> list[Heading]:
+def list_conversations(server: TheServer) -> list[Heading]:
     """This workspace's, the latest first."""
-    return desk.history.conversations()
+    return server.history.conversations()
 
 
 @router.get("/conversations/{name}")
-def read_conversation(name: str, desk: TheDesk) -> list[Run]:
-    return desk.history.turns_of(name)
+def read_conversation(name: str, server: TheServer) -> list[Run]:
+    return server.history.turns_of(name)
 
 
 @router.delete("/conversations/{name}", status_code=204)
-def delete_conversation(name: str, desk: TheDesk) -> None:
+def delete_conversation(name: str, server: TheServer) -> None:
     """With its runs, and what they put in memory."""
-    desk.history.delete(desk.history.run_ids_of(name))
+    server.history.delete(server.history.run_ids_of(name))
 
 
 @router.post("/markdown", response_model_exclude_defaults=True)

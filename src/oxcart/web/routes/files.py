@@ -11,15 +11,15 @@ from fastapi.responses import FileResponse
 
 from oxcart.core.errors import InputError
 from oxcart.core.messages import Source
+from oxcart.core.system.storage import home_folder, private_folder
 from oxcart.core.text import shorten
 from oxcart.files.output import OutputFolder
 from oxcart.files.private import is_private
 from oxcart.files.workspace import UPLOADED
-from oxcart.system.storage import home_folder, private_folder
+from oxcart.runtime.deleting import forget_file
 from oxcart.web import passages
-from oxcart.web.desk import TheDesk
 from oxcart.web.errors import Refusal
-from oxcart.wiring.deleting import forget_file
+from oxcart.web.state import TheServer
 
 router = APIRouter(prefix="/api", tags=["files"])
 
@@ -47,41 +47,41 @@ class Upload:
 
 
 @router.post("/uploads/{name}", status_code=201, openapi_extra=TAKES_A_FILE)
-def upload(name: str, content: Content, desk: TheDesk) -> Upload:
+def upload(name: str, content: Content, server: TheServer) -> Upload:
     """Let the agent read a file. The workspace is not written to. A name that is taken gets a number."""
     if name.strip().startswith((".", "~$")) or "\\" in name:
         raise InputError(f"{shorten(name)!r} is the name of a hidden file, or a path. Rename the file.")
-    if is_private(portable(name).strip()) and not desk.launch.limits.hidden_files:
+    if is_private(portable(name).strip()) and not server.files.limits.hidden_files:
         raise InputError(
             f"{shorten(name)!r} is the name of a key file. Start with --hidden-files to allow that."
         )
-    own = desk.launch.root / UPLOADED
+    own = server.config.root / UPLOADED
     shadowed = [each.name for each in own.iterdir()] if own.is_dir() else []
-    private_folder(desk.launch.state)
-    path = OutputFolder(private_folder(desk.launch.uploads), shadowed).write(portable(name), content)
+    private_folder(server.config.state)
+    path = OutputFolder(private_folder(server.config.uploads), shadowed).write(portable(name), content)
     return Upload(f"{UPLOADED}/{path.name}", len(content))
 
 
 @router.get("/uploads")
-def list_uploads(desk: TheDesk) -> list[Upload]:
-    return [Upload(file.name, file.size) for file in desk.files.workspace.uploaded()]
+def list_uploads(server: TheServer) -> list[Upload]:
+    return [Upload(file.name, file.size) for file in server.files.workspace.uploaded()]
 
 
 @router.delete("/uploads/{name}", status_code=204)
-def delete_upload(name: str, desk: TheDesk) -> None:
+def delete_upload(name: str, server: TheServer) -> None:
     """Its text goes from the index too, and from the runs that read it, which keep only their questions."""
-    files = {PurePosixPath(file.name).name: file for file in desk.files.workspace.uploaded()}
+    files = {PurePosixPath(file.name).name: file for file in server.files.workspace.uploaded()}
     if name not in files:
         raise Refusal(404, f"No file was uploaded as {shorten(name)!r}.")
-    if any(not feed.is_over for feed in desk.turns.feeds().values()):
+    if any(not feed.is_over for feed in server.turns.feeds().values()):
         raise Refusal(409, "A run is still going on, and may be reading it. Wait for that, or stop it.")
-    forget_file(home_folder(), desk.launch.root, files[name])
+    forget_file(home_folder(), server.config.root, files[name])
 
 
 @router.get("/files", response_class=FileResponse, responses={200: {"content": _BYTES}})
-def download(path: str, desk: TheDesk) -> FileResponse:
+def download(path: str, server: TheServer) -> FileResponse:
     """A file of the output folder, by its path there or as a result's `files` has it."""
-    output = desk.files.output
+    output = server.files.output
     file = output.locate(path.removeprefix(f"{output.root}{os.sep}"))
     if not os.path.isfile(file):  # noqa: PTH113  (which does not raise for a name that is too long)
         raise Refusal(404, f"{shorten(path, 200)} is not in the output folder.")
@@ -90,6 +90,6 @@ def download(path: str, desk: TheDesk) -> FileResponse:
 
 
 @router.post("/passage")
-def open_source(source: Source, desk: TheDesk) -> passages.Passage:
+def open_source(source: Source, server: TheServer) -> passages.PassageView:
     """One of a result's `sources`, as the file is now."""
-    return passages.opened(source, desk.files)
+    return passages.opened(source, server.files)

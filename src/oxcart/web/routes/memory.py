@@ -10,16 +10,16 @@ from oxcart.core.text import shorten
 from oxcart.memory.conversations import gist_of
 from oxcart.memory.memory import Memory
 from oxcart.memory.records import Record
-from oxcart.web.desk import TheDesk
 from oxcart.web.errors import Refusal
+from oxcart.web.state import TheServer
 
 router = APIRouter(prefix="/api/memories", tags=["memory"])
 
 
-async def _memory_of(desk: TheDesk) -> Memory:
-    if desk.memory is None:
+async def _memory_of(server: TheServer) -> Memory:
+    if server.memory is None:
         raise Refusal(409, "The server was started with --no-memory.")
-    return desk.memory
+    return server.memory
 
 
 TheMemory = Annotated[Memory, Depends(_memory_of)]
@@ -41,7 +41,7 @@ class Edit(BaseModel):
 
 
 @dataclass(frozen=True)
-class Entry:
+class MemoryEntry:
     id: str
     title: str
     snippet: str
@@ -51,12 +51,12 @@ class Entry:
 
 @dataclass(frozen=True)
 class EntryList:
-    memories: list[Entry]
+    memories: list[MemoryEntry]
     total: int
 
 
 @dataclass(frozen=True)
-class Document:
+class MemoryDocument:
     memory: Record
     history: list[Record]
     """The oldest first."""
@@ -64,18 +64,20 @@ class Document:
 
 @router.get("")
 def list_memories(
-    memory: TheMemory, desk: TheDesk, query: str = "", limit: Annotated[int, Query(ge=1, le=10_000)] = 100
+    memory: TheMemory, server: TheServer, query: str = "", limit: Annotated[int, Query(ge=1, le=10_000)] = 100
 ) -> EntryList:
     """The best matches first or, without a query, the latest."""
     if query.strip():
-        found = [(hit.record, hit.passage) for hit in memory.search(query, limit, workspace=desk.launch.root)]
+        found = [
+            (hit.record, hit.passage) for hit in memory.search(query, limit, workspace=server.config.root)
+        ]
     else:
         records = sorted(
-            memory.all(workspace=desk.launch.root), key=lambda each: each.updated_at, reverse=True
+            memory.all(workspace=server.config.root), key=lambda each: each.updated_at, reverse=True
         )
         found = [(record, record.text[:1000]) for record in records]
     entries = [
-        Entry(
+        MemoryEntry(
             record.id,
             record.headline,
             shorten(gist_of(text), 200),
@@ -88,13 +90,13 @@ def list_memories(
 
 
 @router.post("", status_code=201)
-def add_memory(body: NewMemory, memory: TheMemory, desk: TheDesk) -> Record:
-    return memory.add(body.text, workspace="" if body.is_global else desk.launch.root)
+def add_memory(body: NewMemory, memory: TheMemory, server: TheServer) -> Record:
+    return memory.add(body.text, workspace="" if body.is_global else server.config.root)
 
 
 @router.get("/{memory_id:path}")
-def read_memory(memory_id: str, memory: TheMemory) -> Document:
-    return Document(_record(memory, memory_id), memory.history(memory_id))
+def read_memory(memory_id: str, memory: TheMemory) -> MemoryDocument:
+    return MemoryDocument(_record(memory, memory_id), memory.history(memory_id))
 
 
 @router.put("/{memory_id:path}")

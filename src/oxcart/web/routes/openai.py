@@ -8,20 +8,20 @@ from typing import Any
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
-from oxcart.agent.calling import NOBODY_THERE
 from oxcart.core.text import shorten
+from oxcart.loop.calling import NOBODY_THERE
 from oxcart.web.completions import (
     MODEL,
-    Completion,
+    ChatCompletion,
     CompletionRequest,
     ModelCard,
     ModelList,
     chunks_of,
     completion_of,
 )
-from oxcart.web.desk import TheDesk
 from oxcart.web.errors import Refusal
 from oxcart.web.feed import Json
+from oxcart.web.state import TheServer
 from oxcart.web.streaming import EventStream
 
 router = APIRouter(prefix="/v1", tags=["openai"])
@@ -41,14 +41,16 @@ async def read_model(name: str) -> ModelCard:
 
 
 @router.post(
-    "/chat/completions", response_model=Completion, responses={200: {"content": {"text/event-stream": {}}}}
+    "/chat/completions",
+    response_model=ChatCompletion,
+    responses={200: {"content": {"text/event-stream": {}}}},
 )
-async def complete(body: CompletionRequest, request: Request, desk: TheDesk) -> Any:
+async def complete(body: CompletionRequest, request: Request, server: TheServer) -> Any:
     """The last message is the question. The agent uses its own tools, and its own sampling settings."""
     _check_model(body.model or MODEL)
     question, history, instructions = body.as_turn()
-    feed = desk.turns.ask(question, history=history, instructions=instructions, refusal=NOBODY_THERE)
-    stop = partial(desk.turns.stop, feed.run_id)
+    feed = server.turns.ask(question, history=history, instructions=instructions, refusal=NOBODY_THERE)
+    stop = partial(server.turns.stop, feed.run_id)
 
     async def while_connected() -> AsyncGenerator[Json | None, None]:
         async with aclosing(feed.follow()) as events:

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter
 
-from oxcart.agent.styles import STYLES
-from oxcart.agent.system_prompts import SHIPPED
-from oxcart.core.profile import PROFILES
+from oxcart.core.prompting import GUIDANCE
 from oxcart.core.text import well_formed
-from oxcart.engines.mock.model import MOCK
+from oxcart.loop.styles import STYLES
+from oxcart.loop.system_prompts import SHIPPED
 from oxcart.models.catalog import ALIASES
+from oxcart.models.engines.mock.model import MOCK
 from oxcart.models.store import ModelStore
+from oxcart.runtime.config_file import read_config
 from oxcart.web.agents import ModelStatus
-from oxcart.web.desk import TheDesk
 from oxcart.web.guard import BODY_BYTES, UPLOAD_BYTES
 from oxcart.web.preferences import Preferences
+from oxcart.web.state import TheServer
 from oxcart.web.turns import MOST_WAITING
-from oxcart.wiring.settings import read_settings
 
 router = APIRouter(prefix="/api", tags=["settings"])
 
@@ -48,12 +48,12 @@ class Choices:
 
 
 @router.get("/status")
-async def read_status(desk: TheDesk) -> ServerStatus:
-    statuses = [feed.status for feed in desk.turns.feeds().values()]
+async def read_status(server: TheServer) -> ServerStatus:
+    statuses = [feed.status for feed in server.turns.feeds().values()]
     return ServerStatus(
-        well_formed(str(desk.launch.root)),
-        desk.agents.current.status,
-        desk.memory is not None,
+        well_formed(str(server.config.root)),
+        server.agents.current.status,
+        server.memory is not None,
         statuses.count("running"),
         statuses.count("queued"),
         RequestLimits(),
@@ -61,22 +61,22 @@ async def read_status(desk: TheDesk) -> ServerStatus:
 
 
 @router.get("/settings")
-async def read_preferences(desk: TheDesk) -> Preferences:
-    return desk.agents.current.preferences
+async def read_preferences(server: TheServer) -> Preferences:
+    return server.agents.current.preferences
 
 
 @router.put("/settings")
-def change_preferences(preferences: Preferences, desk: TheDesk) -> Preferences:
+def change_preferences(preferences: Preferences, server: TheServer) -> Preferences:
     """They hold from the next run on, and are kept for this workspace."""
-    desk.change(preferences)
+    server.change(preferences)
     return preferences
 
 
 @router.get("/settings/choices")
-def read_choices(desk: TheDesk) -> Choices:
-    profiles, is_local = list(read_settings(None).profiles), desk.launch.server is None
+def read_choices(server: TheServer) -> Choices:
+    profiles, is_local = list(read_config().profiles), server.config.server is None
     here = [model.name for model in ModelStore().installed()] if is_local else []
-    named = [desk.launch.preferences.get("model"), desk.agents.current.preferences.model]
+    named = [server.config.preferences.get("model"), server.agents.current.preferences.model]
     models = list(dict.fromkeys([*filter(None, named), *here, *(profiles if is_local else ()), MOCK]))
     others = [alias for alias in ALIASES if is_local and alias not in here]
-    return Choices(models, others, [*PROFILES, *profiles], list(STYLES), list(SHIPPED))
+    return Choices(models, others, [*GUIDANCE, *profiles], list(STYLES), list(SHIPPED))

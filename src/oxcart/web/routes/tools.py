@@ -8,8 +8,8 @@ from fastapi import APIRouter
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.text import shorten
 from oxcart.tools.toolbox import ToolStats
-from oxcart.web.desk import TheDesk
 from oxcart.web.errors import Refusal
+from oxcart.web.state import TheServer
 
 router = APIRouter(prefix="/api/tools", tags=["tools"])
 
@@ -27,24 +27,24 @@ class ToolEntry:
 
 
 @router.get("")
-def list_tools(desk: TheDesk) -> list[ToolEntry]:
-    shed = desk.toolshed
+def list_tools(server: TheServer) -> list[ToolEntry]:
+    tools = server.tools
     return [
         ToolEntry(
             name,
             tool.spec.description,
             dict(tool.spec.parameters),
             bool(tool.policy.needs_approval),
-            shed.can_switch_off(name),
-            shed.stats[name],
+            tools.can_switch_off(name),
+            tools.stats[name],
         )
-        for name, tool in shed.tools.items()
+        for name, tool in tools.tools.items()
     ]
 
 
 @router.post("/{name}")
-def call_tool(name: str, arguments: dict[str, Any], desk: TheDesk) -> ToolResult:
+def call_tool(name: str, arguments: dict[str, Any], server: TheServer) -> ToolResult:
     """The request is the approval. A tool's error is a result too."""
-    if name not in desk.toolshed.tools:
+    if name not in server.tools.tools:
         raise Refusal(404, f"There is no tool {shorten(name)!r}.")
-    return desk.toolshed.call(ToolCall(name, arguments))
+    return server.tools.call(ToolCall(name, arguments))

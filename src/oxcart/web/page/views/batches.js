@@ -139,6 +139,7 @@ function oneBatch(root, id, signal, limit = PAGE) {
             ),
           ],
           batch.report && fileLink(batch.report, t("Download the report")),
+          batch.answers && fileLink(batch.answers, t("Download the answers")),
         ),
         tasks.length > 0 && table([t("Task"), t("Status"), t("Answer"), t("Time")], tasks.map(taskRow)),
         tasks.length === limit && button(t("Show more"), more),

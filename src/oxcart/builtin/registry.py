@@ -1,0 +1,58 @@
+"""The built-in tools, by name."""
+
+from collections.abc import Callable
+from typing import Any
+
+from oxcart.builtin.calculator import Calculator
+from oxcart.builtin.code import CodeExecutor
+from oxcart.builtin.converters import FileWriter, FormatConverter, ReadAndConvert
+from oxcart.builtin.docstore import Lookup, QuickSearch, Search
+from oxcart.builtin.reader import FileReader
+from oxcart.builtin.resources import Resources
+from oxcart.builtin.search import LocalFileSearch, SearchAndAnalyze
+from oxcart.builtin.tables import TableAnalyzer, TableQuery
+from oxcart.core.errors import InputError
+from oxcart.tools.tool import Tool
+
+_Factory = Callable[[Resources], Callable[..., Any]]
+
+_STANDALONE: dict[str, _Factory] = {
+    Calculator.name: lambda _: Calculator(),
+    CodeExecutor.name: CodeExecutor,
+    FormatConverter.name: FormatConverter,
+    FileWriter.name: FileWriter,
+}
+_READING: dict[str, _Factory] = {
+    FileReader.name: FileReader,
+    LocalFileSearch.name: LocalFileSearch,
+    TableAnalyzer.name: TableAnalyzer,
+    TableQuery.name: TableQuery,
+    ReadAndConvert.name: ReadAndConvert,
+    SearchAndAnalyze.name: SearchAndAnalyze,
+}
+_FOR_STYLES: dict[str, _Factory] = {QuickSearch.name: QuickSearch, Search.name: Search, Lookup.name: Lookup}
+NAMES = (*_STANDALONE, *_READING, *_FOR_STYLES)
+_WRITING = {CodeExecutor.name, FormatConverter.name, FileWriter.name, ReadAndConvert.name}
+
+
+def builtin_names(resources: Resources) -> list[str]:
+    """Without a workspace, only the tools that need none."""
+    return [*_STANDALONE, *(_READING if resources.has_workspace else ())]
+
+
+def builtin_tool(name: str, resources: Resources) -> Tool[..., Any]:
+    factories = _STANDALONE | _READING | _FOR_STYLES
+    if name not in _STANDALONE and not resources.has_workspace:
+        raise InputError(f"The tool {name} reads a folder. Give the agent one with workspace=.")
+    # They keep their own time limits, so this one only catches a sandbox that fails to stop.
+    timeout = resources.limits.seconds + 10 if name == CodeExecutor.name else None
+    function = factories[name](resources)
+    only_reads = name not in _WRITING
+    return Tool(
+        function,
+        timeout=timeout,
+        read_only=only_reads,
+        concurrent=only_reads,
+        idempotent=only_reads,
+        repeatable=name == Lookup.name,
+    )

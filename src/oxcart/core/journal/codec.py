@@ -1,0 +1,54 @@
+"""Events as lines of JSON. Stored journals depend on the names here and on the events' field names."""
+
+import json
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from oxcart.core import events
+from oxcart.core.events import Record
+
+VERSION = 1
+HEADER = json.dumps({"format": "oxcart-journal", "version": VERSION}).encode() + b"\n"
+
+TYPES: dict[str, type[Record]] = {
+    "run_started": events.RunStarted,
+    "evidence_gathered": events.EvidenceGathered,
+    "question_translated": events.QuestionTranslated,
+    "tools_shortlisted": events.ToolsShortlisted,
+    "model_replied": events.ModelReplied,
+    "tool_started": events.ToolStarted,
+    "tool_finished": events.ToolFinished,
+    "attempt_dropped": events.AttemptDropped,
+    "hint_given": events.HintGiven,
+    "task_restated": events.TaskRestated,
+    "context_compacted": events.ContextCompacted,
+    "plan_made": events.PlanMade,
+    "call_judged": events.CallJudged,
+    "notice": events.Notice,
+    "run_finished": events.RunFinished,
+}
+_NAMES = {kind: name for name, kind in TYPES.items()}
+
+
+def encode(record: Record, at: str = "") -> bytes:
+    name = _NAMES[type(record)]
+    stamp = {"type": name, "at": at or datetime.now(UTC).isoformat(timespec="milliseconds")}
+    left_out = {"result": {"messages"}} if isinstance(record, events.RunFinished) else None
+    line = json.dumps(stamp | _adapter(name).dump_python(record, exclude=left_out), ensure_ascii=False)
+    return line.encode(errors="replace") + b"\n"
+
+
+def decode(line: bytes) -> Record:
+    fields = json.loads(line)
+    if "at" not in fields:
+        raise ValueError("a record has no time")
+    record: Record = _adapter(fields["type"]).validate_python(fields)
+    return record
+
+
+@cache
+def _adapter(name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(TYPES[name])

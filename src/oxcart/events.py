@@ -1,0 +1,3 @@
+"""The events that `Agent.stream` yields."""
+
+from oxcart.core.events import *  # noqa: F403

@@ -1,0 +1,114 @@
+"""A context strategy at work: before each model call, after an overflow, and as results come in."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from oxcart.context.excerpts import excerpted
+from oxcart.context.notes import reminder
+from oxcart.context.rounds import unpaired_call
+from oxcart.context.services import Services, estimated_size
+from oxcart.context.state import RunState
+from oxcart.context.strategies import ContextStrategy, shows_excerpts
+from oxcart.core.errors import ContextOverflow, InputError
+from oxcart.core.events import ContextCompacted, Event, ModelReplied, Notice, Prompt, TaskRestated
+from oxcart.core.messages import Message, Question, ToolResult
+from oxcart.core.model import Model, Preamble, Request
+from oxcart.core.prompting import PromptSettings
+from oxcart.loop import planning
+from oxcart.loop.summarising import Summariser
+from oxcart.tools.results import with_notes
+
+_OVERFLOW_RETRIES = 4
+_SMALLEST_RESULT = 100
+
+
+@dataclass(frozen=True)
+class BudgetedModel:
+    """A model whose prompts are kept within the context budget."""
+
+    model: Model
+    preamble: Preamble
+    prompting: PromptSettings
+    strategy: ContextStrategy
+    ask_for_summary: Callable[[Request], ModelReplied]
+
+    def reply(self, request: Request, state: RunState) -> Generator[Event, None, ModelReplied]:
+        """Compact the view and ask the model. After an overflow, compact it further and ask again."""
+        if request.preamble != self.preamble:
+            return (yield from replace(self, preamble=request.preamble).reply(request, state))
+        if request.may_answer and not request.form and self._has_lost_sight_of_task(state):
+            yield from (TaskRestated(each.text) for each in reminder(state.view.messages))
+        yield from self._compaction(state, self._budget(state))
+        if plan := planning.if_out_of_view(state):
+            yield TaskRestated(plan)
+            yield from self._compaction(state, self._budget(state))
+        retries = _OVERFLOW_RETRIES
+        while True:
+            try:
+                replied = yield from self.model.reply(replace(request, messages=state.view.messages))
+                sent = self.model.prompt_text(request.preamble, state.view.messages)
+                return replace(replied, prompt=Prompt.of(sent, state.last_prompt))
+            except ContextOverflow:
+                refused = self._count(state.view.messages)
+                lowered = min(self._budget(state), refused * 2 // 3)
+                if retries:
+                    yield from self._compaction(state, lowered, is_lowered=True)
+                if self._count(state.view.messages) >= refused:
+                    raise
+                retries -= 1
+
+    def admitted(self, result: ToolResult, state: RunState, *, can_reread: bool) -> ToolResult:
+        """The result as it enters the context."""
+        if not shows_excerpts(self.strategy):
+            return with_notes(result)
+        result = replace(result, handle=f"r{state.results_made + 1}" if can_reread else "")
+        return excerpted(result, state.started.prompt, self.result_tokens(state), state.large_results)
+
+    def result_tokens(self, state: RunState) -> int:
+        return min(self.prompting.result_tokens, max(_SMALLEST_RESULT, self._budget(state) // 6))
+
+    def evidence_tokens(self, state: RunState) -> int:
+        return min(self.prompting.evidence_tokens, max(_SMALLEST_RESULT, self._budget(state) // 3))
+
+    def _budget(self, state: RunState) -> int:
+        """The tokens for the messages: the window, less the prefix and the room for a reply."""
+        free = self.model.window - self.model.measure(self.preamble, ())
+        budget = free - min(self.prompting.reply_tokens, self.model.window // 4, free // 2)
+        return max(1, min(budget, state.lowered_budget or budget))
+
+    def _count(self, messages: Sequence[Message]) -> int:
+        return self.model.measure(self.preamble, messages) - self.model.measure(self.preamble, ())
+
+    def _has_lost_sight_of_task(self, state: RunState) -> bool:
+        """Whether so much has come since the task was last stated that it should be restated."""
+        if not shows_excerpts(self.strategy):
+            return False
+        distance = 0
+        for message in reversed(state.view.own):
+            if isinstance(message, Question) or message.kind == "reminder":
+                break
+            distance += estimated_size(message)
+        return distance > self.prompting.result_tokens
+
+    def _compaction(self, state: RunState, budget: int, *, is_lowered: bool = False) -> Iterator[Event]:
+        before = state.view.messages
+        summariser = Summariser(self.ask_for_summary, self.preamble, state, budget)
+        with Services(self._count, summariser).in_use():
+            after = self._checked(self.strategy.optimize(list(before), budget))
+        if summariser.failure:
+            yield Notice(f"No summary could be made: {summariser.failure}", passing=True)
+        if after != before or summariser.usage.model_calls:
+            sizes = self._count(before), self._count(after)
+            parts = state.view.parts_of(after)
+            yield ContextCompacted(parts, *sizes, summariser.usage, budget if is_lowered else None)
+
+    def _checked(self, returned: object) -> tuple[Message, ...]:
+        name = type(self.strategy).__name__
+        messages = tuple(returned) if isinstance(returned, Sequence | Iterator) else ()
+        if not messages or not all(isinstance(each, Message) for each in messages):
+            raise InputError(f"{name}.optimize must return a list of messages, and at least one.")
+        if tool := unpaired_call(messages):
+            raise InputError(
+                f"{name}.optimize parted a call of {tool} from its result. Keep both, or neither."
+            )
+        return messages

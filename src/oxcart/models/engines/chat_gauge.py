@@ -1,0 +1,55 @@
+"""How large a chat request is and may be, where there is no tokenizer to ask."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from oxcart.core.text import HAN, estimate_tokens
+from oxcart.models.dialects.base import to_json
+from oxcart.models.engines.servers import Kind
+
+_FRAME_TOKENS = 4
+_AT_LEAST_A_TOKEN = re.compile(rf"[A-Za-z]+|[0-9]{{1,3}}|[{HAN}]{{1,2}}")
+_USUAL_WINDOWS = [2**power for power in range(11, 18)]
+_STATED_WINDOW = re.compile(r"(?i)(?:context (?:length|size) (?:is |of (?:only )?|\())(\d{3,})")
+
+
+class Gauge:
+    """An estimate, and a window, that are corrected by what the server reports."""
+
+    def __init__(self, kind: Kind, window: int) -> None:
+        self.window = window
+        self._kind = kind
+        self._correction = 1.0
+
+    def size_of(self, body: Mapping[str, Any]) -> int:
+        return round(_estimate(body) * self._correction)
+
+    def learn_from_count(self, body: Mapping[str, Any], read: int) -> None:
+        ratio = read / _estimate(body)
+        # A count that no tokenizer could give is a placeholder, or leaves out what was cached.
+        self._correction = ratio if 0.5 <= ratio <= 4 else 1.0
+
+    def learn_from_refusal(self, message: str) -> None:
+        if stated := _STATED_WINDOW.search(message):
+            self.window = min(self.window, int(stated[1]))
+
+    def was_cut(self, body: Mapping[str, Any], read: int) -> bool:
+        """Ollama cuts a prompt to its window without a word. Only the count that it reports shows it."""
+        may_cut = self._kind == "ollama" or (self._kind == "other" and read >= 1000)
+        if not (read and may_cut):
+            return False
+        if any(0 <= window - read <= 8 for window in _USUAL_WINDOWS):
+            return _estimate(body) > read
+        text = " ".join(message["content"] for message in body["messages"])
+        return len(_AT_LEAST_A_TOKEN.findall(text)) * 0.95 > read
+
+    def learn_from_cut(self, read: int) -> None:
+        self.window = min(self.window, next((each for each in _USUAL_WINDOWS if each >= read), read))
+
+
+def _estimate(body: Mapping[str, Any]) -> int:
+    calls = [message["tool_calls"] for message in body["messages"] if "tool_calls" in message]
+    texts = [message["content"] for message in body["messages"]]
+    structure = to_json([body.get("tools"), calls]).replace('"', "")
+    return estimate_tokens(" ".join([*texts, structure])) + _FRAME_TOKENS * len(texts)

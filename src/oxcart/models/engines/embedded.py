@@ -1,0 +1,193 @@
+"""The embedded engine: llama.cpp driven at token level, with the prompt's prefix restored from disk."""
+
+import hashlib
+import threading
+import time
+from array import array
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from oxcart.core.cancellation import current_cancellation
+from oxcart.core.errors import EngineError
+from oxcart.core.events import Live, Notice
+from oxcart.core.model import Completed, Completion
+from oxcart.models.engines.http import Unreachable
+from oxcart.models.engines.lending import BorrowedProcess, Loan
+from oxcart.models.engines.llama import LlamaEngine
+from oxcart.models.engines.llama_process import LlamaProcess
+from oxcart.models.engines.prefix_cache import FROM_FILES, PrefixCache
+
+
+@dataclass(eq=False)
+class Slot:
+    number: int
+    last_prompt: tuple[int, ...] = ()
+    last_thread: int | None = None
+
+
+class Slots:
+    def __init__(self, count: int, loan: Loan | None) -> None:
+        self._loan = loan
+        self._free = [Slot(number) for number in range(count)]
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def taken(self) -> Iterator[Slot]:
+        """Take this thread's last slot, which still has its run cached, or else the one longest unused."""
+        thread = threading.get_ident()
+        with self._changed:
+            while not self._changed.wait_for(lambda: self._free, timeout=0.1):
+                current_cancellation().check()
+            slot = max(self._free, key=lambda each: each.last_thread == thread)
+            self._free.remove(slot)
+        try:
+            with self._loan.turn_at(slot.number) if self._loan else nullcontext() as was_used_by_another:
+                if was_used_by_another:
+                    slot.last_prompt = ()
+                yield slot
+        finally:
+            with self._changed:
+                slot.last_thread = thread
+                self._free.append(slot)
+                self._changed.notify()
+
+
+_STATE_HEADER_BYTES = 1024
+_WORTH_SAVING = 16
+
+
+class EmbeddedEngine(LlamaEngine):
+    def __init__(
+        self,
+        name: str,
+        process: LlamaProcess | BorrowedProcess,
+        cache: PrefixCache,
+        context_size: int,
+        loan: Loan | None,
+    ) -> None:
+        super().__init__(name, process.client, process.model.fingerprint, process.model.window(context_size))
+        self._loan = loan
+        self._process = process
+        self._cache = cache
+        self._slots = Slots(process.slots, loan)
+        self._loading_prefix = threading.Lock()
+        """So that one slot reads a prefix, and the others restore it."""
+        self._users = 1
+        self._counting = threading.Lock()
+
+    def join(self) -> bool:
+        """Become one more user, who must close it too. False if it has stopped."""
+        with self._counting:
+            if not (self._users and self._process.is_running):
+                return False
+            self._users += 1
+            return True
+
+    def close(self) -> None:
+        with self._counting:
+            self._users = max(0, self._users - 1)
+            if not self._users:
+                if self._loan:
+                    self._loan.end()
+                self._process.close()
+
+    def tokenize(self, text: str, *, special: bool) -> Sequence[int]:
+        with self._alive():
+            return super().tokenize(text, special=special)
+
+    def complete(self, completion: Completion) -> Generator[Live, None, Completed]:
+        with self._slots.taken() as slot, self._alive():
+            started = time.perf_counter()
+            freshly_read = yield from self._load_start(slot, completion)
+            slot.last_prompt = completion.prompt
+            completed = yield from self._generate(replace(completion, slot=slot.number), "Reading")
+            usage = replace(
+                completed.usage,
+                cached_tokens=max(0, completed.usage.cached_tokens - freshly_read),
+                engine_seconds=round(time.perf_counter() - started, 3),
+            )
+            return replace(completed, usage=usage)
+
+    def _load_start(self, slot: Slot, completion: Completion) -> Generator[Live, None, int]:
+        """Bring the slot to the end of the prefix, or of what lasts after it. Returns the tokens read."""
+        prompt, is_recurrent = completion.prompt, self._process.model.recurrent
+        starts = {"": prompt[: completion.prefix_length]}
+        if completion.lasting_length >= _WORTH_SAVING:
+            starts[FROM_FILES] = prompt[: completion.prefix_length + completion.lasting_length]
+        held, slot.last_prompt = slot.last_prompt, ()
+        # Recurrent layers cannot be rewound, so such a model needs a saved state for any new start.
+        if is_recurrent and held != prompt[: len(held)]:
+            held = ()
+        unread: list[tuple[str, tuple[int, ...]]] = []
+        wanted = [
+            each
+            for each in starts.items()
+            if len(each[1]) >= _WORTH_SAVING and held[: len(each[1])] != each[1]
+        ]
+        if not wanted:
+            return 0
+        process, read = self._process, 0
+        setup = (self.fingerprint, version("xllamacpp"), process.context_size, process.slots)
+        with self._loading_prefix:
+            for kind, start in reversed(wanted):
+                key = kind + hashlib.sha256(repr((*setup, start)).encode()).hexdigest()[:32]
+                if (entry := self._cache.find(key)) and self._restore(slot.number, entry):
+                    break
+                unread.insert(0, (key, start))
+            for key, start in unread:
+                read += yield from self._read_and_save(slot.number, key, start)
+        return read
+
+    def _read_and_save(self, slot: int, key: str, start: tuple[int, ...]) -> Generator[Live, None, int]:
+        label = "Reading the columns" if key.startswith(FROM_FILES) else "Reading the instructions (once)"
+        read = yield from self._generate(Completion(start, len(start), 0, slot=slot), label)
+        try:
+            self._cache.add(key, partial(self._save, slot))
+        except (OSError, EngineError):
+            yield Notice(f"The prompt cache could not be saved in {self._cache.folder}. Is the disk full?")
+        return read.usage.prompt_tokens - read.usage.cached_tokens
+
+    def _restore(self, slot: int, entry: Path) -> bool:
+        try:
+            self.client.post(f"/slots/{slot}?action=restore", {"filename": entry.name})
+        except EngineError:
+            entry.unlink(missing_ok=True)
+            return False
+        return True
+
+    def _save(self, slot: int, file: Path) -> int:
+        """Returns the number of tokens saved."""
+        saved = self.client.post(f"/slots/{slot}?action=save", {"filename": file.name})
+        if not 0 < saved["n_written"] == file.stat().st_size:
+            raise OSError("the cache was not written whole")
+        return int(saved["n_saved"])
+
+    def _tokens_after(self, completion: Completion) -> list[int]:
+        """Read them from the slot's saved state. Saving it pays only for a model that cannot be rewound."""
+        if not self._process.model.recurrent:
+            return []
+        with suppress(OSError, EngineError, ValueError), self._cache.scratch() as file:
+            prompt, count = completion.prompt, self._save(completion.slot or 0, file)
+            with file.open("rb") as state:
+                head = state.read(_STATE_HEADER_BYTES + 4 * count)
+            start = head.index(array("i", prompt).tobytes())
+            return array("i", head[start : start + 4 * count]).tolist()[len(prompt) :]
+        return []
+
+    @contextmanager
+    def _alive(self) -> Iterator[None]:
+        try:
+            yield
+        except Unreachable as error:
+            if self._loan and not self._loan.is_lender:
+                raise EngineError(
+                    "The engine was that of `oxcart serve`, which has stopped it. Run `oxcart resume`."
+                ) from error
+            raise EngineError(
+                "The engine stopped unexpectedly, most likely for lack of memory."
+                " Try again, with a smaller --context-size or model if it recurs."
+            ) from error

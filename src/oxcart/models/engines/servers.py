@@ -1,0 +1,135 @@
+"""Finding out what kind of server is behind a URL, and where its routes are."""
+
+import os
+import time
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import httpx2
+
+from oxcart.core.cancellation import current_cancellation
+from oxcart.core.errors import EngineError, InputError
+from oxcart.core.events import Live, Progress
+from oxcart.core.text import LOOPBACK
+from oxcart.models.engines.http import JsonClient, Refused, Stalled, Unreachable
+
+Kind = Literal["llama-server", "ollama", "vllm", "lm-studio", "openai", "other"]
+
+_OWNERS: dict[str, Kind] = {
+    "llamacpp": "llama-server",
+    "library": "ollama",
+    "vllm": "vllm",
+    "organization_owner": "lm-studio",
+    "openai": "openai",
+    "system": "openai",
+}
+_WINDOW_KEYS = ("context_length", "context_window", "max_model_len")
+_PROBE_SECONDS = 5
+
+
+@dataclass
+class ModelServer:
+    client: JsonClient
+    prefixes: list[str]
+    """Where the chat route may be, the likeliest first."""
+    kind: Kind = "other"
+    models: list[str] = field(default_factory=list)
+    properties: dict[str, Any] = field(default_factory=dict)
+    """What a llama-server says of its model."""
+    windows: dict[str, int] = field(default_factory=dict)
+    """By model, where the list of models states them."""
+
+    def lists(self, model: str) -> bool:
+        """Ollama lets a name go without its tag."""
+        return model in self.models or f"{model}:latest" in self.models
+
+
+def examine(url: str, key_variable: str | None, timeout: float) -> Generator[Live, None, ModelServer]:
+    """A server that tells nothing is taken for a plain chat API, and the first request will show."""
+    address = _parsed(url)
+    path = address.path.rstrip("/").removesuffix("/chat/completions")
+    root = str(address.copy_with(path=path.removesuffix("/v1")))
+    server = ModelServer(
+        JsonClient(root, _key_for(address, key_variable), read_seconds=timeout), _prefixes(path)
+    )
+    deadline = time.monotonic() + timeout
+    try:
+        while (properties := _look(server, "/props")).get("loading") and time.monotonic() < deadline:
+            yield Progress("Waiting for the server to load its model")
+            current_cancellation().sleep(0.3)
+        _list_models(server)
+        if "default_generation_settings" in properties:
+            server.kind, server.properties = "llama-server", properties
+        elif server.kind == "other" and "version" in _look(server, "/api/version"):
+            server.kind = "ollama"
+    except (Unreachable, Stalled):
+        pass
+    return server
+
+
+def _prefixes(path: str) -> list[str]:
+    """`ModelServer.prefixes`, going by the path in the user's URL."""
+    if path.endswith("/v1"):
+        return ["/v1"]
+    return ["", "/v1"] if path else ["/v1", ""]
+
+
+def _look(server: ModelServer, path: str) -> dict[str, Any]:
+    try:
+        found = server.client.get(path, _PROBE_SECONDS)
+    except (Unreachable, Stalled):
+        raise
+    except EngineError as error:
+        return {
+            "loading": isinstance(error, Refused) and error.status == 503 and "Loading model" in error.body
+        }
+    return found if isinstance(found, dict) else {}
+
+
+def _list_models(server: ModelServer) -> None:
+    for prefix in server.prefixes:
+        listed = _look(server, f"{prefix}/models").get("data")
+        if isinstance(listed, list):
+            entries = [entry for entry in listed if isinstance(entry, dict) and "id" in entry]
+            server.prefixes.sort(key=lambda each: each != prefix)
+            server.models = [str(entry["id"]) for entry in entries]
+            server.windows = {
+                str(entry["id"]): entry[key]
+                for entry in entries
+                for key in _WINDOW_KEYS
+                if isinstance(entry.get(key), int) and entry[key] > 0
+            }
+            server.kind = _OWNERS.get(str(entries[0].get("owned_by")) if entries else "", "other")
+            return
+
+
+def _parsed(url: str) -> httpx2.URL:
+    try:
+        address = httpx2.URL(url.strip())
+    except httpx2.InvalidURL:
+        address = httpx2.URL()
+    if address.scheme not in ("http", "https") or not address.host:
+        raise InputError("The base URL must start with http:// or https://, as in http://localhost:8080/v1.")
+    return address
+
+
+def _key_for(address: httpx2.URL, variable: str | None) -> str | None:
+    """OpenAI's key goes only where it is meant to, or stays on this machine."""
+    is_openais = address.host in ("api.openai.com", *LOOPBACK) or address.host == _host_of("OPENAI_BASE_URL")
+    usual = ["OXCART_API_KEY", "OPENAI_API_KEY"] if is_openais else ["OXCART_API_KEY"]
+    for name in [variable] if variable else usual:
+        if key := os.environ.get(name, "").strip():
+            if not (key.isascii() and key.isprintable()):
+                raise InputError(f"{name} has characters that no key has. Copy the key again.")
+            return key
+    if variable:
+        raise InputError(f"The variable {variable}, which should hold the server's key, is not set.")
+    return None
+
+
+def _host_of(variable: str) -> str:
+    try:
+        return httpx2.URL(os.environ.get(variable, "").strip()).host
+    except httpx2.InvalidURL:
+        return ""
