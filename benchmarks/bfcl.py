@@ -84,12 +84,12 @@ def agent_with(url, functions, **options):
     return Agent(base_url=url, tools=[tool(lambda **_: "done", schema=each) for each in functions], **options)
 
 
-def by_oxcart(url, question, functions):
+def by_oxcart(url, question, functions, **_):
     with agent_with(url, functions) as agent:
         return first_calls(agent, question)
 
 
-def by_template(url, question, functions):
+def by_template(url, question, functions, *, fits):
     schemas = [tool(print, schema=function).spec.to_openai()["function"] for function in functions]
     chat = {
         "messages": [{"role": "user", "content": question}],
@@ -98,7 +98,7 @@ def by_template(url, question, functions):
     with httpx2.Client(base_url=url, timeout=600, trust_env=False) as server:
         prompt = server.post("/apply-template", json=chat).json()["prompt"]
         assert all(each["name"] in prompt for each in schemas), "the template left out the tools"
-        body = {"prompt": prompt, "temperature": 0, "n_predict": 400}
+        body = {"prompt": prompt, "temperature": 0, "n_predict": 400 if fits else 150}  # prose is slow
         reply = server.post("/completion", json=body).json()["content"]
     calls = []
     for written in re.findall(r"<tool_call>(.*?)</tool_call>", reply, re.DOTALL):
@@ -129,7 +129,7 @@ def compare(url, args):
             for case, question, functions, truth in sample(args.wheel, category, args.each, args.seed):
                 if not (row := done.get((name, case))):
                     started = time.perf_counter()
-                    passed = judged(case, CONTENDERS[name](url, question, functions), truth)
+                    passed = judged(case, CONTENDERS[name](url, question, functions, fits=bool(truth)), truth)
                     row = {"by": name, "id": case, "right": passed, "seconds": time.perf_counter() - started}
                     with args.results.open("a") as file:
                         print(json.dumps(row), file=file)

@@ -218,7 +218,7 @@ def test_arun_answers_and_cancelling_it_ends_the_run():
         ({"tools": ["file_reader"]}, "Hi", "workspace="),
         ({"tools": [cube, cube]}, "Hi", "Two tools are called cube"),
         ({"tools": [lambda: 1]}, "Hi", "cannot be a tool"),
-        ({"max_steps": 0}, "Hi", "at least 1"),
+        ({"max_steps": 0}, "Hi", "greater than 0"),
         ({"profile": "wild"}, "Hi", "native or guided"),
     ],
 )

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import httpx2
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from oxcart import Agent, ModelProfile, Offer, events, tool
 from support.tiny_model import BABBLE, write_tiny_model
@@ -85,6 +85,18 @@ def test_typed_output_is_bound_by_its_grammar(url):
 
     with Agent(ModelProfile(base_url=url, max_tokens=30), tools=[], output_type=Verdict) as agent:
         assert isinstance(agent.run("Is fire hot?").output, Verdict)
+
+
+def test_a_minimum_and_a_reference_bind_at_the_first_request(url):
+    class Count(BaseModel):
+        legs: int = Field(ge=500, le=599)
+
+    class Animal(BaseModel):
+        count: Count
+
+    with Agent(ModelProfile(base_url=url, max_tokens=60), tools=[], output_type=Animal) as agent:
+        result = agent.run("How many legs has a dog?")
+    assert (result.output.count.legs // 100, result.usage.model_calls) == (5, 2)
 
 
 def test_a_wrong_key_and_an_overflow_are_named(url, monkeypatch):

@@ -52,7 +52,7 @@ def test_named_profiles_roles_and_a_model_for_one_task(monkeypatch):
             r"\[profiles.a\] context_size is 'big'. It should be a valid int",
         ),
         ("[profiles.a]\nengine = 'steam'", "'llamacpp' or 'transformers'"),
-        ("[profiles.a]\nthinking = -5", "above 0"),
+        ("[profiles.a]\nthinking = -5", "greater than or equal to 0"),
         ("[profiles]\nmodel = 'x'", "heading of its own"),
         ("[roles]\nsummary = 3", r"\[roles\] takes"),
         ("[profiles", "not valid TOML"),

@@ -35,7 +35,7 @@ def test_every_field_of_every_journal_is_read(home):
     for run_id in statuses:
         for line, record in zip(archive.runs.lines(run_id)[1:], archive.runs.read(run_id), strict=True):
             assert holds(json.loads(codec.encode(record)) | {"at": ""}, json.loads(line) | {"at": ""})
-    assert "Question: What is twice the mooring fee?" in archive.runs.prompts("fee")[-1]
+    assert "Question: What is twice the mooring fee?" in archive.runs.transcript("fee").prompts[-1]
 
 
 def test_the_conversation_goes_on_from_the_call_that_waits():

@@ -1,3 +1,4 @@
+import csv
 import signal
 import subprocess
 import threading
@@ -8,7 +9,7 @@ import pytest
 from oxcart.models.engines.llama_process import LlamaProcess
 from support.chat import as_json, chat_server, said
 from support.command import COMMAND, error_line, oxcart
-from support.run_files import got, on, put, run
+from support.run_files import command, got, on, put, run
 from support.servers import dead_address
 from support.temporal import started, until
 
@@ -101,3 +102,39 @@ def test_tasks_of_any_mode_share_one_engine_and_its_slots_restore_the_prefix(sma
     assert "error" not in statuses()
     usages = [got(f"out/t{number}/trace.json")["usage"] for number in range(4)]
     assert sum(each["prompt_tokens"] - each["cached_tokens"] > 250 for each in usages) == 1
+
+
+def answers():
+    with Path("out/answers.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def listed(folder, *questions, flags=()):
+    file = put("tasks.csv", "user_input\n" + "".join(f"{each}\n" for each in questions))
+    return command("run", "--input", file, "--outdir", "out", "--dir", folder, "--concurrency", 1, *flags)
+
+
+def test_answers_csv_has_each_question_whole_answer_status_and_sources(folder):
+    long = "The mooring fee is 415 pounds a year." + ' It is "due", in\nspring.' * 20
+    with chat_server(said(long), said("=1+1")) as (url, requests):
+        listed(folder, "What is the mooring fee?", "Say a formula.", flags=on(url))
+    first, second = answers()
+    assert "415" in str(requests[0]["messages"])  # a list gets evidence, as `ask` does
+    assert (first["question"], first["answer"], first["status"]) == ("What is the mooring fee?", long, "success")
+    assert first["sources"].startswith("notes/boat.md")
+    assert second["answer"] == "'=1+1"
+
+
+def test_the_json_form_gets_no_evidence_unless_it_asks(folder):
+    with chat_server(said("Unknown.")) as (url, requests):
+        run(tasks(1, "What is the mooring fee?"), *on(url), "--dir", folder)
+    assert "415" not in str(requests[0]["messages"])
+
+
+def test_a_task_whose_file_is_not_there_is_no_success_and_is_resumed_once_it_is(folder):
+    with chat_server(said("There is no such file."), said("It is 12 pounds.")) as (url, _):
+        assert listed(folder, "What is the fee in dues.md?", flags=[*on(url), "--strict"]).code == 3
+        assert (statuses(), got("out/batch_summary.json")["success_count"]) == (["file_not_found"], 0)
+        (folder / "dues.md").write_text("The fee is 12 pounds.")
+        listed(folder, "What is the fee in dues.md?", flags=[*on(url), "--resume"])
+    assert [(each["status"], each["answer"]) for each in answers()] == [("success", "It is 12 pounds.")]

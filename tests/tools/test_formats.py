@@ -223,12 +223,13 @@ def test_a_programmers_reader_serves_reading_search_and_queries(bench):
     )
 
 
-def test_an_installed_packages_reader_serves_the_command(tmp_path, folder, monkeypatch):
+def test_an_installed_packages_reader_serves_the_command_only_when_named(tmp_path, folder, monkeypatch):
     (info := tmp_path / "site/jars-1.0.dist-info").mkdir(parents=True)
     (info / "METADATA").write_text("Name: jars\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text("[oxcart.readers]\njars = jars:read\n")
     (tmp_path / "site/jars.py").write_text("def read(data):\n    return f'{sum(data)} jars'\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
     (folder / "stock.jars").write_bytes(bytes([0, 3, 4]))
-    done = oxcart("tool", "call", "file_reader", "--args", '{"path": "stock.jars"}', "--dir", folder)
-    assert json.loads(done.stdout)["output"]["content"] == "7 jars"
+    read = ("tool", "call", "file_reader", "--args", '{"path": "stock.jars"}', "--dir", folder)
+    assert json.loads(oxcart(*read).stdout)["error"]["code"] == "unsupported_format"
+    assert json.loads(oxcart(*read, "--readers", "jars").stdout)["output"]["content"] == "7 jars"

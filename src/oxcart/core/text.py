@@ -90,8 +90,3 @@ QUOTED = re.compile(
 
 def quoted_in(question: str) -> list[str]:
     return [double or single for double, single in QUOTED.findall(question)]
-
-
-def texts_to_work_on(question: str) -> list[str]:
-    """What it quotes or, failing that, its runs of letters that are too long to be words."""
-    return quoted_in(question) or re.findall("[A-Za-z]{20,}", question)

@@ -147,13 +147,13 @@ class Opener:
         yield Progress(f"Loading {name}")
         try:
             from oxcart.models.engines.torch.engine import TransformersEngine
-            from oxcart.models.engines.torch.weights import Origin, load
+            from oxcart.models.engines.torch.weights import Checkpoint, load
         except ImportError as error:
             raise InputError(
                 f"The transformers engine needs {error.name}. Install Oxcart with its extra: .[transformers]"
             ) from error
         settings, place = self.settings, _place_of_weights(name)
-        origin = Origin(
+        origin = Checkpoint(
             place, settings.tokenizer, bool(settings.trust_remote_code), bool(settings.local_files_only)
         )
         weights = load(origin, settings.device, settings.dtype)

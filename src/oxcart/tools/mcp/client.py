@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from oxcart.core.errors import InputError, ToolError
-from oxcart.tools.mcp.config import ServerConfig, read_servers, servers_in
+from oxcart.tools.mcp.config import McpServerConfig, read_servers, servers_in
 from oxcart.tools.mcp.masking import mask_for_results
 from oxcart.tools.results import ToolOutput
 from oxcart.tools.tool import Tool
@@ -112,7 +112,7 @@ class McpTools:
         self.close()
 
 
-def _connected(server: ServerConfig) -> "Connection":
+def _connected(server: McpServerConfig) -> "Connection":
     from oxcart.tools.mcp.connection import Connection
 
     return Connection(server)

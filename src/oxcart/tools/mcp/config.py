@@ -26,7 +26,7 @@ _log = logging.getLogger("oxcart")
 
 
 @dataclass(frozen=True, repr=False)  # a repr would show the secrets
-class ServerConfig:
+class McpServerConfig:
     name: str
     kind: Kind
     command: str
@@ -50,7 +50,7 @@ class ServerConfig:
         return self.trusted if isinstance(self.trusted, bool) else tool in self.trusted
 
 
-def read_servers(path: str | os.PathLike[str]) -> list[ServerConfig]:
+def read_servers(path: str | os.PathLike[str]) -> list[McpServerConfig]:
     from oxcart.files.conversion.structured import parse
 
     file = Path(path).expanduser().absolute()
@@ -70,7 +70,7 @@ def read_servers(path: str | os.PathLike[str]) -> list[ServerConfig]:
     return servers_in(document, str(path), folder)
 
 
-def servers_in(document: Any, origin: str, folder: Path) -> list[ServerConfig]:
+def servers_in(document: Any, origin: str, folder: Path) -> list[McpServerConfig]:
     """Those that are switched on. Relative paths start at `folder`."""
     entries = [
         _ServerEntry(name, given, origin, folder) for name, given in _listed_in(document, origin).items()
@@ -104,10 +104,10 @@ class _ServerEntry:
     def is_enabled(self) -> bool:
         return not self._flag("disabled", default=False) and self._flag("enabled", default=True)
 
-    def config(self) -> ServerConfig:
+    def config(self) -> McpServerConfig:
         command, url = self._text("command").strip(), self._text("url").strip()
         only_tools = self._names("tools", default=["*"])
-        config = ServerConfig(
+        config = McpServerConfig(
             name=self.name,
             kind=self._kind(command, url),
             command=_from_home(command),

@@ -16,7 +16,7 @@ from mcp import Client, ConnectionClosedError, MCPError, types
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import ToolError
 from oxcart.tools.mcp import faults
-from oxcart.tools.mcp.config import ServerConfig
+from oxcart.tools.mcp.config import McpServerConfig
 from oxcart.tools.mcp.transport import Transport
 
 _POLL_SECONDS = 0.05
@@ -31,7 +31,7 @@ for _name in ("mcp", "client"):
 class Connection:
     """It starts connecting at once. It is also closed when it is collected, or the program ends."""
 
-    def __init__(self, server: ServerConfig) -> None:
+    def __init__(self, server: McpServerConfig) -> None:
         self.server = server
         self._lock = threading.Lock()
         self._connect()
@@ -72,7 +72,7 @@ class _UnknownSession(ToolError):
 class _Link:
     """One life of a connection. The SDK is async, so it runs on a thread and a loop of its own."""
 
-    def __init__(self, server: ServerConfig) -> None:
+    def __init__(self, server: McpServerConfig) -> None:
         self._server = server
         self._loop = asyncio.new_event_loop()
         self._ending = asyncio.Event()

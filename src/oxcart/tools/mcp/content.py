@@ -7,14 +7,14 @@ from mcp import types
 
 from oxcart.core.errors import ToolError
 from oxcart.core.text import count_of
-from oxcart.tools.mcp.config import ServerConfig
+from oxcart.tools.mcp.config import McpServerConfig
 from oxcart.tools.mcp.masking import mask_for_errors, mask_for_results
 from oxcart.tools.results import ToolOutput
 
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?")
 
 
-def output_of(result: types.CallToolResult, server: ServerConfig) -> ToolOutput:
+def output_of(result: types.CallToolResult, server: McpServerConfig) -> ToolOutput:
     structured = result.structured_content
     text = "\n".join(filter(None, map(_text_of, result.content)))
     if not text and structured is not None:

@@ -7,7 +7,7 @@ from mcp import ConnectionClosedError, MCPError
 from pydantic import ValidationError
 
 from oxcart.core.text import shorten
-from oxcart.tools.mcp.config import ServerConfig
+from oxcart.tools.mcp.config import McpServerConfig
 from oxcart.tools.mcp.masking import mask_for_errors
 from oxcart.tools.mcp.transport import Transport
 from oxcart.tools.schema import problems_of
@@ -23,7 +23,7 @@ def innermost(error: BaseException) -> BaseException:
     return innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
-def failed_start(server: ServerConfig, error: BaseException | None, transport: Transport) -> str:
+def failed_start(server: McpServerConfig, error: BaseException | None, transport: Transport) -> str:
     is_process = server.kind == "stdio"
     remedy = (
         'Check its "command" and "args".' if is_process else 'Check its "url" and "type", and that it runs.'
@@ -48,7 +48,7 @@ def failed_start(server: ServerConfig, error: BaseException | None, transport: T
     return f"The MCP server {server.name} did not start: {cause}.{last_words} {remedy}".strip()
 
 
-def lost_call(server: ServerConfig, error: BaseException, transport: Transport) -> str:
+def lost_call(server: McpServerConfig, error: BaseException, transport: Transport) -> str:
     if isinstance(error.__cause__, httpx2.ConnectError):
         return f"The MCP server {server.name} did not get the call: {_cause(server, error, transport)}."
     return (
@@ -57,11 +57,11 @@ def lost_call(server: ServerConfig, error: BaseException, transport: Transport) 
     )
 
 
-def refused_call(server: ServerConfig, error: BaseException, transport: Transport) -> str:
+def refused_call(server: McpServerConfig, error: BaseException, transport: Transport) -> str:
     return f"The MCP server {server.name} failed: {_cause(server, error, transport)}."
 
 
-def _cause(server: ServerConfig, error: BaseException, transport: Transport) -> str:
+def _cause(server: McpServerConfig, error: BaseException, transport: Transport) -> str:
     mask = mask_for_errors(server)
     network_error = error.__cause__ or error
     if isinstance(network_error, httpx2.RequestError):
@@ -79,7 +79,7 @@ def _cause(server: ServerConfig, error: BaseException, transport: Transport) -> 
     return said
 
 
-def _last_words(server: ServerConfig, transport: Transport) -> str:
+def _last_words(server: McpServerConfig, transport: Transport) -> str:
     lines = mask_for_errors(server)(transport.stderr()).splitlines()
     telling = [line for line in lines if re.search(r"\w", line) and not _NODE_FOOTER.match(line)]
     words = " | ".join(shorten(line, 160) for line in telling[-_LAST_LINES:])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, unquote
 
-from oxcart.tools.mcp.config import ServerConfig
+from oxcart.tools.mcp.config import McpServerConfig
 
 _SECRET_NAME = re.compile(
     r"(?i)key|token(?!s|i)|secret|passw|auth(?!or(?!iz))|credential|cookie|(?:^|_)(?:pat|pass|pwd)$"
@@ -40,17 +40,17 @@ class Mask:
         return self(value) if isinstance(value, str) else value
 
 
-def mask_for_results(server: ServerConfig) -> Mask:
+def mask_for_results(server: McpServerConfig) -> Mask:
     """Only what is plainly a secret: a result may well hold a folder or a region that `env` names."""
     return Mask({value: name for value, name in _secrets(server).items() if len(value) >= _SHORTEST})
 
 
-def mask_for_errors(server: ServerConfig) -> Mask:
+def mask_for_errors(server: McpServerConfig) -> Mask:
     settings = {value: name for name, value in _settings(server) if len(value) >= _SHORTEST}
     return Mask(settings | _secrets(server))
 
 
-def _secrets(server: ServerConfig) -> dict[str, str]:
+def _secrets(server: McpServerConfig) -> dict[str, str]:
     found = {value: name for name, value in _settings(server) if _SECRET_NAME.search(name)}
     for text in (server.url, *server.args, *server.env.values(), *server.headers.values()):
         found |= dict.fromkeys(_URL_PASSWORD.findall(text), "password")
@@ -58,7 +58,7 @@ def _secrets(server: ServerConfig) -> dict[str, str]:
     return {value: name for value, name in found.items() if len(value) > 2}
 
 
-def _settings(server: ServerConfig) -> Iterator[tuple[str, str]]:
+def _settings(server: McpServerConfig) -> Iterator[tuple[str, str]]:
     for name, value in (*server.variables.items(), *server.env.items()):
         yield name, value.strip()
     for name, value in server.headers.items():

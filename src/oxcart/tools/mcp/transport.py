@@ -16,7 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
 from oxcart.core.text import LOOPBACK
-from oxcart.tools.mcp.config import ServerConfig
+from oxcart.tools.mcp.config import McpServerConfig
 
 Streams = tuple[Any, Any]
 """The SDK's, to read and to write. It does not export their types."""
@@ -27,7 +27,7 @@ _tls_context = cache(httpx2.create_ssl_context)  # loading the certificates take
 
 
 class Transport:
-    def __init__(self, server: ServerConfig) -> None:
+    def __init__(self, server: McpServerConfig) -> None:
         self._server = server
         self._stderr: _Tail | None = None
         self.hung_up = anyio.Event()

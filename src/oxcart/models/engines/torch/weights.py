@@ -18,14 +18,14 @@ _loading = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Origin:
+class Checkpoint:
     name: str
     tokenizer: str | None
     trust_remote_code: bool
     local_files_only: bool
 
 
-def load(origin: Origin, device: str | None, dtype: str | None) -> "Weights":
+def load(origin: Checkpoint, device: str | None, dtype: str | None) -> "Weights":
     device = device or ("cuda" if torch.cuda.is_available() else "cpu")
     if device.startswith("cuda") and not torch.cuda.is_available():
         raise InputError(f"The device is {device}, but this PyTorch finds no GPU. Set it to cpu.")
@@ -38,7 +38,7 @@ def load(origin: Origin, device: str | None, dtype: str | None) -> "Weights":
 
 
 class Weights:
-    def __init__(self, origin: Origin, device: str, dtype: str) -> None:
+    def __init__(self, origin: Checkpoint, device: str, dtype: str) -> None:
         name = origin.name
         transformers.logging.disable_progress_bar()
         try:
@@ -61,7 +61,7 @@ class Weights:
         self.fingerprint = hashlib.sha256(vocabulary.encode()).hexdigest()[:16]
 
 
-def _from_pretrained(loader: Any, name: str, origin: Origin, **options: Any) -> Any:
+def _from_pretrained(loader: Any, name: str, origin: Checkpoint, **options: Any) -> Any:
     """A model that is already on disk is loaded without asking the hub."""
     options["trust_remote_code"] = origin.trust_remote_code
     try:
