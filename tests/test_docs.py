@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from opentelemetry import trace
 
 from oxcart.runtime.config_file import read_config
 from oxcart.runtime.opening import Opener
@@ -13,7 +14,11 @@ from oxcart.testing import ScriptedEngine, call
 from support.settings import trusted_settings
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+RELEASED = sorted(ROOT.glob("tests/data/programs/*.md"))
+PAGES = {
+    page.name: page.read_text("utf-8")
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *RELEASED]
+}
 BLOCKS = {
     f"{name}-{number}": block
     for name, text in PAGES.items()
@@ -35,6 +40,7 @@ def test_an_example_prints_what_it_says(name, monkeypatch, capsys):
         yield from ()
         return opener._on_engine(engine)
 
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", None)  # so that an example's ends with its test
     if script:
         monkeypatch.setattr(Opener, "open", open_scripted)
     shutil.copytree(ROOT / "examples", "examples")

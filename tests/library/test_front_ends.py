@@ -24,7 +24,7 @@ EFFECTS = {
     "instructions": ("Use pounds.", lambda sent: "Use pounds." in text_of(sent[0])),
     "max_steps": (1, lambda sent: len(sent) == 2),
     "context_budget": (700, lambda sent: not sent),
-    "context_size": (700, lambda sent: not sent),
+    "context_size": (300, lambda sent: not sent),
     "context_strategy": ("none", lambda sent: "read_result" not in text_of(sent[0])),
     "evidence": (False, lambda sent: "415" not in text_of(sent[0])),
     "dialect": ("prompt_json", lambda sent: "tools" not in sent[0]),
@@ -43,7 +43,9 @@ def text_of(request):
 def as_flags(given):
     for key, value in given.items():
         flag = key.replace("_", "-")
-        yield from [f"--{flag}" if value else f"--no-{flag}"] if isinstance(value, bool) else [f"--{flag}", value]
+        yield from (
+            [f"--{flag}" if value else f"--no-{flag}"] if isinstance(value, bool) else [f"--{flag}", value]
+        )
 
 
 def as_arguments(given):
@@ -123,7 +125,9 @@ def test_every_flag_is_tried_and_every_setting_is_documented():
 
 
 def test_a_resumed_run_keeps_its_settings(folder):
-    given = {key: EFFECTS[key][0] for key in ("model", "instructions", "thinking", "temperature", "max_tokens")}
+    given = {
+        key: EFFECTS[key][0] for key in ("model", "instructions", "thinking", "temperature", "max_tokens")
+    }
     with chat_server(as_json(400, {"error": "no"}), said("415."), owner="vllm") as (url, requests):
         ask(folder, given | {"base_url": url})
         assert command("resume").code == 0

@@ -22,7 +22,8 @@ def _installed(tmp_path, monkeypatch):
     put("site/harbour/dues/__init__.py", "")
     put(
         "site/harbour/dues/berths.py",
-        "from oxcart import tool\nfrom ..depths import feet\n\n@tool\ndef fee() -> int:\n    'A fee.'\n    return 9\n",
+        "from oxcart import tool\nfrom ..depths import feet\n\n"
+        "@tool\ndef fee() -> int:\n    'A fee.'\n    return 9\n",
     )
     put("site/harbour-1.0.dist-info/METADATA", "Name: harbour\nVersion: 1.0\n")
     put("site/harbour-1.0.dist-info/entry_points.txt", "[oxcart.tools]\nsoundings = harbour.depths:feet\n")

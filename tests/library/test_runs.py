@@ -69,7 +69,9 @@ def test_history_takes_openais_dicts():
         {"role": "assistant", "content": "Four."},
     ]
     assert Agent(engine, tools=[depth]).run("Again?", history=history).answer == "It was 4."
-    places = [engine.prompts[0].index(text) for text in ("Use metres.", "How deep?", "bar", "Four.", "Again?")]
+    places = [
+        engine.prompts[0].index(text) for text in ("Use metres.", "How deep?", "bar", "Four.", "Again?")
+    ]
     assert places == sorted(places)
 
 

@@ -24,7 +24,9 @@ def spans(monkeypatch):
 
 def depth(place: str) -> str:
     """The depth at a place."""
-    with trace.get_tracer("boat").start_as_current_span("sounding", record_exception=False, set_status_on_exception=False):
+    with trace.get_tracer("boat").start_as_current_span(
+        "sounding", record_exception=False, set_status_on_exception=False
+    ):
         return {"sandbar": "shallow"}[place]
 
 

@@ -52,7 +52,11 @@ def of_arguments(name, function):
 
 def of_the_library():
     events = [name for name in vars(oxcart.events) if name not in dir(oxcart)]
-    for module, names in [(oxcart, dir(oxcart)), (oxcart.testing, oxcart.testing.__all__), (oxcart.events, events)]:
+    for module, names in [
+        (oxcart, dir(oxcart)),
+        (oxcart.testing, oxcart.testing.__all__),
+        (oxcart.events, events),
+    ]:
         for name in SHOWN.intersection(names):
             yield from of_thing(f"{module.__name__}.{name}", getattr(module, name))
     yield from ((f"oxcart.RunResult.{each.name}", each.name) for each in dataclasses.fields(oxcart.RunResult))

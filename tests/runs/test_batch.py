@@ -120,7 +120,11 @@ def test_answers_csv_has_each_question_whole_answer_status_and_sources(folder):
         listed(folder, "What is the mooring fee?", "Say a formula.", flags=on(url))
     first, second = answers()
     assert "415" in str(requests[0]["messages"])  # a list gets evidence, as `ask` does
-    assert (first["question"], first["answer"], first["status"]) == ("What is the mooring fee?", long, "success")
+    assert (first["question"], first["answer"], first["status"]) == (
+        "What is the mooring fee?",
+        long,
+        "success",
+    )
     assert first["sources"].startswith("notes/boat.md")
     assert second["answer"] == "'=1+1"
 

@@ -139,7 +139,7 @@ class Opener:
 
     def _on_chat(self, name: str, server: ModelServer, window: int | None) -> Opened:
         prompting = self._prompting(None)
-        window = window or self.settings.context_size or self.context_budget or _CONTEXT_SIZE
+        window = window or self.settings.context_size
         model = ChatModel(name, server, self._dialect(prompting), prompting, window, server.client.close)
         return Opened(model, prompting)
 

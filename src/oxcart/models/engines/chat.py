@@ -28,6 +28,9 @@ _OPTIONAL = (
     " top_p max_tokens tool_choice stop"
 ).split()
 """What a request can do without, if a server refuses it by name."""
+_ASSUMED_WINDOW = 16384
+_FAR_OVER = 1.5
+"""Times the window. Sizes are estimates, so a nearer case is left to the server."""
 _REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
 _NO_NATIVE_TOOLS = re.compile(r"(?i)not support tools|enable-auto-tool-choice|tools param requires")
 
@@ -39,7 +42,7 @@ class ChatModel:
         server: ModelServer,
         dialect: Dialect | None,
         prompting: PromptSettings,
-        window: int,
+        window: int | None,
         close: Callable[[], None],
     ) -> None:
         """Without a dialect, the server is given the tools and parses the calls."""
@@ -49,7 +52,7 @@ class ChatModel:
         self._dialect = dialect
         self._prompting = prompting
         self._refused: set[str] = set()
-        self._gauge = Gauge(server.kind, window)
+        self._gauge = Gauge(server.kind, window, prompting.context_budget or _ASSUMED_WINDOW)
 
     @property
     def window(self) -> int:
@@ -101,8 +104,12 @@ class ChatModel:
                 f"The prompt (about {size:,} tokens) is over the context budget ({budget:,})."
                 " Shorten it, or raise the budget."
             )
-        room = self.window - size
-        if room <= 0:  # the window may be only a guess, so the server is left to say
+        if self._gauge.is_window_known and size > _FAR_OVER * self.window:
+            raise ContextOverflow(
+                f"The prompt (about {size:,} tokens) does not fit the model's window ({self.window:,})."
+                " Shorten it."
+            )
+        if (room := self.window - size) <= 0:
             return body
         return body | {name: min(body[name], room) for name in _REPLY_LIMITS if name in body}
 

@@ -17,8 +17,9 @@ _STATED_WINDOW = re.compile(r"(?i)(?:context (?:length|size) (?:is |of (?:only )
 class Gauge:
     """An estimate, and a window, that are corrected by what the server reports."""
 
-    def __init__(self, kind: Kind, window: int) -> None:
-        self.window = window
+    def __init__(self, kind: Kind, window: int | None, guess: int) -> None:
+        self.window = window or guess
+        self.is_window_known = window is not None
         self._kind = kind
         self._correction = 1.0
 
@@ -32,7 +33,7 @@ class Gauge:
 
     def learn_from_refusal(self, message: str) -> None:
         if stated := _STATED_WINDOW.search(message):
-            self.window = min(self.window, int(stated[1]))
+            self.window, self.is_window_known = min(self.window, int(stated[1])), True
 
     def was_cut(self, body: Mapping[str, Any], read: int) -> bool:
         """Ollama cuts a prompt to its window without a word. Only the count that it reports shows it."""
