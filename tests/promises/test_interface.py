@@ -17,7 +17,7 @@ import oxcart.testing
 from oxcart.cli.main import app
 from oxcart.settings import RunOptions
 from oxcart.tools.tool import Options
-from oxcart.web.app import application
+from oxcart.web.server import application
 
 PROMISED, ROOT = Path(__file__).with_name("interface.txt"), Path(__file__).parents[2]
 PAGES = "".join(

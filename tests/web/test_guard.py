@@ -8,9 +8,8 @@ import httpx2
 import pytest
 
 from oxcart.settings import Settings
-from oxcart.web.config import ServerConfig
+from oxcart.web.config import Preferences, SavedPreferences, ServerConfig
 from oxcart.web.guard import BODY_BYTES, UPLOAD_BYTES
-from oxcart.web.preferences import Preferences, SavedPreferences
 from support.command import COMMAND, error_line, oxcart
 
 

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from oxcart.answering import excerpts
 from oxcart.answering.messages import no_file
-from oxcart.answering.schemas import MOST_TABLES, schemas_of
-from oxcart.answering.tables import with_like_ones_joined, worth_querying
+from oxcart.answering.schemas import MOST_TABLES, schemas_of, with_like_ones_joined, worth_querying
 from oxcart.builtin.presenting import show_passages
 from oxcart.builtin.resources import Resources
 from oxcart.core.errors import ToolError

@@ -25,10 +25,9 @@ from oxcart.core.figures import unverified
 from oxcart.core.guidance import Offer
 from oxcart.core.messages import Message, Reply, ToolResult, Usage
 from oxcart.core.model import Preamble, Request
-from oxcart.core.sentences import is_question
-from oxcart.core.text import mentions, shorten
+from oxcart.core.text import is_question, mentions, shorten
 from oxcart.files.tables.kinds import NO_SUCH_CELL
-from oxcart.loop import repeats
+from oxcart.loop import guards
 from oxcart.loop.compacting import BudgetedModel
 from oxcart.loop.guards import RETRIES
 
@@ -89,7 +88,7 @@ class Guided(Native):
         """A small model would repeat a complaint as its answer, so such a reply leaves its view instead."""
         if len(state.drops) >= RETRIES:
             return None
-        if not (state.reply_results or state.running) and repeats.is_repeat(state, self.toolbox):
+        if not (state.reply_results or state.running) and guards.is_repeat(state, self.toolbox):
             return "repeated_call"
         if reply.problem:
             return "unreadable_reply"

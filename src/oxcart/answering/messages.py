@@ -2,8 +2,7 @@
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.events import RunResult
-from oxcart.core.sentences import sentences_in
-from oxcart.core.text import is_chinese
+from oxcart.core.text import is_chinese, sentences_in
 from oxcart.files.workspace import Workspace, near_names, not_looked_in
 
 Text = tuple[str, str]

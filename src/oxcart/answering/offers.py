@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from oxcart.builtin.remembering import memories_in
 from oxcart.core.grammar import Grammar, one_of, optional, repeat
 from oxcart.core.guidance import Offer, Situation
-from oxcart.core.sentences import sentences_in
+from oxcart.core.text import sentences_in
 from oxcart.files.conversion.exporting import SUFFIXES
 from oxcart.files.readers import is_data
 

@@ -7,7 +7,7 @@ a few, and each is saved once it has been read.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from oxcart.answering import examples, own_tools, tool_examples
+from oxcart.answering import examples, own_tools
 from oxcart.core.messages import Message, Question
 from oxcart.core.model import Preamble
 from oxcart.core.prompting import PromptSettings
@@ -24,7 +24,7 @@ def preamble_for(
     others = f"More tools: {', '.join(unlisted)}." if unlisted else None
     # Listed, a helper would distract a guided model. It is offered when it is due.
     unlisted += [tool.name for tool in toolbox.helpers if prompting.guided]
-    borrowed = tool_examples.EXAMPLES if is_free and own_tools.unguided(toolbox) else ()
+    borrowed = own_tools.EXAMPLES if is_free and own_tools.unguided(toolbox) else ()
     given = [example for tool in toolbox if tool.guide for example in tool.guide.examples]
     return Preamble(
         "\n".join(filter(None, [*instructions, others])),

@@ -9,8 +9,7 @@ from oxcart.core.figures import Backing
 from oxcart.core.guidance import Situation
 from oxcart.core.messages import Message, Question, Source, ToolResult
 from oxcart.core.scope import current_scope
-from oxcart.core.sentences import is_question, sentences_in
-from oxcart.core.text import shorten
+from oxcart.core.text import is_question, sentences_in, shorten
 from oxcart.memory.erasing import THE_USER
 from oxcart.memory.records import Record
 from oxcart.tools.results import ToolOutput

@@ -22,8 +22,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the web page, its API, and the agent as an OpenAI model."""
-    from oxcart.web.config import ServerConfig
-    from oxcart.web.preferences import Preferences
+    from oxcart.web.config import Preferences, ServerConfig
     from oxcart.web.server import Server
 
     logging.basicConfig(format="%(message)s")

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from oxcart.context.salience import first_that_fit, salient, with_neighbours
 from oxcart.core.messages import ToolResult
-from oxcart.core.sentences import sentences_in, whole_words
-from oxcart.core.text import clip_to_tokens, estimate_tokens
+from oxcart.core.text import clip_to_tokens, estimate_tokens, sentences_in, whole_words
 from oxcart.tools.results import with_notes
 
 _SMALLEST_SHARE = 4

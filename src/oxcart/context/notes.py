@@ -4,16 +4,16 @@ The user's words and the findings are quoted, since a model's summary loses rule
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from oxcart.context.excerpts import ends_of
-from oxcart.context.findings import findings_in, is_short_result, outcomes_in, quoted
+from oxcart.context.excerpts import ends_of, without_remarks
 from oxcart.context.rounds import task_in
 from oxcart.context.salience import first_that_fit, matching, salient, standing_out
-from oxcart.core.messages import Finding, Hint, Message, Notes, Question, Reply
-from oxcart.core.sentences import is_question, sentences_in, whole_words
-from oxcart.core.text import estimate_tokens
+from oxcart.core.messages import Finding, Hint, Message, Notes, Question, Reply, ToolResult
+from oxcart.core.text import estimate_tokens, is_question, sentences_in, shorten, whole_words
 
+_SHORT_RESULT = 120
+_FILE_HEADING = re.compile(r"(?m)^\[(.+\.\w+)\]$")
 _STANDING = re.compile(
     r"(?i)\b(?:always|never|from now|in future|remember|prefer|call me|rules?:)"
     r"|\b(?:every|each|all|your) (?:answer|repl)|始终|一律|总是|以后|今后|记住|每次|永远|规则[:：]"
@@ -22,6 +22,45 @@ _CONSTRAINT = re.compile(
     r"(?i)\b(?:must|don'?t|do not|avoid)\b|必须|不要|不得|只[用能]|请用.{1,6}回[答复]"
     r"|^(?:please )?(?:(?:answer|reply|respond) (?:in|with|only|briefly)|keep|use only)\b"
 )
+
+
+def findings_in(message: Message) -> list[Finding]:
+    if isinstance(message, Question):
+        _, *parts = _FILE_HEADING.split(message.evidence)
+        by_file = zip(parts[::2], parts[1::2], strict=True)
+        return [Finding(line, path) for path, text in by_file for line in sentences_in(text)]
+    if not isinstance(message, ToolResult) or message.error:
+        return []
+    origin = _call_of(message, width=60) + (f", {message.handle}" if message.handle else "")
+    return [Finding(line, origin, message.call.id) for line in sentences_in(without_remarks(message.text))]
+
+
+def outcomes_in(messages: Sequence[Message]) -> Iterator[Finding]:
+    """Short results and answers, each with its call or question, without which it means nothing."""
+    asked = ""
+    for message in messages:
+        if isinstance(message, Question):
+            asked = shorten(message.text, 100)
+        elif isinstance(message, Reply) and not (message.calls or message.problem):
+            yield Finding(f"{asked} → {shorten(message.text, 200)}")
+        elif isinstance(message, ToolResult) and is_short_result(message):
+            yield Finding(f"{_call_of(message, width=160)} → {message.text}", call_id=message.call.id)
+
+
+def is_short_result(message: Message) -> bool:
+    text = message.text
+    return isinstance(message, ToolResult) and len(text) <= _SHORT_RESULT and without_remarks(text) == text
+
+
+def quoted(finding: Finding) -> str:
+    """The finding with its label, on one line, so that no part of it can pass for the user's words."""
+    label = f"Found in {finding.origin}:" if finding.origin else "Found:"
+    return " ".join(f"{label} {finding.text}".split())
+
+
+def _call_of(result: ToolResult, width: int) -> str:
+    args = ", ".join(shorten(str(value), 100) for value in result.call.args.values())
+    return f"{result.call.name}({shorten(args, width)})"
 
 
 def is_constraint(sentence: str) -> bool:

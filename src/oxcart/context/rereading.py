@@ -9,8 +9,7 @@ from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.messages import ToolResult
 from oxcart.core.scope import current_scope
-from oxcart.core.sentences import sentences_in, whole_words
-from oxcart.core.text import shorten
+from oxcart.core.text import sentences_in, shorten, whole_words
 from oxcart.tools.results import ToolOutput
 
 _ALL = "all"

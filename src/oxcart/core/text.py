@@ -5,6 +5,21 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from operator import eq
 
+_SENTENCE = re.compile(
+    r"""
+    \S[^\n]{0,240}?(?:
+        [.!?](?<!\b[DMS][rst].)(?<!\bMrs.)["']?,?(?=\s+[^\sa-z0-9]|\\n)  # not at "Dr. Ott" or "approx. 40"
+        | [。！？；]
+        | [}\]],  # the end of a record
+        | $
+    )
+    | \S[^\n]{0,240}(?:[\s，、]|,(?!\d{3}))  # a longer one is cut between words, and not within 12,345
+    | \S[^\n]{0,240}
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_BREAKS = (("\n", "。"), (". ",), (" ", "，"))
+"""Where to cut a text, the best first."""
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
@@ -90,3 +105,24 @@ QUOTED = re.compile(
 
 def quoted_in(question: str) -> list[str]:
     return [double or single for double, single in QUOTED.findall(question)]
+
+
+def sentences_in(text: str) -> list[str]:
+    """The text's sentences. Where it has none, its lines, its records or stretches of limited length."""
+    return [sentence.strip() for sentence in _SENTENCE.findall(text)]
+
+
+def is_question(sentence: str) -> bool:
+    return sentence.endswith(("?", "？"))
+
+
+def whole_words(text: str, limit: int) -> str:
+    """The text's start, up to `limit` tokens, cut between words where that is possible."""
+    start = clip_to_tokens(text, limit)
+    if len(start) == len(text):
+        return text
+    for breaks in _BREAKS:
+        end = max(map(start.rfind, breaks))
+        if end >= len(start) // 2:
+            return start[: end + 1]
+    return start

@@ -10,7 +10,7 @@ from oxcart.core.events import CallJudged, Event, ToolFinished, ToolStarted
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.prompting import PromptSettings
 from oxcart.core.scope import Scope
-from oxcart.loop import repeats
+from oxcart.loop import guards
 from oxcart.tools.results import failed
 from oxcart.tools.toolbox import Toolbox
 
@@ -70,7 +70,7 @@ def _refusal(
         return ToolError(
             f"The user refused this call, so it was not run. {verdict.reason}".strip(), ErrorCode.DENIED
         )
-    if prompting.uses("guards") and repeats.is_repeat(state, toolbox):
+    if prompting.uses("guards") and guards.is_repeat(state, toolbox):
         message = (
             "This call was already made, and its result is above. Answer from that, or try something else."
         )

@@ -5,12 +5,14 @@ that event and applies it to the state before the next pass, so a replayed journ
 """
 
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from oxcart.context.past import Past
 from oxcart.context.state import RunState
 from oxcart.core.cancellation import current_cancellation
-from oxcart.core.errors import EngineError
+from oxcart.core.errors import Cancelled, EngineError, StorageError
 from oxcart.core.events import (
     Event,
     HintGiven,
@@ -18,9 +20,11 @@ from oxcart.core.events import (
     Progress,
     RunFinished,
     Status,
+    TextDelta,
     ToolFinished,
 )
 from oxcart.core.generators import with_reports
+from oxcart.core.journal.store import Journal, Runs
 from oxcart.core.messages import Evidence, ToolResult
 from oxcart.core.model import Request
 from oxcart.core.prompting import PromptSettings
@@ -139,3 +143,30 @@ class Loop:
         if self.output_type and self.output_type.problem_with(reply.text) is not None:
             return Status.INVALID_OUTPUT
         return Status.ANSWER_CUT_OFF if reply.cut_off else Status.SUCCESS
+
+
+def recorded(loop: Loop, state: RunState, journal: Journal) -> Generator[Event, None, None]:
+    events = loop.run(state)
+    try:
+        for event in events:
+            if not isinstance(event, TextDelta | Progress):
+                journal.append(event)
+                state.apply(event)
+            yield event
+    except (KeyboardInterrupt, Cancelled, GeneratorExit):
+        if state.result is None:
+            with suppress(StorageError):
+                journal.append(RunFinished(outcome(state, loop.prompting, Status.CANCELLED)))
+        raise
+    finally:
+        events.close()
+
+
+def past_of(runs: Runs, run_ids: Sequence[str]) -> Past:
+    """Replay a conversation's runs, but not one whose question overflowed: so would every later turn."""
+    past = Past()
+    for run_id in filter(runs.exists, run_ids):
+        state = RunState.replay(runs.read(run_id), past)
+        if state.rounds or not (state.result and state.result.status == Status.CONTEXT_OVERFLOW):
+            past = state.as_past()
+    return past

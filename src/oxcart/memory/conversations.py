@@ -7,8 +7,7 @@ from datetime import datetime
 
 from oxcart.core.errors import OxcartError
 from oxcart.core.figures import Backing
-from oxcart.core.sentences import is_question, sentences_in, whole_words
-from oxcart.core.text import estimate_tokens
+from oxcart.core.text import estimate_tokens, is_question, sentences_in, whole_words
 
 Summarise = Callable[[str], str]
 """From a prompt to a model's reply."""

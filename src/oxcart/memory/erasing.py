@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from oxcart.core.figures import figures_in
-from oxcart.core.sentences import sentences_in
+from oxcart.core.text import sentences_in
 from oxcart.memory.conversations import (
     ASKED,
     EARLIER,

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from oxcart.core.sentences import sentences_in
-from oxcart.core.text import estimate_tokens
+from oxcart.core.text import estimate_tokens, sentences_in
 from oxcart.memory.conversations import sections_in
 from oxcart.memory.records import Record, seconds_of
 from oxcart.search.passage_index import IndexEntry

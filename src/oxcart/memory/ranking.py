@@ -8,8 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from oxcart.core.sentences import sentences_in
-from oxcart.core.text import mentions
+from oxcart.core.text import mentions, sentences_in
 from oxcart.memory.timeline import Timeline
 from oxcart.search.corpus import Scores, WordScores
 from oxcart.search.embeddings import Embedder

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from oxcart.core.errors import OxcartError
-from oxcart.core.sentences import sentences_in
+from oxcart.core.text import sentences_in
 from oxcart.search.terms import content_terms
 
 Relation = Literal["duplicate", "addition", "contradiction"]

@@ -16,9 +16,8 @@ from oxcart.core.events import Live, Notice, Progress
 from oxcart.core.system.storage import models_folder, storing
 from oxcart.core.text import size_of
 from oxcart.models.catalog import DEFAULT, FALLBACK, ModelSpec, look_up
-from oxcart.models.download import bytes_on_disk, download, wait_for
 from oxcart.models.gguf_header import read_header
-from oxcart.models.hubs import Hub, HubRefused, RemoteFile, choose_hub
+from oxcart.models.hubs import Hub, HubRefused, RemoteFile, bytes_on_disk, choose_hub, download, wait_for
 
 _CHECKPOINT = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _ENCODER = ("config.json", "tokenizer.json", "1_Pooling/config.json", "model.safetensors")
@@ -153,8 +152,7 @@ class ModelStore:
 
 
 def _converted(spec: ModelSpec, checkpoint: Path, target: Path) -> Iterator[Progress]:
-    from oxcart.models.convert import convert
-    from oxcart.models.convert_encoder import convert_encoder
+    from oxcart.models.convert import convert, convert_encoder
 
     return (convert_encoder if spec.is_encoder else convert)(checkpoint, target, str(spec.convert_to))
 

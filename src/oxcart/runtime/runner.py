@@ -39,9 +39,8 @@ from oxcart.core.text import well_formed
 from oxcart.files.output import OutputFolder
 from oxcart.loop.calling import judged
 from oxcart.loop.compacting import BudgetedModel
-from oxcart.loop.loop import Loop
+from oxcart.loop.loop import Loop, past_of, recorded
 from oxcart.loop.output import OutputType
-from oxcart.loop.recording import past_of, recorded
 from oxcart.loop.system_prompts import SystemPrompt, checked, text_of
 from oxcart.runtime.pool import ModelPool
 from oxcart.runtime.saving import Saver

@@ -12,7 +12,7 @@ from oxcart.core.events import ModelReplied, RunResult, RunStarted
 from oxcart.core.figures import figures_in, trusted_text
 from oxcart.core.journal.store import Runs
 from oxcart.core.messages import Message, ToolResult, full_text
-from oxcart.core.sentences import sentences_in
+from oxcart.core.text import sentences_in
 from oxcart.memory.conversations import Turn
 from oxcart.memory.erasing import THE_USER, without_turns
 from oxcart.memory.records import MemoryType

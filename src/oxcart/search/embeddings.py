@@ -14,7 +14,7 @@ from oxcart.core.system.storage import models_folder
 from oxcart.models.embedding_models import NO_MODEL, ensure, find
 
 if TYPE_CHECKING:
-    from oxcart.models.engines.encoder import Encoder
+    from oxcart.models.embedding_models import Encoder
 
 Vectors = NDArray[np.float32]
 
@@ -49,7 +49,7 @@ class Embedder:
         return f"{path}:{path.stat().st_size}:{path.stat().st_mtime_ns}" if path else ""
 
     def start(self) -> "Encoder":
-        from oxcart.models.engines.encoder import Encoder
+        from oxcart.models.embedding_models import Encoder
 
         with self._starting:
             if not (self._encoder and self._encoder.is_running):

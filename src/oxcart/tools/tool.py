@@ -10,8 +10,7 @@ from oxcart.core.errors import InputError
 from oxcart.core.guidance import Guide
 from oxcart.core.messages import Message
 from oxcart.core.specs import ToolSpec
-from oxcart.tools.declared import DeclaredSchema, unwrapped
-from oxcart.tools.foreign import unpacked
+from oxcart.tools.declared import DeclaredSchema, unpacked, unwrapped
 from oxcart.tools.schema import Signature
 
 P = ParamSpec("P")

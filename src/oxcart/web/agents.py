@@ -1,4 +1,4 @@
-"""The agent that the settings describe, loaded ahead of the first question and replaced when they change."""
+"""The server's tools and its agent, which is loaded ahead and replaced when the settings change."""
 
 import logging
 import threading
@@ -10,20 +10,58 @@ from typing import Literal
 from pydantic import BaseModel
 
 from oxcart.agent import Agent
+from oxcart.builtin import remembering
 from oxcart.core.cancellation import Cancellation, current_cancellation
 from oxcart.core.errors import Cancelled, OxcartError
 from oxcart.core.events import Notice, Progress
+from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.prompting import GUIDANCE
 from oxcart.loop.styles import style_named
 from oxcart.models.engines.mock.model import MOCK
 from oxcart.models.store import ModelStore
 from oxcart.runtime.config_file import read_config
+from oxcart.runtime.toolkit import Toolkit
 from oxcart.settings import ModelProfile, Settings
-from oxcart.web.config import ServerConfig
-from oxcart.web.preferences import Preferences
-from oxcart.web.tools import ServerTools
+from oxcart.tools.toolbox import ToolStats
+from oxcart.web.config import Preferences, ServerConfig
 
 _log = logging.getLogger("oxcart")
+
+
+class ServerTools:
+    """It outlives the agents, so that a change of settings starts no tool's server again."""
+
+    def __init__(self, config: ServerConfig) -> None:
+        self.toolkit = Toolkit(
+            replace(config.settings, workspace=config.root, uploads=config.uploads, style=None)
+        )
+        self.tools = {tool.name: tool for tool in self.toolkit.toolbox}
+        self.stats = dict.fromkeys(self.tools, ToolStats())
+        self._counting = threading.Lock()
+
+    def can_switch_off(self, name: str) -> bool:
+        """Memory's tools follow the memory settings."""
+        return not (name in remembering.NAMES and self._is_built_in(name))
+
+    def without(self, names: list[str]) -> list[object]:
+        """As an agent takes them. It makes built-in tools itself, to share their index with its evidence."""
+        kept = (name for name in self.tools if name not in names and self.can_switch_off(name))
+        return [name if self._is_built_in(name) else self.tools[name] for name in kept]
+
+    def call(self, call: ToolCall) -> ToolResult:
+        self.count(result := self.toolkit.toolbox.execute(call))
+        return result
+
+    def count(self, result: ToolResult) -> None:
+        with self._counting:
+            if (name := result.call.name) in self.stats:
+                self.stats[name] = self.stats[name].including(result)
+
+    def close(self) -> None:
+        self.toolkit.close()
+
+    def _is_built_in(self, name: str) -> bool:
+        return self.tools[name].is_built_in
 
 
 class ModelStatus(BaseModel):

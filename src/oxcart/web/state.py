@@ -10,12 +10,10 @@ from fastapi import Depends, Request
 from oxcart.core.errors import InputError, ModelError
 from oxcart.core.journal.store import Runs
 from oxcart.core.system.storage import home_folder
-from oxcart.web.agents import CurrentAgent
+from oxcart.web.agents import CurrentAgent, ServerTools
 from oxcart.web.batches import Batches
-from oxcart.web.config import ServerConfig
+from oxcart.web.config import Preferences, SavedPreferences, ServerConfig
 from oxcart.web.history import History
-from oxcart.web.preferences import Preferences, SavedPreferences
-from oxcart.web.tools import ServerTools
 from oxcart.web.turns import Turns
 
 _log = logging.getLogger("oxcart")

@@ -12,10 +12,9 @@ from oxcart.core.events import CallJudged, Event, Progress, RunFinished, RunStar
 from oxcart.core.journal.store import Runs, checked_name, new_run_id
 from oxcart.memory.memory import Memory
 from oxcart.settings import RunOptions
-from oxcart.web.agents import CurrentAgent, LoadedAgent
+from oxcart.web.agents import CurrentAgent, LoadedAgent, ServerTools
 from oxcart.web.errors import Refusal
 from oxcart.web.feed import Feed, journalled
-from oxcart.web.tools import ServerTools
 
 MOST_WAITING = 64
 FAILED = "failed"

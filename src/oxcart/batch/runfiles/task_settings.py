@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from oxcart.batch.runfiles.inputs.checking import Problems
-from oxcart.batch.runfiles.inputs.fixture import Fixture
+from oxcart.batch.runfiles.inputs.messages import Fixture
 from oxcart.batch.runfiles.inputs.setup import Setup
 from oxcart.batch.runfiles.inputs.task import LoadedTask
 from oxcart.batch.runfiles.outputs.task_files import OWN_FILES

@@ -10,8 +10,7 @@ from oxcart.batch.runfiles.inputs.setup import Setup
 from oxcart.batch.runfiles.inputs.task import LoadedTask
 from oxcart.batch.runfiles.memories import Selection
 from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-from oxcart.batch.runfiles.outputs.forms import backend_of
-from oxcart.batch.runfiles.outputs.messages import TaskMessages
+from oxcart.batch.runfiles.outputs.forms import TaskMessages, backend_of
 from oxcart.batch.runfiles.outputs.outcome import ERROR, TO_REDO, Outcome, State, failure_of
 from oxcart.batch.runfiles.outputs.task_files import ANSWER, MESSAGES, TRACE, Report, write_task
 from oxcart.batch.runfiles.task_settings import TaskSettings, replaying

@@ -15,8 +15,7 @@ from oxcart.batch.runfiles.outputs.outcome import Outcome
 from oxcart.batch.runfiles.tasks import digest_of, finished_in
 from oxcart.batch.runfiles.work import TaskFileRun
 from oxcart.batch.runner import Show
-from oxcart.batch.temporal.jobs import MOST_BYTES, VERSION, Submission, TaskWorkflow, connect
-from oxcart.batch.temporal.payloads import unpacked
+from oxcart.batch.temporal.jobs import MOST_BYTES, VERSION, Submission, TaskWorkflow, connect, unpacked
 from oxcart.core.errors import EngineError, InputError
 from oxcart.core.events import Notice, Progress
 from oxcart.core.text import count_of, size_of

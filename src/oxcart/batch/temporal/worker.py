@@ -24,8 +24,7 @@ from oxcart.batch.runfiles.outputs.folder import ResultsFolder
 from oxcart.batch.runfiles.outputs.outcome import TO_REDO, Outcome
 from oxcart.batch.runfiles.tasks import TaskRunner
 from oxcart.batch.runner import usual_concurrency
-from oxcart.batch.temporal.jobs import ACTIVITY, VERSION, Submission, TaskWorkflow, connect
-from oxcart.batch.temporal.payloads import packed
+from oxcart.batch.temporal.jobs import ACTIVITY, VERSION, Submission, TaskWorkflow, connect, packed
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled, EngineError, InputError, OxcartError
 from oxcart.core.system.storage import home_folder, private_folder

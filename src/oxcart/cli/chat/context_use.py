@@ -9,7 +9,7 @@ from oxcart.core.text import count_of
 
 def context(chat: Chat, _argument: str) -> None:
     from oxcart.context.services import estimated_size
-    from oxcart.loop.recording import past_of
+    from oxcart.loop.loop import past_of
 
     model, turns = chat.loader.finish(), chat.turns
     records = [record for turn in turns for record in chat.runs.read(turn)]

@@ -1,15 +1,19 @@
 """The formats that anydoc parses: doc, ppt, odt, odp and rtf."""
 
+import io
+import zipfile
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import anydoc
+from lxml import etree
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.files.file import OLE, ZIP, File
-from oxcart.files.formats import opendocument, rtf
-from oxcart.files.formats.archive import check_container, open_package
-from oxcart.files.formats.notation import box, letters, merged_down, roman, struck
+from oxcart.files.formats import rtf
+from oxcart.files.formats.archive import Package, attribute, check_container, open_package, tag_of
+from oxcart.files.formats.notation import box, in_font, letters, merged_down, raised, roman, struck
 from oxcart.files.passages import Line, Outline, Parsed, numbered, table_lines
 
 
@@ -20,7 +24,7 @@ def read(file: File, limits: Limits) -> Parsed:
         with open_package(file, limits, "an OpenDocument") as package:
             if package.xml("META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
                 raise file.encrypted()
-            data = opendocument.as_seen(package)
+            data = as_seen(package)
     elif not data.startswith(OLE):
         data = rtf.as_seen(data)
     try:
@@ -101,3 +105,43 @@ def _label(marker: str, number: int) -> str:
     is_plain = marker == "decimal" or not 0 < number < 4000
     label = str(number) if is_plain else (roman if marker.endswith("roman") else letters)(number)
     return f"{label.upper() if marker.startswith('upper') else label}."
+
+
+def as_seen(package: Package) -> bytes:
+    content = package.xml("content.xml")
+    styles = {
+        attribute(each, "name"): each
+        for root in (package.xml("styles.xml"), content)
+        for each in root.iter("{*}style")
+    }
+
+    def setting(element: Any, name: str) -> str:
+        style = styles.get(attribute(element, "style-name"))
+        for _ in range(10):
+            if style is None or (value := attribute(style.find("{*}text-properties"), name)):
+                return "" if style is None else value
+            style = styles.get(attribute(style, "parent-style-name"))
+        return ""
+
+    for element in reversed(list(content.iter("{*}span", "{*}p", "{*}h", "{*}section", "{*}annotation"))):
+        text = "".join(element.itertext())
+        if "none" in (setting(element, "display"), attribute(element, "display")):
+            element[:], element.text = [], ""
+        elif tag_of(element) == "annotation":
+            said = " ".join("".join(each.itertext()) for each in element.iter("{*}p"))
+            element[:], element.tail = [], f" (Comment: {said}) {element.tail or ''}"
+        elif tag_of(element) == "span":
+            shown = in_font(text, setting(element, "font-name"))
+            shown = (
+                shown
+                if setting(element, "text-position")[:1] in ("", "0", "-")
+                or setting(element, "text-position").startswith("sub")
+                else raised(shown)
+            )
+            if shown != text and element.find(".//{*}note") is None:
+                element[:], element.text = [], shown
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as copy:
+        for name in package:
+            copy.writestr(name, etree.tostring(content) if name == "content.xml" else package.read(name))
+    return stream.getvalue()

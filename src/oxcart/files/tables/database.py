@@ -27,9 +27,13 @@ from oxcart.files.tables.kinds import (
     Table,
 )
 from oxcart.files.tables.numbers import parse_number
-from oxcart.files.tables.pivots import with_any_pivot_values, with_pivot_values
 from oxcart.files.tables.quoting import plain_names, with_real_names
-from oxcart.files.tables.repairs import repaired, with_exact_quantiles
+from oxcart.files.tables.repairs import (
+    repaired,
+    with_any_pivot_values,
+    with_exact_quantiles,
+    with_pivot_values,
+)
 from oxcart.files.tables.session import Session
 from oxcart.files.tables.syntax import Name, parsed, sql_name, tables_in
 

@@ -1,13 +1,13 @@
 """The tables that are loaded in a locked DuckDB, and what their columns hold."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import duckdb
 
 from oxcart.core.limits import Limits
-from oxcart.core.text import shorten
+from oxcart.core.text import HAN, mentions, shorten
 from oxcart.files.tables.kinds import (
     NO_SUCH_CELL,
     Column,
@@ -17,8 +17,13 @@ from oxcart.files.tables.loading import OTHERWISE, Loaded, load
 from oxcart.files.tables.quoting import plain_names, quoted, sql_string
 from oxcart.files.tables.repairs import MACROS
 from oxcart.files.tables.syntax import CONFIG, LOCK, Name, sql_name
-from oxcart.files.tables.values import matched, words_to_find
 
+_WORD = re.compile(rf"[^\W_{HAN}]{{3,}}|[{HAN}]{{2,}}")
+_MOST_WORDS = 40
+_SHOWN = 3
+_COMMON = frozenset(
+    "the and for was were what which who how many much that with from has have had are not".split()
+)
 _MOST_CATEGORIES = 12
 _LONGEST_LABEL = 50
 
@@ -148,3 +153,38 @@ class Session:
 
 def _without_zeros(number: str) -> str:
     return re.sub(r"(\.\d*?)0+$", r"\1", number).removesuffix(".")
+
+
+def words_to_find(question: str) -> list[str]:
+    """In lower case. Chinese gives its pairs of characters, and a plural its singular."""
+    words = []
+    for word in _WORD.findall(question.lower()):
+        is_han = re.match(f"[{HAN}]", word)
+        words += (
+            [word[at : at + 2] for at in range(len(word) - 1)]
+            if is_han
+            else [_singular(word)] * (word not in _COMMON)
+        )
+    return list(dict.fromkeys(words))[:_MOST_WORDS]
+
+
+def matched(question: str, cells: Iterable[str], names: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those that the question spells out, and failing that, those that share the most words with it.
+
+    A word that is among the `names` of the table and its columns is likelier to mean those.
+    """
+    cells = [cell for cell in cells if len(cell.strip()) > 1]
+    whole = [cell for cell in cells if any(mentions(question, cell.strip() + end) for end in ("", "s", "es"))]
+    # A code such as IN is no word, unless it is written so.
+    whole = [cell for cell in whole if cell in question or (len(cell) > 2 and cell.lower() not in _COMMON)]
+    whole = [cell for cell in whole if cell not in _COMMON]
+    if whole:
+        return tuple(sorted(whole, key=len, reverse=True)[: 2 * _SHOWN]), ()
+    asked = set(words_to_find(question)).difference(words_to_find(names))
+    shared = {cell: len(asked.intersection(words_to_find(cell))) for cell in cells}
+    most = max(shared.values(), default=0)
+    return (), tuple(cell for cell in cells if shared[cell] == most > 0)[:_SHOWN]
+
+
+def _singular(word: str) -> str:
+    return word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith("ss") else word

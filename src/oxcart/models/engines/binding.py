@@ -11,11 +11,6 @@ from oxcart.core.errors import EngineError
 from oxcart.core.model import Constraint
 from oxcart.core.text import shorten
 
-
-class Unfollowable(EngineError):
-    """llguidance cannot compile the grammar, or ran out of the work it may spend on it."""
-
-
 _JSON_OPTIONS: Any = {
     "lenient": True,
     "whitespace_flexible": False,
@@ -71,17 +66,9 @@ class Binding:
             lark = llguidance.LLMatcher.grammar_from_json_schema(dict(constraint.schema), _JSON_OPTIONS)
         else:  # llguidance makes one lexeme of each rule without recursion, but never of the root
             lark = gbnf_to_lark("root ::= whole\nwhole" + constraint.gbnf.removeprefix("root"))
-        self.is_exact = bool(constraint.schema) or "\nstart: WHOLE\n" in lark
-        """Otherwise the reply is cut into lexemes greedily, which may forbid what the grammar allows."""
         limits = llguidance.LLParserLimits(initial_lexer_fuel=100_000_000, step_lexer_fuel=20_000_000)
         self._matcher = llguidance.LLMatcher(vocabulary.compiled, lark, log_level=0, limits=limits)
         self._check()
-
-    @property
-    def is_finished(self) -> bool:
-        """Whether the grammar allows nothing more."""
-        self._check()
-        return bool(self._matcher.is_stopped())
 
     def allowed(self) -> bytes | None:
         """A byte for each token, zero where it may not come next; `None` while the reply is still free."""
@@ -90,12 +77,6 @@ class Binding:
         mask = bytes(self._matcher.compute_logit_bias())
         self._check()
         return mask
-
-    def forced(self) -> list[int]:
-        """The tokens that must come next. One that could merge with what follows it is left to the model."""
-        tokens = list(self._matcher.compute_ff_tokens())
-        self._check()
-        return tokens
 
     def accept(self, token: int) -> None:
         if not self._trigger:
@@ -113,6 +94,6 @@ class Binding:
     def _check(self) -> None:
         self.vocabulary.raise_caught()
         if self._matcher.is_error():
-            raise Unfollowable(
+            raise EngineError(
                 f"llguidance cannot follow the grammar: {shorten(self._matcher.get_error(), 200)}"
             )

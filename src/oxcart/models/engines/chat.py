@@ -17,8 +17,7 @@ from oxcart.core.text import estimate_tokens
 from oxcart.models.dialects.base import Dialect
 from oxcart.models.dialects.tagged import Hermes
 from oxcart.models.engines.chat_gauge import Gauge
-from oxcart.models.engines.chat_messages import in_dialect, with_native_calls
-from oxcart.models.engines.chat_stream import ChatStream
+from oxcart.models.engines.chat_messages import ChatStream, in_dialect, with_native_calls
 from oxcart.models.engines.http import Refused
 from oxcart.models.engines.replies import VisibleText, is_looping, reader_for
 from oxcart.models.engines.servers import ModelServer

@@ -1,18 +1,19 @@
-"""Asking, following, stopping and approving; and the conversations that this makes."""
+"""Runs and conversations: asking, following, stopping, approving, listing and deleting."""
 
 import secrets
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from oxcart.core.journal.archive import Overview
 from oxcart.web.history import Heading, Run
 from oxcart.web.markdown import Piece, pieces_of
 from oxcart.web.state import TheServer
 from oxcart.web.streaming import EventStream, SentEvent
 
-router = APIRouter(prefix="/api", tags=["chat"])
+router = APIRouter(prefix="/api", tags=["runs"])
 
 _STREAM: dict[str, Any] = {
     "model": SentEvent,
@@ -104,3 +105,35 @@ def delete_conversation(name: str, server: TheServer) -> None:
 def parse_markdown(body: Markdown) -> list[Piece]:
     """An answer as pieces to build elements from, with its unverified figures marked."""
     return pieces_of(body.text, body.unverified)
+
+
+@dataclass(frozen=True)
+class RunList:
+    runs: list[Overview]
+    total: int
+
+
+@router.get("/runs")
+def list_runs(
+    server: TheServer,
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+) -> RunList:
+    """The latest first."""
+    return RunList(*server.history.latest_runs(offset, limit))
+
+
+@router.get("/runs/{run_id}")
+def read_run(run_id: str, server: TheServer) -> Run:
+    return server.history.run(run_id)
+
+
+@router.get("/runs/{run_id}/prompts")
+def read_prompts(run_id: str, server: TheServer) -> list[str]:
+    """What the model was sent, for each `model_replied`. It is empty where only one reply was possible."""
+    return server.history.prompts(run_id)
+
+
+@router.delete("/runs/{run_id}", status_code=204)
+def delete_run(run_id: str, server: TheServer) -> None:
+    server.history.delete([run_id])

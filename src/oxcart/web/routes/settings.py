@@ -13,8 +13,8 @@ from oxcart.models.engines.mock.model import MOCK
 from oxcart.models.store import ModelStore
 from oxcart.runtime.config_file import read_config
 from oxcart.web.agents import ModelStatus
+from oxcart.web.config import Preferences
 from oxcart.web.guard import BODY_BYTES, UPLOAD_BYTES
-from oxcart.web.preferences import Preferences
 from oxcart.web.state import TheServer
 from oxcart.web.turns import MOST_WAITING
 

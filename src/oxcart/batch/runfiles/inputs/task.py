@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from oxcart.batch.runfiles.inputs.checking import InputModel, Place, Problems, path_from
-from oxcart.batch.runfiles.inputs.fixture import Fixture, FixturePaths, read_fixture
+from oxcart.batch.runfiles.inputs.messages import Fixture, FixturePaths, read_fixture
 from oxcart.core.text import well_formed
 from oxcart.loop.system_prompts import SHIPPED
 

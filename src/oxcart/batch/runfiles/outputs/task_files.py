@@ -9,8 +9,7 @@ from oxcart.batch.runfiles.inputs.model_config import Saved
 from oxcart.batch.runfiles.inputs.task import LoadedTask
 from oxcart.batch.runfiles.outputs import forms
 from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-from oxcart.batch.runfiles.outputs.forms import Json
-from oxcart.batch.runfiles.outputs.messages import TaskMessages
+from oxcart.batch.runfiles.outputs.forms import Json, TaskMessages
 from oxcart.batch.runfiles.outputs.outcome import ERROR, FILE_NOT_FOUND, STATE, Outcome
 from oxcart.core.events import Status
 from oxcart.core.messages import ToolResult, Usage

@@ -6,7 +6,7 @@ from typing import Any
 
 from oxcart.files.formats.archive import attribute, is_on, whole_number
 from oxcart.files.formats.notation import in_font, letters, roman
-from oxcart.files.formats.word.styles import Styles, style_of
+from oxcart.files.formats.word.text import Styles, style_of
 
 
 def _chinese(number: int, digits: str = "零一二三四五六七八九", units: str = "十百千") -> str:

@@ -7,8 +7,7 @@ from typing import Any
 from oxcart.core.coercion import coerced
 from oxcart.core.specs import ToolSpec
 from oxcart.core.text import mentions
-from oxcart.models.engines.mock.intents import FENCED, Intent
-from oxcart.models.engines.mock.sums import expression_in
+from oxcart.models.engines.mock.intents import FENCED, Intent, expression_in
 
 _NEVER_GUESSED = ("path", "target_format", "sql")
 _NUMBER = re.compile(r"(?<![A-Za-z\d.])-?\d+(?:\.\d+)?")

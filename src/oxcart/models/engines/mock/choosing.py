@@ -9,6 +9,7 @@ from oxcart.core.text import HAN, mentions
 from oxcart.models.engines.mock.arguments import arguments_for
 from oxcart.models.engines.mock.intents import (
     BREAK,
+    CALCULATE,
     CODE,
     CONVERT,
     Intent,
@@ -17,7 +18,6 @@ from oxcart.models.engines.mock.intents import (
     readings,
     without_paths,
 )
-from oxcart.models.engines.mock.sums import CALCULATE
 
 _TABLE = re.compile(r"(?i)\.(?:csv|tsv|xlsx?|xlsm|ods|parquet)$")
 _SEARCH = re.compile(
