@@ -15,8 +15,8 @@ from oxcart.files.formats.archive import Package, attribute, open_package, tag_o
 from oxcart.files.formats.drawing import graphics_in
 from oxcart.files.formats.embedded import read_embedded
 from oxcart.files.formats.notation import joined, merged_down
-from oxcart.files.formats.word.numbering import Numbering
-from oxcart.files.formats.word.text import Styles, Text, style_of
+from oxcart.files.formats.word.numbering import Numbering, Styles, style_of
+from oxcart.files.formats.word.text import Text
 from oxcart.files.passages import Line, Outline, Parsed, numbered, table_lines
 
 _OTHER_PARTS = re.compile(r"word/(header|footer|footnotes|endnotes|comments)\d*\.xml")
