@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import os
 import secrets
 from collections.abc import AsyncGenerator, Callable, Generator, Sequence
 from contextlib import aclosing, closing, suppress
@@ -15,6 +16,7 @@ from oxcart.core.messages import Message, Reply
 from oxcart.settings import RunOptions, Settings
 
 if TYPE_CHECKING:
+    from oxcart.runtime.extracting import Extraction, M
     from oxcart.runtime.runner import LoadedModel
     from oxcart.tools.results import ToolOutput
     from oxcart.tools.tool import Options, Tool
@@ -92,6 +94,13 @@ class Agent:
 
     def stream_resume(self, run_id: str, *, approve: bool | str | None = None) -> Events:
         return self._runner.resume(run_id, approve)
+
+    def extract(self, model: "type[M]", pattern: str) -> "Extraction[M]":
+        """Fill a pydantic model from each file in a folder or a pattern, such as `invoices/*.pdf`."""
+        from oxcart.runtime.extracting import extraction_from, options_for
+
+        options = options_for(model, pattern := os.fspath(pattern))
+        return extraction_from(self.run(f"Extract {model.__name__} from {pattern}.", **options), model)
 
     def reply(self, messages: Sequence[Message]) -> Reply:
         """The model's next reply to these messages. No tool is run, and nothing is stored."""

@@ -270,6 +270,8 @@ class RunOptions(TypedDict, total=False):
     output_type: Any
     output_dir: StrPath | None
     max_steps: int | None
+    call: ToolCall | None
+    """Make this call and give its result as the answer, without asking the model what to do."""
 
 
 def flags() -> dict[str, tuple[str, Flag]]:

@@ -22,9 +22,9 @@ def as_json(status, value, headers=None):
 
 
 @contextmanager
-def chat_server(*responses, owner=None, route="/v1/chat/completions"):
+def chat_server(*responses, owner=None, route="/v1/chat/completions", requests=None):
     """The responses in order, the last one for ever. With an `owner`, the server lists its model."""
-    requests = []
+    requests = [] if requests is None else requests
 
     def respond(handler):
         sent = handler.rfile.read(int(handler.headers.get("Content-Length", 0)))

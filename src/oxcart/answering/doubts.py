@@ -11,15 +11,16 @@ from pathlib import Path
 from oxcart.answering import messages
 from oxcart.answering.basis import basis_of, text_of
 from oxcart.answering.messages import Text, say
-from oxcart.answering.results import COMPUTING, is_empty, tied_rows
+from oxcart.answering.results import COMPUTING, QUERYING, is_empty, is_of_a_job, tied_rows
 from oxcart.builtin.calculator import without_step_names
 from oxcart.context.state import RunState
 from oxcart.core.errors import ErrorCode
 from oxcart.core.events import RunResult
-from oxcart.core.figures import Backing, numbers_in, trusted_text
+from oxcart.core.figures import Backing, numbers_in, trusted_text, unverified
 from oxcart.core.messages import Question, Reply, ToolResult
 from oxcart.core.text import shorten
-from oxcart.files.mentions import without_names
+from oxcart.files.file import fold
+from oxcart.files.mentions import file_names_in, without_names
 from oxcart.files.readers import is_data
 from oxcart.files.tables.kinds import MOST_TIED, NO_SUCH_CELL, ORDERED_AS_TEXT, SHARED_ROWS
 from oxcart.search.terms import content_terms, is_found_in
@@ -36,6 +37,14 @@ _NAME = re.compile(
 )
 _ON_THE_SUBJECT = 0.35
 """The share of the question's words, by their rarity, that a cited passage should have."""
+_MOST_SOURCES = 30
+_TYPED = {
+    "file_writer": "content",
+    "format_converter": "text",
+    "write_report": "title",
+    "draw_chart": "title",
+}
+"""The argument of each that goes into its file as the model wrote it."""
 _SURE_OF_A_CALL = 0.5
 _SURPRISE_IN_A_QUERY, _SURPRISE_IN_WORDS = 0.58, 0.77
 """The most -log(probability) for the root of a reply's tokens. Words vary more freely than SQL."""
@@ -46,14 +55,14 @@ def checked(result: RunResult, state: RunState) -> RunResult:
         return result
     basis = basis_of(result, state)
     result = replace(result, basis=basis)
-    doubts = list(_of_any_answer(result, state))
+    doubts, jobs = list(_of_any_answer(result, state)), list(filter(is_of_a_job, state.results))
     if basis == "computation":
         doubts += _of_a_computation(
             [each for each in state.results if each.call.name in COMPUTING][-1], state
         )
     elif basis == "quotation":
         doubts += _of_a_quotation(result, state)
-    elif basis == "tool" and not result.files:
+    elif basis == "tool" and not (result.files or jobs):
         doubts += _of_guessed_values(state)
     elif basis == "general knowledge" and state.situation.sources:
         doubts.append((messages.NOT_READ,))
@@ -63,6 +72,10 @@ def checked(result: RunResult, state: RunState) -> RunResult:
     written = tuple(f"{name} " for name in evidence.missing if _was_written(name, result))
     notes = [note for note in result.notes if not (note in evidence.notes and note.startswith(written))]
     notes += [note for note in evidence.unread if messages.says_not_found(result) and note not in notes]
+    if jobs:  # which read the files themselves, whatever part of them was shown
+        said |= dict.fromkeys(doubt for job in jobs for doubt in job.output["doubts"])
+        sources = [each for job in jobs for each in job.sources if not each.by_model][:_MOST_SOURCES]
+        notes = [note for note in notes if note not in evidence.notes]
     return replace(result, doubts=list(said), sources=sources, notes=notes)
 
 
@@ -72,6 +85,18 @@ def _was_written(name: str, result: RunResult) -> bool:
 
 def _of_any_answer(result: RunResult, state: RunState) -> Doubts:
     missing = [each for each in state.situation.evidence.missing if not _was_written(each, result)]
+    known = fold(
+        "\n".join([*map(trusted_text, state.messages), *map(str, state.situation.sources), *result.files])
+    )
+    is_by_model = state.reply is None or state.reply.generated is not None
+    claimed = (name for name in file_names_in(result.answer) if fold(Path(name).name) not in known)
+    if is_by_model and (unwritten := list(claimed)) and (state.situation.evidence.looked or result.files):
+        yield messages.NOT_WRITTEN, ", ".join(unwritten[:4])
+    for at, each in enumerate(state.messages):
+        if isinstance(each, ToolResult) and each.files and each in state.results and each.call.name in _TYPED:
+            text = str(each.call.args.get(_TYPED[each.call.name], ""))
+            if figures := [*unverified(text, state.messages[:at]), *each.unverified]:
+                yield messages.UNBACKED_IN_FILE, ", ".join(figures[:8]), Path(each.files[0]).name
     if result.unverified:
         yield messages.UNBACKED, ", ".join(result.unverified[:8])
     if missing and result.basis != "not found":
@@ -91,7 +116,8 @@ def _of_any_answer(result: RunResult, state: RunState) -> Doubts:
 def _was_unsure(state: RunState) -> bool:
     replies = [each for each in state.turn if isinstance(each, Reply) and each.generated]
     written = replies[-1].generated if replies else None
-    if written is None or written.likelihood is None:
+    # A title and a file's name are free choices, which says nothing of the query.
+    if written is None or written.likelihood is None or any(map(is_of_a_job, state.results)):
         return False
     most = (
         _SURPRISE_IN_A_QUERY
@@ -144,7 +170,7 @@ def _of_a_computation(result: ToolResult, state: RunState) -> Doubts:
         yield (messages.EMPTY,)
     if any(each.error or is_empty(each) for each in state.results if each is not result):
         yield (messages.RETRIED,)
-    if result.call.name == "table_query":
+    if result.call.name == "table_query" or (result.call.name in QUERYING and is_of_a_job(result)):
         yield from _of_a_query(result, state)
     evidence = state.situation.evidence
     asked = without_names(state.started.prompt, (*evidence.named, *evidence.missing))

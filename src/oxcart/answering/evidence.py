@@ -6,6 +6,8 @@ Named files are shown. Otherwise a search picks the tables and passages that sha
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import PurePosixPath
 
 from oxcart.answering import excerpts
 from oxcart.answering.messages import no_file
@@ -20,6 +22,7 @@ from oxcart.files.file import File
 from oxcart.files.mentions import named_files, without_names
 from oxcart.files.passages import Passage
 from oxcart.files.readers import is_data
+from oxcart.files.workspace import near_names
 from oxcart.files.written import backs_nothing
 from oxcart.search.findings import Findings
 from oxcart.search.ranking import CLOSE, RELATED, Hit, rarity, worth_of
@@ -27,6 +30,8 @@ from oxcart.search.terms import query_terms
 
 _MOST_FILES = 4
 _MOST_NAMES = 300
+_MOST_NEARBY = 40
+_WRITTEN = (".xlsx", ".csv", ".docx", ".md", ".png")
 _HITS = 30
 _RIVAL = 0.6
 """A table or a passage is shown if it has this share of the best one's weight of words."""
@@ -57,6 +62,8 @@ class _Shown:
     unread: tuple[str, ...] = ()
     weights: dict[str, float] = field(default_factory=dict)
     passages: list[Passage] = field(default_factory=list)
+    found: list[str] = field(default_factory=list)
+    listed: Sequence[str] = ()
     singled_out: list[str] = field(default_factory=list)
     """Tables that a passage or the turn before names. They are not joined with their like."""
 
@@ -90,7 +97,8 @@ class EvidenceFinder:
         if len(named.found) > _MOST_FILES:
             shown.add_notes([f"Only the first {_MOST_FILES} of the named files are shown."])
         subject = without_names(question, [*(file.name for file in files), *named.missing])
-        if is_searched := not (files or named.missing):  # a near file must not stand in for a missing one
+        # A near file must not stand in for a missing one. But a name like no other may be a new file's.
+        if is_searched := not files and all(map(self._may_be_new, named.missing)):
             files = self._search(subject, earlier, budget, shown, in_view)
             files = files or self._files_called(() if shown.sources else changed[:_MOST_FILES])
         drafts = [file for file in files if workspace.is_by_model(file.name)]
@@ -117,7 +125,13 @@ class EvidenceFinder:
             alone=tuple(shown.alone),
             unread=tuple(note for note in shown.unread if not (earlier and note in earlier.evidence.unread)),
             weights=shown.weights,
+            nearby=_nearby([*(each.path for each in shown.sources), *shown.found], shown.listed),
         )
+
+    def _may_be_new(self, name: str) -> bool:
+        suffix = PurePosixPath(name).suffix.lower()
+        alike = [file for file in self._resources.workspace.files() if is_data(file.name) == is_data(name)]
+        return suffix in _WRITTEN and not near_names(name, alike)
 
     def _is_table(self, name: str) -> bool:
         return self._can_query and is_data(name)
@@ -196,6 +210,7 @@ class EvidenceFinder:
         )
         shown.add_notes([note for note in found.notes if note not in in_view])
         shown.unread = found.unread
+        shown.found, shown.listed = [hit.passage.path for hit in found.hits], found.names
         weights = {term: rarity(len(found.holders.get(term, ())), len(found.names)) for term in own}
         shown.weights = {term: round(weight, 2) for term, weight in weights.items()}
 
@@ -241,6 +256,10 @@ class EvidenceFinder:
             before = earlier.evidence
             shown.singled_out += [name for name in before.tables if name not in before.alike]
             chosen += before.tables
+            made = (
+                each.files[0] for each in earlier.results if each.call.name == "extract_fields" and each.files
+            )
+            chosen[:0] = filter(self._is_table, made)
             shown.alone += before.alone
         return self._files_called(list(dict.fromkeys(chosen))[:MOST_TABLES])
 
@@ -264,6 +283,12 @@ class EvidenceFinder:
             except ToolError:
                 continue  # it has gone since the turn before
         return files
+
+
+def _nearby(found: Sequence[str], every: Sequence[str]) -> tuple[str, ...]:
+    folders = {name.rpartition("/")[0] for name in found[:_MOST_FILES]}
+    beside = (name for name in every if name.rpartition("/")[0] in folders or len(every) <= _MOST_NEARBY)
+    return tuple(dict.fromkeys([*found, *islice(beside, _MOST_NEARBY)]))[:_MOST_NEARBY]
 
 
 def _says_it_in_other_words(hit: Hit, question: str) -> bool:

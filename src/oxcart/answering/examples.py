@@ -27,6 +27,8 @@ _PLOTS = (
     "Table plots (900 rows): crop one of 'oats', 'rye', 'flax'; rain_mm number e.g. 3.5;"
     " tonnes number e.g. 7.1"
 )
+_RAIN = "SELECT crop, avg(rain_mm) AS rain FROM plots GROUP BY crop"
+_RULES = "[rules/old.pdf]\nGuests pay 4.\n[rules/new.pdf]\nGuests pay 5."
 _REPAIRS = "Table repairs (60 rows): stage one of 'new', 'check', 'closed'; cost number e.g. 48"
 _CLUB = (
     "[club.md]\nThe club was founded by Ida Roos in 1962. It moved to Ayr after a storm took the roof off."
@@ -87,6 +89,29 @@ ON_TABLES = (
 )
 WITH_TABLES: tuple[Example, ...] = (
     _export(_PLOTS, "plots.csv"),
+    _call(
+        "",
+        "What is different in plots_v2.csv from plots.csv?",
+        "compare",
+        old="plots.csv",
+        new="plots_v2.csv",
+    ),
+    _call(
+        "",
+        "Put the mean rain per crop in an Excel file.",
+        "save_table",
+        output_filename="rain.xlsx",
+        sql=_RAIN,
+    ),
+    _call("", "画个图看看各作物的降雨量", "draw_chart", title="各作物的降雨量", sql=_RAIN),
+    _call("", "I need a Word report about rain by crop.", "write_report", title="Rain by crop", sql=_RAIN),
+    _call(
+        "Table sowings (70 rows): day date e.g. 2019-03-04; bags number e.g. 6",
+        "Plot the bags month by month.",
+        "draw_chart",
+        title="Bags by month",
+        sql="SELECT strftime(day, '%Y-%m') AS month, sum(bags) AS bags FROM sowings GROUP BY month",
+    ),
     _query(
         "Mentioned: crop 'rye'",
         "rye 的产量占百分之几？",
@@ -166,6 +191,23 @@ WITH_TEXT: tuple[Example, ...] = (
     _call(_LOCK, "Please forget my bike lock's code.", "forget", text="My bike lock opens with 3306."),
     Example(_NEW_CODE, "Noted.", _LOCK, ToolCall("remember", {"text": _NEW_CODE}), "Done."),
     Example("What opens my bike lock?", "5150.", f"{_LOCK}\n(saved 2024-06-09) {_NEW_CODE}"),
+    _call(
+        _RULES,
+        "How do the new rules differ from the old?",
+        "compare",
+        old="rules/old.pdf",
+        new="rules/new.pdf",
+    ),
+    _call("", "Give me the gist of the new rules in 4 points.", "summarise", path="rules/new.pdf", points=4),
+    _call("", "快速总结一下 rules 文件夹，不用全读", "summarise", path="rules", quick=True),
+    _call(
+        "[forms/a17.pdf]\nEntry form. Li Wei, sailing Tern",
+        "Make a spreadsheet with the name and boat from every entry form.",
+        "extract_fields",
+        files="forms",
+        fields=["name", "boat"],
+        output_filename="entries.xlsx",
+    ),
     _export("[plots.json]\ncrop: rye\ntonnes: 7", "plots.json"),
     _call(
         "[rota.yaml]\nmonday: Ida\ntuesday: Li\nrota.json does not exist.",

@@ -4,11 +4,12 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
 from oxcart.answering.doubts import checked
+from oxcart.answering.results import as_answer
 from oxcart.context.state import RunState
 from oxcart.core.events import Event, HintGiven, ModelReplied, RunResult
 from oxcart.core.figures import numbers_in, unverified
 from oxcart.core.guidance import Offer
-from oxcart.core.messages import Evidence, Message
+from oxcart.core.messages import Evidence, Message, Reply, ToolCall, Usage
 from oxcart.core.model import Preamble, Request
 from oxcart.core.prompting import PromptSettings
 from oxcart.loop.compacting import BudgetedModel
@@ -55,3 +56,20 @@ class Native:
 
     def _may_correct(self, state: RunState) -> bool:
         return not state.last_chance and state.awaiting != "format" and self.prompting.uses("guards")
+
+
+@dataclass(frozen=True)
+class Direct(Native):
+    """The caller has chosen the call, and its result is the answer."""
+
+    call: ToolCall
+
+    def intervention(self, state: RunState) -> Event | None:
+        return None
+
+    def reply(self, state: RunState, model: BudgetedModel) -> Generator[Event, None, ModelReplied]:
+        yield from ()
+        if not state.results:
+            return ModelReplied(Reply(calls=(self.call,)), Usage())
+        result = state.results[-1]
+        return ModelReplied(Reply(as_answer(result, state.started.prompt) or result.text), Usage())

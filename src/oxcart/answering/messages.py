@@ -21,6 +21,10 @@ FAILED = ("I could not work that out. {}", "没有算出结果。{}")
 
 # Doubts
 UNBACKED = ("No file or tool backs {}.", "{} 没有文件或工具依据。")
+UNBACKED_IN_FILE = (
+    "No file or tool backs {}, which the model wrote into {}.",
+    "模型写入 {1} 的 {0} 没有文件或工具依据。",
+)
 NOT_READ = ("The answer's words are not in what was read from the files.", "回答里的话不在读到的文件内容里。")
 NO_SUCH_NAME = ("Nothing that was read has {}.", "读到的内容里没有 {}。")
 OFF_THE_SUBJECT = (

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 
 from oxcart.builtin.remembering import memories_in
-from oxcart.core.grammar import Grammar, one_of, optional, repeat
+from oxcart.core.grammar import Grammar, literal, one_of, optional, repeat, separated
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.text import sentences_in
 from oxcart.files.conversion.exporting import SUFFIXES
 from oxcart.files.readers import is_data
+from oxcart.models.dialects.json_grammar import comma_list, json_value
 
 _START = one_of(["SELECT ", "WITH "])
 _TEXT = """ "'" [^']* "'" """
@@ -55,6 +56,22 @@ _PROGRAM = one_of(
     ]
 )
 _LONGEST_FACT = 300
+_Argument = tuple[str, Grammar]
+_WORDS_IN_QUOTES = one_of(['"' + Grammar(r'[^"\\\n]{1,80}') + '"'])
+_SQL = ("sql", '"' + _START + Grammar(r'([^"\\\n] | "\\" ["n])*') + '"')
+
+
+def _among(texts: Sequence[str]) -> Grammar:
+    return json_value({"enum": texts})
+
+
+def _file(*suffixes: str) -> _Argument:
+    return "output_filename", '"' + Grammar(r'[^"\\\n]{1,80}') + one_of(suffixes) + '"'
+
+
+def _call(*required: _Argument, optional: Sequence[_Argument] = ()) -> Offer:
+    arguments = {name: f"{name}=" + value for name, value in (*required, *optional)}
+    return Offer(text=comma_list(arguments, dict(required)))
 
 
 def offer_of(tool: str, situation: Situation) -> Offer | None:
@@ -64,7 +81,56 @@ def offer_of(tool: str, situation: Situation) -> Offer | None:
     )
     tables = [each for each in paths if is_data(each)]
     is_unread = bool(evidence.named) and not (evidence.looked or situation.results)
+    nearby = list(dict.fromkeys([*paths, *evidence.nearby]))
+    documents = [each for each in nearby if not is_data(each)]
+    folders = list(dict.fromkeys(each.rpartition("/")[0] or "." for each in documents))
     match tool:
+        case "table_query" if evidence.missing and not (evidence.named or situation.results):
+            return None  # the tables in view are for a file that is to be written, and not the missing one's
+        case "summarise" | "compare" | "extract_fields" if not evidence.looked:
+            return Offer()
+        case "summarise":
+            return (
+                _call(
+                    ("path", _among([*documents, *folders])),
+                    optional=[
+                        ("points", Grammar("[1-9] [0-9]?")),
+                        ("quick", literal("true")),
+                        _file(".docx", ".md"),
+                    ],
+                )
+                if documents
+                else None
+            )
+        case "compare":
+            names = _among(nearby)
+            return (
+                _call(("old", names), ("new", names), optional=[_file(".xlsx", ".csv", ".docx", ".md")])
+                if nearby[1:]
+                else None
+            )
+        case "extract_fields":
+            patterns = [re.sub(r"[^/]*(?=\.\w+$)", "*", each, count=1) for each in documents]
+            files = (
+                _among([*folders, *patterns, *documents])
+                if "*" not in situation.question
+                else _WORDS_IN_QUOTES
+            )
+            fields = "[" + separated(_WORDS_IN_QUOTES, ", ", 20) + "]"
+            return (
+                _call(("files", files), ("fields", fields), _file(".xlsx", ".csv", ".md", ".json"))
+                if documents
+                else None
+            )
+        case "save_table" | "draw_chart" | "write_report" if evidence.looked and not evidence.tables:
+            return None
+        case "save_table":
+            return _call(_file(".xlsx", ".csv", ".md", ".json"), _SQL)
+        case "draw_chart":
+            kind = ("kind", _among(["bar", "line", "scatter", "histogram"]))
+            return _call(("title", _WORDS_IN_QUOTES), _SQL, optional=[kind, _file(".png", ".svg")])
+        case "write_report":
+            return _call(("title", _WORDS_IN_QUOTES), _SQL, optional=[_file(".docx", ".md")])
         case "table_query" if evidence.looked and not (evidence.tables or situation.results):
             return None  # with no columns in view, any query is a guess
         case "table_query":

@@ -7,13 +7,16 @@ from typing import Any
 from oxcart.answering import messages
 from oxcart.answering.messages import say
 from oxcart.builtin.calculator import steps_in
+from oxcart.builtin.jobs.extract import ExtractRows
 from oxcart.builtin.presenting import show_cell
+from oxcart.builtin.registry import JOBS
 from oxcart.core.messages import ToolResult
 from oxcart.files.conversion.exporting import markdown_cell
 from oxcart.files.tables.kinds import MOST_TIED
 from oxcart.tools.results import without_notes
 
-COMPUTING = ("table_query", "calculator", "code_executor")
+QUERYING = ("table_query", "save_table", "draw_chart", "write_report")
+COMPUTING = (*QUERYING, "calculator", "code_executor")
 _WRITING = ("read_and_convert", "format_converter", "file_writer")
 _MOST_ROWS = 30
 _LONGEST_LABEL = 60
@@ -23,6 +26,8 @@ def as_answer(result: ToolResult, question: str) -> str | None:
     """`None` if the result is only a step toward one."""
     if result.error:
         return None
+    if is_of_a_job(result):
+        return str(result.output["text"])
     if result.call.name in _WRITING:
         return say(messages.SAVED, question, Path(result.files[0]).name)
     if result.call.name == "table_query":
@@ -42,6 +47,11 @@ def as_answer(result: ToolResult, question: str) -> str | None:
     if result.call.name == "code_executor" and not is_empty(result) and not result.whole_text:
         return _labelled("", result.gist[0], question) if result.gist else without_notes(result)
     return None
+
+
+def is_of_a_job(result: ToolResult) -> bool:
+    is_named_so = result.call.name in (*JOBS, ExtractRows.name)
+    return is_named_so and isinstance(result.output, dict) and result.output.keys() >= {"text", "doubts"}
 
 
 def is_empty(result: ToolResult) -> bool:

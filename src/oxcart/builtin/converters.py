@@ -15,7 +15,7 @@ from oxcart.core.messages import Message, Source, ToolResult
 from oxcart.core.scope import scope_if_any
 from oxcart.core.text import well_formed
 from oxcart.files.conversion.data import Rows, Tree
-from oxcart.files.conversion.exporting import SUFFIXES, Format, csv_for_spreadsheets, export
+from oxcart.files.conversion.exporting import FORMAT_OF_TARGET, SUFFIXES, Format, csv_for_spreadsheets, export
 from oxcart.files.conversion.importing import (
     FORMAT_OF_SUFFIX,
     is_lines_of_prose,
@@ -29,12 +29,11 @@ from oxcart.files.written import written_under
 from oxcart.tools.results import ToolOutput
 
 _RETURNED_CHARS = 100_000
-_FORMAT_OF_TARGET = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}
 
 
 def _format_name(written: Any) -> Any:
     word = str(written).strip().lower().lstrip(".")
-    return _FORMAT_OF_TARGET.get(f".{word}", {"excel": "xlsx", "json lines": "jsonl"}.get(word, word))
+    return FORMAT_OF_TARGET.get(f".{word}", {"excel": "xlsx", "json lines": "jsonl"}.get(word, word))
 
 
 Target = Annotated[Format, BeforeValidator(_format_name)]
@@ -51,7 +50,7 @@ def _convert(
     resources.output.locate(name)
     suffix = PurePosixPath(name).suffix.lower()
     if suffix not in (*SUFFIXES[target], ".txt"):
-        name = (name[: -len(suffix)] if suffix in _FORMAT_OF_TARGET else name) + SUFFIXES[target][0]
+        name = (name[: -len(suffix)] if suffix in FORMAT_OF_TARGET else name) + SUFFIXES[target][0]
     exported = export(data, target, columns)
     path = resources.save(name, exported.content, by_model=by_model)
     notes = exported.notes

@@ -7,6 +7,10 @@ from oxcart.builtin.calculator import Calculator
 from oxcart.builtin.code import CodeExecutor
 from oxcart.builtin.converters import FileWriter, FormatConverter, ReadAndConvert
 from oxcart.builtin.docstore import Lookup, QuickSearch, Search
+from oxcart.builtin.jobs.compare import Compare
+from oxcart.builtin.jobs.extract import ExtractFields, ExtractRows
+from oxcart.builtin.jobs.saving import DrawChart, SaveTable, WriteReport
+from oxcart.builtin.jobs.summarise import Summarise
 from oxcart.builtin.reader import FileReader
 from oxcart.builtin.resources import Resources
 from oxcart.builtin.search import LocalFileSearch, SearchAndAnalyze
@@ -30,18 +34,21 @@ _READING: dict[str, _Factory] = {
     ReadAndConvert.name: ReadAndConvert,
     SearchAndAnalyze.name: SearchAndAnalyze,
 }
-_FOR_STYLES: dict[str, _Factory] = {QuickSearch.name: QuickSearch, Search.name: Search, Lookup.name: Lookup}
-NAMES = (*_STANDALONE, *_READING, *_FOR_STYLES)
-_WRITING = {CodeExecutor.name, FormatConverter.name, FileWriter.name, ReadAndConvert.name}
+JOBS: dict[str, _Factory] = {
+    each.name: each for each in (ExtractFields, Summarise, Compare, SaveTable, DrawChart, WriteReport)
+}
+_WHEN_NAMED: dict[str, _Factory] = {each.name: each for each in (QuickSearch, Search, Lookup, ExtractRows)}
+NAMES = (*_STANDALONE, *_READING, *JOBS, *_WHEN_NAMED)
+_WRITING = {CodeExecutor.name, FormatConverter.name, FileWriter.name, ReadAndConvert.name, *JOBS}
 
 
 def builtin_names(resources: Resources) -> list[str]:
     """Without a workspace, only the tools that need none."""
-    return [*_STANDALONE, *(_READING if resources.has_workspace else ())]
+    return [*_STANDALONE, *(_READING | JOBS if resources.has_workspace else ())]
 
 
 def builtin_tool(name: str, resources: Resources) -> Tool[..., Any]:
-    factories = _STANDALONE | _READING | _FOR_STYLES
+    factories = _STANDALONE | _READING | JOBS | _WHEN_NAMED
     if name not in _STANDALONE and not resources.has_workspace:
         raise InputError(f"The tool {name} reads a folder. Give the agent one with workspace=.")
     # They keep their own time limits, so this one only catches a sandbox that fails to stop.
@@ -53,6 +60,6 @@ def builtin_tool(name: str, resources: Resources) -> Tool[..., Any]:
         timeout=timeout,
         read_only=only_reads,
         concurrent=only_reads,
-        idempotent=only_reads,
+        idempotent=only_reads or name in JOBS,  # at worst, a job saves a second copy
         repeatable=name == Lookup.name,
     )

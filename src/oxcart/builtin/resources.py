@@ -1,12 +1,13 @@
 """What the built-in tools of one agent share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
+from oxcart.core.model import JobModel
 from oxcart.core.scope import scope_if_any
 from oxcart.core.system.worker import Worker
 from oxcart.files.documents import Reader
@@ -35,7 +36,8 @@ class Resources:
         self.worker = Worker(limits.memory_bytes)
         self.reader = Reader(limits, self.worker)
         self._workspace = workspace
-        self._home = home
+        self.home = home
+        self.model_outside_a_run: Callable[[], JobModel]
 
     @property
     def output(self) -> OutputFolder:
@@ -50,6 +52,8 @@ class Resources:
     def save(self, name: str, data: bytes, *, by_model: bool = True, overwrite: bool = False) -> Path:
         path = self.output.write(name, data, overwrite=overwrite)
         note_written(path, by_model=by_model)
+        if self._workspace and not by_model:
+            self._workspace.add_result(path)
         return path
 
     @property
@@ -60,7 +64,7 @@ class Resources:
 
     @cached_property
     def tables(self) -> Tables:
-        return Tables(self.workspace, self.reader, self.limits, self.worker, self._home)
+        return Tables(self.workspace, self.reader, self.limits, self.worker, self.home)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -70,7 +74,7 @@ class Resources:
     def index(self) -> "FolderIndex":
         from oxcart.search.folder import FolderIndex  # it brings NumPy
 
-        return FolderIndex(self.workspace, self.reader, self.limits, self._home)
+        return FolderIndex(self.workspace, self.reader, self.limits, self.home)
 
     def hits_in(self, file: File, passages: Iterable[Passage], query: str) -> list[Hit]:
         """Among these passages of the file. The index is asked only if the query's words find little."""

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from oxcart.cli import ask, evaluate, memory, model, part, run, runs, serve, tool, trust
+from oxcart.cli import ask, evaluate, extract, memory, model, part, run, runs, serve, tool, trust
 from oxcart.cli.doctor import command as doctor
 from oxcart.core.errors import OxcartError
 
@@ -23,6 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(ask.ask)
+app.command()(extract.extract)
 app.command()(serve.serve)
 app.command()(ask.chat)
 app.command()(ask.resume)
@@ -56,9 +57,11 @@ def _options(
     ] = False,
 ) -> None:
     command = context.invoked_subcommand
-    if command in ("ask", "chat", "serve", "resume", "eval", "run") and not {"-h", "--help"} & set(sys.argv):
+    if command in ("ask", "chat", "serve", "resume", "eval", "run", "extract") and not {"-h", "--help"} & set(
+        sys.argv
+    ):
         trust.ask_about_settings_here()
-    if command in ("ask", "chat", "serve", "doctor", "run", "eval"):
+    if command in ("ask", "chat", "serve", "doctor", "run", "eval", "extract"):
         try:
             defaults = _defaults_in_the_file()
             repeated = ("profile", "style") if command == "eval" else ()

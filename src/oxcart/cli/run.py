@@ -18,6 +18,9 @@ from oxcart.core.limits import Limits
 from oxcart.settings import Settings
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from oxcart.batch.runfiles.inputs.setup import FileFlags
     from oxcart.batch.runfiles.outputs.folder import ResultsFolder
     from oxcart.batch.runfiles.outputs.outcome import Outcome
     from oxcart.batch.runfiles.work import TaskFileRun
@@ -25,7 +28,7 @@ if TYPE_CHECKING:
     from oxcart.core.events import Event
 
 _NOT_ALL_SUCCEEDED = 3
-_QUEUE = "oxcart"
+QUEUE = "oxcart"
 
 
 @with_settings(but=("out", "base_url", "memory"))
@@ -43,33 +46,20 @@ def run(
     strict: Annotated[bool, flag("strict", "Exit with 3 unless every task is a success.")] = False,
     concurrency: options.Concurrency = None,
     temporal: Annotated[str | None, flag("temporal", "Temporal's address, to run on its workers.")] = None,
-    task_queue: options.Queue = _QUEUE,
+    task_queue: options.Queue = QUEUE,
 ) -> None:
     """Run a task or a batch from files, and write the results to a folder."""
-    from oxcart.batch.runfiles.inputs.setup import FileFlags
     from oxcart.batch.runfiles.outputs.folder import ResultsFolder
     from oxcart.batch.runfiles.work import work_in
     from oxcart.cli.terminal import Terminal
 
     if temporal:
         options.require_temporal()
-    by_flags, by_others = (
-        {
-            name: getattr(settings, name)
-            for name in given_by(context, *sources)
-            if name not in ("model", "workspace")
-        }
-        for sources in (["COMMANDLINE"], ["ENVIRONMENT", "DEFAULT_MAP"])
-    )
-    model, servers = str(settings.model) if settings.model else None, base_url or []
-    if model_config:  # it wins over the variables and oxcart.toml
-        model = model if "model" in given_by(context, "COMMANDLINE") else None
-        by_others.pop("profile", None)
-    elif not servers and model != "mock":
-        servers = list(filter(None, [os.environ.get("OXCART_BASE_URL")]))
-    root = Path(settings.workspace) if settings.workspace else None
-    flags = FileFlags(
-        tools_config, memory_config, model_config, llm_mode, model, servers, root, by_others, by_flags
+    flags = replace(
+        file_flags(context, settings, base_url, model_config),
+        tools_config=tools_config,
+        memory_config=memory_config,
+        llm_mode=llm_mode,
     )
     # A question matches its own text best, and an earlier answer to it next.
     base = Settings(limits=replace(settings.limits or Limits(), unsearched=(str(file), str(outdir))))
@@ -82,18 +72,43 @@ def run(
             try:
                 with Terminal() as terminal:
                     follower = _Follower(work, terminal)
-                    if temporal:
-                        _run_on_temporal(work, folder, temporal, task_queue, follower, resume=resume)
-                    else:
-                        with closing(
-                            work.run(folder, concurrency, resume=resume, show=follower.show)
-                        ) as outcomes:
-                            for outcome in outcomes:
-                                follower.collect(outcome)
+                    run_tasks(
+                        work,
+                        folder,
+                        follower.show,
+                        follower.collect,
+                        concurrency,
+                        temporal,
+                        task_queue,
+                        resume=resume,
+                    )
             finally:
                 path = _report(work, folder, time.perf_counter() - began)
         print(path, flush=True)
         follower.exit(strict=strict)
+
+
+def file_flags(
+    context: typer.Context, settings: Settings, base_urls: list[str] | None, model_config: Path | None = None
+) -> "FileFlags":
+    from oxcart.batch.runfiles.inputs.setup import FileFlags
+
+    by_flags, by_others = (
+        {
+            name: getattr(settings, name)
+            for name in given_by(context, *sources)
+            if name not in ("model", "workspace", "output_dir", "base_url", "memory")
+        }
+        for sources in (["COMMANDLINE"], ["ENVIRONMENT", "DEFAULT_MAP"])
+    )
+    model, servers = str(settings.model) if settings.model else None, base_urls or []
+    if model_config:  # it wins over the variables and oxcart.toml
+        model = model if "model" in given_by(context, "COMMANDLINE") else None
+        by_others.pop("profile", None)
+    elif not servers and model != "mock":
+        servers = list(filter(None, [os.environ.get("OXCART_BASE_URL")]))
+    root = Path(settings.workspace) if settings.workspace else None
+    return FileFlags(None, None, model_config, None, model, servers, root, by_others, by_flags)
 
 
 class _Follower:
@@ -136,22 +151,27 @@ class _Follower:
             raise typer.Exit(_NOT_ALL_SUCCEEDED)
 
 
-def _run_on_temporal(
+def run_tasks(
     work: "TaskFileRun",
     folder: "ResultsFolder",
-    address: str,
+    show: "Callable[[Event], None]",
+    collect: "Callable[[Outcome], None]",
+    concurrency: int | None,
+    temporal: str | None,
     queue: str,
-    follower: _Follower,
     *,
     resume: bool,
 ) -> None:
-    import asyncio
+    if temporal:
+        import asyncio
 
-    from oxcart.batch.temporal.submitting import Submitter
+        from oxcart.batch.temporal.submitting import Submitter
 
-    asyncio.run(
-        Submitter(work, folder, queue, resume=resume, show=follower.show).run(address, follower.collect)
-    )
+        asyncio.run(Submitter(work, folder, queue, resume=resume, show=show).run(temporal, collect))
+        return
+    with closing(work.run(folder, concurrency, resume=resume, show=show)) as outcomes:
+        for outcome in outcomes:
+            collect(outcome)
 
 
 def _report(work: "TaskFileRun", folder: "ResultsFolder", seconds: float) -> Path:
@@ -167,7 +187,7 @@ def _report(work: "TaskFileRun", folder: "ResultsFolder", seconds: float) -> Pat
 
 def worker(
     temporal: Annotated[str, flag("temporal", "Temporal's address, such as localhost:7233.")],
-    task_queue: options.Queue = _QUEUE,
+    task_queue: options.Queue = QUEUE,
     concurrency: options.Concurrency = None,
     model_config: options.ModelConfig = None,
     model: options.Model = None,

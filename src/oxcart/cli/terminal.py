@@ -21,7 +21,7 @@ from oxcart.core.errors import OxcartError
 from oxcart.core.events import Event, Progress, RunResult
 from oxcart.core.journal.transcript import Transcript
 from oxcart.core.messages import ToolCall
-from oxcart.core.text import shorten, size_of
+from oxcart.core.text import duration_of, shorten, size_of
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 """Control characters, and those that make text read backward."""
@@ -212,7 +212,8 @@ def _amount(progress: Progress) -> str:
         return ""
     if progress.unit == "bytes":
         return f"{size_of(progress.done)} of {size_of(progress.total)}"
-    return f"{progress.done:,} of {progress.total:,}" + (" tokens" if progress.unit == "tokens" else "")
+    left = f", about {duration_of(progress.seconds_left)} left" if progress.seconds_left else ""
+    return f"{progress.done:,} of {progress.total:,}{' tokens' * (progress.unit == 'tokens')}{left}"
 
 
 def _show_call(call: ToolCall) -> str:

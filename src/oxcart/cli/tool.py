@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="List, describe and call tools.", no_args_is_help=True)
 
+_OF_THE_MODEL = ("model", "base_url", "profile")
+
 
 def _toolkit(settings: Settings) -> "closing[Toolkit]":
     from oxcart.runtime.toolkit import Toolkit
@@ -55,7 +57,7 @@ def schema(
 
 
 @app.command()
-@with_settings("dir", "out", "tools", "mcp", "readers", "hidden_files")
+@with_settings("dir", "out", "tools", "mcp", "readers", "hidden_files", *_OF_THE_MODEL)
 def call(
     settings: Settings,
     name: str,
@@ -76,9 +78,9 @@ def call(
     print_json(skill_result(result))
 
 
-@with_settings("dir", "out", "tools", "readers", "memory", "hidden_files")
+@with_settings("dir", "out", "tools", "readers", "memory", "hidden_files", *_OF_THE_MODEL)
 def mcp(settings: Settings) -> None:
-    """Serve the tools to an MCP client, on standard input and output. No model is loaded."""
+    """Serve the tools to an MCP client, on standard input and output. A model is loaded only for a job."""
     from oxcart.tools.mcp.server import ToolServer, claim_stdout
 
     wire = claim_stdout()

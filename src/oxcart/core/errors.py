@@ -27,6 +27,10 @@ class ContextOverflow(EngineError):
     """A prompt does not fit the model's window or the context budget."""
 
 
+class EngineFailedInJob(EngineError):
+    """It ends the run, which can be resumed. Any other error in a tool is only that call's result."""
+
+
 class Cancelled(BaseException):
     """The run was stopped. Like `KeyboardInterrupt`, it passes through `except Exception`."""
 

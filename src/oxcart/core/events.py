@@ -97,6 +97,8 @@ class RunStarted:
     """The memories that the caller chose for this run."""
     history: tuple[Message, ...] = ()
     """Earlier messages that the caller keeps itself."""
+    call: ToolCall | None = None
+    """Set if the caller chose the run's one call, and the model did not."""
 
 
 @dataclass(frozen=True)
@@ -256,6 +258,7 @@ class Progress:
     done: int = 0
     total: int | None = None
     unit: Literal["bytes", "tokens", "items"] = "items"
+    seconds_left: float | None = None
 
 
 Record = (

@@ -28,6 +28,11 @@ def returned_by(events: Generator[Live, None, T], show: Callable[[Live], None] =
                 return returned
 
 
+def report_to(listener: Callable[[Live], None]) -> None:
+    """For this thread, from now on."""
+    _listener.set(listener)
+
+
 def report(event: Live) -> None:
     """From a plain function, to the `with_reports` that it runs in. Without one, a notice is logged."""
     if listener := _listener.get(None):
@@ -48,7 +53,7 @@ def with_reports(work: Callable[[], T]) -> Generator[Live, None, T]:
 
     def run() -> None:
         cancellation.make_current()
-        _listener.set(reports.put)
+        report_to(reports.put)
         try:
             outcome.set_result(work())
         except BaseException as error:

@@ -52,7 +52,7 @@ class Offer:
     """The calls of one tool that make sense now. An empty offer allows whatever its schema allows."""
 
     text: Grammar | None = None
-    """For a tool whose only required parameter is a string: what that string may be."""
+    """What may stand between a guided call's brackets, such as its one string."""
     arguments: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Or the parameters to ask for, each with a JSON schema narrower than its own."""
     needed: bool = False

@@ -89,6 +89,8 @@ class Evidence:
     """Those of them that are also shown by themselves."""
     unread: tuple[str, ...] = ()
     """Notes on files that could not be read, to be told if no answer is found."""
+    nearby: tuple[str, ...] = ()
+    """Files that the question may mean: those that were found, and others in their folders."""
     weights: dict[str, float] = field(default_factory=dict)
     """For each of the question's words, how rare it is in the folder, if that was searched."""
 
@@ -141,9 +143,13 @@ class Question:
     """Whether `evidence` has passages or memories."""
     columns: str = ""
     """The part of `evidence` that lists tables' columns."""
+    is_whole_prompt: bool = False
+    """A job's, which gets no label."""
 
     @property
     def labelled(self) -> str:
+        if self.is_whole_prompt:
+            return self.text
         # The question comes last, where a small model attends to it best.
         label = "问题：" if is_chinese(self.text) else "Question: "
         return f"{self.evidence}\n\n{label}{self.text}".lstrip()

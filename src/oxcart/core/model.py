@@ -1,6 +1,6 @@
 """The two seams below the loop: a model replies to messages, and an engine continues tokens."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -48,6 +48,8 @@ class Request:
     form: Form | None = None
     most_tokens: int | None = None
     """For a reply that must be shorter than usual."""
+    is_factual: bool = False
+    """The likeliest reply is wanted, whatever the temperature."""
     lasting: str = ""
     """A start of the first question's evidence that other questions are likely to share."""
 
@@ -69,6 +71,14 @@ class Model(Protocol):
     def reply(self, request: Request) -> Generator[Live, None, ModelReplied]: ...
 
     def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class JobModel:
+    """A model as a tool may ask it, outside the conversation."""
+
+    name: str
+    reply: Callable[[Request], ModelReplied]
 
 
 @dataclass(frozen=True)

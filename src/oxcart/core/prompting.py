@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from oxcart.core.errors import InputError
-from oxcart.core.model import Sampling
+from oxcart.core.model import Request, Sampling
 
 Aid = Literal[
     "evidence",
@@ -55,10 +55,12 @@ class PromptSettings:
     def thinking_budget(self) -> int | None:
         return None if isinstance(self.thinking, bool) else self.thinking
 
-    def sampling_for(self, attempt: int) -> Sampling:
-        if attempt and not self.sampling.temperature:
+    def sampling_for(self, request: Request) -> Sampling:
+        if request.is_factual and not self.thinking:
+            return Sampling()
+        if request.attempt and not self.sampling.temperature:
             # The same prompt would give the same failed reply.
-            return replace(self.sampling, temperature=0.8, top_k=40, seed=attempt)
+            return replace(self.sampling, temperature=0.8, top_k=40, seed=request.attempt)
         return self.sampling
 
 

@@ -8,6 +8,7 @@ from oxcart.core.errors import InputError
 from oxcart.core.events import ModelReplied
 from oxcart.core.guidance import Situation
 from oxcart.core.messages import Message
+from oxcart.core.model import JobModel
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Scope:
     """The conversation so far."""
     ask: Callable[[str, str | None], ModelReplied]
     """Put a prompt, without tools or history, to the named model or role, or else to the run's model."""
+    model: JobModel
     result_tokens: int
     """A longer result is shown only in part."""
     output_dir: str | None = None

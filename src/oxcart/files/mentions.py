@@ -56,6 +56,17 @@ def named_files(text: str, workspace: Workspace) -> Named:
     return named
 
 
+def file_names_in(text: str) -> list[str]:
+    """Those with a suffix that Oxcart reads or writes, whether or not there is such a file."""
+    found = (each for each in _NAME.finditer(text[:_LOOKED_AT_CHARS]) if "//" not in each[0])
+    names = (
+        _CHINESE_LEAD_IN.sub("", each[0]).strip("*_")
+        for each in found
+        if listed_format(each[1]) or each[1] == ".svg"
+    )
+    return [name for name in dict.fromkeys(names) if not name.startswith(".")]
+
+
 def without_names(text: str, names: Iterable[str]) -> str:
     """The words and figures of a file's name say nothing about what is asked of it."""
     for name in names:

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from contextlib import suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -16,6 +17,7 @@ from oxcart.files.private import is_marked_hidden, is_private, out_of_reach
 from oxcart.files.written import written_under
 
 UPLOADED = "uploaded"
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _UNNAMED = (Gap.UNLISTED, Gap.TOO_MANY, Gap.LINKED, Gap.UNREADABLE, Gap.TOOLING, Gap.PRIVATE)
 """Where a file is not found by its bare name."""
 
@@ -32,6 +34,7 @@ class Workspace:
         self.root = Path(root).expanduser().resolve()
         self._uploads = None if uploads is None else Path(uploads).expanduser().resolve()
         self._output = output
+        self._results: dict[str, Path] = {}
         self._limits = limits or Limits()
         # Oxcart's own state may lie inside, with old answers and a server's key.
         inside = (place for place in state_places() if not self.root.is_relative_to(place))
@@ -53,12 +56,47 @@ class Workspace:
         else:
             listing = Listing(gaps={Gap.UNLISTED: [str(self.root)]})
         listing.searched[:0] = self.uploaded()
+        for name, path in list(self._results.items()):
+            with suppress(OSError):
+                listing.outputs.append(self._file(name, path))
         return listing
 
     def files(self) -> list[File]:
         """The user's own, shallow ones first."""
         listing = self.listing()
         return listing.searched + listing.ignored
+
+    def add_result(self, path: Path) -> None:
+        """A file that code made from this folder's can be read and queried, wherever it was saved."""
+        if self._output and path.is_relative_to(self._output) and not path.is_relative_to(self.root):
+            self._results[f"{DEFAULT_OUTPUT}/{path.relative_to(self._output).as_posix()}"] = path
+
+    def matching(self, pattern: str) -> list[File]:
+        """A file, those in a folder and its subfolders, or those that fit a pattern. At least one."""
+        written = pattern.strip().replace("\\", "/")
+        place = self.locate(written)
+        if place.is_file() or not (place.is_dir() or re.search(r"[*?]", written)):
+            try:
+                return [self.resolve(written)]
+            except ToolError:
+                if not (
+                    found := [
+                        each
+                        for each in self.files()
+                        if f"/{fold(written).strip('/')}/" in f"/{fold(each.name)}"
+                    ]
+                ):
+                    raise
+                return sorted(found, key=lambda file: file.name)
+        name, listing = fold(self.name_of(place)), self.listing()
+        wanted = ("**" if name == "." else f"{name}/**") if place.is_dir() else name
+        parts = (_WILDCARDS.get(part) or re.escape(part) for part in re.split(r"(\*\*/?|[*?])", wanted))
+        fits = re.compile("".join(parts))
+        among = listing.searched if place.is_dir() else listing.searched + listing.ignored
+        if not (found := [file for file in among if fits.fullmatch(fold(file.name))]):
+            message = f"No file in {self.root.name} matches {shorten(pattern, 120)}. {not_looked_in(listing)}"
+            raise ToolError(message.strip(), ErrorCode.NOT_FOUND)
+        return sorted(found, key=lambda file: file.name)
 
     def uploaded(self) -> list[File]:
         found = []
@@ -73,8 +111,8 @@ class Workspace:
         """Where the name leads, whether or not something is there, unless that is out of reach."""
         try:
             path = self.root / name.replace("\\", "/")
-            if upload := self._upload_at(path):
-                return upload
+            if mounted := self._upload_at(path) or self._result_at(path):
+                return mounted
             foreign = os.name != "nt" and PureWindowsPath(name).is_absolute()
             # To resolve a path such as //host/share, Windows would log in there.
             foreign = foreign or (path.drive.startswith("\\\\") and path.drive != self.root.drive)
@@ -106,6 +144,8 @@ class Workspace:
         return False
 
     def name_of(self, path: Path) -> str:
+        if names := [name for name, result in self._results.items() if result == path]:
+            return names[0]
         if self._uploads and path.is_relative_to(self._uploads):
             path = self.root / UPLOADED / path.relative_to(self._uploads)
         return path.relative_to(self.root).as_posix()
@@ -145,6 +185,10 @@ class Workspace:
             return self._uploads if self.uploaded() else None
         name = path.relative_to(self.root).as_posix()
         return next((Path(file.location) for file in self.uploaded() if file.name == name), None)
+
+    def _result_at(self, path: Path) -> Path | None:
+        found = (each for name, each in self._results.items() if path in (each, self.root / name))
+        return next((each for each in found if not each.is_symlink()), None)
 
     def _holds(self, path: Path) -> bool:
         return path.resolve().is_relative_to(self.root)

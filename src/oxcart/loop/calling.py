@@ -52,7 +52,7 @@ def run_next(
     calls = list(islice(takewhile(may_join, state.pending_calls), _MOST_AT_ONCE)) or [first]
     yield from map(ToolStarted, calls)
     with closing(toolbox.execute_all(calls, scope)) as results:
-        yield from map(finished, results)
+        yield from (finished(each) if isinstance(each, ToolResult) else each for each in results)
 
 
 def _is_unjudged(call: ToolCall, state: RunState, toolbox: Toolbox) -> bool:

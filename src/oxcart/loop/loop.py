@@ -26,7 +26,7 @@ from oxcart.core.events import (
 from oxcart.core.generators import with_reports
 from oxcart.core.journal.store import Journal, Runs
 from oxcart.core.messages import Evidence, ToolResult
-from oxcart.core.model import Request
+from oxcart.core.model import JobModel, Request
 from oxcart.core.prompting import PromptSettings
 from oxcart.core.scope import Scope
 from oxcart.loop import calling, guards, planning
@@ -46,6 +46,7 @@ class Loop:
     """It writes the plans. It is the same model, unless the role "plan" is filled."""
     ask_aside: Callable[[str, str | None], ModelReplied]
     """For tools that ask a model themselves, as `Scope.ask`."""
+    job_model: JobModel
     guidance: Guidance
     toolbox: Toolbox
     prompting: PromptSettings
@@ -103,7 +104,9 @@ class Loop:
             return ToolFinished(admitted, versions_in(result.sources, self.version_of, began))
 
         room = self.model.result_tokens(state)
-        scope = Scope(state.situation, state.messages, self.ask_aside, room, state.started.output_dir)
+        scope = Scope(
+            state.situation, state.messages, self.ask_aside, self.job_model, room, state.started.output_dir
+        )
         yield from calling.run_next(state, self.prompting, self.toolbox, scope, finished)
 
     def _intervention(self, state: RunState) -> Event | None:

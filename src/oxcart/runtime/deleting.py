@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from oxcart.answering.results import is_of_a_job
+from oxcart.builtin.jobs.cache import JobCache
 from oxcart.core.errors import OxcartError, StorageError
 from oxcart.core.events import Record, RunFinished, RunStarted, ToolFinished
 from oxcart.core.figures import figures_in
@@ -35,6 +37,7 @@ class _Run:
     sources: tuple[Source, ...]
     remembered: tuple[tuple[str, str], ...]
     """The id and the text of each fact that it stored."""
+    has_jobs: bool
 
     @property
     def id(self) -> str:
@@ -71,6 +74,9 @@ def delete_runs(home: Path, run_ids: Sequence[str], *, keep_facts: bool = False)
     }
     echoing = [run for run in copying if run.has_no_source and not words.isdisjoint(run.new_words)]
     _clear(home, copying, echoing, "(This answer rested on a turn that has been deleted.)")
+    folders = ((Path(run.started.workspace), run) for run in deleted if run.started.workspace)
+    read = (folder / each.path for folder, run in folders if run.has_jobs for each in run.sources)
+    JobCache(home).forget(read)
     archive.delete(run_ids)  # before memory, so that a turn which is being saved finds its run gone
     _erase_from_memory(deleted, only_answers=False, with_facts=not keep_facts)
     prompts, typed = {run.turn.asked for run in deleted}, TypedLines(home)
@@ -97,6 +103,7 @@ def forget_file(home: Path, root: Path, file: File) -> None:
     emptied = [*readers, *(run for run in copying if run.has_no_source)]
     _clear(home, copying, emptied, f"(This answer rested on {file.name}, which has been removed.)")
     Path(file.location).unlink(missing_ok=True)
+    JobCache(home).forget([Path(file.location)])
     remove_from_index(file.name, root, home)
 
 
@@ -131,6 +138,7 @@ def _run_of(records: Sequence[Record]) -> _Run:
             for each in stored
             if each.output.get("change") in ("addition", "contradiction")
         ),
+        any(isinstance(each, ToolFinished) and is_of_a_job(each.result) for each in records),
     )
 
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, ModelReplied, Notice
-from oxcart.core.generators import returned_by
+from oxcart.core.generators import reported, returned_by
 from oxcart.core.messages import Question
-from oxcart.core.model import Form, Model, Preamble, Request
+from oxcart.core.model import Form, JobModel, Model, Preamble, Request
 from oxcart.core.system.idle import busy
 from oxcart.core.system.storage import home_folder
 from oxcart.core.system.trust import not_used, untrusted
@@ -105,6 +105,13 @@ class ModelPool:
             return (yield from opened.model.reply(request))
 
         return returned_by(steps())
+
+    def for_jobs(self, own: ModelLike | None = None) -> JobModel:
+        def reply(request: Request) -> ModelReplied:
+            with self.in_use():
+                return self.reply_aside(own, None, request)
+
+        return JobModel(reported(self.opened(own)).model.name, reply)
 
     def discard(self, *models: Model) -> None:
         for key, opened in list(self._open.items()):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from oxcart.answering.guidance import Native
+from oxcart.answering.guidance import Direct, Native
 from oxcart.answering.guided import Guided
 from oxcart.answering.prefix import preamble_for
 from oxcart.builtin.recalling import as_evidence
@@ -32,7 +32,7 @@ from oxcart.core.journal.conversations import Conversation
 from oxcart.core.journal.store import Journal, Runs, new_run_id
 from oxcart.core.journal.transcript import Transcript
 from oxcart.core.messages import Hint, Message, Question, Reply
-from oxcart.core.model import Request
+from oxcart.core.model import JobModel, Request
 from oxcart.core.openai_messages import history_of
 from oxcart.core.system.storage import home_folder
 from oxcart.core.text import well_formed
@@ -150,6 +150,7 @@ class Runner:
                 if memories and (memories.memories or memories.left_out)
                 else None,
                 history=tuple(history),
+                call=options.get("call"),
             )
             if started.chosen_model == AN_OBJECT or tools is not None or options.get("output_type"):
                 self._unfinished[run_id] = options
@@ -161,7 +162,7 @@ class Runner:
 
     def resume(self, run_id: str, verdict: bool | str | None) -> Generator[Event, None, None]:
         started = self.runs.start_of(run_id)  # a run that is not there must not be created
-        options = self._unfinished.get(run_id) or RunOptions(model=started.chosen_model)
+        options = self._unfinished.get(run_id) or RunOptions(model=started.chosen_model, call=started.call)
         with self.runs.writing(run_id) as journal, self.toolkit.with_tools(options.get("tools")) as toolkit:
             records = self.runs.read(run_id)
             state = RunState.replay(records, past_of(self.runs, started.earlier_runs))
@@ -232,6 +233,8 @@ class Runner:
     ) -> Generator[Live, None, Loop]:
         settings, models, style, model = self._settings, self._models, toolkit.style, options.get("model")
         output_type = _output_type_of(own) if (own := options.get("output_type")) else self._output_type
+        if options.get("call"):
+            style, output_type = replace(style, plans=False), None
         opened = planner = yield from models.opened(model, has_own_tools=toolkit.has_own_tools)
         if style.plans and not models.is_unfilled_role("plan"):
             planner = yield from models.opened("plan")
@@ -247,7 +250,9 @@ class Runner:
         )
         evidence = toolkit.evidence_for if toolkit.looks_first else None
         guidance = Native(preamble, prompting, toolkit.toolbox, style.parallel, evidence)
-        if prompting.guided:
+        if call := options.get("call"):
+            guidance = Direct(preamble, prompting, toolkit.toolbox, style.parallel, None, call)
+        elif prompting.guided:
             is_plain = base == prompting.instructions and not (any(added) or style.plans)
             guidance = Guided(
                 **vars(guidance),
@@ -259,6 +264,7 @@ class Runner:
             model=BudgetedModel(opened.model, preamble, prompting, toolkit.strategy, summarise),
             planner=BudgetedModel(planner.model, preamble, planner.prompting, toolkit.strategy, summarise),
             ask_aside=partial(models.ask_aside, model),
+            job_model=JobModel(opened.model.name, lambda request: returned_by(opened.model.reply(request))),
             guidance=guidance,
             version_of=toolkit.version_of,
             toolbox=toolkit.toolbox,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,7 @@ from oxcart.files.readers import register_installed_reader
 from oxcart.files.workspace import Workspace
 from oxcart.loop.changes import changed_files
 from oxcart.loop.styles import Style, style_named
+from oxcart.runtime.pool import ModelPool
 from oxcart.settings import Settings
 from oxcart.tools.loading import IMPORTABLE, installed_tools, load_tools
 from oxcart.tools.mcp.client import McpTools, names_servers
@@ -67,6 +69,7 @@ class Toolkit:
         output = OutputFolder(settings.output_dir or DEFAULT_OUTPUT, hidden_files=limits.hidden_files)
         self.workspace = None if folder is None else Workspace(folder, settings.uploads, output.root, limits)
         self.resources = Resources(self.workspace, output, home or home_folder(), limits)
+        self.resources.model_outside_a_run = lambda: self._models.for_jobs()
         self.memory = _memory_of(settings.memory)
         self.recaller = Recaller(self.memory, self.workspace) if self.memory else None
         self._take(settings.tools)
@@ -133,7 +136,14 @@ class Toolkit:
     def version_of(self, path: str) -> str:
         return self.workspace.version_of(path) if self.workspace else ""
 
+    @cached_property
+    def _models(self) -> ModelPool:
+        """For a job that is called directly, as over MCP."""
+        return ModelPool(self._settings, None, has_own_tools=False)
+
     def close(self) -> None:
+        if models := vars(self).pop("_models", None):
+            models.close()
         self.resources.close()
         self.toolbox.close()
         self._mcp.close()

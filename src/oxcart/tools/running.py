@@ -5,13 +5,16 @@ import contextvars
 import inspect
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Generator
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from queue import SimpleQueue
 from typing import Any
 
 from oxcart.core.cancellation import Cancellation, current_cancellation
 from oxcart.core.errors import PassingError
+from oxcart.core.events import Live
+from oxcart.core.generators import report_to
 from oxcart.core.messages import ToolResult
 from oxcart.tools.tool import Policy
 
@@ -30,10 +33,12 @@ class Job:
         self._ended: float | None = None
         self._timeout = timeout
         self._cancellation = Cancellation()
+        self._reports: SimpleQueue[Live] = SimpleQueue()
         threading.Thread(target=contextvars.copy_context().run, args=(self._run, work), daemon=True).start()
 
     def _run(self, work: Callable[[], ToolResult]) -> None:
         self._cancellation.make_current()
+        report_to(self._reports.put)
         try:
             result = work()
         except BaseException as error:
@@ -47,14 +52,17 @@ class Job:
     def seconds(self) -> float:
         return (self._ended or time.perf_counter()) - self._started
 
-    def wait(self) -> bool:
-        """False if the time ran out first."""
-        while not wait([self.outcome], timeout=0.05).done:
+    def wait(self) -> Generator[Live, None, bool]:
+        """Yields what the tool reports. False if the time ran out first."""
+        while True:
+            is_done = wait([self.outcome], timeout=0.05).done
+            yield from [self._reports.get() for _ in range(self._reports.qsize())]
+            if is_done:
+                return True
             current_cancellation().check()
             if self._timeout is not None and self.seconds > self._timeout:
                 self.stop()
                 return False
-        return True
 
     def stop(self) -> None:
         """A coroutine or a built-in tool ends. Python cannot end any other function; it is left behind."""

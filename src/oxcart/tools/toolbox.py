@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from oxcart.core.errors import ErrorCode, InputError, ToolError
+from oxcart.core.errors import EngineFailedInJob, ErrorCode, InputError, ToolError
+from oxcart.core.events import Live
 from oxcart.core.figures import figures_in
+from oxcart.core.generators import report
 from oxcart.core.messages import Message, ToolCall, ToolResult
 from oxcart.core.scope import Scope
 from oxcart.files.workspace import Workspace
@@ -89,17 +91,23 @@ class Toolbox:
             return True
 
     def execute(self, call: ToolCall) -> ToolResult:
-        (result,) = self.execute_all([call])
-        return with_notes(result)
+        try:
+            for each in self.execute_all([call]):
+                if not isinstance(each, ToolResult):
+                    report(each)
+        except EngineFailedInJob as error:
+            return failed(call, ToolError(str(error)))
+        assert isinstance(each, ToolResult)
+        return with_notes(each)
 
     def execute_all(
         self, calls: Sequence[ToolCall], scope: Scope | None = None
-    ) -> Generator[ToolResult, None, None]:
-        """Start all the calls at once, and yield their results in order."""
+    ) -> Generator[ToolResult | Live, None, None]:
+        """Start all the calls at once, and yield their progress and results in order."""
         jobs = [self._start(call, scope) for call in calls]
         try:
             for call, job in zip(calls, jobs, strict=True):
-                result = self._result_of(call, job)
+                result = yield from self._result_of(call, job)
                 yield self._counted(replace(result, latency_ms=round(job.seconds * 1000, 1)))
         finally:
             for job in jobs:
@@ -119,14 +127,16 @@ class Toolbox:
 
         return Job(work, policy.timeout)
 
-    def _result_of(self, call: ToolCall, job: Job) -> ToolResult:
-        if not job.wait():
+    def _result_of(self, call: ToolCall, job: Job) -> Generator[Live, None, ToolResult]:
+        if not (yield from job.wait()):
             message = (
                 f"{call.name} gave no result in {self.policy(call).timeout:g} s. It may have taken effect."
             )
             return failed(call, ToolError(message, ErrorCode.TIME_LIMIT))
         try:
             return self._with_drafts_marked(job.outcome.result())
+        except EngineFailedInJob:
+            raise
         except (Exception, SystemExit) as error:
             return failed(call, error)
 

@@ -15,6 +15,7 @@ from oxcart.batch.runfiles.outputs.outcome import ERROR, TO_REDO, Outcome, State
 from oxcart.batch.runfiles.outputs.task_files import ANSWER, MESSAGES, TRACE, Report, write_task
 from oxcart.batch.runfiles.task_settings import TaskSettings, replaying
 from oxcart.batch.runner import BatchRunner, Show, Task
+from oxcart.core.messages import ToolCall
 from oxcart.memory.records import MemoryType
 from oxcart.settings import RunOptions, Settings
 
@@ -112,6 +113,7 @@ class TaskRunner:
                 instructions=turn.instructions,
                 output_dir=folder.path,
                 max_steps=task.max_turns,
+                call=ToolCall(task.call.name, task.call.args) if task.call else None,
                 memories=selection.for_turn(turn.user_input),
             )
             if len(task.turns) == 1:

@@ -4,8 +4,9 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, Literal
 
 import yaml
@@ -24,6 +25,7 @@ SUFFIXES: dict[Format, tuple[str, ...]] = {
     "markdown": (".md", ".markdown"),
     "xlsx": (".xlsx",),
 }
+FORMAT_OF_TARGET = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def export(data: Rows | Tree, target: Format, columns: Sequence[str] | None = No
         return csv_for_spreadsheets([data.columns, *data.rows], data.notes)
     if isinstance(data, Rows) and target == "xlsx":
         typed = data.typed()
-        return Exported(_workbook(typed), _markdown(data), typed.notes)
+        return Exported(workbook({"Sheet1": typed}), _markdown(data), typed.notes)
     if target == "markdown":
         return _as_utf8(_markdown(data), data.notes)
     if isinstance(data, Rows):
@@ -118,47 +120,49 @@ def _markdown(data: Rows | Tree) -> str:
 
 def _bullets(value: Any, indent: str) -> Iterator[str]:
     if not isinstance(value, dict | list):
-        yield f"{indent}- {_escaped(value)}"
+        yield f"{indent}- {markdown_text(value)}"
         return
     for key, member in value.items() if isinstance(value, dict) else enumerate(value, start=1):
         if isinstance(member, dict | list) and member:
-            yield f"{indent}- {_escaped(key)}:"
+            yield f"{indent}- {markdown_text(key)}:"
             yield from _bullets(member, indent + "  ")
         elif isinstance(value, dict):
-            yield f"{indent}- {_escaped(key)}: {_escaped(member)}"
+            yield f"{indent}- {markdown_text(key)}: {markdown_text(member)}"
         else:
-            yield f"{indent}- {_escaped(member)}"
+            yield f"{indent}- {markdown_text(member)}"
 
 
 def markdown_cell(cell: Any) -> str:
-    return _escaped(cell).replace("|", "\\|")
+    return markdown_text(cell).replace("|", "\\|")
 
 
-def _escaped(cell: Any) -> str:
+def markdown_text(cell: Any) -> str:
     text = re.sub(r"&(?=#?\w+;)", "&amp;", cell_text(cell).replace("\\", "\\\\"))
     text = re.sub(r"<(?=[A-Za-z/!?])", "&lt;", text)
     return re.sub(r"\r\n?|\n", "<br>", text.replace("[", "\\[") if "](" in text else text)
 
 
-def _workbook(rows: Rows) -> bytes:
+def workbook(sheets: Mapping[str, Rows]) -> bytes:
     import xlsxwriter
 
     stream = io.BytesIO()
-    with xlsxwriter.Workbook(stream, {"in_memory": True}) as workbook:
-        sheet = workbook.add_worksheet()
-        bold = workbook.add_format({"bold": True})
-        for row_index, row in enumerate([rows.columns, *rows.rows]):
-            for column_index, cell in enumerate(row):
-                if isinstance(cell, bool) or (isinstance(cell, int | float) and abs(cell) < 1e15):
-                    failed = sheet.write(row_index, column_index, cell)
-                else:
-                    text = well_formed(cell_text(cell))
-                    failed = text and sheet.write_string(
-                        row_index, column_index, text, None if row_index else bold
-                    )
-                if failed:
-                    message = f"Row {row_index + 1:,} is beyond what xlsx can hold. Convert to CSV instead."
-                    raise ToolError(message, ErrorCode.TOO_LARGE)
-        sheet.freeze_panes(1, 0)
-        sheet.autofit()
+    with xlsxwriter.Workbook(stream, {"in_memory": True, "default_date_format": "yyyy-mm-dd"}) as book:
+        bold = book.add_format({"bold": True})
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for row_index, row in enumerate([rows.columns, *rows.rows]):
+                for column_index, cell in enumerate(row):
+                    is_a_date = type(cell) is date and cell.year > 1900  # Excel has no earlier ones
+                    if is_a_date or (isinstance(cell, int | float) and abs(cell) < 1e15):
+                        failed = sheet.write(row_index, column_index, cell)
+                    else:
+                        text, look = well_formed(cell_text(cell)), None if row_index else bold
+                        failed = text and sheet.write_string(row_index, column_index, text, look)
+                    if failed:
+                        message = (
+                            f"Row {row_index + 1:,} is beyond what xlsx can hold. Convert to CSV instead."
+                        )
+                        raise ToolError(message, ErrorCode.TOO_LARGE)
+            sheet.freeze_panes(1, 0)
+            sheet.autofit()
     return stream.getvalue()

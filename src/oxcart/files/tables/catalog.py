@@ -69,6 +69,12 @@ class Catalog:
             result: QueryResult = self._ask("query", sql, {("", "t"): table}, self._limits.result_rows)
             return result.rows
 
+    def all_of(self, table: Table, max_rows: int) -> QueryResult:
+        with self._worker.lock:
+            self._open((table,))
+            result: QueryResult = self._ask("query", "SELECT * FROM t", {("", "t"): table}, max_rows)
+            return result
+
     def _shapes(self, tables: tuple[Table, ...], question: str) -> list[Shape]:
         question = without_names(question, [table.file.name for table in tables])
         with self._worker.lock:
@@ -82,9 +88,9 @@ class Catalog:
             return found
 
     def _ask(self, function: str, *args: object) -> Any:
-        return self._worker.call(
-            f"{_DATABASE}:{function}", *args, what="The query", seconds=self._limits.seconds
-        )
+        is_an_export = isinstance(args[-1], int) and args[-1] > self._limits.result_rows
+        seconds = self._limits.reading_seconds if is_an_export else self._limits.seconds
+        return self._worker.call(f"{_DATABASE}:{function}", *args, what="The query", seconds=seconds)
 
     def _open(self, tables: tuple[Table, ...]) -> None:
         what = f"Loading {', '.join(dict.fromkeys(table.file.name for table in tables))}"

@@ -181,7 +181,7 @@ class ChatModel:
         body: dict[str, Any] = {
             "model": self.name,
             "messages": in_dialect(request, dialect, self._writer) if dialect else with_native_calls(request),
-            "temperature": prompting.sampling_for(request.attempt).temperature,
+            "temperature": prompting.sampling_for(request).temperature,
             "top_p": prompting.sampling.top_p,
             "stream": True,
             "stream_options": {"include_usage": True},

@@ -107,7 +107,7 @@ class PromptedModel:
             prompt=prompt,
             prefix_length=prefix_length,
             max_tokens=min(room, request.most_tokens or self._prompting.reply_tokens),
-            sampling=self._prompting.sampling_for(request.attempt),
+            sampling=self._prompting.sampling_for(request),
             constraint=self._constraint(request),
             banned=tuple(tokens[0] for tokens in banned if len(tokens) == 1),
             markers=(*dialect.markers, *([_THOUGHT_END] if template.thinking else [])),

@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext, suppress
 from dataclasses import asdict
@@ -16,7 +17,10 @@ from mcp.server import Server
 
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled, ErrorCode, ToolError
+from oxcart.core.events import Live, Progress
+from oxcart.core.generators import report_to
 from oxcart.core.messages import ToolCall, ToolResult
+from oxcart.core.text import duration_of
 from oxcart.tools.results import failed
 from oxcart.tools.tool import Tool
 from oxcart.tools.toolbox import Toolbox
@@ -82,22 +86,31 @@ class ToolServer:
             tools=[_described(tool) for tool in self._toolbox if tool.name not in self.withheld]
         )
 
-    async def _call(self, _context: object, request: types.CallToolRequestParams) -> types.CallToolResult:
+    async def _call(self, context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
         call, cancellation = ToolCall(request.name, request.arguments or {}), Cancellation()
+        loop = asyncio.get_running_loop()
+
+        def tell(event: Live) -> None:
+            if isinstance(event, Progress) and event.total:
+                left = f", about {duration_of(event.seconds_left)} left" if event.seconds_left else ""
+                told = context.session.report_progress(event.done, event.total, event.label + left)
+                asyncio.run_coroutine_threadsafe(told, loop)
+
         async with nullcontext() if self._toolbox.policy(call).concurrent else self._one_at_a_time:
             try:
-                result = await asyncio.wrap_future(self._calls.submit(self._run, call, cancellation))
+                result = await asyncio.wrap_future(self._calls.submit(self._run, call, cancellation, tell))
             finally:
                 cancellation.cancel()  # if the client gave up, the call is still under way
         return _as_content(result)
 
-    def _run(self, call: ToolCall, cancellation: Cancellation) -> ToolResult:
+    def _run(self, call: ToolCall, cancellation: Cancellation, tell: Callable[[Live], None]) -> ToolResult:
         if self._toolbox.needs_approval(call):
             message = (
                 f"This call of {call.name} needs approval, which cannot be given over MCP. It was not run."
             )
             return failed(call, ToolError(message, ErrorCode.DENIED))
         cancellation.make_current()
+        report_to(tell)
         with suppress(Cancelled), self._closing.interrupting(cancellation.cancel):
             return self._toolbox.execute(call)
         return failed(call, ToolError("The call was cancelled.", ErrorCode.INTERRUPTED))

@@ -50,6 +50,9 @@ export const STATUSES = {
 };
 
 const LABELS = {
+  "Reading files": t("Reading files"),
+  "Reading sections": t("Reading sections"),
+  "Joining the points": t("Joining the points"),
   "Waiting its turn": t("Waiting its turn"),
   "Waiting for the model": t("Waiting for the model"),
   "Looking through the folder": t("Looking through the folder"),

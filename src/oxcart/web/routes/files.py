@@ -23,6 +23,7 @@ from oxcart.web.state import TheServer
 
 router = APIRouter(prefix="/api", tags=["files"])
 
+_PICTURES = {".png": "image/png", ".svg": "image/svg+xml"}
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 TAKES_A_FILE: dict[str, Any] = {"requestBody": {"content": _BYTES, "required": True}}
 
@@ -85,8 +86,9 @@ def download(path: str, server: TheServer) -> FileResponse:
     file = output.locate(path.removeprefix(f"{output.root}{os.sep}"))
     if not os.path.isfile(file):  # noqa: PTH113  (which does not raise for a name that is too long)
         raise Refusal(404, f"{shorten(path, 200)} is not in the output folder.")
-    # Never as its own type: a page that a model wrote must not run here.
-    return FileResponse(file, media_type="application/octet-stream", filename=file.name)
+    # Always a download, so that a page which a model wrote cannot run here. An <img> runs no script.
+    kind = _PICTURES.get(file.suffix.lower(), "application/octet-stream")
+    return FileResponse(file, media_type=kind, filename=file.name)
 
 
 @router.post("/passage")

@@ -42,6 +42,11 @@ class Switch(InputModel):
     mode: Literal["append", "replace"] = "replace"
 
 
+class DirectCall(InputModel):
+    name: str
+    args: dict[str, Any] = {}
+
+
 class TaskFile(InputModel):
     conversation_id: Id = ""
     user_input: Text = ""
@@ -60,6 +65,7 @@ class TaskFile(InputModel):
     evidence_first: bool | None = None
     execution_mode: Literal["integrated", "fixture"] = "integrated"
     fixtures: FixturePaths | None = None
+    call: DirectCall | None = None
 
 
 class TaskTurn(InputModel):

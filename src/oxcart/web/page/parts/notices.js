@@ -25,7 +25,7 @@ export const figures = (pairs) =>
   );
 
 export function progressLine(progress) {
-  const { done, total, unit } = progress;
+  const { done, total, unit, seconds_left } = progress;
   const amount = unit === "bytes" ? size : number;
   const label = progressLabel(progress);
   return h(
@@ -36,6 +36,7 @@ export function progressLine(progress) {
     done < total && [
       h("progress", { "value": done, "max": total, "aria-label": label }),
       h("span.hint", {}, `${amount(done)} / ${amount(total)}`),
+      seconds_left > 0 && h("span.hint", {}, t("about {} min left", Math.ceil(seconds_left / 60))),
     ],
   );
 }

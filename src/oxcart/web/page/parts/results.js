@@ -78,6 +78,11 @@ export const fileLink = (path, label = baseName(path)) =>
     h("span", {}, label),
   );
 
+export const pictures = (paths) =>
+  paths
+    .filter((path) => /\.(png|svg)$/i.test(path))
+    .map((path) => h("img.chart-file", { src: route`/api/files?path=${path}`, alt: baseName(path) }));
+
 function placeOf({ path, sheet, page, line, end_line }) {
   const lines = end_line > line ? t("lines {}–{}", line, end_line) : t("line {}", line);
   return [path, sheet, page && t("page {}", page), line && lines].filter(Boolean).join(" · ");

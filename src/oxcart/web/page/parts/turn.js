@@ -5,7 +5,7 @@ import { button, fill, form, h } from "../dom.js";
 import { STATUSES, duration, number, t } from "../words.js";
 import { Prose } from "./markdown.js";
 import { announce, caution, problem, progressLine, toast } from "./notices.js";
-import { argumentList, briefly, fileLink, sourceLink, tableIn } from "./results.js";
+import { argumentList, briefly, fileLink, pictures, sourceLink, tableIn } from "./results.js";
 import { stepElement, stepOf } from "./steps.js";
 
 const SHORT_RESULT = 40; // a longer one reads better in its step
@@ -49,6 +49,7 @@ export function backingOf(result, folder) {
     h("code.working", {}, briefly(args), result.length <= SHORT_RESULT && ` → ${result}`),
   );
   return [
+    pictures(result.files),
     doubts.length > 0 && caution(t("May be wrong: {}", doubts.join(" "))),
     section(t("Rests on"), result.basis in BASES ? [h("span", {}, BASES[result.basis])] : []),
     section(
@@ -131,7 +132,7 @@ export class Turn {
 
   #addStep(step, { type, call, result }) {
     const before = type === "tool_finished" && this.#running.get(result.call.id);
-    const rows = type === "tool_finished" && tableIn(result)?.rows;
+    const rows = type === "tool_finished" && !result.files.length && tableIn(result)?.rows;
     const element = stepElement(step, { open: before?.open || rows?.length > 1 });
     if (before) before.replaceWith(element);
     else this.#steps.append(element);

@@ -1,7 +1,7 @@
 import { api, route } from "../api.js";
 import { block, fill, form, h } from "../dom.js";
 import { backTo, caution, empty, figures, heading, problem } from "../parts/notices.js";
-import { fileLink, resultView, sourceLink, table } from "../parts/results.js";
+import { fileLink, pictures, resultView, sourceLink, table } from "../parts/results.js";
 import { schemaForm } from "../parts/schema-form.js";
 import { duration, number, t } from "../words.js";
 
@@ -73,6 +73,7 @@ const outcomeOf = (result) => [
   h(
     "div.actions",
     {},
+    pictures(result.files),
     result.files.map((path) => fileLink(path)),
     result.sources.map((source) => sourceLink(source)),
   ),

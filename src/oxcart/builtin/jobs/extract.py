@@ -1,0 +1,139 @@
+"""The same fields from many files, as one table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import pydantic
+
+from oxcart.builtin.jobs.asking import Asker, job_output, with_files, with_suffix_among, worded
+from oxcart.builtin.jobs.fields import Cell, Field, Row, checked_fields, row_of, with_kinds
+from oxcart.builtin.resources import Resources
+from oxcart.core.errors import ErrorCode, ToolError
+from oxcart.core.messages import Source
+from oxcart.core.text import listed_names
+from oxcart.files.conversion.data import Rows
+from oxcart.files.conversion.exporting import FORMAT_OF_TARGET, export, workbook
+from oxcart.tools.results import ToolOutput
+
+TABLE_SUFFIXES = (".xlsx", ".csv", ".md", ".json", ".jsonl", ".yaml")
+MOST_FIELDS = 40
+_ROWS_SHOWN = 10
+_MARKS = {
+    "not_given": ("not found", "未找到"),
+    "not_in_file": ("the model's value is not in the file", "模型给出的值不在文件里"),
+    "not_typed": ("kept as text", "无法按类型读取，保留原文"),
+    "guessed": ("can be read in two ways", "有两种读法"),
+}
+
+
+class ExtractRows:
+    """Read fields from files, and give the rows with their sources."""
+
+    name = "extract_rows"
+
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def __call__(
+        self, files: str, fields: Annotated[list[Field], pydantic.Field(min_length=1, max_length=MOST_FIELDS)]
+    ) -> ToolOutput:
+        found, asker = self._resources.workspace.matching(files), Asker(self._resources)
+        if not (typed := list(with_kinds(checked_fields(fields), asker))):
+            raise ToolError("Name a field to extract.", ErrorCode.INVALID_ARGUMENTS)
+        rows = [row_of(file, typed, self._resources, asker) for file in asker.each(found, "Reading files")]
+        output = described(rows, [each.name for each in typed])
+        value = output.value | {"rows": [row.model_dump() for row in rows]}
+        return replace(output, value=value, usage=asker.usage)
+
+
+class ExtractFields:
+    """Put the same fields of many documents in one table. It has a row a file, and each value's source.
+
+    Args:
+        files: A folder, or a pattern such as letters/*.pdf
+        fields: The names of the columns
+    """
+
+    name = "extract_fields"
+
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def __call__(
+        self,
+        files: str,
+        fields: Annotated[list[str], pydantic.Field(min_length=1, max_length=MOST_FIELDS)],
+        output_filename: str = "extracted.xlsx",
+    ) -> ToolOutput:
+        resources, name = self._resources, with_suffix_among(output_filename, TABLE_SUFFIXES)
+        resources.output.locate(name)  # before the long part
+        wanted = checked_fields([Field(name=each[:100]) for each in fields if each])
+        output = ExtractRows(resources)(files, wanted)
+        rows, names = [Row(**each) for each in output.value["rows"]], [each.name for each in wanted]
+        paths = save_rows(rows, names, name, lambda name, data: resources.save(name, data, by_model=False))
+        return with_files(output, *paths)
+
+
+def described(rows: Sequence[Row], names: Sequence[str]) -> ToolOutput:
+    """The first rows, how much was read, and what is missing."""
+    table, read = _table(rows[:_ROWS_SHOWN], names), [row for row in rows if not row.error]
+    share = sum(row.tokens_read for row in read) / max(1, sum(row.tokens for row in read))
+    text = export(Rows(table.columns[:-1], [row[:-1] for row in table.rows]), "markdown").text + "\n\n"
+    if len(rows) > _ROWS_SHOWN:
+        text += worded(
+            "The first {} of {:,} rows. ", "共 {1:,} 行，以上是前 {0} 行。", _ROWS_SHOWN, len(rows)
+        )
+    text += worded(
+        "Read {:,} of {:,} files, and {:.0%} of their text.",
+        "{1:,} 个文件中读取了 {0:,} 个，读到其文字的 {2:.0%}。",
+        *(len(read), len(rows), share),
+    )
+    doubts = [row.error for row in rows if row.error]
+    doubts[3:] = [worded("{:,} more files were not read.", "另有 {:,} 个文件未能读取。", len(doubts) - 3)] * (
+        len(doubts) > 3
+    )
+    for name in names:
+        for mark, said in _MARKS.items():
+            if files := [row.file for row in read if row.cells[name].mark == mark]:
+                doubts.append(
+                    worded("{}: {}, in {}.", "{}：{}（{}）。", name, worded(*said), listed_names(files))
+                )
+    notes = tuple(dict.fromkeys(note for row in rows for note in row.notes))[:10]
+    return job_output(text, {}, doubts, sources=tuple(Source(row.file) for row in read), notes=notes)
+
+
+def save_rows(
+    rows: Sequence[Row], names: Sequence[str], name: str, save: Callable[[str, bytes], Path]
+) -> list[Path]:
+    """A workbook has the sources on its second sheet. Any other format has them in a file beside it."""
+    table, target = _table(rows, names), FORMAT_OF_TARGET[Path(name).suffix.lower()]
+    sources = Rows(
+        ["file", "field", "value", "page", "line", "words"],
+        [
+            [row.file, field, _value_of(cell), cell.page, cell.line, cell.words]
+            for row in rows
+            for field, cell in row.cells.items()
+            if cell.value is not None
+        ],
+    )
+    if target == "xlsx":
+        return [save(name, workbook({"values": table, "sources": sources}))]
+    first = save(name, export(table, target).content)
+    return [first, save(str(Path(name).with_stem(f"{first.stem}_sources")), export(sources, target).content)]
+
+
+def _table(rows: Sequence[Row], names: Sequence[str]) -> Rows:
+    def cells_of(row: Row) -> list[Any]:
+        marks = [f"{name}: {worded(*_MARKS[cell.mark])}" for name, cell in row.cells.items() if cell.mark]
+        values = (_value_of(row.cells.get(name) or Cell()) for name in names)
+        return [row.file, *values, row.error or "; ".join(marks) or None]
+
+    first, last = (f"{own}_" if own in map(str.lower, names) else own for own in ("file", "problems"))
+    return Rows([first, *names, last], list(map(cells_of, rows)))
+
+
+def _value_of(cell: Cell) -> Any:
+    return date.fromisoformat(str(cell.value)) if cell.kind == "date" and cell.value else cell.value
