@@ -4,7 +4,7 @@ import docx
 import pytest
 
 from oxcart import Agent, ToolCall, events
-from oxcart.testing import ScriptedEngine
+from oxcart.testing import ScriptedEngine, call
 from support.jobs import job
 from support.run_files import put
 
@@ -83,3 +83,12 @@ def test_a_folder_is_summarised_and_what_was_not_read_is_a_doubt(tmp_path):
         "Pier 2 was rebuilt. (b.md, line 1)",
     ]
     assert ["c.docx" in each for each in result.doubts] == [True]
+
+
+def test_a_programs_own_tool_of_that_name_takes_its_place(folder):
+    def summarise(text: str) -> str:
+        return "Mine."
+
+    engine = ScriptedEngine([call("summarise", text="x"), "Done."])
+    with Agent(engine, workspace=folder, tools=["builtin", summarise]) as agent:
+        assert agent.run("Go.").messages[2].text == "Mine."

@@ -7,11 +7,13 @@ import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
+import anyio
 import psutil
 import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
+from support.chat import chat_server, said
 from support.command import COMMAND
 from support.mcp_servers import eventually
 
@@ -186,3 +188,32 @@ def test_it_writes_only_the_protocol_and_exits_cleanly_even_in_a_call(folder, en
         ]
     assert Path("stopped").exists()
     assert not worker.is_running()
+
+
+def test_a_job_asks_the_model_and_reports_its_progress(folder):
+    progress = []
+
+    async def note(done, total, message):
+        progress.append((done, total))
+
+    async def summary(url):
+        arguments = [
+            *COMMAND[1:],
+            "mcp",
+            "--dir",
+            str(folder),
+            "--no-memory",
+            "--base-url",
+            url,
+            "--model",
+            "m",
+        ]
+        async with Client(
+            StdioServerParameters(command=COMMAND[0], args=arguments, env=dict(os.environ))
+        ) as client:
+            return await client.call_tool("summarise", {"path": "notes"}, progress_callback=note)
+
+    with chat_server(said("The spare key is in locker 27.")) as (url, _):
+        text = anyio.run(summary, url).content[0].text
+    assert "- The spare key is in locker 27. (notes/钥匙.txt, line 1)" in text
+    assert progress[0] == (0, 2)

@@ -125,3 +125,31 @@ def test_a_server_that_is_not_there_is_one_line():
     with dead_address() as url:
         done = oxcart("worker", "--temporal", url.removeprefix("http://"))
     assert "Cannot reach Temporal" in error_line(done)
+
+
+def test_extraction_runs_on_the_workers(address):
+    for name, total in [("a", "12.50"), ("b", "7.25")]:
+        put(f"bills/{name}.txt", f"Total {total}")
+    requests = []
+
+    def reply():
+        asked = requests[-1]["messages"][-1]["content"]
+        return said("total: number" if asked.startswith("Columns") else f"total: {asked.split()[2]}")
+
+    with (
+        chat_server(reply, requests=requests) as (url, _),
+        worker(address, Path("w").absolute(), "--task_queue", "bills", *on(url), "--concurrency", "1"),
+    ):
+        oxcart(
+            "extract",
+            "total",
+            "--from",
+            "bills",
+            "--to",
+            "t.json",
+            "--temporal",
+            address,
+            "--task_queue",
+            "bills",
+        )
+    assert [(row["file"], row["total"]) for row in got("t.json")] == [("a.txt", 12.5), ("b.txt", 7.25)]

@@ -7,7 +7,7 @@ from support.command import error_line, oxcart
 def test_list_and_schema_agree():
     names = [line.split()[0] for line in oxcart("tool", "list").stdout.splitlines()]
     assert [schema["function"]["name"] for schema in json.loads(oxcart("tool", "schema").stdout)] == names
-    assert len(names) == 10
+    assert len(names) == 16
     parameters = json.loads(oxcart("tool", "schema", "file_reader").stdout)["function"]["parameters"]
     assert (parameters["required"], parameters["properties"]["max_chars"]["default"]) == (["path"], 2000)
 

@@ -194,3 +194,9 @@ def test_every_phrase_has_its_chinese_and_no_chinese_is_left_over():
     chinese = dict(re.findall(r'"(.+)":\s+"(.+)"', scripts.pop("chinese.js")))
     assert set(re.findall(r'\bt\(\s*"([^"]+)"', "".join(scripts.values()))) == set(chinese)
     assert all(english.count("{}") == chinese[english].count("{}") for english in chinese)
+
+
+def test_a_chart_is_shown_under_its_answer(page, served):
+    chart = call("draw_chart", sql="SELECT fish, sum(kilos) FROM catch GROUP BY 1", title="Catch")
+    picture = ask(page, served, "Chart catch.csv.", chart, "Here it is.").get_by_role("img", name="chart.png")
+    expect(picture).to_have_js_property("naturalWidth", 1200, timeout=30_000)

@@ -60,7 +60,7 @@ def checked(result: RunResult, state: RunState) -> RunResult:
         doubts += _of_a_computation(
             [each for each in state.results if each.call.name in COMPUTING][-1], state
         )
-    elif basis == "quotation":
+    elif basis == "quotation" and not jobs:
         doubts += _of_a_quotation(result, state)
     elif basis == "tool" and not (result.files or jobs):
         doubts += _of_guessed_values(state)

@@ -6,6 +6,7 @@ Named files are shown. Otherwise a search picks the tables and passages that sha
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from itertools import islice
 from pathlib import PurePosixPath
 
@@ -22,7 +23,6 @@ from oxcart.files.file import File
 from oxcart.files.mentions import named_files, without_names
 from oxcart.files.passages import Passage
 from oxcart.files.readers import is_data
-from oxcart.files.workspace import near_names
 from oxcart.files.written import backs_nothing
 from oxcart.search.findings import Findings
 from oxcart.search.ranking import CLOSE, RELATED, Hit, rarity, worth_of
@@ -97,10 +97,13 @@ class EvidenceFinder:
         if len(named.found) > _MOST_FILES:
             shown.add_notes([f"Only the first {_MOST_FILES} of the named files are shown."])
         subject = without_names(question, [*(file.name for file in files), *named.missing])
-        # A near file must not stand in for a missing one. But a name like no other may be a new file's.
-        if is_searched := not files and all(map(self._may_be_new, named.missing)):
+        # A missing name may be that of a file to write. But no text of a near file may stand in for it.
+        if is_searched := not files and all(name.lower().endswith(_WRITTEN) for name in named.missing):
             files = self._search(subject, earlier, budget, shown, in_view)
             files = files or self._files_called(() if shown.sources else changed[:_MOST_FILES])
+            if any(_is_like_one_of(name, shown.passages) for name in named.missing):
+                shown = _Shown(found=shown.found, listed=shown.listed)
+                shown.blocks.append(_listed(shown.listed))
         drafts = [file for file in files if workspace.is_by_model(file.name)]
         self._show_files(
             [file for file in files if file not in drafts], subject, budget, shown, joins=is_searched
@@ -127,11 +130,6 @@ class EvidenceFinder:
             weights=shown.weights,
             nearby=_nearby([*(each.path for each in shown.sources), *shown.found], shown.listed),
         )
-
-    def _may_be_new(self, name: str) -> bool:
-        suffix = PurePosixPath(name).suffix.lower()
-        alike = [file for file in self._resources.workspace.files() if is_data(file.name) == is_data(name)]
-        return suffix in _WRITTEN and not near_names(name, alike)
 
     def _is_table(self, name: str) -> bool:
         return self._can_query and is_data(name)
@@ -283,6 +281,17 @@ class EvidenceFinder:
             except ToolError:
                 continue  # it has gone since the turn before
         return files
+
+
+def _is_like_one_of(name: str, passages: Sequence[Passage]) -> bool:
+    own, stems = (
+        PurePosixPath(name.lower()).stem,
+        {PurePosixPath(each.path.lower()).stem for each in passages},
+    )
+    is_a_document = not is_data(name)
+    return is_a_document and (
+        any(each in own for each in stems) or bool(get_close_matches(own, stems, 1, 0.7))
+    )
 
 
 def _nearby(found: Sequence[str], every: Sequence[str]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from oxcart.answering.evidence import EvidenceFinder
 from oxcart.builtin import remembering
 from oxcart.builtin.recalling import Recaller
-from oxcart.builtin.registry import NAMES, builtin_names, builtin_tool
+from oxcart.builtin.registry import JOBS, NAMES, builtin_names, builtin_tool
 from oxcart.builtin.resources import Resources
 from oxcart.context.rereading import ReadResult
 from oxcart.context.state import RunState
@@ -89,6 +89,9 @@ class Toolkit:
         settings, style = self._settings, self.style
         wanted = (style.tools or [ALL_BUILT_IN]) if tools is None else list(tools)
         made = [tool for each in wanted if not names_servers(each) for tool in self._tools_of(each)]
+        if ALL_BUILT_IN in wanted:  # a program's own `summarise` or `compare` takes the job's place
+            own = {tool.name for tool in made if not tool.is_built_in} & JOBS.keys()
+            made = [tool for tool in made if not (tool.is_built_in and tool.name in own)]
         if self.recaller and not style.tools:
             taken = {tool.name for tool in made}
             # `forget` takes only what a run has shown.

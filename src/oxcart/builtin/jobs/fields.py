@@ -59,14 +59,14 @@ phone number: text
 _KINDS: tuple[Kind, ...] = ("text", "number", "date")
 
 
-class Field(BaseModel):
+class Field(BaseModel, defer_build=True):
     name: str = pydantic.Field(min_length=1, max_length=100)
     kind: Kind | None = None
     """Left out, the model says."""
     description: str = ""
 
 
-class Cell(BaseModel):
+class Cell(BaseModel, defer_build=True):
     value: str | int | float | None = None
     """A date is in ISO form."""
     kind: Kind = "text"
@@ -77,7 +77,7 @@ class Cell(BaseModel):
     """The line that it came from."""
 
 
-class Row(BaseModel):
+class Row(BaseModel, defer_build=True):
     file: str
     cells: dict[str, Cell] = {}
     error: str | None = None

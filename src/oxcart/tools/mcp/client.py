@@ -1,6 +1,5 @@
 """MCP servers' tools as an agent's own. The SDK takes a second to import, so that waits for a server."""
 
-import json
 import logging
 import os
 import re
@@ -10,16 +9,12 @@ from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from mcp import types
-
 from oxcart.core.errors import InputError, ToolError
-from oxcart.core.text import count_of
 from oxcart.tools.mcp.config import McpServerConfig, read_servers, servers_in
-from oxcart.tools.mcp.masking import mask_for_errors, mask_for_results
+from oxcart.tools.mcp.masking import mask_for_results
 from oxcart.tools.results import ToolOutput
 from oxcart.tools.tool import Tool
 
-_NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?")
 _LONGEST = 64
 
 
@@ -140,7 +135,7 @@ def _offered_by(connection: "Connection") -> "list[types.Tool]":
 
 
 def _tool(connection: "Connection", listed: "types.Tool", name: str) -> Tool[..., ToolOutput]:
-    from oxcart.tools.mcp.client import output_of
+    from oxcart.tools.mcp.content import output_of
     from oxcart.tools.mcp.schemas import plain_parameters
 
     def call(**args: Any) -> ToolOutput:
@@ -162,46 +157,3 @@ def _tool(connection: "Connection", listed: "types.Tool", name: str) -> Tool[...
         concurrent=only_reads,
         idempotent=only_reads or bool(hints and hints.idempotent_hint),
     )
-
-
-def output_of(result: types.CallToolResult, server: McpServerConfig) -> ToolOutput:
-    structured = result.structured_content
-    text = "\n".join(filter(None, map(_text_of, result.content)))
-    if not text and structured is not None:
-        text = json.dumps(structured, ensure_ascii=False)
-    if result.is_error:
-        raise ToolError(mask_for_errors(server)(text) or f"The MCP server {server.name} gave no reason.")
-    mask = mask_for_results(server)
-    value = text if structured is None else structured
-    shown, kept = mask(text), mask.throughout(value)
-    notes = [mask(f"{each} was left out.") for each in map(_unreadable, result.content) if each]
-    if (shown, kept) != (text, value):
-        notes.append("A secret from the server's settings was replaced by its name.")
-    return ToolOutput(kept, shown, notes=tuple(notes), gist=(shown,) if _NUMBER.fullmatch(shown) else ())
-
-
-def _text_of(block: types.ContentBlock) -> str:
-    match block:
-        case (
-            types.TextContent(text=text)
-            | types.EmbeddedResource(resource=types.TextResourceContents(text=text))
-        ):
-            return text
-        case types.ResourceLink():
-            return f"{block.name} ({block.uri})" + (f": {block.description}" if block.description else "")
-    return ""
-
-
-def _unreadable(block: types.ContentBlock) -> str:
-    match block:
-        case types.ImageContent():
-            return f"An image ({_details(block.mime_type, block.data)})"
-        case types.AudioContent():
-            return f"A recording ({_details(block.mime_type, block.data)})"
-        case types.EmbeddedResource(resource=types.BlobResourceContents() as file):
-            return f"The file {file.uri} ({_details(file.mime_type, file.blob)})"
-    return ""
-
-
-def _details(mime_type: str | None, base64: str) -> str:
-    return f"{mime_type or 'binary'}, {count_of(len(base64.rstrip('=')) * 3 // 4, 'byte')}"

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from oxcart.batch.runfiles.outputs import forms
 from oxcart.core.journal.transcript import Step, Transcript
 from oxcart.core.messages import Question, Reply, ToolResult
 from oxcart.files.conversion.exporting import markdown_cell
@@ -102,11 +101,11 @@ class TaskMessages:
         return [result for step in self.steps for result in step.results]
 
     def tool_messages(self) -> list[Json]:
-        made = list(map(forms.tool_message, self.results))
+        made = list(map(tool_message, self.results))
         return [own | given for own, given in zip(made, self.recorded, strict=False)] or made
 
     def call_log(self, toolset: str) -> list[Json]:
-        log = [forms.call_log_entry(each, toolset, step.at) for step in self.steps for each in step.results]
+        log = [call_log_entry(each, toolset, step.at) for step in self.steps for each in step.results]
         for entry, given in zip(log, self.recorded, strict=False):
             with suppress(ValueError):
                 entry["skill_result"] = json.loads(given["content"])
@@ -125,7 +124,7 @@ class TaskMessages:
                     memory = {"memory": chosen.text} if (chosen := run.started.memories) else {}
                     messages.append({"role": "user", "content": message.text, **memory})
                 elif isinstance(message, Reply):
-                    messages.append(forms.ai_message(message))
+                    messages.append(ai_message(message))
                 else:
                     messages.append(next(tool_messages))
         return messages
@@ -141,16 +140,15 @@ class TaskMessages:
                 turn = {
                     "turn_index": len(turns) + 1,
                     "user_input_index": number,
-                    "ai_message": forms.ai_message(step.reply),
+                    "ai_message": ai_message(step.reply),
                     "llm_status": "error" if step.reply.problem else "success",
-                    "llm_error": forms.parse_error(step.reply),
+                    "llm_error": parse_error(step.reply),
                     "tool_messages": [next(tool_messages) for _ in step.results],
                     "latency_ms": round(milliseconds, 1),
                 }
                 if dropped:
                     turn["dropped_attempts"] = [
-                        {"reason": each.dropped_as, "ai_message": forms.ai_message(each.reply)}
-                        for each in dropped
+                        {"reason": each.dropped_as, "ai_message": ai_message(each.reply)} for each in dropped
                     ]
                 turns.append(turn)
         return turns

@@ -21,7 +21,7 @@ from oxcart.core.text import count_of
 from oxcart.files.file import OLE, File
 from oxcart.files.formats.archive import check_container, open_package
 from oxcart.files.formats.notation import merged_down, struck
-from oxcart.files.formats.sheets import ods, xlsx
+from oxcart.files.formats.sheets import xlsx
 from oxcart.files.formats.sheets.looks import Looks
 from oxcart.files.passages import Line, Parsed
 from oxcart.files.tables.grid import Grid, grid_of_rows
@@ -66,7 +66,7 @@ class Workbook:
         with open_package(self._file, self._limits, "a workbook") as package:
             if "xl/workbook.bin" in package:
                 return None
-            return (ods.looks_of if "content.xml" in package else xlsx.looks_of)(package, name)
+            return (xlsx.looks_of_ods if "content.xml" in package else xlsx.looks_of_xlsx)(package, name)
 
 
 class Cells:

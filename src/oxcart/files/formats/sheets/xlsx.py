@@ -1,13 +1,15 @@
-"""How an xlsx sheet looks. Its XML is searched and not parsed, which is many times faster."""
+"""How a sheet of a zipped workbook, xlsx or ods, looks. xlsx is searched and not parsed, which is faster."""
 
 import re
+from itertools import product
 from typing import Any
 
 from xlsxwriter.utility import xl_cell_to_rowcol
 
-from oxcart.files.formats.archive import Package, attribute, is_on
+from oxcart.files.formats.archive import Package, attribute, is_on, whole_number
 from oxcart.files.formats.sheets.looks import Looks, meaning_of
 
+_VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 _PREFIX = rb"(?:\w+:)?"
 _FORMULA_VALUE = re.compile(
     rb"(?:</@f>|<@f [^<>]*/>)(?:<@v ?/>|<@v>([^<]*)</@v>)?</@c>".replace(b"@", _PREFIX)
@@ -17,7 +19,7 @@ _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _REFERENCE = r"[A-Z]{1,3}[1-9]\d*"
 
 
-def looks_of(package: Package, sheet_name: str) -> Looks:
+def looks_of_xlsx(package: Package, sheet_name: str) -> Looks:
     book = package.linked("", "officeDocument", "xl/workbook.xml")
     ids = [
         attribute(each, "id") for each in package.xml(book).iter("{*}sheet") if each.get("name") == sheet_name
@@ -64,3 +66,35 @@ def _telling_styles(root: Any) -> dict[bytes, tuple[str, bool]]:
         for each in root.findall("{*}cellXfs/{*}xf")
     )
     return {b"%d" % at: style for at, style in enumerate(styles) if any(style)}
+
+
+def looks_of_ods(package: Package, sheet_name: str) -> Looks:
+    root, looks, top = package.xml("content.xml"), Looks(), 0
+    struck = {
+        attribute(each.getparent(), "name")
+        for each in root.iter("{*}text-properties")
+        if attribute(each, "text-line-through-style") not in ("", "none")
+    }
+    tables = (each for each in root.iter("{*}table") if attribute(each, "name") == sheet_name)
+    for row in (row for table in tables for row in table.iter("{*}table-row")):
+        rows, left = range(top, top := top + whole_number(row, 1, "number-rows-repeated")), 0
+        for cell in row:
+            columns = range(left, left := left + whole_number(cell, 1, "number-columns-repeated"))
+            if not len(cell):
+                continue
+            shown, kind = (
+                "".join(text for each in cell.iterchildren("{*}p") for text in each.itertext()),
+                cell.get(_VALUE_TYPE),
+            )
+            padding = (
+                "0" * len(shown) if kind == "float" and shown.isdigit() and shown[0] == "0" != shown else ""
+            )
+            comment = " ".join("".join(each.itertext()) for each in cell.findall("{*}annotation/{*}p"))
+            looks.has_errors |= attribute(cell, "formula") != "" and shown.startswith(("#", "Err:"))
+            for place in product(rows, columns):
+                looks.formats[place] = "%" if kind == "percentage" else attribute(cell, "currency") or padding
+                looks.struck.update([place] * (attribute(cell, "style-name") in struck))
+                looks.comments.update({place: comment} if comment else {})
+            if attribute(row, "visibility") in ("collapse", "filter"):
+                looks.hidden_rows.update(rows)
+    return looks

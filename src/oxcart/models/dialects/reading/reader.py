@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from oxcart.core.literals import Malformed
 from oxcart.core.messages import Reply, ToolCall
 from oxcart.core.specs import ToolSpec
-from oxcart.models.dialects.reading import actions, named, objects, tagged
+from oxcart.models.dialects.reading import actions, objects, tagged
 from oxcart.models.dialects.reading.found import Found, Tools
 
 _MOST_PROBLEMS = 8
@@ -50,8 +50,8 @@ _FORMS: dict[str, tuple[str, _Form]] = {
     "mistral": (r"\[TOOL_CALLS\]", objects.mistral),
     "action": (rf"(?:{_LINE}|(?<=[.。] )(?=.{{8,80}}\nAction Input)){actions.ACTION}", actions.action),
     "unopened_glm": (_LINE + r"[\w.-]{1,64}(?=\s{0,8}<arg_key>)", tagged.unopened_glm),
-    "name_line": (_LINE + r"[\w.-]{1,64}(?=[ \t\r]{0,8}\n\s{0,20}(?:```|\{|tool_call\())", named.name_line),
-    "python": (rf"(?:{_LINE}|(?<=[:：] )(?=\[))" + r"\[?(?=\s{0,8}[\w.-]{1,64}\().", named.python_calls),
+    "name_line": (_LINE + r"[\w.-]{1,64}(?=[ \t\r]{0,8}\n\s{0,20}(?:```|\{|tool_call\())", tagged.name_line),
+    "python": (rf"(?:{_LINE}|(?<=[:：] )(?=\[))" + r"\[?(?=\s{0,8}[\w.-]{1,64}\().", tagged.python_calls),
     "json": (r"(?:\[\s{0,20})?[{｛](?=\s{0,20}(?:[\"'“]|\w{1,20}:))", objects.bare),
     "code_block": (rf"```(?!{_CALL_LANGUAGES})(?=\w)", _code_block),
     "inline_code": (r"(?<!`)`[^`\n]{1,500}`(?!`)", _quoted),

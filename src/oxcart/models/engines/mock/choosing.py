@@ -33,6 +33,8 @@ _WRITE = re.compile(r"(?i)\b(?:write|save)\b|写入|写到|保存")
 _RUN = re.compile(r"(?i)\b(?:run|execute|python)\b|运行|执行|代码")
 _WORD = re.compile(rf"(?=([{HAN}]{{2}}))|\b([a-z]{{4}})[a-z]*")
 _COMMON = set("with from that this what plea give retu tell your 一个 一下 帮我".split())
+_JOBS = ("compare", "draw_chart", "extract_fields", "save_table", "summarise", "write_report")
+"""They need a model, or at least a model's choice of arguments."""
 _BUILT_IN = (
     "calculator code_executor file_reader file_writer format_converter local_file_search read_and_convert"
     " read_result recall remember search_and_analyze table_analyzer table_query"
@@ -41,6 +43,7 @@ _BUILT_IN = (
 
 def call_for(request: str, tools: Sequence[ToolSpec], earlier: Sequence[str] = ()) -> ToolCall | None:
     """A tool that is named outright is called even without its arguments, so that it says what it lacks."""
+    tools = [tool for tool in tools if tool.name not in _JOBS]
     named, request = _tool_named(request, tools)
     fields, rest = _fields(request, [named] if named else tools)
     intents = [Intent(wording, body, fields, earlier) for wording, body in readings(rest)]
