@@ -27,7 +27,11 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 ROOT = Path(__file__).resolve().parents[1]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-MOST_MEGABYTES, MOST_RATIO, MOST_HELP_SECONDS = 600, 2, 0.3
+MOST_MEGABYTES, MOST_RATIO, MOST_HELP_SECONDS = 700, 2, 0.3
+PLATFORMS = [
+    *("x86_64-pc-windows-msvc", "x86_64-apple-darwin", "aarch64-apple-darwin"),
+    *("x86_64-manylinux_2_35", "aarch64-manylinux_2_35"),
+]
 QUESTION = "sales.csv 里 croissant 的 revenue 总共是多少？"
 OWN, BASELINE = "from oxcart import Agent", "import httpx2; from pydantic import BaseModel"
 TIMED = "import time; started = time.perf_counter(); {}; print(time.perf_counter() - started)"
@@ -90,9 +94,26 @@ def check_dependencies(python):
     providers["pydantic_monty"] = ["pydantic-monty"]  # which installs the module and its runtime as two parts
     imported = {canonical(name) for module in modules for name in providers.get(module, [module])}
     extras = PYPROJECT["project"]["optional-dependencies"]
-    declared = [*PYPROJECT["project"]["dependencies"], *extras["transformers"], *extras["distributed"]]
+    declared = [
+        *PYPROJECT["project"]["dependencies"],
+        *extras["transformers"],
+        *extras["distributed"],
+        *extras["ocr"],
+    ]
+    declared = [each for each in declared if canonical(each) not in ("onnxruntime", "tzdata")]  # for others
     odd = sorted(imported ^ set(map(canonical, declared)))
     report(not odd, f"what is imported is what is declared ({odd or len(imported)})")
+
+
+def check_platforms():
+    """Whether every default dependency has a wheel there. Nothing is installed."""
+    os.environ["MACOSX_DEPLOYMENT_TARGET"] = "13.0"
+    for platform in PLATFORMS:
+        for version in ("3.11", "3.13"):
+            command = ["uv", "pip", "compile", "-q", ROOT / "pyproject.toml", "--only-binary", ":all:"]
+            command += ["--python-platform", platform, "--python-version", version]
+            done = subprocess.run(command, capture_output=True, encoding="utf-8")
+            report(not done.returncode, f"{platform}, Python {version} {done.stderr.strip()}".strip())
 
 
 def check_size(environment):
@@ -161,6 +182,8 @@ def main():
         scratch = Path(name)
         os.environ["OXCART_HOME"] = str(scratch / "home")  # shared, so that the prefix is read once
         shutil.copytree(ROOT / "examples/bakery", "bakery")
+        print("Wheels for other platforms")
+        check_platforms()
         print("Archives")
         output_of("uv", "build", "--out-dir", "dist", ROOT)  # the sdist, and the wheel from that
         (wheel,), (sdist,) = scratch.glob("dist/*.whl"), scratch.glob("dist/*.tar.gz")

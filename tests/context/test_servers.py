@@ -86,7 +86,7 @@ def test_a_servers_overflow_compacts_and_tries_again(refusal, most_refused):
 
 def test_after_a_prompt_was_cut_in_silence_the_next_ones_fit():
     with searching_server(20, window=4096, listed={"owned_by": "library"}) as (url, requests):
-        agent = Agent("any", base_url=url, tools=[search], max_steps=100)
+        agent = Agent("any", base_url=url, tools=[search], max_steps=100, context_size=16384)
         assert "probably cut" in " ".join(agent.run(TASK).notes)
         assert agent.run(TASK).answer == "Done."
     assert sum(not taken for _, taken in requests) == 1

@@ -92,6 +92,8 @@ SUM = [("calculator", {"expression": "1+1"})]
         "思考：算一下。\n行动：calculator\n行动输入：1+1",
         "<think>\nAction: tag\nAction Input: {\nNo.\n</think>\nAction: calculator\nAction Input: 1+1",
         'calculator\n```json\n{"expression": "1+1"}\n```',
+        '```json{"name": "calculator", "arguments": {"expression": "1+1"}}```',
+        '```json[{"name": "calculator", "arguments": {"expression": "1+1"}}]```',
         '<|assistant|>calculator\n{"expression": "1+1"}<|observation|>\n3',
     ],
 )

@@ -121,3 +121,26 @@ def test_an_unknown_gguf_runs_on_its_own_template(tmp_path, style, monkeypatch):
     for earlier, later in pairwise(usages):
         assert later.cached_tokens >= earlier.prompt_tokens > 100
     assert overflow.status == "context_overflow"
+
+
+WITH_TOOLS = (
+    "{% for t in tools or [] %}{{ t | tojson }}{% endfor %}"
+    "{% for m in messages %}<|im_start|>{{ m.role }} says {{ m.content }}"
+    "{% for c in m.tool_calls or [] %}<tool_call>{{ c.function | tojson }}</tool_call>{% endfor %}"
+    "<|im_end|>{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant says {% endif %}"
+)
+
+
+@pytest.mark.parametrize("template", [UNKNOWN_TEMPLATE, WITH_TOOLS], ids=["without tools", "with tools"])
+def test_an_unknown_gguf_is_shown_the_tools_and_gets_the_saved_prefix(tmp_path, home, template, monkeypatch):
+    monkeypatch.setattr("oxcart.runtime.opening.recognise", lambda *_: None)
+    model, usages = write_tiny_model(tmp_path / "other.gguf", BABBLE | {"<|im_end|>": 0}, template), []
+    for tools in ([], ["calculator"], ["calculator"]):
+        with Agent(model, tools=tools, max_tokens=5, max_steps=1, guards=False) as agent:
+            usages += [each.usage for each in agent.stream("Hi.") if isinstance(each, events.ModelReplied)][
+                :1
+            ]
+    bare, first, restored = usages
+    assert first.prompt_tokens > bare.prompt_tokens + 200
+    assert restored.prompt_tokens - restored.cached_tokens < 60
+    assert len(list((home / "prefixes").glob("*.kv"))) == 2

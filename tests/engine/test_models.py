@@ -1,6 +1,8 @@
 """Fetching models, against a mock hub."""
 
 import json
+import os
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -25,6 +27,7 @@ def weights(tmp_path_factory):
 def models(tmp_path, monkeypatch):
     monkeypatch.setenv("OXCART_MODELS", str(tmp_path / "models"))
     monkeypatch.delenv("HF_TOKEN", raising=False)
+    monkeypatch.setattr("oxcart.models.hubs.FIRST_PAUSE_SECONDS", 0.001)
     return tmp_path / "models"
 
 
@@ -76,9 +79,15 @@ def test_modelscope_is_a_setting(hub, monkeypatch, models, weights):
     assert progress[0].total == len(weights)
 
 
-@pytest.mark.parametrize(("name", "file"), [("a/b", "m-Q4_K_M.gguf"), ("a/b:q8_0", "sub/m-Q8_0.gguf")])
+@pytest.mark.parametrize(("name", "file"), [("a/b", "model-Q4_K_M.gguf"), ("a/b:q8_0", "sub/m-Q8_0.gguf")])
 def test_a_repository_gives_its_usual_or_its_named_quantization(hub, weights, name, file):
-    files = ["m-F16.gguf", "sub/m-Q8_0.gguf", "m-Q4_K_M.gguf", "Q4_K_M-00001-of-00002.gguf"]
+    files = [
+        "m-F16.gguf",
+        "sub/m-Q8_0.gguf",
+        "model-Q4_K_M.gguf",
+        "Q4_K_M-00001-of-00002.gguf",
+        "mtp-Q4_K_M.gguf",
+    ]
     hub.repositories["a/b"] = dict.fromkeys(files, weights)
     pull(name)
     assert hub.downloads == [(file, 0)]
@@ -155,4 +164,62 @@ def test_a_truncated_model_is_one_line(tmp_path, weights, kept, message):
 )
 def test_bad_input_is_refused_before_any_download(hub, args, message):
     assert message in error_line(oxcart("ask", *args))
+    assert hub.requests == 0
+
+
+def test_a_split_model_is_pulled_run_and_removed(hub, models, tmp_path):
+    (parts := tmp_path / "parts").mkdir()
+    write_tiny_model(parts / "big-Q4_K_M.gguf", tensors_a_file=20)
+    hub.repositories["a/big"] = {f"Q4_K_M/{file.name}": file.read_bytes() for file in parts.iterdir()}
+    with Agent("a/big", tools=[], max_tokens=5) as agent:
+        assert agent.run("Hi").usage.completion_tokens
+    assert len(hub.downloads) == len(hub.repositories["a/big"]) > 1
+    assert [model.name for model in ModelStore().installed()] == ["a/big"]
+    ModelStore().remove("a/big")
+    assert list(models.glob("*.gguf")) == []
+
+
+def test_each_fruitless_try_is_followed_by_a_longer_pause(hub, monkeypatch):
+    pauses, hub.sends_at_most = [], 0
+    monkeypatch.setattr(
+        "oxcart.core.cancellation.Cancellation.sleep", lambda _, seconds: pauses.append(seconds)
+    )
+    with pytest.raises(OxcartError, match="Cannot get"):
+        pull()
+    assert 0 < pauses[0] < pauses[1]
+
+
+def test_an_expired_token_does_not_stop_a_public_model_and_is_named_for_another(hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_old")
+    with serving(lambda handler: (401, {}, b"") if handler.headers["Authorization"] else hub(handler)) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        pull()
+        with pytest.raises(OxcartError, match=r"HF_TOKEN.*expired"):
+            pull("private/model")
+    assert hub.downloads == [(QWEN_FILE, 0)]
+
+
+@pytest.mark.parametrize(("scheme", "said"), [("socks5", "Cannot get"), ("socks", "ALL_PROXY")])
+def test_a_socks_proxy_is_used_and_its_fault_is_one_line(monkeypatch, scheme, said):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with dead_address() as proxy:
+        monkeypatch.setenv("ALL_PROXY", proxy.replace("http", scheme))
+        assert said in error_line(oxcart("model", "pull"))
+
+
+@pytest.mark.parametrize(
+    ("error", "remedy"),
+    [("libgomp.so.1: cannot open shared object file", "libgomp1"), ("DLL load failed", "Visual C++")],
+)
+def test_an_engine_that_cannot_start_is_found_before_the_download(
+    hub, tmp_path, weights, monkeypatch, error, remedy
+):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/xllamacpp.py").write_text(f"raise ImportError({error!r})")
+    (tmp_path / "own.gguf").write_bytes(weights)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+    for model in (None, "own.gguf"):
+        with pytest.raises(OxcartError, match=re.escape(remedy)):
+            Agent(model).run("Hi")
     assert hub.requests == 0

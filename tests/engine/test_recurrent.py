@@ -151,3 +151,9 @@ def test_a_killed_engine_ends_one_run_and_the_next_starts_another(model):
         assert agent.resume(result.run_id).usage.model_calls >= 1
         process = engine_process()
     assert not process.is_running()
+
+
+def test_a_slot_keeps_a_few_checkpoints():
+    from oxcart.models.engines.host import parameters_for
+
+    assert 0 < parameters_for("any.gguf", 512).n_ctx_checkpoints <= 4

@@ -92,6 +92,21 @@ def test_a_value_is_read_as_its_file_writes_it_or_left_empty(text, kind, given, 
     assert (cell["value"], cell["mark"]) == (value, mark)
 
 
+def test_a_sum_of_the_amounts_above_is_pointed_out_whatever_its_label():
+    put("in/a.txt", "Hinta 1 000,00\nALV 240,00\nTotal 1 240,00\nMaksettu 40,00")
+    _, done, questions = job("in", "extract_fields", clerk, files="a.txt", fields=["total"])
+    assert re.findall(r".*grand total.*", questions[-1]) == ["Total 1 240,00 (grand total)"]
+    assert done.output["rows"][0]["cells"]["total"]["value"] == 1240
+
+
+def test_a_value_under_its_label_is_shown_beside_it():
+    put("in/a.md", "| Code | Date | Due |\n|---|---|---|\n| R-7 | 2025-03-03 | 2025-04-03 |")
+    assert (
+        "Code: R-7\nDate: 2025-03-03\n"
+        in job("in", "extract_fields", clerk, files="a.md", fields=["code"])[2][-1]
+    )
+
+
 def test_of_a_long_file_the_lines_that_matter_are_read():
     prose = "".join(
         f"Clause {n} binds both parties to the usual care in all of their dealings.\n" for n in range(400)

@@ -174,11 +174,9 @@ def test_each_servers_overflow_is_known_and_not_retried(response):
     assert (result.status, len(requests)) == ("context_overflow", 1)
 
 
-@pytest.mark.parametrize(
-    ("words", "read", "warned"), [(6000, 4096, True), (9000, 2500, True), (3000, 3200, False)]
-)
-def test_a_prompt_that_ollama_cuts_in_silence_is_reported(words, read, warned):
-    result, requests = run_on(said("Hi.", prompt_tokens=read), owner="library", prompt="word " * words)
+@pytest.mark.parametrize(("read", "warned"), [(2048, True), (1500, True), (3200, False)])
+def test_a_prompt_that_ollama_cuts_in_silence_is_reported(read, warned):
+    result, requests = run_on(said("Hi.", prompt_tokens=read), owner="library", prompt="word " * 3000)
     assert any("OLLAMA_CONTEXT_LENGTH" in note for note in result.notes) == warned
     assert requests[0]["reasoning_effort"] == "none"
 

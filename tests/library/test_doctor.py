@@ -1,6 +1,7 @@
 """`oxcart doctor`, the order of settings, and completion."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -136,3 +137,20 @@ def test_the_shell_completes_commands_and_values(typed, offered):
     words = {"COMP_WORDS": f"oxcart {typed}", "COMP_CWORD": str(len(typed.split()))}
     done = CliRunner().invoke(app, prog_name="oxcart", env={"_OXCART_COMPLETE": "complete_bash", **words})
     assert done.stdout.split() == offered
+
+
+@pytest.mark.skipif(os.name != "posix", reason="its nvidia-smi is a shell script")
+@pytest.mark.parametrize(("cuda", "build"), [("13.2", "cu132"), ("12.9", "cu128"), ("12.2", "vulkan")])
+def test_an_unused_gpu_is_noticed_with_the_command_for_its_build(doctor, tmp_path, monkeypatch, cuda, build):
+    (program := tmp_path / "nvidia-smi").write_text(
+        f"#!/bin/sh\necho '| Driver Version: 1  CUDA Version: {cuda} |'"
+    )
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert f"/whl/{build}`" in doctor("--model", "a/absent")[0]["engine"]
+
+
+def test_the_self_test_scores_the_shipped_questions(doctor):
+    with chat_server(said("It is 511."), owner="vllm") as (url, _):
+        troubles, _ = doctor("--base-url", url, "--self-test")
+    assert troubles["self-test"].startswith("1 of 8 right")

@@ -39,9 +39,12 @@ def test_a_server_gets_its_arguments_and_variables_and_no_others(monkeypatch):
         ("kit/servers.json", {}, "kit"),
         ("kit/servers.json", {"cwd": "inner"}, "kit/inner"),
         ("kit/.vscode/mcp.json", {"cwd": "${workspaceFolder}/inner"}, "kit/inner"),
+        ("kit/.vscode/mcp.json", {"cwd": "${workspaceFolder}/${workspaceFolderBasename}"}, "kit/kit"),
+        ("servers.json", {"cwd": "${userHome}${pathSeparator}kit"}, "kit"),
     ],
 )
-def test_relative_paths_start_beside_the_file(tmp_path, file, settings, folder):
+def test_relative_paths_start_beside_the_file(tmp_path, monkeypatch, file, settings, folder):
+    monkeypatch.setenv("HOME", str(tmp_path))
     Path(folder).mkdir(parents=True)
     shutil.copy(ODD_SERVER, f"{folder}/server.py")
     source = servers_file(file, one=odd(args=["server.py"], **settings))

@@ -43,9 +43,9 @@ RECURRENT = {
 BABBLE = dict.fromkeys(string.ascii_lowercase, 20) | {"<|im_end|>": 20.2}
 
 
-def write_tiny_model(path, likes=BABBLE, chat_template=None):
+def write_tiny_model(path, likes=BABBLE, chat_template=None, tensors_a_file=0):
     """`likes` gives tokens their logits, whatever the prompt; the others have 0."""
-    writer = gguf.GGUFWriter(path, "qwen35")
+    writer = gguf.GGUFWriter(path, "qwen35", split_max_tensors=tensors_a_file)
     writer.add_context_length(32768)
     writer.add_embedding_length(WIDTH)
     writer.add_feed_forward_length(INNER)

@@ -39,16 +39,22 @@ def test_the_link_sets_a_cookie_that_only_the_page_itself_can_use(served, strang
     assert stranger.get("/api/status", headers={"Sec-Fetch-Site": "same-site"}).status_code == 401
 
 
-def test_a_foreign_host_or_origin_is_refused_even_with_the_token(served):
+@pytest.mark.parametrize("host", ["host.docker.internal", "localhost.example.invalid"])
+def test_another_host_name_needs_the_bearer_token_and_no_cookie_will_do(served, stranger, host):
+    stranger.get("/", params={"token": served.token})
+    cookie = "; ".join(f"{name}={value}" for name, value in stranger.cookies.items())
+    assert stranger.get("/v1/models", headers={"Host": host, "Cookie": cookie}).status_code == 403
+    assert served.http.get("/v1/models", headers={"Host": host}).status_code == 200
+
+
+def test_a_foreign_origin_is_refused_even_with_the_token(served):
     port = served.url.rpartition(":")[2]
     foreign = [
-        {"Host": f"example.invalid:{port}"},
-        {"Host": f"localhost.example.invalid:{port}"},
         {"Origin": "https://example.invalid"},
         {"Origin": "http://127.0.0.1:1"},
         {"Origin": "null"},
     ]
-    assert [served.http.get("/v1/models", headers=each).status_code for each in foreign] == [403] * 5
+    assert [served.http.get("/v1/models", headers=each).status_code for each in foreign] == [403] * 3
     own = {"Host": f"localhost:{port}", "Origin": f"http://localhost:{port}"}
     assert served.http.get("/v1/models", headers=own).status_code == 200
 

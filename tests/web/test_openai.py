@@ -8,6 +8,8 @@ from oxcart.core.errors import EngineError
 from oxcart.testing import call
 from support.web import eventually
 
+SOURCES = "\n\n---\nSources: notes/boat.md, line 4"
+
 
 @pytest.fixture
 def client(served):
@@ -26,7 +28,10 @@ def test_it_answers_as_a_model_with_its_sources(served, client):
     done = client.chat.completions.create(
         model="oxcart", messages=asked("What is the mooring fee?"), temperature=1
     )
-    assert (done.choices[0].message.content, done.choices[0].finish_reason) == ("It is 415 pounds.", "stop")
+    assert (done.choices[0].message.content, done.choices[0].finish_reason) == (
+        f"It is 415 pounds.{SOURCES}",
+        "stop",
+    )
     assert done.usage.total_tokens == done.usage.prompt_tokens + done.usage.completion_tokens > 0
     assert [source["path"] for source in done.oxcart["sources"]] == ["notes/boat.md"]
 
@@ -42,7 +47,7 @@ def test_a_stream_holds_the_answer_and_no_dropped_draft(served, client):
     )
     *chunks, last = stream
     deltas = [chunk.choices[0].delta for chunk in chunks]
-    assert "".join(delta.content or "" for delta in deltas) == "It is 830."
+    assert "".join(delta.content or "" for delta in deltas) == f"It is 830.{SOURCES}"
     assert "415*2" in "".join(getattr(delta, "reasoning_content", "") for delta in deltas)
     assert chunks[-1].choices[0].finish_reason == "stop"
     assert last.usage.completion_tokens > 0
@@ -104,3 +109,17 @@ def test_a_client_that_hangs_up_frees_its_slot(served, client):
     assert served.ask("Hello")["answer"] == "You said: Hello"
     eventually(lambda: served.get("/status")["running"] == 0)
     assert "cancelled" in [run["status"] for run in served.get("/runs")["runs"]]
+
+
+def test_the_content_has_the_warnings_and_sources_and_they_do_not_come_back_as_history(served):
+    def said(*messages):
+        body = {"model": "oxcart", "messages": [{"role": role, "content": text} for role, text in messages]}
+        return served.http.post("/v1/chat/completions", json=body).json()["choices"][0]["message"]["content"]
+
+    question = "What is the mooring fee?"
+    served.engine.scripts[question] = ["The fee is 415 pounds, up from 390."] * 2
+    content = said(("user", question))
+    assert "**May be wrong:** No file or tool backs 390." in content
+    assert content.endswith("Sources: notes/boat.md, line 4")
+    said(("user", question), ("assistant", content), ("user", "Thanks."))
+    assert "up from 390.<|im_end|>" in served.engine.prompts[-1]

@@ -103,14 +103,13 @@ WITH_TABLES: tuple[Example, ...] = (
         output_filename="rain.xlsx",
         sql=_RAIN,
     ),
-    _call("", "画个图看看各作物的降雨量", "draw_chart", title="各作物的降雨量", sql=_RAIN),
     _call("", "I need a Word report about rain by crop.", "write_report", title="Rain by crop", sql=_RAIN),
     _call(
-        "Table sowings (70 rows): day date e.g. 2019-03-04; bags number e.g. 6",
-        "Plot the bags month by month.",
+        "Table sowings (70 rows): Sown date e.g. 2019-03-04; bags number e.g. 6",
+        "画个图看看每月的 bags",
         "draw_chart",
-        title="Bags by month",
-        sql="SELECT strftime(day, '%Y-%m') AS month, sum(bags) AS bags FROM sowings GROUP BY month",
+        title="每月的 bags",
+        sql="SELECT strftime(Sown, '%Y-%m') AS month, sum(bags) AS bags FROM sowings GROUP BY month",
     ),
     _query(
         "Mentioned: crop 'rye'",

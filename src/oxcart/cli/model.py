@@ -6,7 +6,7 @@ import typer
 
 from oxcart.cli import completion
 from oxcart.cli.options import AsJson, print_json
-from oxcart.core.errors import ModelError
+from oxcart.core.errors import EngineError, ModelError
 from oxcart.core.text import size_of
 from oxcart.models.catalog import ALIASES, DEFAULT
 
@@ -27,10 +27,16 @@ def pull(
 ) -> None:
     """Fetch a model unless it is here, and print its path. An interrupted download is resumed."""
     from oxcart.cli.terminal import Terminal
+    from oxcart.models.engines.llama_process import engine_devices
     from oxcart.models.store import ModelStore
 
     store = ModelStore(hub)
     with Terminal() as terminal:
+        try:
+            if store.find(name) is None:
+                engine_devices()
+        except EngineError as error:  # the file may be wanted for another program
+            terminal.say(str(error), "yellow")
         for event in store.ensure(name):
             terminal.show(event)
     path(name)

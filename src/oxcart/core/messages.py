@@ -128,6 +128,8 @@ class Generated:
     """The model and dialect for which the tokens hold."""
     likelihood: float | None = None
     """The probability that the model gave to it, after the label that picks the kind of reply."""
+    attached: tuple[dict[str, Any], ...] = ()
+    """For each call, the fields that a server added and wants back, such as Gemini's thought signature."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -17,8 +17,10 @@ from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import InputError, ModelError
 from oxcart.core.events import Progress
 from oxcart.core.text import shorten
+from oxcart.models.engines.http import http_client
 
 _TRIES = 3
+FIRST_PAUSE_SECONDS = 1.0
 _REPORT_SECONDS = 0.1
 
 
@@ -48,6 +50,7 @@ class Hub:
 
     def __init__(self) -> None:
         self.endpoint = (os.environ.get(self._endpoint_variable) or self._default_endpoint).rstrip("/")
+        self._token = os.environ.get(self._token_variable or "", "").strip()
 
     def files(self, repository: str) -> list[RemoteFile]:
         try:
@@ -66,16 +69,22 @@ class Hub:
 
     @contextmanager
     def get(self, url: str, subject: str, start: int = 0) -> Iterator[httpx2.Response]:
-        headers = {"Accept-Encoding": "identity"}
-        if start:
-            headers["Range"] = f"bytes={start}-"
-        if token := os.environ.get(self._token_variable or ""):
-            headers["Authorization"] = f"Bearer {token}"
+        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
         timeout = httpx2.Timeout(15.0, read=float(os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT") or 60))
         try:
-            with httpx2.stream(
-                "GET", url, headers=headers, timeout=timeout, follow_redirects=True
-            ) as response:
+            with (
+                http_client(headers=headers, timeout=timeout, follow_redirects=True) as client,
+                ExitStack() as opened,
+            ):
+                signed = {"Authorization": f"Bearer {self._token}"} if self._token else {}
+                response = opened.enter_context(client.stream("GET", url, headers=signed))
+                if response.status_code == 401 and signed:  # a public model needs no token
+                    response = opened.enter_context(client.stream("GET", url))
+                    if not response.is_success:
+                        raise ModelError(
+                            f"{self.endpoint} did not take {self._token_variable} for {subject} (HTTP 401)."
+                            " It may have expired: renew it, and check the name."
+                        )
                 if response.status_code in (401, 403, 404, 451):
                     raise HubRefused(
                         f"{self.endpoint} refused {subject} (HTTP {response.status_code})."
@@ -148,6 +157,7 @@ def download(hub: Hub, remote: RemoteFile, target: Path) -> Iterator[Progress]:
             if fruitless == _TRIES - 1:
                 raise
         if partial.stat().st_size <= before:
+            current_cancellation().sleep(FIRST_PAUSE_SECONDS * 4**fruitless)
             fruitless += 1
     yield Progress(f"Checking {remote.path}")
     if _digest(remote, partial) != remote.digest.lower():

@@ -24,6 +24,10 @@ _ENCODER = ("config.json", "tokenizer.json", "1_Pooling/config.json", "model.saf
 _ALSO_TAKEN = re.compile(r"merges\.txt|chat_template\.jinja|model(?:-\d+-of-\d+)?\.safetensors")
 _CONVERTED_SHARE = {"Q4_0": 0.31, "Q8_0": 0.55}
 _PREFERRED = ("q4_k_m", "q4_0", "q4", "q5", "q6", "q8_0")
+_PART = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$|$)")
+_LATER_PART = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.gguf$")
+_NO_MODEL = re.compile(r"(?i)mmproj|(?:^|/)(?:mtp|dflash|eagle3?|draft)[-_][^/]*$|imatrix[^/.-]*\.gguf$")
+"""A vision projector, a draft model for another, or calibration data."""
 _SPARE_BYTES = 50_000_000
 
 
@@ -39,7 +43,8 @@ class ModelStore:
         self._hub_name = hub
 
     def installed(self) -> list[LocalModel]:
-        return [LocalModel(unquote(path.stem), path) for path in sorted(self.folder.glob("*.gguf"))]
+        firsts = (path for path in sorted(self.folder.glob("*.gguf")) if not _LATER_PART.search(path.name))
+        return [LocalModel(unquote(_PART.sub("", path.stem)), path) for path in firsts]
 
     def find(self, name: str | None) -> LocalModel | None:
         """The model if it is on disk. Without a name: the default model, or else its stand-in."""
@@ -78,11 +83,17 @@ class ModelStore:
         if not model.path.exists() and not unfinished.exists():
             raise ModelError(f"{name} is not in {self.folder}. See `oxcart model list`.")
         with storing(self.folder, "OXCART_MODELS"):
-            model.path.unlink(missing_ok=True)
+            for path in (model.path, *self._parts_of(model.name)):
+                path.unlink(missing_ok=True)
             shutil.rmtree(unfinished, ignore_errors=True)
 
     def place_of(self, spec: ModelSpec) -> LocalModel:
-        return LocalModel(spec.name, self.folder / f"{quote(spec.name, safe='')}.gguf")
+        """Of a split model that is here, its first part."""
+        firsts = (path for path in self._parts_of(spec.name) if not _LATER_PART.search(path.name))
+        return LocalModel(spec.name, next(firsts, self.folder / f"{quote(spec.name, safe='')}.gguf"))
+
+    def _parts_of(self, name: str) -> list[Path]:
+        return sorted(self.folder.glob(f"{quote(name, safe='')}-?????-of-?????.gguf"))
 
     def fetch(self, spec: ModelSpec) -> Generator[Live, None, LocalModel]:
         hub = choose_hub(self._hub_name)
@@ -98,11 +109,11 @@ class ModelStore:
         with self.writing():
             yield from wait_for(lock, spec.name)
             try:
-                if not model.path.exists():
+                if not self.place_of(spec).path.exists():
                     yield from self._install(hub, spec, files, model)
             finally:
                 lock.release()
-        return model
+        return self.place_of(spec)
 
     def convert_folder(self, spec: ModelSpec) -> Generator[Live, None, LocalModel]:
         """Where the repository is a folder on this machine."""
@@ -125,7 +136,10 @@ class ModelStore:
     ) -> Iterator[Live]:
         work = _work_folder(model)
         result = work / "model.gguf"
-        targets = {file: work / file.path if spec.convert_to else result for file in files}
+        targets = {
+            file: work / (file.path if spec.convert_to else f"model{_part_of(file)}.gguf") for file in files
+        }
+        result = result if spec.convert_to else targets[files[0]]
         total = sum(file.size for file in files)
         needed = total - sum(bytes_on_disk(file, target) for file, target in targets.items())
         self._check_space(spec, needed + int(total * _CONVERTED_SHARE.get(spec.convert_to or "", 0)))
@@ -137,7 +151,9 @@ class ModelStore:
             if spec.convert_to:
                 yield from _converted(spec, work, result)
             read_header(result)
-            result.replace(model.path)
+            # The first part comes last, so that a model which is found is whole.
+            for made in [result] if spec.convert_to else reversed(targets.values()):
+                made.replace(model.path.with_stem(model.path.stem + made.stem.removeprefix("model")))
         finally:
             result.unlink(missing_ok=True)
         shutil.rmtree(work, ignore_errors=True)
@@ -158,7 +174,7 @@ def _converted(spec: ModelSpec, checkpoint: Path, target: Path) -> Iterator[Prog
 
 
 def _work_folder(model: LocalModel) -> Path:
-    return model.path.with_suffix(".download")
+    return model.path.with_name(_PART.sub("", model.path.stem) + ".download")
 
 
 def _choose_files(spec: ModelSpec, files: list[RemoteFile]) -> list[RemoteFile]:
@@ -175,16 +191,30 @@ def _choose_files(spec: ModelSpec, files: list[RemoteFile]) -> list[RemoteFile]:
                 f"{spec.repository} has no {missing[0]} on this hub. Try another with OXCART_HUB."
             )
         return [*(by_path[name] for name in _CHECKPOINT), *others]
-    # Neither a vision projector nor one part of a split model can be loaded alone.
     usable = [
         file
-        for file in sorted(files, key=lambda file: len(file.path))
-        if file.path.lower().endswith(".gguf") and not re.search(r"mmproj|-\d{5}-of-\d{5}", file.path)
+        for file in sorted(files, key=lambda file: (bool(_part_of(file)), len(file.path)))
+        if file.path.lower().endswith(".gguf")
+        and not (_NO_MODEL.search(file.path) or _LATER_PART.search(file.path))
     ]
     for wanted in [spec.file.lower()] if spec.file else [*_PREFERRED, ""]:
-        if matches := [file for file in usable if wanted in file.path.lower()]:
-            return matches[:1]
+        if first := next((file for file in usable if wanted in file.path.lower()), None):
+            return _with_its_parts(first, files)
     if usable:
         names = ", ".join(file.path for file in usable[:6])
         raise ModelError(f"{spec.repository} has no file like {spec.file}. Choose among {names}.")
-    raise ModelError(f"{spec.repository} has no single-file GGUF model. Choose a repository that has one.")
+    raise ModelError(f"{spec.repository} has no GGUF model. Choose a repository that has one.")
+
+
+def _with_its_parts(first: RemoteFile, files: list[RemoteFile]) -> list[RemoteFile]:
+    if not (part := _part_of(first)):
+        return [first]
+    by_path, count = {file.path: file for file in files}, part[-5:]
+    paths = [first.path.replace(part, f"-{number + 1:05}-of-{count}") for number in range(int(count))]
+    if missing := [path for path in paths if path not in by_path]:
+        raise ModelError(f"The hub lacks {missing[0]}, a part of that model. Choose another file.")
+    return [by_path[path] for path in paths]
+
+
+def _part_of(file: RemoteFile) -> str:
+    return found[0] if (found := _PART.search(file.path)) else ""

@@ -24,7 +24,7 @@ from oxcart.models.engines.chat import ChatModel
 from oxcart.models.engines.embedded import EmbeddedEngine
 from oxcart.models.engines.lending import Loan, borrowed
 from oxcart.models.engines.llama import LlamaEngine
-from oxcart.models.engines.llama_process import LlamaProcess
+from oxcart.models.engines.llama_process import LlamaProcess, engine_devices
 from oxcart.models.engines.mock.model import MOCK, MockModel
 from oxcart.models.engines.prompted import PromptedModel
 from oxcart.models.engines.retrying import Retrying
@@ -106,6 +106,8 @@ class Opener:
         return replace(opened, model=Retrying(opened.model))
 
     def _embedded(self, name: str | None) -> Generator[Live, None, Opened]:
+        if ModelStore().find(name) is None:
+            engine_devices()  # before gigabytes are fetched for an engine that cannot start
         local = yield from ModelStore().ensure(name)
         header = read_header(local.path)
         yield Progress(f"Loading {local.name}")
@@ -124,18 +126,26 @@ class Opener:
         engine = _shared((header.fingerprint, local.path, size, slots or self.owner, self.home), start)
         is_smollm2 = (header.architecture, header.tokenizer) == ("llama", "smollm")
         family = recognise("smollm2" if is_smollm2 else header.architecture, header.chat_template)
-        opened = self._on_llama(engine, ModelServer(engine.client, ["/v1"], "llama-server"), family)
+        server = ModelServer(engine.client, ["/v1"], "llama-server")
+        if family is None or family.varies:
+            server.properties = engine.client.get("/props", _SILENCE_SECONDS)
+        opened = self._on_llama(engine, server, family)
         return replace(opened, is_embedded=True)
 
     def _on_llama(self, engine: LlamaEngine, server: ModelServer, family: Family | None) -> Opened:
         family = None if family is None or family.varies else family
         prompting = self._prompting(family)
-        if family is None and self._dialect(prompting) is None:
-            # No dialect of Oxcart's is known to fit, and llama.cpp knows many more.
-            return Opened(
-                ChatModel(engine.name, server, None, prompting, engine.context_size, engine.close), prompting
-            )
-        return self._prompted(engine, prompting, family, self._frame(family, engine.render))
+        if family or self._dialect(prompting):
+            return self._prompted(engine, prompting, family, self._frame(family, engine.render))
+        if not server.template_takes_tools:
+            with suppress(ModelError, EngineError):  # the chat route can follow any template
+                return self._prompted(engine, prompting, None, self._frame(None, engine.render))
+        # llama.cpp knows many more ways to call tools, and has its own grammars for them.
+        embedded = engine if isinstance(engine, EmbeddedEngine) else None
+        return Opened(
+            ChatModel(engine.name, server, None, prompting, engine.context_size, engine.close, embedded),
+            prompting,
+        )
 
     def _on_chat(self, name: str, server: ModelServer, window: int | None) -> Opened:
         prompting = self._prompting(None)

@@ -13,10 +13,18 @@ from oxcart.core.errors import InputError
 from oxcart.core.events import Basis, Status
 from oxcart.core.messages import Message, Question, Reply, Source
 from oxcart.core.openai_messages import ChatText
-from oxcart.core.text import shorten
+from oxcart.core.text import is_chinese, shorten
+from oxcart.files.conversion.exporting import markdown_text
 from oxcart.web.errors import Refusal
 from oxcart.web.feed import Feed, Json
 
+_RULE = "\n\n---\n"
+_TITLES = (
+    ("**May be wrong:** ", "**可能有误**："),
+    ("Notes: ", "说明："),
+    ("Saved: ", "已保存："),
+    ("Sources: ", "来源："),
+)
 MODEL = "oxcart"
 
 
@@ -68,7 +76,7 @@ class CompletionRequest(BaseModel):
 def _as_history(message: ChatText) -> Message:
     """Another model's tool is not the agent's to call, so only what it returned is told."""
     if message.role == "assistant":
-        return Reply(message.text())
+        return Reply(_without_footer(message.text()))
     return Question(message.text() if message.role == "user" else f"A tool returned: {message.text()}")
 
 
@@ -93,6 +101,7 @@ class TokenUsage(BaseModel):
 class AnswerDetails(BaseModel):
     run_id: str
     status: Status
+    answer: str
     sources: list[Source]
     unverified: list[str]
     basis: Basis | None
@@ -120,17 +129,39 @@ def completion_of(feed: Feed) -> ChatCompletion:
     result = feed.records[-1]["result"]
     read, written, cached = (result["usage"][f"{kind}_tokens"] for kind in ("prompt", "completion", "cached"))
     reason: Literal["stop", "length"] = "stop" if feed.status == Status.SUCCESS else "length"
+    details = AnswerDetails.model_validate(result)
     return ChatCompletion(
         **_identity(feed),
-        choices=[CompletionChoice(message=Answer(content=result["answer"]), finish_reason=reason)],
+        choices=[
+            CompletionChoice(
+                message=Answer(content=result["answer"] + _footer(details, feed.prompt)), finish_reason=reason
+            )
+        ],
         usage=TokenUsage(
             prompt_tokens=read,
             completion_tokens=written,
             total_tokens=read + written,
             prompt_tokens_details={"cached_tokens": cached},
         ),
-        oxcart=AnswerDetails.model_validate(result),
+        oxcart=details,
     )
+
+
+def _footer(details: AnswerDetails, question: str) -> str:
+    """Most clients show nothing but the content."""
+    parts = (details.doubts, details.notes, details.files, list(map(str, details.sources)))
+    lines = [
+        f"{title[is_chinese(question)]}{markdown_text('; '.join(each))}"
+        for title, each in zip(_TITLES, parts, strict=True)
+        if each
+    ]
+    return _RULE + "\n\n".join(lines) if lines else ""
+
+
+def _without_footer(content: str) -> str:
+    """A client sends earlier answers back, and a model would copy their form."""
+    answer, rule, footer = content.rpartition(_RULE)
+    return answer if rule and footer.startswith(sum(_TITLES, ())) else content
 
 
 async def chunks_of(

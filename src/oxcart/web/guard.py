@@ -56,8 +56,10 @@ class Guard:
         request = Request(scope, receive)
         answer: ASGIApp | None
         try:
-            _check_sender(request)
-            answer = self._unless_signed_in(request)
+            # A page that reaches this port under its own name has no token to send.
+            has_token = self._has_bearer_token(request)
+            _check_sender(request, any_host=has_token)
+            answer = None if has_token else self._unless_signed_in(request)
             receive = receive if answer else _replaying(await _body_of(request), receive)
         except Refusal as refusal:
             answer = refusal.response()
@@ -73,9 +75,6 @@ class Guard:
             response = RedirectResponse("/", 303)
             response.set_cookie(cookie, self._token, httponly=True, samesite="strict")
             return response
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and self._is_token(bearer.strip()):
-            return None
         # A page on another port of this machine is the same site, so the browser sends it the cookie too.
         is_own = is_the_page or request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
         if is_own and self._is_token(request.cookies.get(cookie, "")):
@@ -84,16 +83,20 @@ class Guard:
             return HTMLResponse(_SIGN_IN, 401, {"WWW-Authenticate": "Bearer"})
         raise Refusal(401, "The token is missing or wrong. Use the one that `oxcart serve` printed.")
 
+    def _has_bearer_token(self, request: Request) -> bool:
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        return scheme.lower() == "bearer" and self._is_token(bearer.strip())
+
     def _is_token(self, given: str) -> bool:
         return secrets.compare_digest(given.encode(errors="replace"), self._token.encode())
 
 
-def _check_sender(request: Request) -> None:
+def _check_sender(request: Request, *, any_host: bool) -> None:
     """Any port will do, since a tunnel may lead here from another."""
-    host = _LOOPBACK.fullmatch(request.headers.get("host", ""))
-    if host is None:
-        raise Refusal(403, "This server answers only as 127.0.0.1 or localhost.")
-    if request.headers.get("origin", f"http://{host[0]}").lower() != f"http://{host[0]}".lower():
+    host = request.headers.get("host", "")
+    if not (any_host or _LOOPBACK.fullmatch(host)):
+        raise Refusal(403, "Without its token, this server answers only as 127.0.0.1 or localhost.")
+    if request.headers.get("origin", f"http://{host}").lower() != f"http://{host}".lower():
         raise Refusal(403, "This server answers only its own page.")
 
 

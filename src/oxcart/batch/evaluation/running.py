@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import product
@@ -39,7 +39,9 @@ def variants_from(choices: Mapping[str, Sequence[Any]], base: Settings) -> list[
     return variants
 
 
-def scores_of(suite: Suite, tasks: Sequence[SuiteTask], variant: Variant, show: Show) -> Iterator[Score]:
+def scores_of(
+    suite: Suite, tasks: Sequence[SuiteTask], variant: Variant, show: Show
+) -> Generator[Score, None, None]:
     """One at a time, after the model has been loaded and has read its prefix, so that the times compare."""
     with tempfile.TemporaryDirectory(prefix="oxcart-") as scratch, closing(BatchRunner()) as runner:
         workspace, output = Path(scratch, "workspace"), Path(scratch, "output")

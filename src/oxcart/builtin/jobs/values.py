@@ -62,6 +62,22 @@ class Values:
         terms = content_terms(label)
         return max(found[:50], key=lambda each: len(terms & content_terms(each.line.text)), default=None)
 
+    def line_of_grand_total(self) -> int | None:
+        """That of the largest amount, if it is the sum of those just before it. This needs no label."""
+        amounts = sorted(
+            (match.start(), self._read(number)[0])
+            for match, number in self._all_numbers
+            if re.search(r"[.,]\d\d$", match["digits"])
+        )
+        values = [value for _, value in amounts]
+        largest = max(values, default=0)
+        for at, (start, value) in reversed(list(enumerate(amounts))):
+            if value == largest and any(
+                sum(values[at - count : at]) == value for count in range(2, min(at, 5) + 1)
+            ):
+                return bisect_right(self._starts, start) - 1
+        return None
+
     def _line_at(self, position: int) -> Line:
         return self._lines[bisect_right(self._starts, position) - 1]
 

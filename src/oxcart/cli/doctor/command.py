@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -38,6 +38,9 @@ def doctor(
     context: typer.Context,
     settings: Settings,
     port: options.Port = options.PORT,
+    self_test: Annotated[
+        bool, typer.Option("--self-test", help="Also ask the model eight questions. It takes a few minutes.")
+    ] = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Check that Oxcart can work here, and show where each setting comes from."""
@@ -45,6 +48,7 @@ def doctor(
 
     from oxcart.cli.doctor import machine, model
     from oxcart.cli.doctor.findings import findings_of
+    from oxcart.cli.terminal import Terminal
     from oxcart.files.output import DEFAULT_OUTPUT
     from oxcart.runtime.config_file import ConfigFile, read_config
 
@@ -74,6 +78,15 @@ def doctor(
             found.append({"check": name, **asdict(finding)})
             if not as_json:
                 _print_finding(name, finding)
+    is_sound = not any(each["state"] == "fault" for each in found)
+    if self_test and is_sound:
+        with Terminal() as terminal:
+            (finding,) = findings_of(model.check_answers(chosen, terminal.show))
+        found.append({"check": "self-test", **asdict(finding)})
+        if not as_json:
+            _print_finding("self-test", finding)
+    elif is_sound and not as_json:
+        typer.echo("To see how well the model answers, run `oxcart doctor --self-test`.", err=True)
     if as_json:
         options.print_json({"settings": list(map(asdict, origins)), "checks": found})
     if any(each["state"] == "fault" for each in found):

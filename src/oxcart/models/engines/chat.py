@@ -1,10 +1,11 @@
 """A model behind a chat-completions API: the reduced case, in which the server renders the prompt."""
 
 import json
+import math
 import re
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from oxcart.models.dialects.base import Dialect
 from oxcart.models.dialects.tagged import Hermes
 from oxcart.models.engines.chat_gauge import Gauge
 from oxcart.models.engines.chat_messages import ChatStream, in_dialect, with_native_calls
+from oxcart.models.engines.embedded import EmbeddedEngine
 from oxcart.models.engines.http import Refused
 from oxcart.models.engines.replies import VisibleText, is_looping, reader_for
 from oxcart.models.engines.servers import ModelServer
@@ -27,7 +29,7 @@ _OPTIONAL = (
     " top_p max_tokens tool_choice stop"
 ).split()
 """What a request can do without, if a server refuses it by name."""
-_ASSUMED_WINDOW = 16384
+_ASSUMED_WINDOW, _OLLAMAS_WINDOW = 16384, 4096
 _FAR_OVER = 1.5
 """Times the window. Sizes are estimates, so a nearer case is left to the server."""
 _REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
@@ -43,15 +45,19 @@ class ChatModel:
         prompting: PromptSettings,
         window: int | None,
         close: Callable[[], None],
+        engine: EmbeddedEngine | None = None,
     ) -> None:
         """Without a dialect, the server is given the tools and parses the calls."""
         self.name = name
         self.close = close
         self._server = server
-        self._dialect = dialect
+        self._engine = engine
+        self._dialect = dialect or (None if server.template_takes_tools else Hermes())
         self._prompting = prompting
         self._refused: set[str] = set()
-        self._gauge = Gauge(server.kind, window, prompting.context_budget or _ASSUMED_WINDOW)
+        guess = _OLLAMAS_WINDOW if server.kind == "ollama" else prompting.context_budget or _ASSUMED_WINDOW
+        self._gauge = Gauge(server.kind, window, guess)
+        self._ask_for_the_window()
 
     @property
     def window(self) -> int:
@@ -71,7 +77,11 @@ class ChatModel:
         while True:
             body = self._within_budget(self._body(request, think=think))
             try:
-                stream = yield from self._receive(body, request, think=think)
+                with self._engine.slot() if self._engine else nullcontext() as slot:
+                    if self._engine and slot:
+                        yield from self._engine.load_chat_prefix(slot, body)
+                        body["id_slot"] = slot.number
+                    stream = yield from self._receive(body, request, think=think)
             except ContextOverflow as overflow:
                 self._gauge.learn_from_refusal(str(overflow))
                 raise
@@ -85,6 +95,7 @@ class ChatModel:
             think = False
             abandoned = Usage(1, completion_tokens=estimate_tokens(stream.thought + stream.text))
         usage = stream.usage(time.perf_counter() - started)
+        self._ask_for_the_window()
         yield from self._learn_from(body, usage.prompt_tokens)
         tools = request.preamble.tools
         reader = reader_for(request, self._dialect)
@@ -92,9 +103,18 @@ class ChatModel:
         reply = stream.with_calls(tools) if stream.calls else reader.parse(stream.text, tools)
         if reply == Reply() and stream.thought:  # a call sometimes lands in the thinking
             reply = replace(reader.parse(stream.thought, tools, thinking=True), overran=True)
-        generated = Generated(stream.raw, writer="" if stream.calls else self._writer)
+        generated = Generated(
+            stream.raw,
+            writer=self._native_writer if stream.calls else self._writer,
+            attached=tuple(call.attached for call in stream.calls),
+        )
         reply = replace(reply, cut_off=stream.finish_reason == "length", generated=generated)
         return ModelReplied(reply, usage + abandoned)
+
+    def _ask_for_the_window(self) -> None:
+        """Each time, since another client may have had Ollama load the model with another."""
+        if self._server.kind == "ollama" and (window := self._server.loaded_window(self.name)):
+            self._gauge.window, self._gauge.is_window_known = window, True
 
     def _within_budget(self, body: dict[str, Any]) -> dict[str, Any]:
         budget, size = self._prompting.context_budget, self._gauge.size_of(body)
@@ -103,10 +123,17 @@ class ChatModel:
                 f"The prompt (about {size:,} tokens) is over the context budget ({budget:,})."
                 " Shorten it, or raise the budget."
             )
-        if self._gauge.is_window_known and size > _FAR_OVER * self.window:
+        # Ollama refuses nothing: it drops the first messages in silence.
+        is_over_ollamas = self._server.kind == "ollama" and size > self.window
+        if is_over_ollamas and not self._gauge.is_window_known:
+            self._server.load(self.name)
+            self._ask_for_the_window()
+        if size > self.window * (
+            1 if is_over_ollamas else _FAR_OVER if self._gauge.is_window_known else math.inf
+        ):
             raise ContextOverflow(
                 f"The prompt (about {size:,} tokens) does not fit the model's window ({self.window:,})."
-                " Shorten it."
+                f" Shorten it{', or raise OLLAMA_CONTEXT_LENGTH' * is_over_ollamas}."
             )
         if (room := self.window - size) <= 0:
             return body
@@ -126,6 +153,10 @@ class ChatModel:
     def _writer(self) -> str:
         """For `Generated.writer`."""
         return f"chat/{self._dialect.name}" if self._dialect else ""
+
+    @property
+    def _native_writer(self) -> str:
+        return f"native/{self.name}"
 
     def _receive(
         self, body: dict[str, Any], request: Request, *, think: bool
@@ -180,7 +211,9 @@ class ChatModel:
         dialect, prompting = self._dialect, self._prompting
         body: dict[str, Any] = {
             "model": self.name,
-            "messages": in_dialect(request, dialect, self._writer) if dialect else with_native_calls(request),
+            "messages": in_dialect(request, dialect, self._writer)
+            if dialect
+            else with_native_calls(request, self._native_writer),
             "temperature": prompting.sampling_for(request).temperature,
             "top_p": prompting.sampling.top_p,
             "stream": True,
@@ -205,9 +238,10 @@ class ChatModel:
     def _thinking_switch(self, *, think: bool) -> dict[str, Any]:
         """It is sent even when off, since some models think unless told not to."""
         kind = self._server.kind
-        if kind in ("llama-server", "vllm") or (kind != "ollama" and re.search("(?i)qwen|glm", self.name)):
+        goes_by_effort = kind in ("ollama", "lm-studio")
+        if kind in ("llama-server", "vllm") or (not goes_by_effort and re.search("(?i)qwen|glm", self.name)):
             return {"chat_template_kwargs": {"enable_thinking": think}}
-        if think or kind == "ollama":
+        if think or goes_by_effort:
             return {"reasoning_effort": "medium" if think else "none"}
         return {}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from oxcart.core.literals import Malformed
-from oxcart.core.messages import Message, Reply, ToolCall, ToolResult, Usage, full_text
+from oxcart.core.messages import Hint, Message, Reply, ToolCall, ToolResult, Usage, full_text
 from oxcart.core.model import Request
 from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.base import Dialect, to_json
@@ -16,15 +16,20 @@ from oxcart.models.engines.replies import as_generated
 
 ChatMessage = dict[str, Any]
 
+_OF_EVERY_CALL = ("id", "index", "type", "function")
 _ROLES = ("system", "user", "assistant", "observation", "ipython")
 
 
-def with_native_calls(request: Request) -> list[ChatMessage]:
-    """For a server that renders the tools and parses the calls itself."""
+def with_native_calls(request: Request, writer: str) -> list[ChatMessage]:
+    """For a server that renders the tools and parses the calls. Some templates insist on the roles' order."""
     messages: list[ChatMessage] = [{"role": "system", "content": request.preamble.instructions}]
-    for message in map(_native, request.messages):
-        if message["role"] == messages[-1]["role"] == "user":  # some models need the roles to alternate
-            message["content"] = f"{messages.pop()['content']}\n\n{message['content']}"
+    for given in request.messages:
+        message, before = _native(given, writer), messages[-1]["role"]
+        if message["role"] == "user" and (before == "user" or (before == "tool" and isinstance(given, Hint))):
+            messages[-1]["content"] += f"\n\n{message['content']}"
+            continue
+        if (before, message["role"]) == ("tool", "user"):  # the turn before was cut short
+            messages.append({"role": "assistant", "content": "…"})
         messages.append(message)
     return messages
 
@@ -55,7 +60,7 @@ def _text(pieces: Sequence[Piece]) -> str:
     return "".join(piece.text if isinstance(piece, Marker) else defuse_markers(piece) for piece in pieces)
 
 
-def _native(message: Message) -> ChatMessage:
+def _native(message: Message, writer: str) -> ChatMessage:
     content = defuse_markers(full_text(message))
     if isinstance(message, ToolResult):
         return {"role": "tool", "tool_call_id": message.call.id, "content": content}
@@ -63,13 +68,15 @@ def _native(message: Message) -> ChatMessage:
         return {"role": "user", "content": content}
     if message.problem and message.generated:
         content = defuse_markers(message.generated.text)  # the model must see what it is to correct
+    attached = message.generated.attached if message.generated and message.generated.writer == writer else ()
     calls = [
         {
+            **(attached[at] if at < len(attached) else {}),
             "id": call.id,
             "type": "function",
             "function": {"name": call.name, "arguments": defuse_markers(to_json(call.args))},
         }
-        for call in message.calls
+        for at, call in enumerate(message.calls)
     ]
     if calls:
         return {"role": "assistant", "content": content, "tool_calls": calls}
@@ -82,6 +89,7 @@ class _Call:
     index: int | None
     name: str = ""
     arguments: str = ""
+    attached: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -120,6 +128,7 @@ class ChatStream:
         call = next(known, None)
         if call is None or (function.get("name") and call.arguments.rstrip().endswith("}") and not call_id):
             self.calls.append(call := _Call(call_id, index))
+        call.attached |= {key: value for key, value in part.items() if value and key not in _OF_EVERY_CALL}
         call.name = call.name or function.get("name") or ""
         arguments = function.get("arguments") or ""
         call.arguments += arguments if isinstance(arguments, str) else to_json(arguments)

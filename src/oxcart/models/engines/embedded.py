@@ -10,11 +10,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, Notice
 from oxcart.core.model import Completed, Completion
+from oxcart.core.text import common_prefix_length
 from oxcart.models.engines.http import Unreachable
 from oxcart.models.engines.lending import BorrowedProcess, Loan
 from oxcart.models.engines.llama import LlamaEngine
@@ -100,7 +102,7 @@ class EmbeddedEngine(LlamaEngine):
             return super().tokenize(text, special=special)
 
     def complete(self, completion: Completion) -> Generator[Live, None, Completed]:
-        with self._slots.taken() as slot, self._alive():
+        with self.slot() as slot:
             started = time.perf_counter()
             freshly_read = yield from self._load_start(slot, completion)
             slot.last_prompt = completion.prompt
@@ -111,6 +113,25 @@ class EmbeddedEngine(LlamaEngine):
                 engine_seconds=round(time.perf_counter() - started, 3),
             )
             return replace(completed, usage=usage)
+
+    @contextmanager
+    def slot(self) -> Iterator[Slot]:
+        with self._slots.taken() as slot, self._alive():
+            yield slot
+
+    def load_chat_prefix(self, slot: Slot, body: dict[str, Any]) -> Generator[Live, None, None]:
+        """For the chat route. The prefix is what the template writes before any question."""
+
+        def tokens_of(messages: list[Any]) -> tuple[int, ...]:
+            prompt = self.client.post("/apply-template", body | {"messages": messages})["prompt"]
+            return tuple(self.client.post("/tokenize", {"content": prompt, "add_special": True})["tokens"])
+
+        prompt = tokens_of(body["messages"])
+        others = (tokens_of([body["messages"][0], {"role": "user", "content": text}]) for text in "a1")
+        yield from self._load_start(
+            slot, Completion(prompt, min(common_prefix_length(prompt, each) for each in others), 0)
+        )
+        slot.last_prompt = prompt
 
     def _load_start(self, slot: Slot, completion: Completion) -> Generator[Live, None, int]:
         """Bring the slot to the end of the prefix, or of what lasts after it. Returns the tokens read."""

@@ -20,6 +20,8 @@ def parameters_for(model: str, context_size: int, slots: int = 1) -> Any:
         parameters.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
         # With no GPU there is nothing to fit, and trying loads the model's metadata again.
         parameters.fit_params = False
+    # A recurrent model goes back only to a checkpoint. Qwen3.5's are 50 MB each, and the default is 32.
+    parameters.n_ctx_checkpoints = 4
     parameters.warmup = False
     parameters.cache_ram_mib = 0
     parameters.hostnames = ["127.0.0.1"]

@@ -14,7 +14,7 @@ from typing import Any
 import httpx2
 
 from oxcart.core.cancellation import current_cancellation
-from oxcart.core.errors import ContextOverflow, EngineError
+from oxcart.core.errors import ContextOverflow, EngineError, InputError
 from oxcart.core.text import LOOPBACK, shorten, well_formed
 
 DONE = object()
@@ -23,7 +23,7 @@ DONE = object()
 _OVERFLOW = re.compile(
     r"(?i)exceed_context_size|context_length_exceeded|maximum (?:context|model) length|context size has been"
     r"|(?:exceeds?|greater than|larger than|longer than) (?:the )?(?:\w+ ){0,2}context"
-    r"|context (?:the )?overflow|context length (?:is|of) only"
+    r"|context (?:the )?overflow|context length (?:is|of) only|cannot truncate prompt with n_keep"
 )
 
 
@@ -43,12 +43,21 @@ class Refused(EngineError):
         self.retry_after = retry_after
 
 
+def http_client(**options: Any) -> httpx2.Client:
+    try:
+        return httpx2.Client(**options)
+    except ValueError:
+        raise InputError(
+            "The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY must start with http://, https:// or socks5://."
+        ) from None
+
+
 class JsonClient:
     def __init__(self, url: str, key: str | None, *, read_seconds: float | None) -> None:
         self.url = httpx2.URL(url)
         self._key = key
         self._read_seconds = read_seconds
-        self._client = httpx2.Client(
+        self._client = http_client(
             base_url=url,
             headers={"Content-Type": "application/json"}
             | ({"Authorization": f"Bearer {key}"} if key else {}),

@@ -3,6 +3,8 @@
 import os
 import re
 import secrets
+import subprocess
+import sys
 from pathlib import Path
 
 from oxcart.core.errors import EngineError
@@ -36,6 +38,8 @@ class LlamaProcess:
         except ChildExited as exited:
             if "corrupted or incomplete" in str(exited):
                 raise incomplete(model.path) from None
+            if "ImportError" in str(exited):
+                raise _cannot_start(str(exited)) from None
             remedy = " Check that it is a chat model that fits in memory, or choose another with --model."
             raise EngineError(
                 f"llama.cpp could not load {model.path} ({_first_error(str(exited))})."
@@ -55,3 +59,21 @@ class LlamaProcess:
 def _first_error(log: str) -> str:
     errors = re.findall(r"^[\d.]+ E (?:\S+: +)?(.+)", log, re.MULTILINE)
     return shorten(errors[0] if errors else log.strip().rpartition("\n")[2] or "it was killed", 160)
+
+
+def engine_devices() -> int:
+    """How many it can run on, the CPU included. In a process of its own, since a bad build crashes."""
+    command = [sys.executable, "-P", "-c", "import xllamacpp; print(len(xllamacpp.get_device_info()))"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    if done.returncode:
+        raise _cannot_start(done.stderr.strip() or f"exit code {done.returncode}")
+    return int(done.stdout.split()[-1])
+
+
+def _cannot_start(log: str) -> EngineError:
+    remedy = "Install xllamacpp again, or use --base-url."
+    if "libgomp" in log:
+        remedy = "Install OpenMP's library: apt install libgomp1, or dnf install libgomp."
+    elif "DLL load failed" in log:
+        remedy = "Install the Visual C++ runtime: winget install Microsoft.VCRedist.2015+.x64"
+    return EngineError(f"llama.cpp does not start ({shorten(log.strip().splitlines()[-1], 160)}). {remedy}")

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -43,6 +44,24 @@ class ModelServer:
     def lists(self, model: str) -> bool:
         """Ollama lets a name go without its tag."""
         return model in self.models or f"{model}:latest" in self.models
+
+    @property
+    def template_takes_tools(self) -> bool:
+        """llama.cpp drops the tools in silence if the template has no place for them."""
+        return bool(self.properties.get("chat_template_caps", {}).get("supports_tools", True))
+
+    def loaded_window(self, model: str) -> int | None:
+        """Ollama tells it only of a model that is loaded."""
+        with suppress(EngineError, AttributeError, TypeError):
+            for entry in _look(self, "/api/ps").get("models") or ():
+                if {entry.get("name"), entry.get("model")} & {model, f"{model}:latest"}:
+                    return int(entry.get("context_length") or 0) or None
+        return None
+
+    def load(self, model: str) -> None:
+        """On Ollama, a request without a prompt does that."""
+        with suppress(Refused):
+            self.client.post("/api/generate", {"model": model, "stream": False})
 
 
 def examine(url: str, key_variable: str | None, timeout: float) -> Generator[Live, None, ModelServer]:

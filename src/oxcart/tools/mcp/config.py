@@ -214,8 +214,13 @@ class _ServerEntry:
 
     def _value_of(self, variable: re.Match[str]) -> str:
         name, default = variable["name"], variable["default"]
-        if name == "workspaceFolder":
-            return str(self.folder)
+        editors = {
+            "workspaceFolder": self.folder,
+            "workspaceFolderBasename": self.folder.name,
+            "pathSeparator": os.sep,
+        }
+        if name in editors or name == "userHome":
+            return str(editors.get(name) or Path.home())
         if name.startswith("input:"):
             raise self._fault(f"only an editor can fill in {variable[0]}. Use a variable, as in ${{TOKEN}}")
         if default is not None and not os.environ.get(name):

@@ -18,7 +18,7 @@ _MOST_PROBLEMS = 8
 """Each failed form may have scanned to the end of the text, so their number bounds the time."""
 
 _LINE = r"(?:(?<![^\n])|(?<=<\|assistant\|>)|(?<=<\|python_tag\|>)|(?<=</think>))[ \t]{0,8}"
-_CALL_LANGUAGES = r"(?i:json\w?|xml|tool\w*|text)?\s"
+_CALL_LANGUAGES = r"(?i:json\w?|xml|tool\w*|text)?[\s{[]"
 _AN_EXAMPLE = re.compile(
     r"(?i)(?:for example|for instance|e\.g\.|an example|looks? like(?: this)?:|would (?:write|send|be)"
     r"|例如|比如|示例|格式(?:如下|是|为))[^\n.。]{0,80}\s*(?P<fence>```\w*\s*)?(?:Thought.*\n)?$"

@@ -1,0 +1,118 @@
+"""Mocks of what Ollama, LM Studio, llama-server and Gemini do."""
+
+import json
+from contextlib import contextmanager
+
+import pytest
+
+from oxcart import Agent
+from support.chat import as_json, chat_server, said, streamed
+from support.run_files import calls
+from support.servers import serving
+
+
+def page(number: int) -> str:
+    """Read a page."""
+    return " ".join(f"Page {number} has entry {at} here." for at in range(150))
+
+
+@contextmanager
+def ollama(window, replies):
+    """It loads its model at the first request, and drops the first messages of a prompt that is too long."""
+    state = {"loaded": False, "dropped": 0, "largest": 0}
+
+    def respond(handler):
+        body = json.loads(handler.rfile.read(int(handler.headers.get("Content-Length", 0))) or "{}")
+        if handler.path == "/v1/models":
+            return as_json(200, {"data": [{"id": "m:latest", "owned_by": "library"}]})
+        if handler.path == "/api/ps":
+            return as_json(
+                200, {"models": [{"name": "m:latest", "context_length": window}] * state["loaded"]}
+            )
+        if "model" not in body:
+            return 404, {}, b"404 page not found"
+        state["loaded"] = True
+        if handler.path == "/api/generate":
+            return as_json(200, {"done_reason": "load"})
+        sizes = [len(json.dumps(each)) // 4 for each in (body.get("tools"), *body["messages"])]
+        while sum(sizes) > window and len(sizes) > 3:
+            state["dropped"] += bool(sizes.pop(2))
+        state["largest"] = max(state["largest"], sum(sizes))
+        reply = replies.pop(0) if body.get("tool_choice") == "auto" else {"content": "Pages were read."}
+        return streamed(reply, prompt_tokens=min(window, sum(sizes)))
+
+    with serving(respond) as url:
+        yield url, state
+
+
+@pytest.mark.parametrize("window", [4096, 8192])
+def test_a_long_run_keeps_within_ollamas_window(window):
+    reads = [
+        {"tool_calls": [{"id": f"c{n}", "function": {"name": "page", "arguments": {"number": n}}}]}
+        for n in range(18)
+    ]
+    with ollama(window, [*reads, {"content": "Done."}]) as (url, state):
+        result = Agent("m", base_url=url, tools=[page]).run("Read every page.")
+    assert (result.answer, state["dropped"]) == ("Done.", 0)
+    assert window / 2 < state["largest"] <= window
+
+
+@pytest.mark.parametrize(("window", "status"), [(4096, "context_overflow"), (32768, "success")])
+def test_a_long_question_goes_to_ollama_only_if_its_real_window_holds_it(window, status):
+    with ollama(window, []) as (url, state):
+        result = Agent("m", base_url=url, tools=[]).run("word " * 6000)
+    assert (result.status, state["largest"] > 0) == (status, status == "success")
+    assert status == "success" or "OLLAMA_CONTEXT_LENGTH" in result.error
+
+
+def test_a_question_far_over_a_known_window_is_not_sent():
+    with chat_server(said("Hi.")) as (url, requests):
+        assert (
+            Agent("m", base_url=url, tools=[], context_size=2000).run("word " * 9000).status
+            == "context_overflow"
+        )
+        assert not requests
+        assert Agent("m", base_url=url, tools=[]).run("word " * 30_000).status == "success"
+
+
+def test_lm_studio_is_told_not_to_think_and_its_overflow_is_known():
+    refusal = as_json(400, {"error": "Cannot truncate prompt with n_keep (5210) >= n_ctx (4096)"})
+    with chat_server(refusal, owner="organization_owner") as (url, requests):
+        result = Agent("qwen3.5-4b-mlx", base_url=url, tools=[]).run("Hi.")
+    assert (result.status, [each["reasoning_effort"] for each in requests]) == ("context_overflow", ["none"])
+
+
+def test_what_a_server_attaches_to_a_call_goes_back_to_that_model_alone():
+    signed = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
+    call = {"id": "a", "function": {"name": "calculator", "arguments": '{"expression": "6*7"}'}, **signed}
+    with chat_server(streamed({"tool_calls": [call]}), said("42.")) as (url, requests):
+        for model in ("gemini", "gemini", "other"):
+            Agent(model, base_url=url, tools=["calculator"]).run("6*7?", conversation="c")
+    sent = [each["messages"][2]["tool_calls"][0].get("extra_content") for each in requests[1:]]
+    assert sent == [signed["extra_content"]] * 2 + [None]
+
+
+def test_no_user_turn_follows_a_result_since_mistral_refuses_that():
+    with chat_server(calls("calculator", expression="6*7")) as (url, requests):
+        agent = Agent("m", base_url=url, tools=["calculator"], max_steps=1)
+        for question in ("6*7?", "Again?"):
+            agent.run(question, conversation="c")
+    roles = [" ".join(each["role"] for each in request["messages"]) for request in requests]
+    assert not any("tool user" in each or "user user" in each for each in roles)
+    assert requests[1]["messages"][-1]["content"].startswith("42\n\n")
+
+
+def test_tools_are_described_in_the_prompt_if_the_template_has_no_place_for_them():
+    requests = []
+
+    def respond(handler):
+        sent = handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
+        if handler.path == "/props":
+            caps = {"supports_tools": False}
+            return as_json(200, {"default_generation_settings": {"n_ctx": 4096}, "chat_template_caps": caps})
+        requests.extend([json.loads(sent)] if sent else [])
+        return said("Hi.") if sent else (404, {}, b"")
+
+    with serving(respond) as url:
+        Agent("gemma", base_url=url, tools=["calculator"]).run("Hi.")
+    assert ("tools" in requests[0], "calculator" in requests[0]["messages"][0]["content"]) == (False, True)
