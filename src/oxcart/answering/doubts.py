@@ -90,7 +90,7 @@ def _of_any_answer(result: RunResult, state: RunState) -> Doubts:
     )
     is_by_model = state.reply is None or state.reply.generated is not None
     claimed = (name for name in file_names_in(result.answer) if fold(Path(name).name) not in known)
-    if is_by_model and (unwritten := list(claimed)) and (state.situation.evidence.looked or result.files):
+    if is_by_model and (unwritten := list(claimed)) and "file_writer" in state.started.tools:
         yield messages.NOT_WRITTEN, ", ".join(unwritten[:4])
     for at, each in enumerate(state.messages):
         if isinstance(each, ToolResult) and each.files and each in state.results and each.call.name in _TYPED:

@@ -20,10 +20,12 @@ from oxcart.core.scope import scope_if_any
 from oxcart.core.text import is_chinese
 from oxcart.files.conversion.exporting import FORMAT_OF_TARGET
 from oxcart.files.conversion.reports import Block, Picture, as_markdown, as_word
+from oxcart.files.documents import Document
 from oxcart.files.readers import listed_format
 from oxcart.tools.results import ToolOutput
 
 T = TypeVar("T")
+MOST_CHARACTERS = 3_000_000
 
 
 class Asker:
@@ -78,6 +80,13 @@ class Asker:
             yield item
             if self.reused == reused:
                 seconds, timed = seconds + time.monotonic() - began, timed + 1
+
+
+def within_limit(document: Document) -> Document:
+    if len(document.text()) > MOST_CHARACTERS:
+        message = f"{document.name} is over a job's limit of {MOST_CHARACTERS:,} characters. Split it."
+        raise ToolError(message, ErrorCode.TOO_LARGE)
+    return document
 
 
 def asked_in_chinese() -> bool:

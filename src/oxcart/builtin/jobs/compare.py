@@ -8,6 +8,7 @@ from oxcart.builtin.jobs.asking import (
     save_report,
     with_files,
     with_suffix_among,
+    within_limit,
     worded,
 )
 from oxcart.builtin.jobs.differences import Change, Differences, between_documents, between_tables
@@ -53,7 +54,7 @@ class Compare:
         if is_data(files[0].name):
             found = self._of_tables(*files, notes)
         else:
-            documents = [resources.reader.read(file) for file in files]
+            documents = [within_limit(resources.reader.read(file)) for file in files]
             found = between_documents(*(each.structure() for each in documents))
             unread += (gap for each in documents for gap in each.gaps)
             notes += (note for each in documents for note in each.notes if note not in unread)

@@ -11,7 +11,7 @@ from typing import Any
 import pydantic
 from pydantic import BaseModel
 
-from oxcart.builtin.jobs.asking import Asker
+from oxcart.builtin.jobs.asking import Asker, within_limit
 from oxcart.builtin.jobs.values import Kind, Mark, Values
 from oxcart.builtin.resources import Resources
 from oxcart.core.errors import ErrorCode, ToolError
@@ -136,7 +136,7 @@ def row_of(file: File, fields: Sequence[Field], resources: Resources, asker: Ask
 
 
 def _read(file: File, fields: Sequence[Field], resources: Resources, asker: Asker) -> Row:
-    document = resources.reader.read(file)
+    document = within_limit(resources.reader.read(file))
     if not (lines := list(_short_lines(document))):
         raise ToolError(f"{file.name} has no text.", ErrorCode.UNREADABLE_FILE)
     values, sizes = Values(lines), [estimate_tokens(line.text) + 1 for line in lines]

@@ -18,6 +18,7 @@ from oxcart.builtin.jobs.asking import (
     save_report,
     with_files,
     with_suffix_among,
+    within_limit,
     worded,
 )
 from oxcart.builtin.presenting import show_passages
@@ -142,7 +143,7 @@ class Summarise:
             unread.append(f"Tables are queried and not summarised: {listed_names(tables)}.")
         for file in (file for file in files if not is_data(file.name)):
             try:
-                document = self._resources.reader.read(file)
+                document = within_limit(self._resources.reader.read(file))
             except ToolError as error:
                 unread.append(str(error))
             else:

@@ -151,8 +151,10 @@ class Values:
     def _dates(self, given: str) -> Iterator[Found]:
         written = _DATE.search(given)
         wanted = set(_readings(written[0])) if written else set()
-        for match, readings in self._all_dates:
-            if wanted.intersection(readings):
+        days = {each.day for each in wanted}
+        for match in self._all_dates:
+            is_likely = days.intersection(map(int, re.findall(r"\d+", match[0])))  # parsing is slow
+            if is_likely and wanted.intersection(readings := _readings(match[0])):
                 month_first = self._is_month_first
                 is_sure = len(set(readings)) == 1 or match["gap"] == "." or month_first is not None
                 if month_first is None:
@@ -161,17 +163,16 @@ class Values:
                 yield Found(value, self._line_at(match.start()), "" if is_sure else "guessed")
 
     @cached_property
-    def _all_dates(self) -> list[tuple[re.Match[str], tuple[date, ...]]]:
+    def _all_dates(self) -> list[re.Match[str]]:
         # From every start, since "Invoice 12 March 3, 2025" would hide its date.
         starts = (
             each.start() for each in re.finditer(rf"(?<![\d./-])\d|(?<!{_LETTER}){_LETTER}", self._text)
         )
-        matches = filter(None, (_DATE.match(self._text, start) for start in starts))
-        return [(each, readings) for each in matches if (readings := _readings(each[0]))]
+        return list(filter(None, (_DATE.match(self._text, start) for start in starts)))
 
     @cached_property
     def _is_month_first(self) -> bool | None:
-        numeric = (parse_date(match[0]) for match, _ in self._all_dates if match["gap"])
+        numeric = (parse_date(match[0]) for match in self._all_dates if match["gap"])
         votes = {
             each.day_first is None
             for each in numeric
