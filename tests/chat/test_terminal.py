@@ -107,7 +107,7 @@ def test_approvals_errors_and_hostile_text(window, mailer):
         _, error, *rest = chat.enter("Hello?").splitlines()
         assert error.startswith("oxcart: ")
         assert rest == ["", ">"]
-        assert requests[-1]["messages"][-2]["content"] == "This call was not run."
+        assert requests[-1]["messages"][-3]["content"] == "This call was not run."
         assert "here." in chat.enter("Hello again?")
         assert not re.search(b"\x1b]0|\x1b\\[2J|" + "\u202e".encode(), chat.received)
         chat.press("/exit\r")
