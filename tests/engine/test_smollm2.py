@@ -123,7 +123,7 @@ def test_a_prompt_larger_than_the_window_is_one_line(ask):
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_stopping_the_command_leaves_no_process(ask, stop, warm_home):
-    command = [*COMMAND, *ask("Sum up catch.csv. " + "Think it over. " * 1500)]
+    command = [*COMMAND, *ask("Sum up catch.csv. " + "Think it over. " * 1200)]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"
     ) as process:
