@@ -64,9 +64,9 @@ def test_tables_are_matched_by_key_whatever_their_order_and_form():
     )
     assert changes(old, new, "csv")[0] == [
         "Removed: column old",
-        "Added (sku c, town Rye): price 9",
-        "Changed (sku a, town Ayr, price): 1.5 → 1.75",
-        "Removed (sku a, town Rye): price 3",
+        "Added (town Rye, sku c): price 9",
+        "Changed (town Ayr, sku a, price): 1.5 → 1.75",
+        "Removed (town Rye, sku a): price 3",
     ]
 
 

@@ -186,7 +186,7 @@ def between_tables(old: Rows, new: Rows) -> Differences:
         for name, at in new_names.items()
         if name not in old_names
     ]
-    shared = [name for name in new_names if name in old_names]
+    shared = [name for name in old_names if name in new_names]
     names = [new.columns[new_names[name]] for name in shared]
     before, after = (
         [tuple(_text_of(row[places[name]]) for name in shared) for row in table.rows]
