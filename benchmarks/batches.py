@@ -32,7 +32,7 @@ class SlowModel(BaseHTTPRequestHandler):
             return self.send_error(404)
         time.sleep(LATENCY)
         last = request["messages"][-1]
-        sum_asked = {"expression": last["content"].removeprefix("Calculate ")}
+        sum_asked = {"expression": last["content"].rpartition("Calculate ")[2]}
         call = {"index": 0, "id": "1", "function": {"name": "calculator", "arguments": json.dumps(sum_asked)}}
         delta = {"content": last["content"]} if last["role"] == "tool" else {"tool_calls": [call]}
         self.send_response(200)
@@ -63,10 +63,22 @@ def sums(count):
 def batch(folder, tasks, *flags):
     """The batch's summary, and its rate in tasks a second. Its name is new, or Temporal would know it."""
     name = secrets.token_hex(4)
+    (empty := folder / "empty").mkdir(exist_ok=True)  # or each task would search the earlier batches
     with (folder / f"{name}.jsonl").open("w", encoding="utf-8") as file:
         for number, task in enumerate(tasks):
             print(json.dumps({"conversation_id": f"t{number}", **task}), file=file)
-    command = [*COMMAND, "run", "--input", file.name, "--outdir", folder / name, "--strict", *flags]
+    command = [
+        *COMMAND,
+        "run",
+        "--input",
+        file.name,
+        "--outdir",
+        folder / name,
+        "--strict",
+        "--dir",
+        empty,
+        *flags,
+    ]
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)
@@ -76,12 +88,12 @@ def batch(folder, tasks, *flags):
 
 def memory(folder, _):
     peaks = []
-    for count in (1_000, 10_000):
+    for count in (200, 1_000, 10_000):
         with PeakMemory(children_only=True) as peak:
             _, rate = batch(folder, sums(count), "--llm_mode", "mock")
         peaks.append(peak.bytes)
         print(f"| {count:,} tasks | {peak.bytes / 1e6:.0f} MB | {rate:.0f} a second |", flush=True)
-    print("Within a tenth:", verdict(peaks[1] <= 1.1 * peaks[0]))
+    print("Within a tenth:", verdict(peaks[2] <= 1.1 * peaks[1]))
 
 
 def server(folder, _):

@@ -71,7 +71,7 @@ def summary(folder, args):
 
 def memory(folder, _args):
     def reply(prompt):
-        if prompt.rpartition("Columns:")[2].count("\n") < 6:
+        if "Columns: total<" in prompt:
             return "total: number"
         return "total: " + prompt.rpartition("Total ")[2].split()[0]
 

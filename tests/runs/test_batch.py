@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from oxcart.files import listing
 from oxcart.models.engines.llama_process import LlamaProcess
 from support.chat import as_json, chat_server, said
 from support.command import COMMAND, error_line, oxcart
@@ -142,3 +143,12 @@ def test_a_task_whose_file_is_not_there_is_no_success_and_is_resumed_once_it_is(
         (folder / "dues.md").write_text("The fee is 12 pounds.")
         listed(folder, "What is the fee in dues.md?", flags=[*on(url), "--resume"])
     assert [(each["status"], each["answer"]) for each in answers()] == [("success", "It is 12 pounds.")]
+
+
+def test_a_task_does_not_list_the_results_of_those_before_it(monkeypatch):
+    listed_folders, entries_in = [], listing.entries_in
+    monkeypatch.setattr(
+        listing, "entries_in", lambda folder: listed_folders.append(folder) or entries_in(folder)
+    )
+    listed(".", *["Calculate 6 * 7"] * 4, flags=["--llm_mode", "mock"])
+    assert (statuses(), set(listed_folders)) == (["success"] * 4, {Path.cwd()})

@@ -69,6 +69,7 @@ class Walk:
     is_state: Callable[[str], bool]
     is_output: Callable[[Path], bool]
     """Of a folder."""
+    is_a_running_batch: Callable[[str], bool]
 
     def listing(self) -> Listing:
         """Shallow files first. Ignored and output folders come last, so that they crowd out no others."""
@@ -87,6 +88,8 @@ class Walk:
             rules += tuple(_ignore_rules(prefix, entries))
             for entry, status in self._reachable(prefix, entries, listing):
                 name = prefix + entry.name + "/" * (status is None)
+                if status is None and self.is_a_running_batch(entry.path):
+                    continue  # or each task would list the results of all before it
                 if status is None:
                     is_output = self.is_output(Path(entry.path))
                 else:

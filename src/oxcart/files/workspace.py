@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from oxcart.core.errors import ErrorCode, InputError, ToolError
@@ -12,7 +13,7 @@ from oxcart.core.system.storage import state_places
 from oxcart.core.text import shorten
 from oxcart.files.file import File, fold
 from oxcart.files.listing import Gap, Listing, Walk, entries_in
-from oxcart.files.output import DEFAULT_OUTPUT, RESULTS_MARKS
+from oxcart.files.output import DEFAULT_OUTPUT, RESULTS_MARKS, TASK_STATE
 from oxcart.files.private import is_marked_hidden, is_private, out_of_reach
 from oxcart.files.written import written_under
 
@@ -36,6 +37,7 @@ class Workspace:
         self._output = output
         self._results: dict[str, Path] = {}
         self._limits = limits or Limits()
+        self._unsearched = set(map(os.path.realpath, self._limits.unsearched))
         # Oxcart's own state may lie inside, with old answers and a server's key.
         inside = (place for place in state_places() if not self.root.is_relative_to(place))
         self._state = tuple(f"{place}{os.sep}" for place in inside)
@@ -52,7 +54,13 @@ class Workspace:
 
     def listing(self) -> Listing:
         if self._limits.search:
-            listing = Walk(self.root, self._limits.hidden_files, self._is_state, self._is_output).listing()
+            listing = Walk(
+                self.root,
+                self._limits.hidden_files,
+                self._is_state,
+                self._is_output,
+                self._is_a_running_batch,
+            ).listing()
         else:
             listing = Listing(gaps={Gap.UNLISTED: [str(self.root)]})
         listing.searched[:0] = self.uploaded()
@@ -214,6 +222,14 @@ class Workspace:
 
     def _is_state(self, location: str) -> bool:
         return f"{location}{os.sep}".startswith(self._state)
+
+    def _is_a_running_batch(self, location: str) -> bool:
+        """Its folder is unsearched, and holds tasks' folders. Their files can still be read by path."""
+        if location not in self._unsearched:
+            return False
+        with suppress(OSError), os.scandir(location) as entries:
+            return any(Path(each, TASK_STATE).exists() for each in islice(entries, 50) if each.is_dir())
+        return False
 
     def _is_output(self, folder: Path) -> bool:
         """This run's output folder, or another's."""

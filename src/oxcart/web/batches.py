@@ -25,6 +25,7 @@ from oxcart.core.errors import Cancelled, InputError, OxcartError
 from oxcart.core.events import Status
 from oxcart.core.journal.archive import Archive
 from oxcart.core.journal.store import checked_name, new_run_id
+from oxcart.core.limits import Limits
 from oxcart.core.system.storage import home_folder, private_folder
 from oxcart.files.output import OutputFolder
 from oxcart.models.engines.mock.model import MOCK
@@ -166,9 +167,12 @@ class Batches:
         job.cancellation.make_current()
         try:
             # Held, so that its engine stays loaded for the tasks to share.
-            with self._agents.held() as loaded, self._work_in(file, loaded.settings, Problems()) as work:
-                job.batch.state = "running"
-                self._run_tasks(job, work)
+            with self._agents.held() as loaded:
+                own = (str(self._results / job.batch.id),)
+                limits = replace(loaded.settings.limits or Limits(), unsearched=own)
+                with self._work_in(file, replace(loaded.settings, limits=limits), Problems()) as work:
+                    job.batch.state = "running"
+                    self._run_tasks(job, work)
             del self._jobs[job.batch.id]
         except Cancelled:
             job.batch.state = "stopped"
