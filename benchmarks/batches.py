@@ -116,11 +116,10 @@ def workers(folder, args):
 
 
 def slots(folder, args):
-    suite, config = load_suite(args.suite), folder / "tools.yaml"
+    suite = load_suite(args.suite)
     suite.copy_files(suite.tasks[0], folder / "data")
-    config.write_text(json.dumps({"settings": {"data_root": "data"}}))
     tasks = [{"user_input": task.prompt, "evidence_first": True} for task in suite.tasks[::3]]
-    flags = ["--model", args.model, "--tools_config", config, "--concurrency"]
+    flags = ["--model", args.model, "--dir", folder / "data", "--concurrency"]
     for count in (1, 2, 4):
         batch(folder, tasks[:count], *flags, count)  # a saved prefix fits one number of slots
         with PeakMemory(children_only=True) as peak:
