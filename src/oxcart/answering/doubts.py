@@ -85,18 +85,7 @@ def _was_written(name: str, result: RunResult) -> bool:
 
 def _of_any_answer(result: RunResult, state: RunState) -> Doubts:
     missing = [each for each in state.situation.evidence.missing if not _was_written(each, result)]
-    known = fold(
-        "\n".join([*map(trusted_text, state.messages), *map(str, state.situation.sources), *result.files])
-    )
-    is_by_model = state.reply is None or state.reply.generated is not None
-    claimed = (name for name in file_names_in(result.answer) if fold(Path(name).name) not in known)
-    if is_by_model and (unwritten := list(claimed)) and "file_writer" in state.started.tools:
-        yield messages.NOT_WRITTEN, ", ".join(unwritten[:4])
-    for at, each in enumerate(state.messages):
-        if isinstance(each, ToolResult) and each.files and each in state.results and each.call.name in _TYPED:
-            text = str(each.call.args.get(_TYPED[each.call.name], ""))
-            if figures := [*unverified(text, state.messages[:at]), *each.unverified]:
-                yield messages.UNBACKED_IN_FILE, ", ".join(figures[:8]), Path(each.files[0]).name
+    yield from _of_written_files(result, state)
     if result.unverified:
         yield messages.UNBACKED, ", ".join(result.unverified[:8])
     if missing and result.basis != "not found":
@@ -111,6 +100,20 @@ def _of_any_answer(result: RunResult, state: RunState) -> Doubts:
         yield messages.RETYPED, data[0]
     if result.basis in ("computation", "quotation") and _was_unsure(state):
         yield (messages.UNSURE,)
+
+
+def _of_written_files(result: RunResult, state: RunState) -> Doubts:
+    is_by_model = state.reply is None or state.reply.generated is not None
+    if is_by_model and "file_writer" in state.started.tools and (named := file_names_in(result.answer)):
+        seen = [*map(trusted_text, state.messages), *map(str, state.situation.sources), *result.files]
+        known = fold("\n".join(seen))
+        if unwritten := [name for name in named if fold(Path(name).name) not in known]:
+            yield messages.NOT_WRITTEN, ", ".join(unwritten[:4])
+    for at, each in enumerate(state.messages):
+        if isinstance(each, ToolResult) and each.files and each in state.results and each.call.name in _TYPED:
+            text = str(each.call.args.get(_TYPED[each.call.name], ""))
+            if figures := [*unverified(text, state.messages[:at]), *each.unverified]:
+                yield messages.UNBACKED_IN_FILE, ", ".join(figures[:8]), Path(each.files[0]).name
 
 
 def _was_unsure(state: RunState) -> bool:

@@ -15,7 +15,7 @@ from oxcart.core.journal.store import Runs
 from oxcart.core.system.storage import home_folder
 from oxcart.files.file import File
 from oxcart.files.output import OutputFolder
-from oxcart.files.written import note_written, written_under
+from oxcart.files.written import is_as_written, note_written
 
 
 class ExtractionBatch:
@@ -62,10 +62,8 @@ class ExtractionBatch:
         folder = OutputFolder(target.parent)
 
         def write(name: str, data: bytes) -> Path:
-            place = folder.locate(name)
-            known = written_under(place).get(str(place))
-            is_ours = bool(known and place.is_file() and known.is_unchanged(place.stat()))
-            note_written(path := folder.write(name, data, overwrite=is_ours), by_model=False)
+            path = folder.write(name, data, overwrite=is_as_written(folder.locate(name)))
+            note_written(path, by_model=False)
             return path
 
         return save_rows(self.rows, self._names, target.name, write)

@@ -25,7 +25,7 @@ from oxcart.files.conversion.importing import (
 )
 from oxcart.files.file import File
 from oxcart.files.readers import DELIMITED, WORKBOOK, format_of, listed_format
-from oxcart.files.written import written_under
+from oxcart.files.written import is_as_written
 from oxcart.tools.results import ToolOutput
 
 _RETURNED_CHARS = 100_000
@@ -165,8 +165,7 @@ class FileWriter:
 def _was_written_in(messages: Sequence[Message], path: Path) -> bool:
     """And nobody has edited it since."""
     is_own = any(isinstance(each, ToolResult) and str(path) in each.files for each in messages)
-    written = written_under(path).get(str(path))
-    return is_own and written is not None and written.is_unchanged(path.stat())
+    return is_own and is_as_written(path)
 
 
 def file_content(name: str, text: str) -> tuple[bytes, tuple[str, ...]]:

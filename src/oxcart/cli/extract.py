@@ -46,7 +46,7 @@ def extract(
     from oxcart.batch.runfiles.work import work_in
     from oxcart.builtin.jobs.asking import with_suffix_among
     from oxcart.builtin.jobs.extract import MOST_FIELDS, TABLE_SUFFIXES, ExtractRows
-    from oxcart.builtin.jobs.fields import Field, checked_fields
+    from oxcart.builtin.jobs.fields import fields_named
     from oxcart.cli.terminal import Terminal
     from oxcart.core.system.storage import make_folder, storing
     from oxcart.files.workspace import Workspace
@@ -55,7 +55,7 @@ def extract(
         run_options.require_temporal()
     if expanded := [each for each in fields if Path(each[:200]).suffix and os.path.isfile(each)]:  # noqa: PTH113
         raise InputError(f"{expanded[0]} is a file, and not a field. Put the pattern after --from in quotes.")
-    names = [each.name for each in checked_fields([Field(name=each[:100]) for each in fields if each])]
+    names = [each.name for each in fields_named(fields)]
     if not 0 < len(names) <= MOST_FIELDS:
         raise InputError(f"Name between 1 and {MOST_FIELDS} fields.")
     target = Path(

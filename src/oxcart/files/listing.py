@@ -88,9 +88,9 @@ class Walk:
             rules += tuple(_ignore_rules(prefix, entries))
             for entry, status in self._reachable(prefix, entries, listing):
                 name = prefix + entry.name + "/" * (status is None)
-                if status is None and self.is_a_running_batch(entry.path):
-                    continue  # or each task would list the results of all before it
                 if status is None:
+                    if self.is_a_running_batch(entry.path):
+                        continue  # or each task would list the results of all before it
                     is_output = self.is_output(Path(entry.path))
                 else:
                     is_output = entry.path in written and written[entry.path].is_unchanged(status)

@@ -50,6 +50,12 @@ def written_under(place: Path) -> dict[str, Written]:
     return {}
 
 
+def is_as_written(path: Path) -> bool:
+    """A tool wrote it, and nobody has edited it since."""
+    written = written_under(path).get(str(path))
+    return written is not None and path.is_file() and written.is_unchanged(path.stat())
+
+
 def backs_nothing(name: str) -> str:
     return f"{name} is Oxcart's own output, so it backs nothing."
 

@@ -106,12 +106,12 @@ class ModelPool:
 
         return returned_by(steps())
 
-    def for_jobs(self, own: ModelLike | None = None) -> JobModel:
+    def for_jobs(self) -> JobModel:
         def reply(request: Request) -> ModelReplied:
             with self.in_use():
-                return self.reply_aside(own, None, request)
+                return self.reply_aside(None, None, request)
 
-        return JobModel(reported(self.opened(own)).model.name, reply)
+        return JobModel(reported(self.opened()).model.name, reply)
 
     def discard(self, *models: Model) -> None:
         for key, opened in list(self._open.items()):

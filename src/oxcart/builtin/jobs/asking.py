@@ -97,6 +97,10 @@ def worded(english: str, chinese: str, *values: object) -> str:
     return (chinese if asked_in_chinese() else english).format(*values)
 
 
+def first_rows(shown: int, total: int) -> str:
+    return worded("The first {} of {:,} rows.", "共 {1:,} 行，以上是前 {0} 行。", shown, total)
+
+
 def job_output(text: str, value: dict[str, Any], doubts: Sequence[str] = (), **more: Any) -> ToolOutput:
     """`text` is the answer as it stands."""
     return ToolOutput(value | {"text": text, "doubts": list(doubts)}, text, **more)

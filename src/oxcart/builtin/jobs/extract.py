@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import pydantic
 
-from oxcart.builtin.jobs.asking import Asker, job_output, with_files, with_suffix_among, worded
-from oxcart.builtin.jobs.fields import Cell, Field, Row, checked_fields, row_of, with_kinds
+from oxcart.builtin.jobs.asking import Asker, first_rows, job_output, with_files, with_suffix_among, worded
+from oxcart.builtin.jobs.fields import Cell, Field, Row, checked_fields, fields_named, row_of, with_kinds
 from oxcart.builtin.resources import Resources
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.messages import Source
@@ -70,7 +70,7 @@ class ExtractFields:
     ) -> ToolOutput:
         resources, name = self._resources, with_suffix_among(output_filename, TABLE_SUFFIXES)
         resources.output.locate(name)  # before the long part
-        wanted = checked_fields([Field(name=each[:100]) for each in fields if each])
+        wanted = fields_named(fields)
         output = ExtractRows(resources)(files, wanted)
         rows, names = [Row(**each) for each in output.value["rows"]], [each.name for each in wanted]
         paths = save_rows(rows, names, name, lambda name, data: resources.save(name, data, by_model=False))
@@ -83,9 +83,7 @@ def described(rows: Sequence[Row], names: Sequence[str]) -> ToolOutput:
     share = sum(row.tokens_read for row in read) / max(1, sum(row.tokens for row in read))
     text = export(Rows(table.columns[:-1], [row[:-1] for row in table.rows]), "markdown").text + "\n\n"
     if len(rows) > _ROWS_SHOWN:
-        text += worded(
-            "The first {} of {:,} rows. ", "共 {1:,} 行，以上是前 {0} 行。", _ROWS_SHOWN, len(rows)
-        )
+        text += first_rows(_ROWS_SHOWN, len(rows)) + worded(" ", "")
     text += worded(
         "Read {:,} of {:,} files, and {:.0%} of their text.",
         "{1:,} 个文件中读取了 {0:,} 个，读到其文字的 {2:.0%}。",

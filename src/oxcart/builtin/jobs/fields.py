@@ -278,3 +278,7 @@ def checked_fields(fields: Sequence[Field]) -> list[Field]:
     """Each once, and each on one line."""
     tidy = (each.model_copy(update={"name": " ".join(each.name.split())}) for each in fields)
     return list({fold(each.name): each for each in tidy if each.name}.values())
+
+
+def fields_named(names: Sequence[str]) -> list[Field]:
+    return checked_fields([Field(name=each[:100]) for each in names if each])

@@ -10,6 +10,7 @@ from typing import Any
 from oxcart.builtin.invention import typed_in
 from oxcart.builtin.jobs.asking import (
     REPORT_SUFFIXES,
+    first_rows,
     job_output,
     save_report,
     with_files,
@@ -80,12 +81,7 @@ class _FromQuery:
         first = [["" if cell is None else show_cell(cell) for cell in row] for row in rows.rows[:_ROWS_SHOWN]]
         text = export(Rows(rows.columns, first), "markdown").text
         if result.num_rows > _ROWS_SHOWN:
-            text += worded(
-                "\n\nThe first {} of {:,} rows.",
-                "\n\n共 {1:,} 行，以上是前 {0} 行。",
-                _ROWS_SHOWN,
-                result.num_rows,
-            )
+            text += f"\n\n{first_rows(_ROWS_SHOWN, result.num_rows)}"
         value: dict[str, Any] = {
             "columns": rows.columns,
             "rows": rows.rows[: self._resources.limits.result_rows],
@@ -176,31 +172,19 @@ class WriteReport(_FromQuery):
         yield Rows(rows.columns, rows.rows[:_ROWS_IN_A_REPORT])
         notes = list(result.notes)
         if result.num_rows > _ROWS_IN_A_REPORT:
-            notes.append(
-                worded(
-                    "The first {} of {:,} rows.",
-                    "共 {1:,} 行，以上是前 {0} 行。",
-                    _ROWS_IN_A_REPORT,
-                    result.num_rows,
-                )
-            )
+            notes.append(first_rows(_ROWS_IN_A_REPORT, result.num_rows))
         if (
             result.num_rows > 1
             and len(rows.columns) <= 4
             and any(type(cell) in (int, float) for cell in rows.rows[0])
         ):
             chart = self._chart(rows, None, "", "png")
-            yield from [Picture(chart.content)] * (chart.format == "png")
-            notes += (
-                chart.notes
-                if chart.format == "png"
-                else [
-                    worded(
-                        "There is no chart, since no font here has all of its letters.",
-                        "本机缺少所需字体，因此没有图表。",
-                    )
-                ]
-            )
+            if chart.format == "png":
+                yield Picture(chart.content)
+                notes += chart.notes
+            else:
+                english = "There is no chart, since no font here has all of its letters."
+                notes.append(worded(english, "本机缺少所需字体，因此没有图表。"))
         yield Paragraph(
             worded("Source: {}. Query: {}", "来源：{}。查询：{}", sources or "–", sql.strip()), "Caption"
         )

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from typing import Annotated
 
@@ -68,7 +69,7 @@ class _Point:
     text: str
     section: _Section
 
-    @property
+    @cached_property
     def passage(self) -> Passage:
         """The one that has most of its words and figures or, across languages, the section's first."""
         words = content_terms(self.text)
@@ -252,21 +253,23 @@ def _place(passage: Passage) -> tuple[str, ...]:
     return passage.path, *(each for each in re.split(r" > |\n", passage.heading) if each and "|" not in each)
 
 
-def _under_headings(passages: Sequence[Passage]) -> list[_Section]:
-    return [list(group) for _, group in groupby(passages, _place)]
+def _parts_under_headings(passages: Sequence[Passage]) -> list[_Section]:
+    return [
+        part for _, section in groupby(passages, _place) for part in _split(list(section), _SECTION_TOKENS)
+    ]
 
 
 def _starts_of_sections(passages: Sequence[Passage]) -> list[Passage]:
     """Spread evenly over the whole."""
     if _size(passages) <= _QUICK_TOKENS:
         return list(passages)
-    starts = [part[0] for section in _under_headings(passages) for part in _split(section, _SECTION_TOKENS)]
+    starts = [part[0] for part in _parts_under_headings(passages)]
     return starts[:: math.ceil(_size(starts) / _QUICK_TOKENS)]
 
 
 def _sections(passages: Sequence[Passage], wanted: int) -> list[_Section]:
     """Each short enough to be read at once and, if the text allows, at least one for each point."""
-    sections = [part for section in _under_headings(passages) for part in _split(section, _SECTION_TOKENS)]
+    sections = _parts_under_headings(passages)
     while len(sections) < wanted and (divisible := [each for each in sections if len(each) > 1]):
         at = sections.index(largest := max(divisible, key=_size))
         sections[at : at + 1] = largest[: len(largest) // 2], largest[len(largest) // 2 :]

@@ -1,7 +1,7 @@
 """The questions that can be put to the workspace's tables. They are answered in the worker."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -45,7 +45,7 @@ class Catalog:
                     ):
                         raise  # unless the query defines it in a WITH clause
             self._open(tuple(dict.fromkeys(names.values())))
-            result: QueryResult = self._ask("query", sql, names, max_rows or self._limits.result_rows)
+            result = self._run(sql, names, max_rows or self._limits.result_rows)
             return replace(result, notes=[*result.notes, *self._left_out(result.tables, listing.searched)])
 
     def _left_out(self, tables: Sequence[Table], files: Sequence[File]) -> Iterator[str]:
@@ -64,16 +64,21 @@ class Catalog:
 
     def query_one(self, table: Table, sql: str) -> list[list[Any]]:
         """The rows of a query in which the table is called `t`."""
-        with self._worker.lock:
-            self._open((table,))
-            result: QueryResult = self._ask("query", sql, {("", "t"): table}, self._limits.result_rows)
-            return result.rows
+        return self._run_on(table, sql, self._limits.result_rows).rows
 
     def all_of(self, table: Table, max_rows: int) -> QueryResult:
+        return self._run_on(table, "SELECT * FROM t", max_rows)
+
+    def _run_on(self, table: Table, sql: str, max_rows: int) -> QueryResult:
         with self._worker.lock:
             self._open((table,))
-            result: QueryResult = self._ask("query", "SELECT * FROM t", {("", "t"): table}, max_rows)
-            return result
+            return self._run(sql, {("", "t"): table}, max_rows)
+
+    def _run(self, sql: str, names: Mapping[tuple[str, str], Table], max_rows: int) -> QueryResult:
+        """An export of more rows than usual gets as long as reading a file does."""
+        seconds = self._limits.reading_seconds if max_rows > self._limits.result_rows else None
+        result: QueryResult = self._ask("query", sql, names, max_rows, seconds=seconds)
+        return result
 
     def _shapes(self, tables: tuple[Table, ...], question: str) -> list[Shape]:
         question = without_names(question, [table.file.name for table in tables])
@@ -87,9 +92,8 @@ class Catalog:
             found: list[Join] = self._ask("joins", tables)
             return found
 
-    def _ask(self, function: str, *args: object) -> Any:
-        is_an_export = isinstance(args[-1], int) and args[-1] > self._limits.result_rows
-        seconds = self._limits.reading_seconds if is_an_export else self._limits.seconds
+    def _ask(self, function: str, *args: object, seconds: float | None = None) -> Any:
+        seconds = self._limits.seconds if seconds is None else seconds
         return self._worker.call(f"{_DATABASE}:{function}", *args, what="The query", seconds=seconds)
 
     def _open(self, tables: tuple[Table, ...]) -> None:
