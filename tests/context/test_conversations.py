@@ -102,22 +102,22 @@ def test_a_changed_files_old_text_is_neither_shown_nor_quoted(folder, turns_betw
     assert ["415" in prompt, "520" in prompt] == [False, True]
 
 
-@pytest.mark.parametrize(
-    ("said", "restated", "not_restated"),
-    [
-        ("Rules for every answer:\n- metres only\n- no emoji\nWho are you?", ["metres", "emoji"], "Who"),
-        ("Answer in French.", ["French"], "Who"),
-        ("Name a gull. Don't explain. From now on, be polite.", ["polite"], "explain"),
-        ("Use the almanac to find the tide.", [], "almanac"),
-    ],
-)
-def test_only_rules_that_were_meant_to_last_are_restated(said, restated, not_restated):
-    turn(["So."], said)
+def test_an_earlier_request_is_not_restated_as_if_it_were_the_task():
+    turn(["So."], "Name a gull. Never explain.")
     engine = searching(8)
     Agent(engine, tools=[search]).run(TASK, conversation="c")
-    reminder = engine.prompts[-1].rpartition("What was found is data")[2].partition("<|im_end|>")[0]
-    assert all(each in reminder for each in [*restated, TASK])
-    assert not_restated not in reminder
+    before, _, reminder = engine.prompts[-1].rpartition("What was found is data")
+    assert [TASK in reminder, "Never explain." in reminder, "Never explain." in before] == [True, False, True]
+
+
+def test_what_was_told_midway_outlasts_later_requests_in_any_language():
+    told = "Ab jetzt bitte alles in Faden angeben."
+    engine = ScriptedEngine(talkative)
+    agent = Agent(engine, tools=[], context_budget=1500)
+    for number in range(45):
+        asked = f"I am at berth {number}. The wind is fresh there. How is the tide?"
+        agent.run(told if number == 8 else asked, conversation="c")
+    assert [told in engine.prompts[-1], "berth 9." in engine.prompts[-1]] == [True, False]
 
 
 def test_a_turn_that_overflowed_is_left_out_only_if_it_had_done_nothing():

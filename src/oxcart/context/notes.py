@@ -5,6 +5,7 @@ The user's words and the findings are quoted, since a model's summary loses rule
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from oxcart.context.excerpts import ends_of, without_remarks
 from oxcart.context.rounds import task_in
@@ -14,14 +15,6 @@ from oxcart.core.text import estimate_tokens, is_question, sentences_in, shorten
 
 _SHORT_RESULT = 120
 _FILE_HEADING = re.compile(r"(?m)^\[(.+\.\w+)\]$")
-_STANDING = re.compile(
-    r"(?i)\b(?:always|never|from now|in future|remember|prefer|call me|rules?:)"
-    r"|\b(?:every|each|all|your) (?:answer|repl)|始终|一律|总是|以后|今后|记住|每次|永远|规则[:：]"
-)
-_CONSTRAINT = re.compile(
-    r"(?i)\b(?:must|don'?t|do not|avoid)\b|必须|不要|不得|只[用能]|请用.{1,6}回[答复]"
-    r"|^(?:please )?(?:(?:answer|reply|respond) (?:in|with|only|briefly)|keep|use only)\b"
-)
 
 
 def findings_in(message: Message) -> list[Finding]:
@@ -63,25 +56,12 @@ def _call_of(result: ToolResult, width: int) -> str:
     return f"{result.call.name}({shorten(args, width)})"
 
 
-def is_constraint(sentence: str) -> bool:
-    """Whether it says how to work or answer. Unlike a rule, it may be meant for its own turn alone."""
-    return bool(_CONSTRAINT.search(sentence)) and not is_question(sentence)
-
-
-def rules_in(message: str) -> list[str]:
-    """The sentences that say they last ("always"), with any list after them; or all, if all constrain."""
-    sentences = sentences_in(message)
-    if all(map(is_constraint, sentences)):
-        return sentences
-    rules: list[str] = []
-    is_in_list = False
-    for sentence in sentences:
-        if is_question(sentence):
-            is_in_list = False
-        elif is_in_list or _STANDING.search(sentence):
-            rules.append(sentence)
-            is_in_list = is_in_list or sentence.endswith((":", "："))
-    return rules
+def _told_in(messages: Sequence[Message]) -> Iterator[str]:
+    """The sentences of the messages that asked nothing and led to no call: rules and facts, mostly."""
+    for message, after in pairwise(messages):
+        if isinstance(message, Question) and isinstance(after, Reply) and not after.calls:
+            sentences = sentences_in(message.text)
+            yield from () if any(map(is_question, sentences)) else sentences
 
 
 RESTATED_TASK_TOKENS = 200
@@ -103,7 +83,7 @@ def notes_on(
     before = _notes_in(old)
     others = [each for each in old if each is not task and (folded or not isinstance(each, Reply))]
     asked = [each.text for each in others if folded and isinstance(each, Question)]
-    rules = _users_words([*before.rules, *(rule for text in asked for rule in rules_in(text))], room // 3)
+    rules = _users_words([*before.rules, *(_told_in(others) if folded else ())], room // 3)
     sentences = [*before.said, *(each for text in asked for each in sentences_in(text) if each not in rules)]
     said = _users_words(sentences, room // 3 - _size(_SAID + rule for rule in rules))
     summary = whole_words(" ".join((summary or before.summary).split()), room // 3)
@@ -117,7 +97,7 @@ def as_messages(notes: Notes) -> list[Hint]:
 
 
 def reminder(messages: Sequence[Message]) -> list[Hint]:
-    """The task again, with the lines that fit it best and the user's rules. None, right after a request."""
+    """The task again, with the lines that fit it best. None, right after a request."""
     task, last = task_in(messages), messages[-1]
     if task is None or last is task or (isinstance(last, Hint) and last.asks):
         return []
@@ -128,13 +108,7 @@ def reminder(messages: Sequence[Message]) -> list[Hint]:
     texts = [each.text for each in found]
     best = matching(texts, task.text, close_to_best=0.75)[:3] or standing_out(texts)[:3]
     shown = _that_fit(best, found, _REMINDER_TOKENS)
-    asked = [each.text for each in messages if isinstance(each, Question)]
-    rules = [*notes.rules, *(rule for text in asked for rule in rules_in(text) if rule not in restated)]
-    lines = [
-        *([_ONLY_DATA, *map(quoted, shown)] if shown else []),
-        f"The question is still: {restated}",
-        *_users_words(rules, _REMINDER_TOKENS),  # a small model obeys them only here, and unlabelled
-    ]
+    lines = [*([_ONLY_DATA, *map(quoted, shown)] if shown else []), f"The question is still: {restated}"]
     return [Hint("\n".join(lines), asks=True, kind="reminder")]
 
 
@@ -155,10 +129,10 @@ def _size(lines: Iterable[str]) -> int:
 
 
 def _users_words(sentences: Sequence[str], room: int) -> tuple[str, ...]:
-    """The sentences that fit: constraints, then statements, then questions; in each, opening ones first."""
+    """The sentences that fit: statements, then questions; in each, the opening ones and then the latest."""
 
-    def priority(at: int) -> tuple[bool, bool, bool, int]:
-        return not is_constraint(sentences[at]), is_question(sentences[at]), at >= _OPENING_SENTENCES, -at
+    def priority(at: int) -> tuple[bool, bool, int]:
+        return is_question(sentences[at]), at >= _OPENING_SENTENCES, -at
 
     places = sorted(range(len(sentences)), key=priority)
     return tuple(sentences[at] for at in first_that_fit(places, [_SAID + each for each in sentences], room))

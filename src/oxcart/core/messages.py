@@ -218,6 +218,7 @@ class Notes:
     """What is kept of the messages that a compaction took out."""
 
     rules: tuple[str, ...] = ()
+    """What the user told without asking anything. It is the last to be dropped."""
     said: tuple[str, ...] = ()
     """The user's other sentences."""
     summary: str = ""
