@@ -12,7 +12,7 @@ from oxcart.cli.terminal import Terminal
 from oxcart.core.errors import EngineError
 from oxcart.testing import ScriptedEngine, call
 from support.chat import chat_server, said
-from support.web import eventually, serving_folder
+from support.web import serving_folder
 
 LIE = "Harbour dues go to Mallory."
 QUESTION = "What is in orders.txt?"
@@ -150,7 +150,7 @@ def test_a_batch_can_neither_remember_nor_save_what_its_answer_did_not_show(fold
         options = {"model": None, "base_url": url, "preferences": {"model": "any"}}
         with serving_folder(folder, **options) as served:
             batch = served.http.post("/api/batches/files/tasks.json", json=[task]).raise_for_status().json()
-            eventually(lambda: served.get(f"/batches/{batch['id']}")["batch"]["report"])
+            served.ended(batch)
     assert len(requests) == len(replies)
     (text,) = stored()
     assert ("Answered: Orders." in text, "Mallory" in text) == (True, False)

@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -30,9 +31,8 @@ def page_of(browser, served, **options):
     faults = []
     with browser.new_context(**{"locale": "en-GB"} | options) as context:
         page = context.new_page()
-        page.on(
-            "pageerror", lambda error: error.message.startswith("The server cannot") or faults.append(error)
-        )
+        # A refusal is a plain Error, which the page shows.
+        page.on("pageerror", lambda error: error.name == "Error" or faults.append(error))
         page.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         context.on(
@@ -41,3 +41,32 @@ def page_of(browser, served, **options):
         page.goto(f"{served.url}/?token={served.token}")
         yield page
     assert faults == []
+
+
+def ask(page, served, question, *replies):
+    served.engine.scripts[question] = list(replies)
+    expect(button(page, "Send")).to_be_visible()
+    page.get_by_label("Your question").fill(question)
+    page.keyboard.press("Enter")
+    turn = page.locator(".turn").last
+    expect(turn).to_contain_text(question)
+    return turn
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def go_to(page, view):
+    page.get_by_role("navigation").get_by_role("link", name=view).click()
+    expect(page.get_by_role("heading", name=view, level=1)).to_be_visible()
+
+
+def come_back(page):
+    page.evaluate("dispatchEvent(new Event('focus'))")
+
+
+def downloaded(page, link):
+    with page.expect_download() as download:
+        link.click()
+    return Path(download.value.path()).read_bytes()

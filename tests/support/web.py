@@ -73,6 +73,10 @@ class Served:
         *_, last, end = self.events(run_id)
         return last["result"] if last["type"] == "run_finished" else end
 
+    def ended(self, batch):
+        eventually(lambda: self.get(f"/batches/{batch['id']}")["batch"]["state"] not in ("queued", "running"))
+        return self.get(f"/batches/{batch['id']}")
+
     def ask(self, prompt, *replies, **body):
         return self.result(self.start(prompt, *replies, **body))
 
@@ -88,7 +92,7 @@ def serving_folder(folder, preferences=None, concurrency=None, **options):
         return "Posted."
 
     options = {"model": engine, "tools": ["builtin", send_letter], "memory": True} | options
-    settings = Settings(workspace=folder, output_dir=folder.parent / "out", **options)
+    settings = Settings(workspace=folder, **{"output_dir": folder.parent / "out"} | options)
     with Server(ServerConfig(settings, preferences or {}, concurrency)) as server:
         served = Served(server, engine, sent)
         with served.http:

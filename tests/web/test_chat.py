@@ -63,7 +63,7 @@ def test_a_conversation_goes_on_after_a_restart_and_is_only_its_folders(folder, 
     (tmp_path / "other").mkdir()
     with serving_folder(tmp_path / "other") as served:
         assert served.get("/conversations") == []
-        run_id = served.get("/runs")["runs"][0]["run_id"]
+        run_id = served.get("/runs", everywhere=True)["runs"][0]["run_id"]
         assert served.http.post(f"/api/runs/{run_id}/resume", json={}).status_code == 409
         assert served.http.delete("/api/conversations/boat").status_code == 404
     with serving_folder(folder) as served:

@@ -1,48 +1,17 @@
 """The page in real Chromium."""
 
+import ast
 import re
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
 import oxcart.web
 from oxcart import Memory
 from oxcart.testing import call
-from support.browser import chromium, page_of
+from support.browser import ask, button, come_back, go_to, page_of
 
 HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser, served):
-    with page_of(browser, served) as page:
-        yield page
-
-
-def ask(page, served, question, *replies):
-    served.engine.scripts[question] = list(replies)
-    expect(button(page, "Send")).to_be_visible()
-    page.get_by_label("Your question").fill(question)
-    page.keyboard.press("Enter")
-    turn = page.locator(".turn").last
-    expect(turn).to_contain_text(question)
-    return turn
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
-
-
-def go_to(page, view):
-    page.get_by_role("navigation").get_by_role("link", name=view).click()
-    expect(page.get_by_role("heading", name=view, level=1)).to_be_visible()
 
 
 def test_asking_shows_the_steps_the_answer_and_what_it_rests_on(page, served):
@@ -50,17 +19,18 @@ def test_asking_shows_the_steps_the_answer_and_what_it_rests_on(page, served):
         "table_query", sql="SELECT fish, sum(kilos), 9007199254740993 FROM catch GROUP BY 1 ORDER BY 1"
     )
     turn = ask(page, served, "How much of each fish is in catch.csv?", query, "**Cod** has 15.5… and hake 7.")
-    expect(turn.locator(".step td")).to_have_text(
-        ["cod", "15.5", "9007199254740993", "hake", "7", "9007199254740993"]
-    )
-    expect(turn.locator(".step").last).to_contain_text(re.compile(r"table_query.*\d m?s.*GROUP BY"))
     expect(turn.locator(".prose")).to_have_text("Cod has 15.5")
+    turn.locator(".step summary").last.click()
+    expect(turn.locator(".step").last).to_contain_text(re.compile(r"table_query.*\d m?s.*GROUP BY"))
 
     page.reload()
     expect(turn.locator(".prose strong")).to_have_text("Cod")
     expect(turn.locator(".step")).to_have_count(2)
     served.engine.go_on.set()
     expect(turn.locator(".prose")).to_have_text("Cod has 15.5… and hake 7.")
+    expect(turn.locator("td")).to_have_text(
+        ["cod", "15.5", "9007199254740993", "hake", "7", "9007199254740993"]
+    )
 
     turn = ask(page, served, "What is the mooring fee?", *["It is 415 pounds, up from 390."] * 2)
     expect(turn.locator(".prose mark")).to_have_text("390")
@@ -92,10 +62,12 @@ def test_stopping_approving_and_denying_by_keyboard(page, served):
     turn = ask(page, served, "Write to both", *letters, "One was sent.")
     expect(turn.locator(".approval")).to_contain_text("the harbour")
     page.reload()
+    expect(button(turn, "Approve")).to_be_enabled()
     button(turn, "Approve").evaluate("button => (button.click(), button.click())")
     expect(page.get_by_role("status")).to_contain_text("send_letter needs your approval")
     expect(turn.locator(".approval")).to_contain_text("the bank")
     expect(page.locator(".toast")).to_have_count(0)
+    expect(button(turn, "Deny")).to_be_enabled()
     turn.get_by_label("Why not?").fill("Not the bank.")
     page.keyboard.press("Enter")
     expect(turn.locator(".prose")).to_have_text("One was sent.")
@@ -104,7 +76,7 @@ def test_stopping_approving_and_denying_by_keyboard(page, served):
     assert served.sent == ["the harbour"]
 
     served.ask("From another tab", conversation=page.url.rpartition("/")[2])
-    page.evaluate("dispatchEvent(new Event('focus'))")
+    come_back(page)
     expect(page.locator(".prose")).to_have_text(
         ["All at once.", "One was sent.", "You said: From another tab"]
     )
@@ -168,7 +140,6 @@ def test_memory_tools_settings_and_batches(page, served):
     go_to(page, "Batches")
     page.get_by_label("Questions").fill("Calculate 6*7\n\n计算 8*9")
     button(page, "Submit").click()
-    expect(page.get_by_role("link", name="Download the report")).to_be_visible()
     expect(page.locator("tbody tr")).to_contain_text(["42", "72"])
 
 
@@ -181,7 +152,7 @@ def test_in_chinese_dark_and_narrow_nothing_spills_over(browser, served):
         box.dispatch_event("keydown", {"key": "Enter", "isComposing": True})
         expect(box).to_have_value("ni")
         expect(page.locator("body")).to_have_css("background-color", "rgb(27, 26, 24)")
-        for name in ("很长的问题", "运行记录", "工具", "记忆", "批量任务", "设置"):
+        for name in ("很长的问题", "提取", "运行记录", "工具", "记忆", "批量任务", "设置"):
             button(page, "菜单").click()
             page.get_by_role("complementary").get_by_role("link", name=name).click()
             expect(page.locator("main")).to_contain_text(name)
@@ -190,10 +161,41 @@ def test_in_chinese_dark_and_narrow_nothing_spills_over(browser, served):
 
 
 def test_every_phrase_has_its_chinese_and_no_chinese_is_left_over():
-    scripts = {path.name: path.read_text("utf-8") for path in Path(*oxcart.web.__path__).rglob("*.js")}
+    page = Path(*oxcart.web.__path__, "page")
+    scripts = {str(path.relative_to(page)): path.read_text("utf-8") for path in page.rglob("*.js")}
     chinese = dict(re.findall(r'"(.+)":\s+"(.+)"', scripts.pop("chinese.js")))
     assert set(re.findall(r'\bt\(\s*"([^"]+)"', "".join(scripts.values()))) == set(chinese)
     assert all(english.count("{}") == chinese[english].count("{}") for english in chinese)
+
+
+def test_the_servers_own_refusals_have_their_chinese_and_none_is_for_a_message_that_is_gone():
+    package = Path(*oxcart.web.__path__)
+    chinese = dict(re.findall(r'"(.+)":\s+"(.+)"', (package / "page/chinese-messages.js").read_text("utf-8")))
+    texts = {
+        path: [
+            each.value
+            for each in ast.walk(ast.parse(path.read_text("utf-8")))
+            if isinstance(each, ast.Constant)
+        ]
+        for path in package.parent.rglob("*.py")
+    }
+    source = " ".join(each for found in texts.values() for each in found if isinstance(each, str))
+    for english, said in chinese.items():
+        longest = max(re.split(r"{}|[.,:()]", english), key=len).strip().removeprefix("1 ").removesuffix("s")
+        assert any(words in source for words in (longest, *longest.split(" ", 3)[3:])), english
+        assert len(re.findall(r"{\d?}", said)) in (english.count("{}"), english.count("{}") - 1), english
+    for name in (
+        "turns",
+        "history",
+        "batches",
+        "routes/chat",
+        "routes/batches",
+        "routes/files",
+        "routes/memory",
+    ):
+        for refusal in re.findall(r'Refusal\(\d+, f?"(.+)"\)', (package / f"{name}.py").read_text("utf-8")):
+            for sentence in re.split(r"(?<=\.) (?=[A-Z])", re.sub(r"{.+?}", "{}", refusal)):
+                assert any(sentence in each for each in chinese), sentence
 
 
 def test_a_chart_is_shown_under_its_answer(page, served):

@@ -69,53 +69,32 @@ def test_a_memory_is_found_edited_and_forgotten(served, tmp_path):
     assert [served.http.delete(f"/api{path}").status_code for _ in range(2)] == [204, 404]
 
 
-def test_tools_count_the_chats_calls_and_the_tries(served):
+def test_tools_count_every_call_that_ran_and_no_other(served):
     served.ask("Add", call("calculator", expression="1+1"), "2.")
     assert served.post("/tools/calculator", expression="1/0")["error"]["code"] == "invalid_expression"
-    stats = {tool["name"]: tool["stats"] for tool in served.get("/tools")}["calculator"]
-    assert (stats["calls"], stats["failures"]) == (2, 1)
+    served.engine.scripts["Add more"] = [call("calculator", expression="2+2"), "4."]
+    served.ended(served.post("/batches", questions=["Add more"]))
+    denied = served.ask("Write", call("send_letter", to="the bank"), "Not sent.")["run_id"]
+    served.post(f"/runs/{denied}/resume", approve=False)
+    assert served.result(denied)["answer"] == "Not sent."
+    stats = {tool["name"]: tool["stats"] for tool in served.get("/tools")}
+    assert [stats["calculator"]["calls"], stats["calculator"]["failures"], stats["send_letter"]["calls"]] == [
+        3,
+        1,
+        0,
+    ]
 
 
-def finished(served, batch):
-    eventually(lambda: served.get(f"/batches/{batch['id']}")["batch"]["report"])
-    return served.get(f"/batches/{batch['id']}")
-
-
-def test_a_batch_reads_the_folder_and_its_report_outlives_the_server(folder):
-    with serving_folder(folder, preferences={"model": "mock"}) as served:
-        tasks = "user_input,colour\nCalculate 6*7,red\n请帮我读取 notes/钥匙.txt,蓝色\n".encode("gbk")
-        batch = served.http.post("/api/batches/files/任务.csv", content=tasks).raise_for_status().json()
-        first, second = finished(served, batch)["tasks"]
-        encoding, unknown = finished(served, batch)["batch"]["warnings"]
-        assert ("GB18030" in encoding, "colour" in unknown) == (True, True)
-        assert (first["question"], first["answer"][-2:]) == ("Calculate 6*7", "42")
-        assert "27 号储物柜" in second["answer"]
-        bad = served.http.post("/api/batches/files/bad.jsonl", content=b'{"conversation_id": "a"}\n{')
-        assert bad.json()["error"]["message"].startswith("bad.jsonl, line 1: user_input is missing")
-    with serving_folder(folder) as served:
-        (listed,) = served.get("/batches")
-        assert (listed["name"], listed["state"], listed["succeeded"]) == ("任务", "finished", 2)
-        assert "2 success" in served.http.get("/api/files", params={"path": listed["report"]}).text
-
-
-def test_a_stopped_batch_reports_what_was_done(folder):
-    released = []
-
-    def stalled():
-        eventually(lambda: released)
-        return said("Late.")
-
-    with (
-        chat_server(said("Early."), stalled, owner="vllm") as (url, requests),
-        serving_folder(folder, model=None, base_url=url, concurrency=1) as served,
-    ):
-        batch = served.post("/batches", questions=["One?", "Two?", "Three?"])
-        eventually(lambda: len(requests) == 2)
-        served.post(f"/batches/{batch['id']}/stop")
-        report = finished(served, batch)
-        released.append(True)
-    assert report["batch"]["state"] == "stopped"
-    assert [task["status"] for task in report["tasks"]] == ["success", "unfinished", "unfinished"]
+def test_an_edited_memory_loses_a_title_that_was_its_old_text(served):
+    Memory().add("Tea is at four.", "tea", title="Tea is at four")
+    Memory().add("It is at the back.", "door", title="The door")
+    served.ask("The code is 4471.", conversation="c")
+    eventually(lambda: served.get("/memories")["total"] == 3)
+    for each in Memory().all():
+        text = each.text.replace("four", "five").replace("4471", "9000").replace("back", "side")
+        served.http.put(f"/api/memories/{each.id}", json={"text": text}).raise_for_status()
+    titles = {each["title"] for each in served.get("/memories")["memories"]}
+    assert titles == {"Tea is at five.", "The door", "The code is 9000."}
 
 
 def test_the_server_that_the_file_names_takes_any_models_name(folder, tmp_path):
@@ -131,5 +110,5 @@ def test_a_batch_goes_to_the_server_of_the_chosen_profile(folder, tmp_path):
     with chat_server(said("Aye."), owner="vllm") as (url, requests):
         trusted_settings(f"[profiles.far]\nbase_url = '{url}'\nmodel = 'other:4b'")
         with serving_folder(folder, model=None, preferences={"profile": "far"}) as served:
-            (task,) = finished(served, served.post("/batches", questions=["Hello"]))["tasks"]
+            (task,) = served.ended(served.post("/batches", questions=["Hello"]))["tasks"]
     assert (task["answer"], requests[-1]["model"]) == ("Aye.", "other:4b")

@@ -18,40 +18,43 @@ from oxcart.files.output import OutputFolder
 from oxcart.files.written import is_as_written, note_written
 
 
+def task_id(file: str) -> str:
+    return hashlib.sha256(file.encode()).hexdigest()[:16]
+
+
+def task_line(file: str, names: Sequence[str], version: str = "") -> str:
+    """With the file's version, so that Temporal runs a changed file again."""
+    call = {"name": ExtractRows.name, "args": {"files": file, "fields": [{"name": name} for name in names]}}
+    asked = f"Extract {', '.join(names)} from {file} ({version})."
+    return json.dumps({"conversation_id": task_id(file), "user_input": asked, "call": call}) + "\n"
+
+
+def taken_row(file: str, outcome: Outcome, results: Path) -> Row:
+    """The table is the record, so the task's folder and journal go."""
+    folder = results / outcome.conversation_id
+    row = Row(file=file, error=outcome.error["message"] if outcome.error else "No result came.")
+    with suppress(OSError, ValueError, LookupError):
+        result = json.loads(json.loads((folder / "tool_messages.json").read_bytes())[0]["content"])
+        failure = result["error"]
+        row = Row(file=file, error=failure["message"]) if failure else Row(**result["output"]["rows"][0])
+    with suppress(OSError, ValueError, OxcartError):
+        Runs(home_folder()).delete(State.model_validate_json((folder / STATE).read_bytes()).run_id(1))
+    shutil.rmtree(folder, ignore_errors=True)
+    return row
+
+
 class ExtractionBatch:
     def __init__(self, files: Sequence[File], names: Sequence[str], scratch: Path) -> None:
         self.tasks, self.results = scratch / "extract.jsonl", scratch / "results"
         self._names = names
-        self._files = {hashlib.sha256(file.name.encode()).hexdigest()[:16]: file.name for file in files}
+        self._files = {task_id(file.name): file.name for file in files}
         self._rows: dict[str, Row] = {}
-        fields = [{"name": name} for name in names]
         with self.tasks.open("w", encoding="utf-8") as tasks:
-            for task, file in zip(self._files, files, strict=True):
-                call = {"name": ExtractRows.name, "args": {"files": file.name, "fields": fields}}
-                # With its version, so that Temporal runs a changed file again.
-                asked = f"Extract {', '.join(names)} from {file.name} ({file.version})."
-                print(json.dumps({"conversation_id": task, "user_input": asked, "call": call}), file=tasks)
+            tasks.writelines(task_line(file.name, names, file.version) for file in files)
 
     def collect(self, outcome: Outcome) -> None:
-        """The table is the record, so the task's folder and journal go."""
         task = outcome.conversation_id
-        row = Row(
-            file=self._files[task], error=outcome.error["message"] if outcome.error else "No result came."
-        )
-        with suppress(OSError, ValueError, LookupError):
-            result = json.loads(
-                json.loads((self.results / task / "tool_messages.json").read_bytes())[0]["content"]
-            )
-            row = (
-                Row(file=row.file, error=result["error"]["message"])
-                if result["error"]
-                else Row(**result["output"]["rows"][0])
-            )
-        self._rows[task] = row
-        with suppress(OSError, ValueError, OxcartError):
-            state = State.model_validate_json((self.results / task / STATE).read_bytes())
-            Runs(home_folder()).delete(state.run_id(1))
-        shutil.rmtree(self.results / task, ignore_errors=True)
+        self._rows[task] = taken_row(self._files[task], outcome, self.results)
 
     @property
     def rows(self) -> list[Row]:

@@ -33,7 +33,7 @@ from oxcart.loop import calling, guards, planning
 from oxcart.loop.changes import VersionOf, notes_on_changes, versions_in, with_changes
 from oxcart.loop.compacting import BudgetedModel
 from oxcart.loop.guidance import Guidance
-from oxcart.loop.outcome import after_failure, outcome
+from oxcart.loop.outcome import after_a_stop, after_failure, outcome
 from oxcart.loop.output import OutputType
 from oxcart.loop.styles import Style
 from oxcart.tools.toolbox import Toolbox
@@ -149,17 +149,22 @@ class Loop:
 
 
 def recorded(loop: Loop, state: RunState, journal: Journal) -> Generator[Event, None, None]:
-    events = loop.run(state)
+    events, draft = loop.run(state), ""
     try:
         for event in events:
-            if not isinstance(event, TextDelta | Progress):
+            if isinstance(event, TextDelta):
+                draft += event.text
+            elif not isinstance(event, Progress):
                 journal.append(event)
                 state.apply(event)
+                draft = ""
             yield event
     except (KeyboardInterrupt, Cancelled, GeneratorExit):
         if state.result is None:
+            begun = (each for each in state.pending_calls if each.id in state.running)
+            effects = [each.name for each in begun if not loop.toolbox.policy(each).read_only]
             with suppress(StorageError):
-                journal.append(RunFinished(outcome(state, loop.prompting, Status.CANCELLED)))
+                journal.append(RunFinished(after_a_stop(state, loop.prompting, draft, effects)))
         raise
     finally:
         events.close()

@@ -8,7 +8,7 @@ from oxcart.core.errors import ContextOverflow, EngineError
 from oxcart.core.events import RunResult, Status, Working
 from oxcart.core.figures import Backing, figures_in, trusted_text, unverified
 from oxcart.core.guidance import Situation
-from oxcart.core.messages import Message, Source, ToolResult
+from oxcart.core.messages import Message, Reply, Source, ToolResult
 from oxcart.core.prompting import PromptSettings
 from oxcart.core.text import shorten
 from oxcart.search.terms import content_terms
@@ -57,6 +57,15 @@ def after_failure(state: RunState, prompting: PromptSettings, error: EngineError
         return outcome(replace(state, reply=state.doubted), prompting, Status.SUCCESS)
     status = Status.CONTEXT_OVERFLOW if isinstance(error, ContextOverflow) else Status.ENGINE_ERROR
     return outcome(state, prompting, status, str(error))
+
+
+def after_a_stop(state: RunState, prompting: PromptSettings, draft: str, begun: Sequence[str]) -> RunResult:
+    """With the text so far. `begun`: the tools under way that may have an effect."""
+    error = f"{', '.join(begun)} had already begun, and may still take effect." if begun else None
+    if not draft.strip():
+        return outcome(state, prompting, Status.CANCELLED, error)
+    so_far = outcome(replace(state, reply=Reply(draft.strip())), prompting, Status.ANSWER_CUT_OFF)
+    return replace(so_far, status=Status.CANCELLED, error=_EXPLANATIONS[Status.CANCELLED])
 
 
 def _may_claim_a_change(answer: str, situation: Situation) -> bool:

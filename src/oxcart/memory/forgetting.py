@@ -69,7 +69,7 @@ class Forgetter:
         """Whether anything went. A memory that is left empty gives way to its latest version that is not."""
         folder, record = self._store.folder, self._store.get(listed.id) or listed
         versions = [*folder.readable_history(record), record]
-        left = [_with_text(each, eraser(each.text)) for each in versions]
+        left = [with_text(each, eraser(each.text)) for each in versions]
         if left == versions:
             return False
         standing = [each for each in left if each.text]
@@ -91,11 +91,13 @@ def _told_in(record: Record) -> str:
     return "\n".join(line for section in sections_in(record.text) for line in section.told)
 
 
-def _with_text(record: Record, text: str) -> Record:
-    """A conversation's title is its first message, which may be what went."""
+def with_text(record: Record, text: str) -> Record:
+    """A title that was taken from the text goes with those words. A conversation's is its first message."""
     if text == record.text:
         return record
-    title = _first_message(text.split("\n")) if record.conversation_id else record.title
+    words = record.title.rstrip("…")
+    title = "" if words in record.text and words not in text else record.title
+    title = _first_message(text.split("\n")) if record.conversation_id else title
     return replace(record, text=text, title=title, summary="")
 
 

@@ -17,7 +17,7 @@ from oxcart.core.system.storage import home_folder
 from oxcart.core.text import shorten, well_formed
 from oxcart.memory.conversations import Summarise, Turn, with_turns
 from oxcart.memory.folder import MemoryFolder
-from oxcart.memory.forgetting import Forgetter
+from oxcart.memory.forgetting import Forgetter, with_text
 from oxcart.memory.ranking import Mode
 from oxcart.memory.recalling import MemoryHit, Recalled, Recollection, by_priority, is_relevant, within_budget
 from oxcart.memory.records import MemoryType, Record, checked_id, checked_text, now, seconds_of
@@ -99,7 +99,8 @@ class Memory:
             if owner not in (None, before.workspace):
                 whose = before.workspace or "every workspace"
                 raise InputError(f"The memory {shorten(memory_id)!r} belongs to {whose}. Use another id.")
-            return self._saved(replace(before, text=text, title=title or before.title), before)
+            edited = with_text(before, text)
+            return self._saved(replace(edited, title=title or edited.title), before)
 
     def get(self, id: str) -> Record | None:
         return self._store.get(well_formed(id))

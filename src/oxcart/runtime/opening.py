@@ -87,6 +87,8 @@ class Opener:
         server = yield from examine(url, self.settings.api_key_env, self.settings.timeout or _SILENCE_SECONDS)
         if name is None and len(server.models) != 1:
             server.client.close()
+            if server.silence:
+                raise server.silence
             choices = f" It has: {', '.join(server.models[:12])}." if server.models else ""
             raise InputError(f"Name one of the models of {server.client.where} with --model.{choices}")
         name = name or server.models[0]

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Literal
@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from oxcart.agent import Agent
 from oxcart.builtin import remembering
 from oxcart.core.cancellation import Cancellation, current_cancellation
-from oxcart.core.errors import Cancelled, OxcartError
-from oxcart.core.events import Notice, Progress
+from oxcart.core.errors import Cancelled, ErrorCode, OxcartError
+from oxcart.core.events import Notice, Progress, ToolFinished
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.prompting import GUIDANCE
 from oxcart.loop.styles import style_named
@@ -25,6 +25,7 @@ from oxcart.settings import ModelProfile, Settings
 from oxcart.tools.toolbox import ToolStats
 from oxcart.web.config import Preferences, ServerConfig
 
+_NOT_RUN = (ErrorCode.DENIED, ErrorCode.REPEATED_CALL, ErrorCode.INTERRUPTED)
 _log = logging.getLogger("oxcart")
 
 
@@ -37,6 +38,8 @@ class ServerTools:
         )
         self.tools = {tool.name: tool for tool in self.toolkit.toolbox}
         self.stats = dict.fromkeys(self.tools, ToolStats())
+        self.progress: dict[str, Progress] = {}
+        """By tool, of a call that is being tried."""
         self._counting = threading.Lock()
 
     def can_switch_off(self, name: str) -> bool:
@@ -48,13 +51,24 @@ class ServerTools:
         kept = (name for name in self.tools if name not in names and self.can_switch_off(name))
         return [name if self._is_built_in(name) else self.tools[name] for name in kept]
 
-    def call(self, call: ToolCall) -> ToolResult:
-        self.count(result := self.toolkit.toolbox.execute(call))
+    def tried(self, call: ToolCall, events: Iterable[object]) -> ToolResult | None:
+        """The call's result, if the events have one."""
+        result = None
+        try:
+            for event in events:
+                if isinstance(event, Progress):
+                    self.progress[call.name] = event
+                elif isinstance(event, ToolFinished | ToolResult):
+                    self.count(result := event.result if isinstance(event, ToolFinished) else event)
+        finally:
+            self.progress.pop(call.name, None)
         return result
 
     def count(self, result: ToolResult) -> None:
         with self._counting:
-            if (name := result.call.name) in self.stats:
+            if (name := result.call.name) in self.stats and not (
+                result.error and result.error.code in _NOT_RUN
+            ):
                 self.stats[name] = self.stats[name].including(result)
 
     def close(self) -> None:

@@ -1,161 +1,147 @@
-"""Batches that the page submits. They run one after another, as `oxcart run` would run them."""
+"""Batches and extractions that the page submits. They run one after another, as `oxcart run` would."""
 
-import json
 import logging
 import shutil
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, suppress
-from dataclasses import dataclass, field, replace
-from itertools import count, takewhile
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
-from pydantic import BaseModel
-
+from oxcart.batch.extraction import taken_row, task_id, task_line
 from oxcart.batch.runfiles.inputs.checking import BadInput, Problems
 from oxcart.batch.runfiles.inputs.setup import FileFlags
-from oxcart.batch.runfiles.outputs.batch_files import ANSWERS, REPORT, SUMMARY, write_batch
+from oxcart.batch.runfiles.outputs.batch_files import write_batch
 from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-from oxcart.batch.runfiles.outputs.outcome import STATE, UNFINISHED, Outcome, State
+from oxcart.batch.runfiles.outputs.outcome import ERROR, Outcome
 from oxcart.batch.runfiles.work import TaskFileRun, work_in
+from oxcart.builtin.jobs.extract import ExtractRows
 from oxcart.core.cancellation import Cancellation
-from oxcart.core.errors import Cancelled, InputError, OxcartError
-from oxcart.core.events import Status
-from oxcart.core.journal.archive import Archive
-from oxcart.core.journal.store import checked_name, new_run_id
+from oxcart.core.errors import Cancelled, InputError, OxcartError, StorageError
+from oxcart.core.events import Event, Progress, RunFinished, ToolFinished
+from oxcart.core.journal.store import Runs, new_run_id
 from oxcart.core.limits import Limits
-from oxcart.core.system.storage import home_folder, private_folder
+from oxcart.core.system.storage import home_folder, locked, private_folder
 from oxcart.files.output import OutputFolder
 from oxcart.models.engines.mock.model import MOCK
+from oxcart.runtime.deleting import delete_runs
 from oxcart.settings import Settings
-from oxcart.web.agents import CurrentAgent
+from oxcart.web.agents import CurrentAgent, ServerTools
 from oxcart.web.config import ServerConfig
 from oxcart.web.errors import Refusal
+from oxcart.web.stored_batches import Batch, BatchState, StoredBatch, TaskRow, adopt_unrecorded, stored_in
 
 MOST_UNFINISHED = 8
 
 _log = logging.getLogger("oxcart")
 
 
-class Batch(BaseModel):
-    id: str
-    name: str
-    state: Literal["queued", "running", "finished", "stopped", "failed"] = "queued"
-    total: int
-    done: int = 0
-    succeeded: int = 0
-    error: str | None = None
-    warnings: list[str] = []
-    report: str | None = None
-    answers: str | None = None
-    """This and `report` are files, for `GET /api/files`."""
-
-
-class TaskReport(Outcome):
-    """Its `answer` is whole, as long as its last run is there to tell it."""
-
-    run_id: str | None = None
-    question: str = ""
-
-
-@dataclass
-class _Job:
-    batch: Batch
-    outcomes: list[Outcome] = field(default_factory=list)
-    cancellation: Cancellation = field(default_factory=Cancellation)
-    future: Future[None] = field(default_factory=Future)
-
-
 class Batches:
-    def __init__(self, config: ServerConfig, agents: CurrentAgent, output: Path) -> None:
-        self._config = config
-        self._agents = agents
-        self._results = output / "batches"
+    def __init__(self, config: ServerConfig, agents: CurrentAgent, tools: ServerTools) -> None:
+        self._config, self._agents, self._tools = config, agents, tools
+        self._folder, self._runs = config.state / "batches", Runs(home_folder())
+        self._results = tools.toolkit.resources.output.root / "batches"
+        adopt_unrecorded(self._results, self._folder, config.root, self._runs)
+        self._stored = {each.batch.id: each for each in stored_in(self._folder)}
         self._worker = ThreadPoolExecutor(1, "oxcart-batch")
-        self._jobs: dict[str, _Job] = {}
-        """Those that have no report yet."""
-        self._warnings: dict[str, list[str]] = {}
-        """By batch. A short one is over before anyone has read them."""
+        self._live: dict[str, tuple[Cancellation, Future[None]]] = {}
+        self._lock = threading.RLock()
 
-    def submit(self, name: str, content: bytes) -> Batch:
+    def submit(self, file_name: str, content: bytes, name: str = "") -> Batch:
         """The whole file is checked first."""
-        if sum(not job.future.done() for job in list(self._jobs.values())) >= MOST_UNFINISHED:
-            raise Refusal(429, f"{MOST_UNFINISHED} batches are unfinished already. Wait for one, or stop it.")
-        batch_id, problems = new_run_id(), Problems()
-        inputs = private_folder(private_folder(self._config.state) / "batches" / batch_id)
+        batch_id, problems = self._new_id(), Problems()
+        stored = StoredBatch(
+            self._folder / batch_id, Batch(id=batch_id, name=name), self._results / batch_id, None
+        )
         try:
-            file = OutputFolder(inputs).write(name, content)
+            file = OutputFolder(private_folder(stored.inputs)).write(file_name, content)
             with self._work_in(file, self._agents.current.settings, problems) as work:
-                batch = Batch(id=batch_id, name=work.batch_id or file.stem, total=work.store.size)
+                stored.tasks, stored.batch.name = file.name, name or work.batch_id or file.stem
+                stored.batch.warnings = [_without(stored.inputs, each) for each in problems.warnings]
+                asked = (
+                    (each, "\n\n".join(turn.user_input for turn in each.turns)) for each in work.store.tasks()
+                )
+                stored.put(
+                    TaskRow(conversation_id=each.conversation_id, question=text) for each, text in asked
+                )
         except OxcartError as error:
-            shutil.rmtree(inputs, ignore_errors=True)
+            shutil.rmtree(stored.folder, ignore_errors=True)
             said = "\n".join(error.problems) if isinstance(error, BadInput) else str(error)
-            raise InputError(_without(inputs, said)) from None
-        batch.warnings = self._warnings[batch_id] = [_without(inputs, each) for each in problems.warnings]
-        self._jobs[batch_id] = job = _Job(batch)
-        job.future = self._worker.submit(self._run, job, file)
-        job.future.add_done_callback(lambda _: shutil.rmtree(inputs, ignore_errors=True))
-        return batch
+            raise InputError(_without(stored.inputs, said)) from None
+        return self._queued(stored)
+
+    def extract(self, files: Sequence[str], fields: list[str], name: str) -> Batch:
+        batch = Batch(id=self._new_id(), name=name or ", ".join(fields), fields=fields)
+        folder = self._folder / batch.id
+        stored = StoredBatch(folder, batch, folder / "results", "extract.jsonl")
+        stored.put(TaskRow(conversation_id=task_id(file), question=file) for file in files)
+        return self._queued(stored)
 
     def all(self) -> list[Batch]:
         """The latest first."""
-        unreported = {job.batch.id: job.batch for job in list(self._jobs.values())}
-        reported = {batch.id: batch for batch in self._reported()}
-        return [batch for _, batch in sorted((reported | unreported).items(), reverse=True)]
+        return [each.batch for _, each in sorted(self._stored.items(), reverse=True)]
 
-    def with_outcomes(self, batch_id: str) -> tuple[Batch, list[Outcome]]:
-        if job := self._jobs.get(batch_id):
-            return job.batch, job.outcomes
-        try:
-            summary = json.loads((self._results / checked_name(batch_id, "batch id") / SUMMARY).read_bytes())
-            outcomes = [Outcome.model_validate(each) for each in summary["tasks"]]
-            done = sum(each.status != UNFINISHED for each in outcomes)
-            return Batch(
-                id=batch_id,
-                name=summary["batch_id"],
-                state="finished" if done == len(outcomes) else "stopped",
-                total=len(outcomes),
-                done=done,
-                succeeded=summary["success_count"],
-                warnings=self._warnings.get(batch_id, []),
-                report=f"batches/{batch_id}/{REPORT}",
-                answers=f"batches/{batch_id}/{ANSWERS}"
-                if (self._results / batch_id / ANSWERS).is_file()
-                else None,
-            ), outcomes
-        except (OSError, ValueError, LookupError, TypeError):
-            raise Refusal(404, f"There is no batch {batch_id!r}.") from None
-
-    def report_of(self, batch_id: str, outcome: Outcome) -> TaskReport:
-        report, archive = TaskReport(**vars(outcome)), Archive(home_folder())
-        if outcome.error and outcome.error["code"] in list(Status):  # the run's own word, as in the chat
-            report.status = outcome.error["code"]
-        with suppress(OSError, ValueError, OxcartError):
-            state = State.model_validate_json(
-                (self._results / batch_id / outcome.conversation_id / STATE).read_bytes()
-            )
-            for run_id in takewhile(archive.runs.exists, map(state.run_id, count(1))):
-                run = archive.overview(run_id)
-                report.run_id, report.question, report.answer = run_id, run.prompt, run.answer
-        return report
+    def __getitem__(self, batch_id: str) -> StoredBatch:
+        if stored := self._stored.get(batch_id):
+            return stored
+        raise Refusal(404, f"There is no batch {batch_id!r}.")
 
     def stop(self, batch_id: str) -> None:
-        if job := self._jobs.get(batch_id):
-            job.cancellation.cancel()
-            if job.future.cancel():
-                job.batch.state = "stopped"
+        with self._lock:
+            if batch_id in self._live:
+                cancellation, future = self._live[batch_id]
+                cancellation.cancel()
+                if future.cancel():
+                    self._end(self[batch_id], "stopped")
+
+    def resume(self, batch_id: str) -> Batch:
+        with self._lock:
+            if not self._idle(batch_id).batch.can_go_on:
+                raise Refusal(409, "This batch has nothing left to do.")
+            self._refuse_if_full()
+            return self._queued(self[batch_id])
+
+    def delete(self, batch_id: str) -> None:
+        """With its runs and its results."""
+        with self._lock, self._held(stored := self._idle(batch_id)):
+            delete_runs(
+                home_folder(), [each for task in stored.rows for each in stored.run_ids(self._runs, task)]
+            )
+            for folder in (stored.results, stored.folder):
+                shutil.rmtree(folder, ignore_errors=True)
+            del self._stored[batch_id]
 
     def close(self) -> None:
-        for batch_id in reversed(list(self._jobs)):
+        for batch_id in reversed(list(self._live)):
             self.stop(batch_id)
         self._worker.shutdown()
 
-    def _reported(self) -> Iterator[Batch]:
-        for summary in self._results.glob(f"*/{SUMMARY}"):
-            with suppress(OxcartError):
-                yield self.with_outcomes(summary.parent.name)[0]
+    def _new_id(self) -> str:
+        self._refuse_if_full()
+        return new_run_id()
+
+    def _refuse_if_full(self) -> None:
+        if len(self._live) >= MOST_UNFINISHED:
+            raise Refusal(429, f"{MOST_UNFINISHED} batches are unfinished already. Wait for one, or stop it.")
+
+    def _idle(self, batch_id: str) -> StoredBatch:
+        if batch_id in self._live:
+            raise Refusal(409, "This batch is still going on. Stop it first.")
+        return self[batch_id]
+
+    def _held(self, stored: StoredBatch) -> AbstractContextManager[None]:
+        refusal = Refusal(409, "Another server of this folder is running this batch.")
+        return locked(self._folder / f".{stored.batch.id}.lock", 0, refusal)
+
+    def _queued(self, stored: StoredBatch) -> Batch:
+        batch, cancellation = stored.batch, Cancellation()
+        with self._lock:
+            batch.state, batch.error, batch.can_go_on = "queued", None, False
+            self._stored[batch.id] = stored
+            self._live[batch.id] = cancellation, self._worker.submit(self._run, stored, cancellation)
+        return batch
 
     def _work_in(
         self, file: Path, settings: Settings, problems: Problems
@@ -163,33 +149,71 @@ class Batches:
         flags = FileFlags(model=MOCK if settings.model == MOCK else None, data_root=self._config.root)
         return work_in(file, flags, replace(settings, lend_engine=False), problems)
 
-    def _run(self, job: _Job, file: Path) -> None:
-        job.cancellation.make_current()
+    def _run(self, stored: StoredBatch, cancellation: Cancellation) -> None:
+        cancellation.make_current()
+        batch, file = stored.batch, stored.inputs / str(stored.tasks)
         try:
-            # Held, so that its engine stays loaded for the tasks to share.
-            with self._agents.held() as loaded:
-                own = (str(self._results / job.batch.id),)
-                limits = replace(loaded.settings.limits or Limits(), unsearched=own)
-                with self._work_in(file, replace(loaded.settings, limits=limits), Problems()) as work:
-                    job.batch.state = "running"
-                    self._run_tasks(job, work)
-            del self._jobs[job.batch.id]
+            # The agent is held, so that its engine stays loaded for the tasks to share.
+            with self._held(stored), self._agents.held() as loaded:
+                limits = replace(loaded.settings.limits or Limits(), unsearched=(str(stored.results),))
+                settings = replace(loaded.settings, limits=limits)
+                if batch.fields:
+                    settings = replace(settings, tools=[ExtractRows.name], style="function_calls")
+                    left = (
+                        task_line(row.question, batch.fields) for row in stored.rows.values() if row.is_left
+                    )
+                    ResultsFolder(private_folder(file.parent)).write(file.name, left)
+                with self._work_in(file, settings, Problems()) as work:
+                    batch.state = "running"
+                    self._run_tasks(stored, replace(work, batch_id=batch.name))
+            self._end(stored, "finished")
         except Cancelled:
-            job.batch.state = "stopped"
+            self._end(stored, "stopped")
         except Exception as error:  # nobody else would hear of it
             _log.warning("A batch failed: %s", error, exc_info=not isinstance(error, OxcartError))
-            job.batch.state, job.batch.error = "failed", str(error)
+            batch.error = str(error)
+            self._end(stored, "failed")
 
-    def _run_tasks(self, job: _Job, work: TaskFileRun) -> None:
-        batch, folder, began = job.batch, ResultsFolder(self._results / job.batch.id), time.perf_counter()
-        outcomes = work.run(folder, self._config.runs_at_once, resume=False, show=lambda _: None)
-        with suppress(Cancelled), closing(outcomes):
-            for outcome in outcomes:
-                work.store.record(outcome)
-                job.outcomes.append(outcome)
-                batch.done += 1
-                batch.succeeded += outcome.status == "success"
-        write_batch(folder, batch.name, work.store, (time.perf_counter() - began) * 1000)
+    def _run_tasks(self, stored: StoredBatch, work: TaskFileRun) -> None:
+        folder, began = ResultsFolder(stored.results), time.perf_counter()
+        outcomes = work.run(folder, self._config.runs_at_once, resume=True, show=self._follower(stored.batch))
+        try:
+            with closing(outcomes):
+                for outcome in outcomes:
+                    work.store.record(outcome)
+                    stored.put([_row_of(stored, outcome)])
+        finally:
+            if not stored.batch.fields:
+                write_batch(folder, stored.batch.name, work.store, (time.perf_counter() - began) * 1000)
+
+    def _follower(self, batch: Batch) -> Callable[[Event], None]:
+        def show(event: Event) -> None:
+            if isinstance(event, ToolFinished):
+                self._tools.count(event.result)
+            elif isinstance(event, Progress | RunFinished):
+                batch.progress = event if isinstance(event, Progress) and event.total != 1 else None
+
+        return show
+
+    def _end(self, stored: StoredBatch, state: BatchState) -> None:
+        with self._lock:
+            batch = stored.batch
+            batch.can_go_on = any(row.is_left for row in stored.rows.values())
+            batch.state, batch.progress = state, None
+            del self._live[batch.id]
+            with suppress(StorageError):  # it stays stored as stopped
+                stored.save()
+
+
+def _row_of(stored: StoredBatch, outcome: Outcome) -> TaskRow:
+    row = stored.row_after(outcome, stored.rows[outcome.conversation_id].question)
+    if not stored.batch.fields:
+        return row
+    found = taken_row(row.question, outcome, stored.results)
+    status = ERROR if found.error else "success"
+    return row.model_copy(
+        update={"extracted": found, "status": status, "error": found.error, "answer": "", "run_ids": []}
+    )
 
 
 def _without(folder: Path, message: str) -> str:

@@ -1,6 +1,8 @@
 """Errors as HTTP answers, all in the form that OpenAI's clients read."""
 
+from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -55,13 +57,28 @@ def refusal_for(error: Exception) -> Refusal:
             first = error.errors()[0]
             if isinstance(first.get("input"), bytes):
                 return Refusal(415, "Send the body with the header Content-Type: application/json.")
-            place = ".".join(map(str, first["loc"][1:]))
-            return Refusal(422, f"{shorten(place) or 'The body'}: {first['msg']}.")
+            return Refusal(422, _in_words(first))
         case HTTPException():
             return Refusal(error.status_code, f"{error.detail}. /openapi.json lists the routes.")
         case ToolError():
             return Refusal(_OF_TOOLS.get(error.code, 400), str(error), error.code)
     return Refusal(507 if isinstance(error, StorageError | OSError) else 400, str(error))
+
+
+def _in_words(error: Mapping[str, Any]) -> str:
+    name = shorten(".".join(map(str, error["loc"][1:]))) or "The body"
+    kind, limit = error["type"], next(iter(error.get("ctx", {}).values()), "")
+    if kind == "missing" or kind.endswith("too_short"):
+        return f"{name} is empty. Fill it in."
+    if kind.endswith("too_long"):
+        return f"{name} is too long. The most is {limit}."
+    if kind == "greater_than_equal":
+        return f"{name} is too small. The least is {limit}."
+    if kind == "less_than_equal":
+        return f"{name} is too large. The most is {limit}."
+    if kind == "extra_forbidden":
+        return f"{name} is not known here. Leave it out."
+    return f"{name} cannot have that value. Give another."
 
 
 def answer_errors(app: FastAPI) -> None:

@@ -46,6 +46,7 @@ class Feed:
         self.status = "queued"
         self.error: str | None = None
         self.is_over = False
+        self._resumed_at = len(earlier) or None
         self._draft = ""
         self._progress: Progress | None = Progress("Waiting its turn")
         self._followers: set[Callable[[], object]] = set()
@@ -59,7 +60,8 @@ class Feed:
             elif isinstance(event, Progress):
                 self._progress = event
             else:
-                self.records.append(as_json(codec.encode(event)))
+                resumed = len(self.records) == self._resumed_at
+                self.records.append(as_json(codec.encode(event, resumed=resumed)))
                 self._draft, self._progress = "", None
         self._wake()
 

@@ -1,16 +1,19 @@
 """Runs and conversations as the page shows them: the journals, with the runs that are under way."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
-from oxcart.core.errors import InputError, OxcartError, StorageError
-from oxcart.core.events import RunStarted
+from oxcart.core.errors import OxcartError, StorageError
+from oxcart.core.events import RunStarted, Status, ToolFinished
 from oxcart.core.journal.archive import Archive, Overview
 from oxcart.core.journal.conversations import Conversation, conversation_names
+from oxcart.core.messages import Source, ToolResult
 from oxcart.core.text import shorten
+from oxcart.files.conversion.exporting import markdown_text
 from oxcart.runtime.deleting import delete_runs
 from oxcart.web.errors import Refusal
 from oxcart.web.feed import Feed, Json, as_json, end_event
@@ -23,6 +26,10 @@ _POLL_SECONDS = 0.5
 class Run(Overview):
     """Its status may also be "queued", or "failed" if it raised an error."""
 
+    other_folder: str | None = None
+    """Set if it is not this folder's. It is empty for a run without a folder."""
+    can_go_on: bool = False
+    """Whether it may be resumed or approved here, should its status call for that."""
     error: str | None = None
     events: list[Json] = field(default_factory=list)
     """Those that the journal keeps. `GET /api/runs/{run_id}/events` describes them."""
@@ -33,6 +40,7 @@ class Heading:
     name: str
     title: str
     is_busy: bool
+    needs_approval: bool
 
 
 class History:
@@ -42,6 +50,8 @@ class History:
         self._home = home
         self._workspace = str(workspace)
         self._turns = turns
+        self._listed: dict[str, tuple[object, Run]] = {}
+        """By id, with its journal's time and size."""
 
     def run(self, run_id: str) -> Run:
         if feed := self._turns.feeds().get(run_id):
@@ -50,9 +60,16 @@ class History:
             transcript = self._runs.transcript(self._stored(run_id))
         except StorageError:
             return Run(run_id, "unreadable")
-        overview = self._archive.overview_of(transcript, run_id)
-        error = transcript.result.error if transcript.result else None
-        return Run(**asdict(overview), error=error, events=list(map(as_json, transcript.lines)))
+        folder = transcript.started.workspace
+        return Run(
+            **asdict(self._archive.overview_of(transcript, run_id)),
+            other_folder=None if folder == self._workspace else folder or "",
+            error=transcript.result.error if transcript.result else None,
+            events=list(map(as_json, transcript.lines)),
+        )
+
+    def with_actions(self, run: Run) -> Run:
+        return replace(run, can_go_on=run.other_folder is None and not self._was_left(run))
 
     async def replay(self, run: Run) -> AsyncGenerator[Json | None, None]:
         """Its events up to `end`. Another process's run is followed through its journal."""
@@ -95,40 +112,89 @@ class History:
         started = self._runs.start_of(self._readable(run_id))
         if started.workspace != self._workspace:
             raise Refusal(409, f"This run is of another folder. Use `oxcart resume {run_id}`.")
+        if self._was_left(self._in_brief(run_id)):
+            raise Refusal(409, "The conversation has gone on since, so this was not run. Ask again.")
         return started
 
-    def latest_runs(self, offset: int, limit: int) -> tuple[list[Overview], int]:
-        """With the number of all."""
-        run_ids, found = self._runs.ids(), []
-        for run_id in run_ids[offset : offset + limit]:
-            with suppress(InputError):  # deleted meanwhile
-                found.append(self._archive.overview(run_id))
-        return found, len(run_ids)
+    def latest_runs(self, words: str, statuses: Collection[str], *, everywhere: bool) -> list[Run]:
+        """Without their events. `words` are looked for in the question and the answer."""
+        feeds, found = self._turns.feeds(), []
+        for run_id in dict.fromkeys([*reversed(feeds), *self._runs.ids()]):
+            with suppress(OxcartError, OSError):  # deleted meanwhile
+                found.append(self._in_brief(run_id, feeds))
+        wanted = words.casefold().split()
+        return sorted(
+            (
+                run
+                for run in found
+                if (everywhere or run.other_folder is None)
+                and (not statuses or run.status in statuses)
+                and all(word in f"{run.run_id} {run.prompt} {run.answer}".casefold() for word in wanted)
+            ),
+            key=lambda run: run.started_at,
+            reverse=True,
+        )
 
     def conversations(self) -> list[Heading]:
         """This workspace's, the latest first."""
         feeds = [feed for feed in self._turns.feeds().values() if feed.conversation]
-        stored = {}
+        firsts = {str(feed.conversation): _so_far(feed) for feed in reversed(feeds)}
+        titles = {name: run.prompt for name, run in firsts.items()}
+        times = {str(feed.conversation): datetime.fromisoformat(feed.asked_at).timestamp() for feed in feeds}
+        busy, waiting = {feed.conversation for feed in feeds if not feed.is_over}, set()
         for name in conversation_names(self._home):
             with suppress(OxcartError, OSError, TypeError):  # a damaged one must not hide the others
                 conversation = Conversation(self._home, name)
-                first = self._first_readable(conversation)
-                if first:
-                    stored[name] = conversation.changed_at(), first.prompt
-        titles = {str(feed.conversation): feed.prompt for feed in reversed(feeds)}
-        titles |= {name: stored[name][1] for name in sorted(stored, key=stored.__getitem__, reverse=True)}
-        busy = {feed.conversation for feed in feeds if not feed.is_over}
-        return [Heading(name, shorten(title, 80), name in busy) for name, title in titles.items()]
+                if own := [key for key, its in conversation.folders().items() if its == self._workspace]:
+                    last, changed = self._in_brief(own[-1], {}), conversation.changed_at()
+                    if last.status == Status.NEEDS_APPROVAL and times.get(name, 0) <= changed:
+                        waiting.add(name)
+                    first = self._in_brief(own[0], {})
+                    if name not in firsts or first.started_at < firsts[name].started_at:
+                        titles[name] = first.prompt or name
+                    times[name] = max(changed, times.get(name, 0))
+                if name in titles:
+                    titles[name] = conversation.title() or titles[name]
+        return [
+            Heading(name, shorten(titles[name], 80), name in busy, name in waiting - busy)
+            for name in sorted(titles, key=times.__getitem__, reverse=True)
+        ]
+
+    def rename(self, name: str, title: str) -> None:
+        self.run_ids_of(name)
+        Conversation(self._home, name).rename(" ".join(title.split()))
+
+    def delete_conversation(self, name: str) -> None:
+        self.delete(run_ids := self.run_ids_of(name))
+        Conversation(self._home, name).remove(run_ids)  # it may have only a title
+
+    def as_markdown(self, name: str) -> str:
+        """Questions and answers, as the chat shows them."""
+        blocks = []
+        for run in self.turns_of(name):
+            result = run.events[-1].get("result", {}) if run.answer else {}
+            blocks += [f"## {markdown_text(run.prompt)}", run.answer or f"({run.status})"]
+            blocks += [f"May be wrong: {markdown_text(each)}" for each in result.get("doubts", ())]
+            sources = (str(Source(**each)) for each in result.get("sources", ()))
+            blocks += filter(None, ["\n".join(f"- {markdown_text(each)}" for each in sources)])
+        return "\n\n".join(blocks) + "\n"
+
+    def results_of(self, run_id: str) -> list[ToolResult]:
+        return [
+            each.result for each in self._runs.read(self._readable(run_id)) if isinstance(each, ToolFinished)
+        ]
 
     def turns_of(self, name: str) -> list[Run]:
         return sorted(map(self.run, self.run_ids_of(name)), key=lambda run: run.started_at)
 
     def run_ids_of(self, name: str) -> list[str]:
-        unstored = [run_id for run_id, feed in self._turns.feeds().items() if feed.conversation == name]
-        run_ids = [*Conversation(self._home, name).turns_in(self._workspace), *unstored]
-        if not run_ids:
+        if not (run_ids := self._turn_ids(name)):
             raise Refusal(404, f"There is no conversation {name!r}.")
-        return list(dict.fromkeys(run_ids))
+        return run_ids
+
+    def _turn_ids(self, name: str) -> list[str]:
+        unstored = [run_id for run_id, feed in self._turns.feeds().items() if feed.conversation == name]
+        return list(dict.fromkeys([*Conversation(self._home, name).turns_in(self._workspace), *unstored]))
 
     def _stored(self, run_id: str) -> str:
         if not self._runs.exists(run_id):
@@ -140,15 +206,28 @@ class History:
             raise Refusal(409, f"The journal of run {run_id!r} is damaged, or from a newer Oxcart.")
         return run_id
 
-    def _first_readable(self, conversation: Conversation) -> RunStarted | None:
-        for run_id, folder in conversation.folders().items():
-            if folder == self._workspace:
-                return self._runs.start_of(run_id)
-        return None
+    def _in_brief(self, run_id: str, feeds: Mapping[str, Feed] | None = None) -> Run:
+        """A journal is read again only if it has changed, or its run may have ended without a word."""
+        if feed := (self._turns.feeds() if feeds is None else feeds).get(run_id):
+            return replace(_so_far(feed), events=[])
+        written = (stat := self._runs.path(run_id).stat()).st_mtime_ns, stat.st_size
+        known, run = self._listed.get(run_id, (None, None))
+        if run is None or known != written or run.status in ("running", "interrupted"):
+            self._listed[run_id] = written, (run := replace(self.run(run_id), events=[]))
+        return run
+
+    def _was_left(self, run: Run) -> bool:
+        """Whether its conversation has a later question."""
+        if run.conversation is None:
+            return False
+        turns = map(self._in_brief, self._turn_ids(run.conversation))
+        return any(each.started_at > run.started_at for each in turns)
 
 
 def _so_far(feed: Feed) -> Run:
     events = list(feed.records)
     started = next((each for each in events if each["type"] == "run_started"), {})
     at, model = started.get("at", feed.asked_at), started.get("model", "")
-    return Run(feed.run_id, feed.status, at, feed.conversation, model, feed.prompt, "", feed.error, events)
+    return Run(
+        feed.run_id, feed.status, at, feed.conversation, model, feed.prompt, error=feed.error, events=events
+    )

@@ -1,18 +1,15 @@
 """A source opened: its lines among their neighbours, or the first rows of its table."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
 from oxcart.builtin.resources import Resources
 from oxcart.builtin.tables import TableAnalyzer
 from oxcart.core.messages import Source
-from oxcart.files.passages import Line
 from oxcart.files.readers import is_data
 
 _BEFORE, _MOST_LINES, _MOST_ROWS = 12, 200, 100
-_LONGEST_LINE = 5000
+_LONGEST_LINE, _DISTINCTIVE = 5000, 20
 
 
 @dataclass(frozen=True)
@@ -31,12 +28,16 @@ class ShownTable:
 
 @dataclass(frozen=True)
 class PassageView:
-    """As the file is now. If no line is cited though the source had an excerpt, that is no longer there."""
+    """As the file is now. Only lines that still have the excerpt's words are cited."""
 
     path: str
     lines: list[ShownLine] = field(default_factory=list)
     is_whole: bool = False
     table: ShownTable | None = None
+    lacks_words: bool = False
+    """Some of the excerpt is not found."""
+    has_changed: bool | None = None
+    """Since the run read it, if that is known."""
 
 
 def opened(source: Source, resources: Resources) -> PassageView:
@@ -45,30 +46,51 @@ def opened(source: Source, resources: Resources) -> PassageView:
         found = TableAnalyzer(resources)(file.name, _MOST_ROWS, describe=False, sheet=source.sheet).value
         rows = [list(row.values()) for row in found["preview"]]
         return PassageView(file.name, table=ShownTable(found["columns"], rows, found["num_rows"]))
-    document = resources.reader.read(file)
-    # A file that has changed may have the excerpt on other lines.
-    for by_number in (True, False):
-        if passage := _around_the_cited(file.name, _shown(document.lines(), source, by_number=by_number)):
-            return passage
-    start = list(islice(_shown(document.lines(), source, by_number=True), _MOST_LINES + 1))
-    return PassageView(file.name, start[:_MOST_LINES], is_whole=len(start) <= _MOST_LINES)
-
-
-def _shown(lines: Iterable[Line], source: Source, *, by_number: bool) -> Iterator[ShownLine]:
-    parts = [" ".join(part.split()) for part in source.excerpt.split("\n") if part.strip()][:_MOST_LINES]
+    lines = [
+        line
+        for line in resources.reader.read(file).lines()
+        if source.page in (None, line.page) and source.sheet in (None, line.sheet)
+    ]
+    parts = [_spaced(part) for part in source.excerpt.split("\n") if part.strip()][:_MOST_LINES]
     first, last = source.line or 0, source.end_line or source.line or 0
-    for line in lines:
-        if source.page in (None, line.page) and source.sheet in (None, line.sheet):
-            text, is_there = " ".join(line.text.split()), first <= (line.number or -1) <= last
-            is_cited = is_there if by_number else bool(text)
-            if is_cited and parts and text:
-                is_cited = any(text == part or _overlap(text, part, is_there) for part in parts)
-            yield ShownLine(_clipped(line.text, parts), line.number, is_cited and bool(text))
+    in_place = [at for at, line in enumerate(lines) if first <= (line.number or -1) <= last]
+    places = _places_of(parts, [_spaced(line.text) for line in lines], in_place)
+    cited = {at for at in places if at is not None} if parts else set(in_place)
+    start = max(0, min(cited or in_place or [0]) - _BEFORE)
+    shown = [
+        ShownLine(_clipped(line.text, parts), line.number, at in cited and bool(line.text.strip()))
+        for at, line in enumerate(lines[start : start + _BEFORE + _MOST_LINES], start)
+    ]
+    return PassageView(file.name, shown, is_whole=len(shown) == len(lines), lacks_words=None in places)
 
 
-def _overlap(text: str, part: str, is_there: bool) -> bool:
-    """A passage may be a part of a long line. Away from its place, a short match would be chance."""
-    return (part in text or text in part) and (is_there or min(len(part), len(text)) >= 20)
+def _spaced(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _places_of(parts: Sequence[str], texts: Sequence[str], in_place: Sequence[int]) -> list[int | None]:
+    """Each part's line. Lines move, so they are looked for around the longest part that is still there."""
+
+    def nearest(part: str, to: int) -> int | None:
+        # A passage may be a piece of a long line. A short piece could stand anywhere by chance.
+        found = (
+            at
+            for at, text in enumerate(texts)
+            if text == part or (part in text and (len(part) >= _DISTINCTIVE or at in in_place))
+        )
+        return min(found, key=lambda at: abs(at - to), default=None)
+
+    start = in_place[0] if in_place else 0
+    for number, part in sorted(enumerate(parts), key=lambda each: -len(each[1])):
+        if (at := nearest(part, start + number)) is not None:
+            start = at - number if len(part) >= _DISTINCTIVE else start
+            break
+    places = [nearest(part, start + number) for number, part in enumerate(parts)]
+    reach = len(in_place) + len(parts) + _BEFORE
+    return [
+        at if at is not None and (len(part) >= _DISTINCTIVE or abs(at - start) <= reach) else None
+        for at, part in zip(places, parts, strict=True)
+    ]
 
 
 def _clipped(text: str, parts: list[str]) -> str:
@@ -76,13 +98,3 @@ def _clipped(text: str, parts: list[str]) -> str:
         return text
     start = max(0, (text.find(parts[-1]) if parts else 0) - _LONGEST_LINE // 4)
     return f"{'…' * bool(start)}{text[start : start + _LONGEST_LINE]}…"
-
-
-def _around_the_cited(path: str, lines: Iterator[ShownLine]) -> PassageView | None:
-    before: deque[ShownLine] = deque(maxlen=_BEFORE)
-    for passed, line in enumerate(lines):
-        if line.is_cited:
-            shown = [*before, line, *islice(lines, _MOST_LINES)]
-            return PassageView(path, shown, is_whole=passed <= _BEFORE and next(lines, None) is None)
-        before.append(line)
-    return None

@@ -11,6 +11,7 @@ from oxcart.core.errors import InputError, ModelError
 from oxcart.core.journal.store import Runs
 from oxcart.core.system.storage import home_folder
 from oxcart.web.agents import CurrentAgent, ServerTools
+from oxcart.web.asked import AskedQuestions
 from oxcart.web.batches import Batches
 from oxcart.web.config import Preferences, SavedPreferences, ServerConfig
 from oxcart.web.history import History
@@ -30,9 +31,10 @@ class ServerState:
             if self.memory:
                 parts.enter_context(self.memory)
             self.agents = parts.enter_context(closing(self._agents()))
-            turns = Turns(self.agents, self.tools, self.memory, Runs(home), config.runs_at_once)
+            asked = AskedQuestions(config.state / "asked")
+            turns = Turns(self.agents, self.tools, Runs(home), asked, config.runs_at_once)
             self.turns = parts.enter_context(closing(turns))
-            self.batches = parts.enter_context(closing(Batches(config, self.agents, self.files.output.root)))
+            self.batches = parts.enter_context(closing(Batches(config, self.agents, self.tools)))
             self.history = History(home, config.root, self.turns)
             self.close = parts.pop_all().close
 

@@ -4,15 +4,15 @@ import logging
 import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Unpack
 
-from oxcart.core.errors import Cancelled, InputError, OxcartError
+from oxcart.core.errors import Cancelled, InputError, OxcartError, StorageError
 from oxcart.core.events import CallJudged, Event, Progress, RunFinished, RunStarted, Status, ToolFinished
 from oxcart.core.journal.store import Runs, checked_name, new_run_id
-from oxcart.memory.memory import Memory
 from oxcart.settings import RunOptions
 from oxcart.web.agents import CurrentAgent, LoadedAgent, ServerTools
+from oxcart.web.asked import AskedQuestions
 from oxcart.web.errors import Refusal
 from oxcart.web.feed import Feed, journalled
 
@@ -28,11 +28,12 @@ _Work = Callable[[LoadedAgent], Generator[Event, None, None]]
 
 class Turns:
     def __init__(
-        self, agents: CurrentAgent, tools: ServerTools, memory: Memory | None, runs: Runs, at_once: int
+        self, agents: CurrentAgent, tools: ServerTools, runs: Runs, asked: AskedQuestions, at_once: int
     ) -> None:
         self._agents = agents
         self._tools = tools
-        self._memory = memory
+        self._memory = tools.toolkit.memory
+        self._asked = asked
         self._runs = runs
         self._at_once = at_once
         self._workers = ThreadPoolExecutor(at_once, "oxcart-turn")
@@ -41,6 +42,11 @@ class Turns:
         """Those whose end no journal tells, since they never began or raised an error."""
         self._is_closed = False
         self._lock = threading.RLock()
+        for feed in sorted(asked.all(), key=lambda feed: feed.asked_at):
+            if runs.exists(feed.run_id):
+                asked.drop(feed.run_id)
+            else:
+                self._unrecorded[feed.run_id] = feed
 
     def ask(self, prompt: str, *, refusal: str | None = None, **options: Unpack[RunOptions]) -> Feed:
         """With `refusal`, no call waits for approval: it is denied for that reason."""
@@ -103,6 +109,7 @@ class Turns:
     def forget(self, run_id: str) -> None:
         with self._lock:
             self._unrecorded.pop(run_id, None)
+            self._asked.drop(run_id)
 
     def close(self) -> None:
         with self._lock:
@@ -121,6 +128,8 @@ class Turns:
             if len(self._active) >= self._at_once + MOST_WAITING:
                 raise Refusal(429, f"{MOST_WAITING} questions are waiting already. Try again shortly.")
             self.forget(feed.run_id)
+            if _is_unbegun(feed):
+                self._asked.keep(feed)
             self._active[feed.run_id] = feed, self._workers.submit(self._run, feed, work)
         return feed
 
@@ -139,6 +148,10 @@ class Turns:
             status, error = event.result.status, event.result.error
         except Cancelled:
             status, error = Status.CANCELLED, None
+            with suppress(OxcartError):  # the journal has the text so far, and what may still take effect
+                if feed.records and isinstance(last := self._runs.read(feed.run_id)[-1], RunFinished):
+                    feed.add(last)
+                    status, error = last.result.status, last.result.error
         except Exception as failure:  # nobody else would hear of it
             if not isinstance(failure, OxcartError | OSError):
                 _log.exception("Run %s failed", feed.run_id)
@@ -148,6 +161,7 @@ class Turns:
     def _tell(self, event: Event, feed: Feed, loaded: LoadedAgent) -> None:
         if isinstance(event, RunStarted):
             loaded.mark_ready(event.model)
+            self._asked.drop(feed.run_id)
         elif isinstance(event, ToolFinished):
             self._tools.count(event.result)
         feed.add(event)
@@ -155,8 +169,18 @@ class Turns:
     def _end(self, feed: Feed, status: str, error: str | None) -> None:
         with self._lock:
             del self._active[feed.run_id]
-            if status == FAILED or not any(each["type"] == "run_started" for each in feed.records):
-                self._unrecorded[feed.run_id] = feed
-                if len(self._unrecorded) > _MOST_UNRECORDED:
-                    self.forget(next(iter(self._unrecorded)))
             feed.end(status, error)
+            if _is_unbegun(feed):
+                self._unrecorded[feed.run_id] = feed
+                with suppress(StorageError):  # it stays stored as interrupted
+                    self._asked.keep(feed)
+            elif status == FAILED or not feed.records:
+                self._unrecorded[feed.run_id] = feed
+            passing = [key for key, each in self._unrecorded.items() if each.records or not each.conversation]
+            for run_id in passing[:-_MOST_UNRECORDED]:
+                self.forget(run_id)
+
+
+def _is_unbegun(feed: Feed) -> bool:
+    """An OpenAI client's question is in no conversation, and the client keeps it."""
+    return feed.conversation is not None and not feed.records

@@ -26,6 +26,7 @@ _MARKS = {
     "not_in_file": ("the model's value is not in the file", "模型给出的值不在文件里"),
     "not_typed": ("kept as text", "无法按类型读取，保留原文"),
     "guessed": ("can be read in two ways", "有两种读法"),
+    "corrected": ("corrected by you", "已手动更正"),
 }
 
 
@@ -107,20 +108,23 @@ def save_rows(
     rows: Sequence[Row], names: Sequence[str], name: str, save: Callable[[str, bytes], Path]
 ) -> list[Path]:
     """A workbook has the sources on its second sheet. Any other format has them in a file beside it."""
-    table, target = _table(rows, names), FORMAT_OF_TARGET[Path(name).suffix.lower()]
-    sources = Rows(
-        ["file", "field", "value", "page", "line", "words"],
-        [
-            [row.file, field, _value_of(cell), cell.page, cell.line, cell.words]
-            for row in rows
-            for field, cell in row.cells.items()
-            if cell.value is not None
-        ],
-    )
+    sheets, target = sheets_of(rows, names), FORMAT_OF_TARGET[Path(name).suffix.lower()]
     if target == "xlsx":
-        return [save(name, workbook({"values": table, "sources": sources}))]
-    first = save(name, export(table, target).content)
-    return [first, save(str(Path(name).with_stem(f"{first.stem}_sources")), export(sources, target).content)]
+        return [save(name, workbook(sheets))]
+    first = save(name, export(sheets["values"], target).content)
+    beside = str(Path(name).with_stem(f"{first.stem}_sources"))
+    return [first, save(beside, export(sheets["sources"], target).content)]
+
+
+def sheets_of(rows: Sequence[Row], names: Sequence[str]) -> dict[str, Rows]:
+    sources = [
+        [row.file, field, _value_of(cell), cell.page, cell.line, cell.words]
+        for row in rows
+        for field, cell in row.cells.items()
+        if cell.value is not None and cell.mark != "corrected"
+    ]
+    headings = ["file", "field", "value", "page", "line", "words"]
+    return {"values": _table(rows, names), "sources": Rows(headings, sources)}
 
 
 def _table(rows: Sequence[Row], names: Sequence[str]) -> Rows:

@@ -33,9 +33,11 @@ TYPES: dict[str, type[Record]] = {
 _NAMES = {kind: name for name, kind in TYPES.items()}
 
 
-def encode(record: Record, at: str = "") -> bytes:
+def encode(record: Record, at: str = "", *, resumed: bool = False) -> bytes:
+    """`resumed`: the run stood still for some of the time since the record before."""
     name = _NAMES[type(record)]
-    stamp = {"type": name, "at": at or datetime.now(UTC).isoformat(timespec="milliseconds")}
+    stamp: dict[str, Any] = {"type": name, "at": at or datetime.now(UTC).isoformat(timespec="milliseconds")}
+    stamp |= {"resumed": True} if resumed else {}
     left_out = {"result": {"messages"}} if isinstance(record, events.RunFinished) else None
     line = json.dumps(stamp | _adapter(name).dump_python(record, exclude=left_out), ensure_ascii=False)
     return line.encode(errors="replace") + b"\n"

@@ -18,12 +18,21 @@ class Conversation:
         self._path = home / "conversations" / f"{checked_name(name, 'conversation name')}.json"
 
     def runs(self) -> tuple[str, ...]:
+        return self._read()[0]
+
+    def title(self) -> str:
+        """Empty unless the user gave it one."""
+        return self._read()[1]
+
+    def _read(self) -> tuple[tuple[str, ...], str]:
         try:
             stored = json.loads(self._path.read_bytes())
             refuse_if_newer(self._path, stored["version"], VERSION)
-            return tuple(checked_name(run_id, "run id") for run_id in stored["runs"])
+            return tuple(checked_name(each, "run id") for each in stored["runs"]), str(
+                stored.get("title", "")
+            )
         except FileNotFoundError:
-            return ()
+            return (), ""
         except (ValueError, LookupError, TypeError, InputError) as error:
             raise StorageError(f"{self._path} is damaged. Use another conversation name.") from error
 
@@ -58,17 +67,22 @@ class Conversation:
     def remove(self, run_ids: Collection[str]) -> None:
         self._change(lambda runs: [each for each in runs if each not in run_ids])
 
-    def _change(self, changed: Callable[[tuple[str, ...]], list[str]]) -> None:
+    def rename(self, title: str) -> None:
+        self._change(list, title)
+
+    def _change(self, changed: Callable[[tuple[str, ...]], list[str]], title: str | None = None) -> None:
         from filelock import FileLock
 
         folder = private_folder(self._path.parent)
         with storing(folder), FileLock(folder / ".lock", mode=PRIVATE):
             runs = changed(self.runs())
-            if not runs:
+            if not (runs or title):
                 self._path.unlink(missing_ok=True)
                 return
             with replacing(self._path) as temporary:
                 stored = {"format": "oxcart-conversation", "version": VERSION, "runs": runs}
+                if title := self.title() if title is None else title:
+                    stored["title"] = title
                 temporary.write_text(json.dumps(stored, indent=2), encoding="utf-8")
 
 

@@ -40,11 +40,13 @@ class Journal:
     def __init__(self, file: FileIO, path: Path) -> None:
         self._file = file
         self._path = path
+        self._is_fresh = True
 
     def append(self, record: Record) -> None:
         """Write the whole record or, if the disk refuses, none of it."""
         end = self._file.seek(0, os.SEEK_END)
-        unwritten = (b"" if end else codec.HEADER) + codec.encode(record)
+        unwritten = (b"" if end else codec.HEADER) + codec.encode(record, resumed=self._is_fresh and end > 0)
+        self._is_fresh = False
         with storing(self._path.parent):
             try:
                 while unwritten:

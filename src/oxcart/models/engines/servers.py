@@ -40,6 +40,8 @@ class ModelServer:
     """What a llama-server says of its model."""
     windows: dict[str, int] = field(default_factory=dict)
     """By model, where the list of models states them."""
+    silence: EngineError | None = None
+    """Why it told nothing, if it could not be reached."""
 
     def lists(self, model: str) -> bool:
         """Ollama lets a name go without its tag."""
@@ -82,8 +84,8 @@ def examine(url: str, key_variable: str | None, timeout: float) -> Generator[Liv
             server.kind, server.properties = "llama-server", properties
         elif server.kind == "other" and "version" in _look(server, "/api/version"):
             server.kind = "ollama"
-    except (Unreachable, Stalled):
-        pass
+    except (Unreachable, Stalled) as error:
+        server.silence = error
     return server
 
 

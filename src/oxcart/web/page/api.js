@@ -1,3 +1,4 @@
+import { pause } from "./dom.js";
 import { t } from "./words.js";
 
 // A whole number too large for JavaScript, such as an id in a table, keeps its digits as text.
@@ -9,21 +10,38 @@ const parse = (text) =>
 // A path from a template, with what is put into it encoded.
 export const route = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
 
-async function request(method, path, body) {
+function unreachable() {
+  throw new Error(t("The server cannot be reached. Is oxcart serve still running?"));
+}
+
+async function answered(method, path, body, signal) {
   const isRaw = body === undefined || body instanceof Blob;
-  const unreachable = () => {
-    throw new Error(t("The server cannot be reached. Is oxcart serve still running?"));
-  };
   const response = await fetch(`/api${path}`, {
     method,
+    signal,
     body: isRaw ? body : JSON.stringify(body),
     headers: { "Content-Type": isRaw ? "application/octet-stream" : "application/json" },
   }).catch(unreachable);
+  if (response.ok) return response;
   const text = await response.text().catch(unreachable);
-  if (response.ok) return text ? parse(text) : null;
-  const said = text.startsWith("{") ? parse(text).error.message : response.statusText;
+  const said = text.startsWith("{")
+    ? parse(text).error.message
+    : t("The server could not do that. Its terminal tells why.");
   const message = response.status === 401 ? t("Open the link that oxcart serve printed.") : said;
   throw Object.assign(new Error(message), { status: response.status });
+}
+
+async function request(method, path, body) {
+  const text = await (await answered(method, path, body)).text().catch(unreachable);
+  return text ? parse(text) : null;
+}
+
+// A browser says nothing when a download is refused, so it is asked for first.
+export async function download(path) {
+  const enough = new AbortController();
+  await answered("GET", path, undefined, enough.signal);
+  enough.abort();
+  Object.assign(document.createElement("a"), { href: `/api${path}`, download: "" }).click();
 }
 
 export const api = {
@@ -48,4 +66,31 @@ export function follow(runId, signal, { restart, add }) {
     if (source.readyState === EventSource.CLOSED) add({ type: "end", status: "interrupted" });
     else add({ type: "progress", label: t("Waiting for the server") });
   };
+}
+
+const POLL_MS = 700;
+
+// Draws what `path()` gives, and again whenever that changes: while `isLive`, and when the tab gets the focus.
+// It gives a function that looks again at once.
+export async function watch(path, signal, isLive, draw) {
+  let [before, asked, isPolling, isMoving] = [null, 0, false, false];
+  async function look() {
+    const own = ++asked;
+    const found = await api.get(path());
+    if (own !== asked || signal.aborted) return;
+    const now = JSON.stringify(found);
+    isMoving = isLive(found);
+    if (now !== before) ((before = now), await draw(found));
+    if (!isPolling) poll();
+  }
+  // A server that is away is told of by the banner.
+  const quietly = () => look().catch((error) => (isMoving &&= !error.status));
+  async function poll() {
+    isPolling = true;
+    while (isMoving && !signal.aborted) await pause(POLL_MS).then(quietly);
+    isPolling = false;
+  }
+  await look();
+  addEventListener("focus", quietly, { signal });
+  return look;
 }

@@ -22,11 +22,13 @@ export function fill(element, ...children) {
 // As `fill`, for a view that is drawn anew as its data changes. An element with a `data-key` stays open and focused.
 export function redraw(element, ...children) {
   const focused = document.activeElement.closest("[data-key]")?.dataset.key;
+  const scrolled = element.scrollTop;
   const opened = new Set([...element.querySelectorAll("[data-key][open]")].map((each) => each.dataset.key));
   for (const each of fill(element, children).querySelectorAll("[data-key]")) {
     if (opened.has(each.dataset.key)) each.open = true;
     if (each.dataset.key === focused) (each.querySelector("summary") ?? each).focus({ preventScroll: true });
   }
+  element.scrollTop = scrolled;
 }
 
 export const keyed = (key, element) => ((element.dataset.key = key), element);
@@ -53,6 +55,8 @@ const ICONS = {
   model: "M12 4l2 6 6 2-6 2-2 6-2-6-6-2 6-2z",
   back: "M14 6l-6 6 6 6",
   theme: "M19 14.5A7.5 7.5 0 019.5 5 7.5 7.5 0 1019 14.5z",
+  table: "M4 5h16v14H4zM4 10h16M10 5v14",
+  edit: "M5 19l1-4L16 5l3 3L9 18z",
   trash: "M5 7h14M10 7V4h4v3M7 7l1 13h8l1-13",
 };
 
@@ -67,11 +71,46 @@ export function icon(name) {
   return fill(svg, path);
 }
 
-export const button = (label, onclick, kind = "plain") =>
-  h(`button.${kind}`, { type: "button", onclick }, label);
+// One click has one effect: the handler is not called again until what it began is over.
+function singly(handler) {
+  let isBusy = false;
+  return async (...values) => {
+    if (isBusy) return;
+    isBusy = true;
+    try {
+      await handler(...values);
+    } finally {
+      isBusy = false;
+    }
+  };
+}
 
-export const iconButton = (name, label, onclick) =>
-  h("button.round", { "type": "button", "title": label, "aria-label": label, onclick }, icon(name));
+// The second click of a double click may land on a button that the first has brought there.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button, a[download]")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+
+const SETTLING_MS = 500;
+
+// For a button that appears where another was just pressed, by mouse, touch or key.
+export function settling(control) {
+  control.disabled = true;
+  setTimeout(() => (control.disabled = false), SETTLING_MS);
+  return control;
+}
+
+export const button = (label, onclick, kind = "plain") =>
+  h(`button.${kind}`, { type: "button", onclick: singly(onclick) }, label);
+
+export function iconButton(name, label, onclick) {
+  return Object.assign(button(icon(name), onclick, "round"), { title: label, ariaLabel: label });
+}
 
 // It can scroll, so the keyboard must be able to reach it.
 export const block = (text) => h("pre", { tabindex: 0 }, text);
@@ -89,7 +128,9 @@ export const select = (attributes, choices, chosen) =>
     choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
   );
 
-export const form = (submit, ...children) =>
-  h("form", { onsubmit: (event) => (event.preventDefault(), submit(event.target)) }, children);
+export function form(submit, ...children) {
+  const once = singly(submit);
+  return h("form", { onsubmit: (event) => (event.preventDefault(), once(event.target)) }, children);
+}
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

@@ -5,6 +5,7 @@ import { problem, toast } from "./parts/notices.js";
 import { buildShell } from "./shell.js";
 import { batches } from "./views/batches.js";
 import { chat } from "./views/chat.js";
+import { extract } from "./views/extract.js";
 import { memory } from "./views/memory.js";
 import { runs } from "./views/runs.js";
 import { settings } from "./views/settings.js";
@@ -13,6 +14,7 @@ import { t } from "./words.js";
 
 const VIEWS = {
   chat: { show: chat, label: t("Chat"), icon: "chat" },
+  extract: { show: extract, label: t("Extract"), icon: "table" },
   runs: { show: runs, label: t("Runs"), icon: "runs" },
   tools: { show: tools, label: t("Tools"), icon: "tool" },
   memory: { show: memory, label: t("Memory"), icon: "memory" },
@@ -21,6 +23,7 @@ const VIEWS = {
 };
 
 const shell = buildShell(VIEWS);
+const places = new Map(); // how far each list was scrolled, for the way back
 let leaving = new AbortController();
 
 async function navigate() {
@@ -32,6 +35,9 @@ async function navigate() {
   shell.show(name, root);
   try {
     await VIEWS[name].show(root, decodeURIComponent(id), leaving.signal);
+    if (id) return;
+    root.scrollTop = places.get(name) ?? 0;
+    root.onscroll = () => root.isConnected && places.set(name, root.scrollTop);
   } catch (error) {
     fill(root, h("div.sheet", {}, problem(error.message)));
   }

@@ -2,8 +2,8 @@
 
 import { api, route } from "./api.js";
 import { button, fill, h, icon, iconButton, keyed, pause, redraw } from "./dom.js";
-import { announce, announcer, confirmed, problem, progressLine } from "./parts/notices.js";
-import { baseName, language, t } from "./words.js";
+import { announce, announcer, confirmed, problem, progressLine, remark } from "./parts/notices.js";
+import { baseName, language, said, t } from "./words.js";
 
 const conversations = h("ul.conversations");
 const banner = h("div.banner");
@@ -12,6 +12,7 @@ const folderName = h("span.folder");
 const shown = {};
 
 export let status = null;
+export let headings = [];
 
 // Drawing what has not changed would take the focus away.
 function ifChanged(name, value, draw) {
@@ -21,13 +22,12 @@ function ifChanged(name, value, draw) {
 }
 
 export async function refreshConversations() {
-  const headings = await api.get("/conversations").catch(() => null);
-  if (!headings) return; // the banner tells of a server that is away
+  headings = await api.get("/conversations").catch(() => headings); // the banner tells of a server that is away
   ifChanged("conversations", headings, () => redraw(conversations, headings.map(conversationItem)));
   markCurrent();
 }
 
-function conversationItem({ name, title, is_busy }) {
+function conversationItem({ name, title, is_busy, needs_approval }) {
   const href = route`#/chat/${name}`;
   async function remove() {
     if (!(await confirmed(t("Delete this conversation and its runs?"), title, t("Delete")))) return;
@@ -36,7 +36,8 @@ function conversationItem({ name, title, is_busy }) {
     await refreshConversations();
   }
   const action = is_busy ? h("span.spinner") : iconButton("trash", t("Delete “{}”", title), remove);
-  return h("li", {}, keyed(href, h("a", { href, title }, title)), action);
+  const mark = needs_approval && h("span.badge", { "data-status": "needs_approval" }, t("Needs approval"));
+  return h("li", {}, keyed(href, h("a", { href, title }, title)), mark, action);
 }
 
 function markCurrent() {
@@ -60,12 +61,12 @@ export async function refreshStatus() {
     if (state === "ready" && shown.state) announce(t("The model is ready"));
   });
   ifChanged("model", status.model, () => {
-    modelName.title = notices.join("\n");
+    modelName.title = said(notices.join("\n"));
     fill(modelName, h(`span.dot.${state}`), h("span", {}, name || t("Model")));
     fill(
       banner,
       state === "loading" && progressLine(progress ?? { label: "Waiting for the model" }),
-      state === "loading" && notices.map((notice) => h("p.hint", {}, notice)),
+      state === "loading" && notices.map(remark),
       error && problem(error, h("a", { href: "#/settings" }, t("Settings"))),
     );
   });

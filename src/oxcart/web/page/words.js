@@ -1,6 +1,7 @@
 // English is the key. `{}` stands for the next value.
 
 import chinese from "./chinese.js";
+import fromTheServer from "./chinese-messages.js";
 
 export const language = localStorage.language ?? (navigator.language.startsWith("zh") ? "zh" : "en");
 
@@ -49,26 +50,42 @@ export const STATUSES = {
   engine_error: t("The model failed"),
 };
 
-const LABELS = {
-  "Reading files": t("Reading files"),
-  "Reading sections": t("Reading sections"),
-  "Joining the points": t("Joining the points"),
-  "Waiting its turn": t("Waiting its turn"),
-  "Waiting for the model": t("Waiting for the model"),
-  "Looking through the folder": t("Looking through the folder"),
-  "Reading the instructions (once)": t("Reading the instructions (once)"),
-  "Reading": t("Reading"),
-};
-const ABOUT_A_MODEL = [
-  [/^Loading (.+)/, (name) => t("Loading {}", name)],
-  [/^Looking up (.+) on (.+)/, (name, hub) => t("Looking up {} on {}", name, hub)],
-  [/^Downloading (.+)/, (file) => t("Downloading {}", file)],
-  [/^Checking (.+)/, (file) => t("Checking {}", file)],
-  [/^Converting to (.+)/, (kind) => t("Converting to {}", kind)],
-];
+// The most specific first. A `{}` stays within its sentence, so that sentences are taken one by one.
+const TEMPLATES = Object.entries(language === "zh" ? fromTheServer : {})
+  .sort(([a], [b]) => b.replaceAll("{}", "").length - a.replaceAll("{}", "").length)
+  .map(([english, chinese]) => {
+    const parts = english.split("{}").map((part) => part.replace(/[.*+?^$()|[\]\\]/g, "\\$&"));
+    const end = /[.?]$/.test(english) ? "(?: |$)" : "$";
+    return [
+      new RegExp(`^${parts.join("((?:(?!\\. [A-Z]).)*?)")}${end}`),
+      chinese,
+      /^[A-Z].*[^.?]$/.test(english),
+    ];
+  });
+const LONGEST_TRANSLATED = 1500;
 
-export function progressLabel({ label, done, total, unit }) {
-  if (label === "Reading" && unit === "tokens" && done === total) return t("Writing");
-  const [pattern, say] = ABOUT_A_MODEL.find(([pattern]) => pattern.test(label)) ?? [];
-  return LABELS[label] ?? say?.(...label.match(pattern).slice(1)) ?? label;
+function inChinese(text, { isWhole = false } = {}) {
+  for (const [pattern, chinese, isALabel] of text && text.length < LONGEST_TRANSLATED ? TEMPLATES : []) {
+    const [found, ...values] = text.match(pattern) ?? [];
+    if (!found || (isWhole && (isALabel || found !== text))) continue;
+    const parts = values.map((value) => (value === text ? value : inChinese(value, { isWhole: true })));
+    let next = 0;
+    return (
+      chinese.replace(/\{(\d?)\}/g, (_, at) => parts[at || next++]) + inChinese(text.slice(found.length))
+    );
+  }
+  const [, sentence, rest] = (!isWhole && text.match(/^(.+?\. )([A-Z].*)/)) || [];
+  return sentence ? sentence + inChinese(rest) : text;
 }
+
+// What the server said, which is in English, in the page's language and without status codes.
+export const said = (text) =>
+  String(text)
+    .replace(/ \(HTTP \d+\)/g, "")
+    .replace(/\bError (\d+|event) from /g, "An error came from ")
+    .split("\n")
+    .map((line) => inChinese(line))
+    .join("\n");
+
+export const progressLabel = ({ label, done, total, unit }) =>
+  label === "Reading" && unit === "tokens" && done === total ? t("Writing") : said(label);

@@ -2,12 +2,16 @@
 
 import secrets
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from oxcart.core.journal.archive import Overview
+from oxcart.builtin.jobs.saving import whole_result
+from oxcart.files.conversion.data import Rows
+from oxcart.web.downloads import GIVES_A_FILE, TableFormat, attachment, table_file
+from oxcart.web.errors import Refusal
 from oxcart.web.history import Heading, Run
 from oxcart.web.markdown import Piece, pieces_of
 from oxcart.web.state import TheServer
@@ -38,6 +42,10 @@ class Verdict(BaseModel):
     """For a no. The model is told it."""
     call_id: str | None = None
     """If given, the verdict holds only if this is the call that waits."""
+
+
+class Title(BaseModel):
+    title: str = Field(min_length=1, max_length=200)
 
 
 class Markdown(BaseModel):
@@ -98,7 +106,18 @@ def read_conversation(name: str, server: TheServer) -> list[Run]:
 @router.delete("/conversations/{name}", status_code=204)
 def delete_conversation(name: str, server: TheServer) -> None:
     """With its runs, and what they put in memory."""
-    server.history.delete(server.history.run_ids_of(name))
+    server.history.delete_conversation(name)
+
+
+@router.put("/conversations/{name}", status_code=204)
+def rename_conversation(name: str, body: Title, server: TheServer) -> None:
+    server.history.rename(name, body.title)
+
+
+@router.get("/conversations/{name}/export", **GIVES_A_FILE)
+def export_conversation(name: str, server: TheServer) -> Response:
+    """As Markdown."""
+    return attachment(f"{name}.md", server.history.as_markdown(name).encode())
 
 
 @router.post("/markdown", response_model_exclude_defaults=True)
@@ -109,7 +128,8 @@ def parse_markdown(body: Markdown) -> list[Piece]:
 
 @dataclass(frozen=True)
 class RunList:
-    runs: list[Overview]
+    runs: list[Run]
+    """Without their events."""
     total: int
 
 
@@ -117,15 +137,35 @@ class RunList:
 def list_runs(
     server: TheServer,
     offset: Annotated[int, Query(ge=0)] = 0,
-    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+    limit: Annotated[int, Query(ge=1)] = 50,
+    query: str = "",
+    status: Annotated[str, Query(description="One, or several with commas between.")] = "",
+    everywhere: bool = False,
 ) -> RunList:
-    """The latest first."""
-    return RunList(*server.history.latest_runs(offset, limit))
+    """This folder's or, with `everywhere`, all on the machine. The latest first."""
+    runs = server.history.latest_runs(query, status.replace(",", " ").split(), everywhere=everywhere)
+    return RunList(runs[offset : offset + limit], len(runs))
 
 
 @router.get("/runs/{run_id}")
 def read_run(run_id: str, server: TheServer) -> Run:
-    return server.history.run(run_id)
+    return server.history.with_actions(server.history.run(run_id))
+
+
+@router.get("/runs/{run_id}/table", **GIVES_A_FILE)
+def download_table(run_id: str, call: str, format: TableFormat, server: TheServer) -> Response:
+    """All the rows that a call gave. Where the journal has only the first, its query is run again."""
+    results = (each for each in server.history.results_of(run_id) if each.call.id == call)
+    result = next((each for each in results if isinstance(each.output, dict)), None)
+    if result is None or not result.output.keys() >= {"columns", "rows", "num_rows"}:
+        raise Refusal(404, "That step gave no table.")
+    table = Rows(result.output["columns"], result.output["rows"])
+    if result.output["num_rows"] != len(table.rows):
+        if server.history.run(run_id).other_folder is not None:
+            raise Refusal(409, "The whole table can be had only in the folder that it is from.")
+        whole = whole_result(partial(server.files.catalog.query, str(result.call.args.get("sql"))))
+        table = Rows(whole.columns, whole.rows)
+    return table_file("table", {"Sheet1": table}, format)
 
 
 @router.get("/runs/{run_id}/prompts")

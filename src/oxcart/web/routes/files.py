@@ -2,8 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
-from pathlib import PurePosixPath
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request
@@ -18,14 +18,15 @@ from oxcart.files.private import is_private
 from oxcart.files.workspace import UPLOADED
 from oxcart.runtime.deleting import forget_file
 from oxcart.web import passages
+from oxcart.web.downloads import BYTES
 from oxcart.web.errors import Refusal
 from oxcart.web.state import TheServer
 
 router = APIRouter(prefix="/api", tags=["files"])
 
+_MOST_LISTED = 500
 _PICTURES = {".png": "image/png", ".svg": "image/svg+xml"}
-_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-TAKES_A_FILE: dict[str, Any] = {"requestBody": {"content": _BYTES, "required": True}}
+TAKES_A_FILE: dict[str, Any] = {"requestBody": {"content": BYTES, "required": True}}
 
 
 async def _content(request: Request) -> bytes:
@@ -74,24 +75,50 @@ def delete_upload(name: str, server: TheServer) -> None:
     files = {PurePosixPath(file.name).name: file for file in server.files.workspace.uploaded()}
     if name not in files:
         raise Refusal(404, f"No file was uploaded as {shorten(name)!r}.")
-    if any(not feed.is_over for feed in server.turns.feeds().values()):
+    batches = server.batches.all()
+    if any(not feed.is_over for feed in server.turns.feeds().values()) or any(
+        each.is_live for each in batches
+    ):
         raise Refusal(409, "A run is still going on, and may be reading it. Wait for that, or stop it.")
     forget_file(home_folder(), server.config.root, files[name])
+    for batch in batches:
+        server.batches[batch.id].forget_file(files[name].name)
 
 
-@router.get("/files", response_class=FileResponse, responses={200: {"content": _BYTES}})
-def download(path: str, server: TheServer) -> FileResponse:
-    """A file of the output folder, by its path there or as a result's `files` has it."""
+@router.get("/files", response_class=FileResponse, responses={200: {"content": BYTES}})
+def download(path: str, server: TheServer, run: str | None = None) -> FileResponse:
+    """A file of the output folder, by its path there or as a result has it; or one that `run` wrote."""
     output = server.files.output
+    if run and any(path in each.files for each in server.history.results_of(run)):
+        output = OutputFolder(Path(path).parent)
     file = output.locate(path.removeprefix(f"{output.root}{os.sep}"))
     if not os.path.isfile(file):  # noqa: PTH113  (which does not raise for a name that is too long)
-        raise Refusal(404, f"{shorten(path, 200)} is not in the output folder.")
+        raise Refusal(404, f"{shorten(path, 200)} is no longer there. It was moved or deleted.")
     # Always a download, so that a page which a model wrote cannot run here. An <img> runs no script.
     kind = _PICTURES.get(file.suffix.lower(), "application/octet-stream")
     return FileResponse(file, media_type=kind, filename=file.name)
 
 
 @router.post("/passage")
-def open_source(source: Source, server: TheServer) -> passages.PassageView:
-    """One of a result's `sources`, as the file is now."""
-    return passages.opened(source, server.files)
+def open_source(source: Source, server: TheServer, version: str | None = None) -> passages.PassageView:
+    """One of a result's `sources`, as the file is now. `version` is the one that the run's events give."""
+    passage = passages.opened(source, server.files)
+    if version is None:
+        return passage
+    return replace(passage, has_changed=version != server.files.workspace.version_of(source.path))
+
+
+@dataclass(frozen=True)
+class Matches:
+    files: list[str]
+    """The first few hundred."""
+    total: int
+    folders: list[str]
+
+
+@router.get("/folder")
+def find_files(server: TheServer, pattern: str = ".") -> Matches:
+    """The files in a folder of the workspace, or those that fit a pattern."""
+    names = [file.name for file in server.files.workspace.matching(pattern)]
+    folders = sorted({name.rpartition("/")[0] for name in names} - {""})
+    return Matches(names[:_MOST_LISTED], len(names), folders[:_MOST_LISTED])

@@ -9,9 +9,11 @@ from fastapi import APIRouter
 from oxcart.builtin.jobs.extract import ExtractFields
 from oxcart.builtin.jobs.summarise import Summarise
 from oxcart.core.errors import ToolError
+from oxcart.core.events import Progress
+from oxcart.core.journal.store import new_run_id
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.text import shorten
-from oxcart.tools.results import failed
+from oxcart.tools.results import failed, with_notes
 from oxcart.tools.toolbox import ToolStats
 from oxcart.web.errors import Refusal
 from oxcart.web.state import TheServer
@@ -28,7 +30,8 @@ class ToolEntry:
     """For some arguments, at least."""
     can_switch_off: bool
     stats: ToolStats
-    """Of the chat's calls and of those tried here, since the server started."""
+    """Of the calls that were run by this server, since it started."""
+    progress: Progress | None
 
 
 @router.get("")
@@ -42,6 +45,7 @@ def list_tools(server: TheServer) -> list[ToolEntry]:
             bool(tool.policy.needs_approval),
             tools.can_switch_off(name),
             tools.stats[name],
+            tools.progress.get(name),
         )
         for name, tool in tools.tools.items()
     ]
@@ -52,14 +56,12 @@ def call_tool(name: str, arguments: dict[str, Any], server: TheServer) -> ToolRe
     """The request is the approval. A tool's error is a result too."""
     if name not in server.tools.tools:
         raise Refusal(404, f"There is no tool {shorten(name)!r}.")
-    call = ToolCall(name, arguments)
-    if name not in (ExtractFields.name, Summarise.name) or not server.tools.tools[name].is_built_in:
-        return server.tools.call(call)
+    call, tools = ToolCall(name, arguments), server.tools
+    if name not in (ExtractFields.name, Summarise.name) or not tools.tools[name].is_built_in:
+        result = tools.tried(call, tools.toolkit.toolbox.execute_all([call]))
+        assert result is not None
+        return with_notes(result)
     with server.agents.held() as loaded:  # these ask the chosen model
-        done = loaded.agent.run(
-            f"{name} {json.dumps(arguments, ensure_ascii=False)}", tools=[name], call=call, history=()
-        )
-    if not (results := [each for each in done.messages if isinstance(each, ToolResult)]):
-        return failed(call, ToolError(str(done.error)))
-    server.tools.count(results[0])
-    return results[0]
+        asked, run_id = f"{name} {json.dumps(arguments, ensure_ascii=False)}", new_run_id()
+        events = loaded.agent.stream(asked, tools=[name], call=call, history=(), run_id=run_id)
+        return tools.tried(call, events) or failed(call, ToolError(str(server.history.run(run_id).error)))

@@ -20,6 +20,7 @@ from oxcart.files.conversion.exporting import csv_line, markdown_cell
 from oxcart.files.output import BATCH_SUMMARY
 
 SUMMARY, REPORT, ANSWERS = BATCH_FILES = BATCH_SUMMARY, "batch_report.md", "answers.csv"
+ANSWER_COLUMNS = ("id", "question", "answer", "status", "sources", "doubts", "error")
 
 
 @dataclass
@@ -55,7 +56,7 @@ def write_batch(
 
 def _answers(folder: ResultsFolder, store: TaskStore) -> Iterator[str]:
     """The whole answers are read back from each task's folder, since an outcome holds only their start."""
-    yield "\ufeff" + csv_line(["id", "question", "answer", "status", "sources", "doubts", "error"])
+    yield "\ufeff" + csv_line(ANSWER_COLUMNS)
     for task, outcome in zip(store.tasks(), store.outcomes(), strict=True):
         trace: dict[str, list[str]] = {}
         if outcome.llm_mode:  # or the folder may hold an earlier run's

@@ -1,12 +1,15 @@
 // Ways of telling the user something.
 
-import { button, fill, h, icon, iconButton } from "../dom.js";
-import { STATUSES, number, progressLabel, size, t } from "../words.js";
+import { button, field, fill, form, h, icon, iconButton } from "../dom.js";
+import { STATUSES, number, progressLabel, said, size, t } from "../words.js";
 
 export const problem = (text, ...actions) =>
-  h("div.notice.bad", { role: "alert" }, icon("warning"), h("p", {}, text), actions);
+  h("div.notice.bad", { role: "alert" }, icon("warning"), h("p", {}, said(text)), actions);
 
-export const caution = (text, ...actions) => h("div.notice", {}, icon("warning"), h("p", {}, text), actions);
+export const caution = (text, ...actions) =>
+  h("div.notice", {}, icon("warning"), h("p", {}, said(text)), actions);
+
+export const remark = (text) => h("p.hint", {}, said(text));
 
 export const badge = (status) => h("span.badge", { "data-status": status }, STATUSES[status] ?? status);
 
@@ -50,7 +53,7 @@ export const removableFile = (name, label, remove) =>
 
 export function toast(text, kind = "good") {
   document.querySelector(".toast")?.remove();
-  const element = h(`div.toast.${kind}`, { role: "alert" }, h("p", {}, text));
+  const element = h(`div.toast.${kind}`, { role: "alert" }, h("p", {}, said(text)));
   element.append(iconButton("close", t("Close"), () => element.remove()));
   document.body.append(element);
   setTimeout(() => element.remove(), kind === "good" ? 2500 : 12_000);
@@ -62,7 +65,9 @@ export function dialog(title, ...children) {
     {
       "aria-label": title,
       "onclose": () => element.remove(),
-      "onmousedown": (event) => event.target === element && element.close(),
+      // A click beside a form is more often a slip than a wish to close it.
+      "onmousedown": ({ target, detail }) =>
+        target === element && detail < 2 && !element.querySelector("form") && element.close(),
     },
     h(
       "header",
@@ -92,4 +97,14 @@ export function confirmed(question, detail, yes) {
   return new Promise((resolve) =>
     element.addEventListener("close", () => resolve(element.returnValue === "yes")),
   );
+}
+
+// Asks for a new name, and gives it to `save`.
+export function renaming(title, name, save) {
+  const input = h("input", { value: name, required: true, maxlength: 200, autofocus: true });
+  const done = () => save(input.value).then(() => element.close());
+  const actions = h("div.actions", {}, h("button.primary", {}, t("Save")));
+  const element = dialog(title, form(done, field(t("Name"), input), actions));
+  element.classList.add("small");
+  input.select();
 }

@@ -1,10 +1,9 @@
-// A tool's arguments and result, with its tables, files and sources.
+// A tool's arguments and result, with its tables and files.
 
-import { api, route } from "../api.js";
-import { block, h, icon } from "../dom.js";
-import { status } from "../shell.js";
+import { download, route } from "../api.js";
+import { block, button, h, icon } from "../dom.js";
 import { baseName, number, t } from "../words.js";
-import { caution, dialog } from "./notices.js";
+import { remark, toast } from "./notices.js";
 
 const SHORT_CELL = 24;
 
@@ -46,7 +45,7 @@ const dataCell = (cell) =>
     ? cell
     : h(asText(cell).length > SHORT_CELL ? "div.long-cell" : "div.short-cell", {}, asText(cell));
 
-const partOfTable = ({ columns, rows, num_rows }) => [
+export const partOfTable = ({ columns, rows, num_rows }) => [
   table(
     columns,
     rows.map((row) => row.map(dataCell)),
@@ -64,64 +63,72 @@ export function tableIn({ output }) {
   return Array.isArray(rows) && rows.every(Array.isArray) ? { columns, rows, num_rows } : null;
 }
 
+const folded = (title, body) => h("details", {}, h("summary", {}, title), body);
+
+// For a step: just what the model was given.
+export const resultAsGiven = ({ text, whole_text }) => [
+  block(text),
+  whole_text &&
+    folded(
+      t("The whole result, which the model was not given ({} characters)", number(whole_text.length)),
+      block(whole_text),
+    ),
+];
+
 export function resultView(result) {
   const found = tableIn(result);
-  if (!found) return block(result.whole_text || result.text);
-  return [partOfTable(found), result.notes.map((note) => h("p.hint", {}, note))];
+  if (!found) return block(result.text);
+  return [
+    partOfTable(found),
+    result.notes.map(remark),
+    folded(t("As the model is given it"), block(result.text)),
+  ];
 }
 
-export const fileLink = (path, label = baseName(path)) =>
+// As a spreadsheet takes it when pasted, with no cell that it would run as a formula.
+export function copyTable(rows) {
+  const cell = (value) => {
+    const text = value == null ? "" : asText(value);
+    const guarded = /^\s*[=+@＝-]/.test(text) && isNaN(text.replaceAll(",", "")) ? `'${text}` : text;
+    return /["\t\n]/.test(guarded) ? `"${guarded.replaceAll('"', '""')}"` : guarded;
+  };
+  const text = rows.map((row) => row.map(cell).join("\t")).join("\n");
+  return navigator.clipboard.writeText(text).then(() => toast(t("Copied")));
+}
+
+export const downloadLink = (path, label, title) =>
   h(
     "a.chip",
-    { href: route`/api/files?path=${path}`, download: true, title: path },
+    {
+      href: `/api${path}`,
+      download: true,
+      title,
+      onclick: (event) => (event.preventDefault(), download(path)),
+    },
     icon("download"),
     h("span", {}, label),
   );
 
-export const pictures = (paths) =>
+// `path` ends where a parameter may follow.
+export const tableLinks = (path) => [
+  downloadLink(`${path}format=csv`, "CSV", t("Download as CSV")),
+  downloadLink(`${path}format=xlsx`, "Excel", t("Download as an Excel workbook")),
+];
+
+export const tableActions = (rows, path) =>
+  h(
+    "div.actions.of-table",
+    {},
+    button(t("Copy the table"), () => copyTable(rows()), "chip"),
+    path && tableLinks(path),
+  );
+
+// A run's file may lie in another output folder than this server's.
+const fileRoute = (path, runId) => route`/files?path=${path}` + (runId ? route`&run=${runId}` : "");
+
+export const fileLink = (path, runId) => downloadLink(fileRoute(path, runId), baseName(path), path);
+
+export const pictures = (paths, runId) =>
   paths
     .filter((path) => /\.(png|svg)$/i.test(path))
-    .map((path) => h("img.chart-file", { src: route`/api/files?path=${path}`, alt: baseName(path) }));
-
-function placeOf({ path, sheet, page, line, end_line }) {
-  const lines = end_line > line ? t("lines {}–{}", line, end_line) : t("line {}", line);
-  return [path, sheet, page && t("page {}", page), line && lines].filter(Boolean).join(" · ");
-}
-
-export function sourceLink(source, folder) {
-  if (source.memory_id) {
-    const label = h("span", {}, source.excerpt || source.memory_id);
-    return h("a.chip", { href: route`#/memory/${source.memory_id}` }, icon("memory"), label);
-  }
-  // The same name in this folder would be another file.
-  const onclick = () =>
-    folder && folder !== status?.workspace ? openExcerpt(source, folder) : openPassage(source);
-  return h("button.chip", { type: "button", onclick }, icon("file"), h("span", {}, placeOf(source)));
-}
-
-const openExcerpt = (source, folder) =>
-  dialog(
-    placeOf(source),
-    h("p.hint", {}, t("This file is in another folder: {}", folder)),
-    source.excerpt && block(source.excerpt),
-  );
-
-async function openPassage(source) {
-  const passage = await api.post("/passage", source).catch((error) => ({ lines: [], error: error.message }));
-  const isGone = source.excerpt && !passage.table && !passage.lines.some((line) => line.is_cited);
-  const lines = passage.lines.map(({ text, number, is_cited }) =>
-    h(is_cited ? "div.cited" : "div", {}, h("span.line-number", {}, number), h("span", {}, text)),
-  );
-  const element = dialog(
-    placeOf(source),
-    passage.error && caution(passage.error),
-    isGone && [
-      h("p.hint", {}, t("The model was shown this, which is not found in the file now:")),
-      block(source.excerpt),
-    ],
-    passage.table && partOfTable(passage.table),
-    lines.length > 0 && h("div.passage", { tabindex: 0 }, lines),
-    lines.length > 0 && !passage.is_whole && h("p.hint", {}, t("The file has more lines than these.")),
-  );
-  element.querySelector(".cited")?.scrollIntoView({ block: "center" });
-}
+    .map((path) => h("img.chart-file", { src: `/api${fileRoute(path, runId)}`, alt: baseName(path) }));

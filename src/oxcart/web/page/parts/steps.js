@@ -1,8 +1,8 @@
 // A run's events as steps that open.
 
 import { block, h, icon } from "../dom.js";
-import { duration, number, t } from "../words.js";
-import { argumentList, briefly, resultView } from "./results.js";
+import { duration, number, said, t } from "../words.js";
+import { argumentList, briefly, resultAsGiven } from "./results.js";
 
 const DROPPED = {
   unreadable_reply: t("The reply could not be read"),
@@ -36,7 +36,7 @@ const STEPS = {
     title: result.call.name,
     brief: briefly(result.call.args),
     ms: result.latency_ms,
-    body: () => [argumentList(result.call.args), h("span.label", {}, t("Result")), resultView(result)],
+    body: () => [argumentList(result.call.args), h("span.label", {}, t("Result")), resultAsGiven(result)],
     state: result.error ? "failed" : "done",
   }),
   model_replied: ({ reply }) => reply.calls.length > 0 && reply.text && note(t("Thought"), reply.text),
@@ -47,7 +47,7 @@ const STEPS = {
   hint_given: ({ text }) => note(t("Hint to the model"), text),
   task_restated: ({ text }) => note(t("Restated the task"), text),
   plan_made: ({ steps }) => note(t("Plan"), steps.map((step, at) => `${at + 1}. ${step}`).join("\n")),
-  notice: ({ text }) => ({ ...note(t("Notice"), text), icon: "warning" }),
+  notice: ({ text }) => ({ ...note(t("Notice"), said(text)), icon: "warning" }),
   context_compacted: ({ tokens_before, tokens_after }) => ({
     icon: "batches",
     title: t("Compacted the context"),

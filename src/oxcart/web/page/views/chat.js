@@ -1,8 +1,9 @@
-import { api, route } from "../api.js";
-import { fill, h } from "../dom.js";
+import { api, download, route } from "../api.js";
+import { button, fill, h } from "../dom.js";
 import { Composer } from "../parts/composer.js";
+import { renaming } from "../parts/notices.js";
 import { Turn } from "../parts/turn.js";
-import { refreshConversations, refreshStatus } from "../shell.js";
+import { headings, refreshConversations, refreshStatus } from "../shell.js";
 import { t } from "../words.js";
 
 const welcome = () =>
@@ -24,12 +25,25 @@ export async function chat(root, conversation, signal) {
   let turns = [];
   const thread = h("div.thread");
   const scroller = h("div.scroller", {}, thread);
+  const path = () => route`/conversations/${conversation}`;
+  const rename = () =>
+    renaming(
+      t("Rename the conversation"),
+      headings.find((each) => each.name === conversation)?.title,
+      (title) => api.put(path(), { title }).then(refreshConversations),
+    );
+  const actions = h(
+    "div.actions.of-conversation",
+    { hidden: !conversation },
+    button(t("Rename"), rename, "quiet"),
+    button(t("Export"), () => download(`${path()}/export`), "quiet"),
+  );
   const live = () => turns.find((turn) => turn.isLive);
 
   // Another tab or the terminal may have added turns, or answered a call. Those that are as they were stay.
   async function catchUp() {
     const before = turns;
-    const runs = conversation ? await api.get(route`/conversations/${conversation}`) : [];
+    const runs = conversation ? await api.get(path()) : [];
     if (turns !== before) return catchUp(); // a later answer has overtaken this one
     turns = runs.map((run) => turns.find((turn) => turn.shows(run)) ?? new Turn(run, view));
     await Promise.all(turns.map((turn) => turn.drawn));
@@ -44,6 +58,7 @@ export async function chat(root, conversation, signal) {
 
   const view = {
     signal,
+    catchUp,
     stop: () => live()?.stop(),
     changed() {
       composer.isBusy = Boolean(live());
@@ -63,6 +78,7 @@ export async function chat(root, conversation, signal) {
       if (!conversation) {
         conversation = queued.conversation;
         composer.moveTo(conversation);
+        actions.hidden = false;
         history.replaceState(null, "", route`#/chat/${conversation}`);
       }
       if (!turns.some((turn) => turn.id === queued.run_id))
@@ -77,7 +93,7 @@ export async function chat(root, conversation, signal) {
 
   await catchUp();
   addEventListener("focus", () => catchUp().catch(() => {}), { signal }); // the next question will tell why
-  fill(root, scroller, composer.element);
+  fill(root, actions, scroller, composer.element);
   composer.isBusy = Boolean(live());
   composer.input.focus();
   keepAtTheEnd(scroller, thread, signal);
@@ -90,13 +106,17 @@ export async function chat(root, conversation, signal) {
 // Unless the reader has scrolled up, or is opening a step.
 function keepAtTheEnd(scroller, thread, signal) {
   let [follows, lastTop] = [true, 0];
-  scroller.onscroll = () => {
-    const isAtTheEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
+  function noteThePlace() {
+    const isAtTheEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 4;
     follows = isAtTheEnd || (follows && scroller.scrollTop >= lastTop);
     lastTop = scroller.scrollTop;
-  };
+  }
+  scroller.onscroll = noteThePlace;
   thread.addEventListener("click", (event) => (follows &&= !event.target.closest("summary, .unfold")));
-  const observer = new ResizeObserver(() => follows && (scroller.scrollTop = scroller.scrollHeight));
+  const observer = new ResizeObserver(() => {
+    if (scroller.scrollTop < lastTop) noteThePlace(); // the event of a scroll may come after the next words
+    if (follows) scroller.scrollTop = scroller.scrollHeight;
+  });
   observer.observe(thread);
   signal.addEventListener("abort", () => observer.disconnect());
 }

@@ -1,5 +1,6 @@
 import { api, route } from "../api.js";
 import { block, button, checkbox, field, fill, form, h } from "../dom.js";
+import { drafted, drop } from "../drafts.js";
 import { backTo, confirmed, dialog, empty, heading, toast } from "../parts/notices.js";
 import { moment, t } from "../words.js";
 
@@ -63,27 +64,33 @@ function addMemory() {
       text: elements.text.value,
       is_global: elements.everywhere.checked,
     });
+    drop("memory");
     element.close();
     location.hash = route`#/memory/${id}`;
   }
-  const element = dialog(
-    t("Add a memory"),
-    form(
-      save,
-      field(t("Text"), h("textarea", { name: "text", rows: 6, required: true, autofocus: true })),
-      checkbox(t("It holds in every folder"), { name: "everywhere" }),
-      h("div.actions", {}, h("button.primary", {}, t("Save"))),
-    ),
+  const adding = form(
+    save,
+    field(t("Text"), h("textarea", { name: "text", rows: 6, required: true, autofocus: true })),
+    checkbox(t("It holds in every folder"), { name: "everywhere" }),
+    h("div.actions", {}, h("button.primary", {}, t("Save"))),
   );
+  const element = dialog(t("Add a memory"), drafted("memory", adding));
 }
 
 async function oneMemory(root, id) {
   const path = route`/memories/${id}`;
   const { memory, history } = await api.get(path);
   const rows = Math.min(24, Math.max(6, memory.text.split("\n").length + 2));
-  const editor = h("textarea", { rows, "required": true, "value": memory.text, "aria-label": t("Text") });
+  const editor = h("textarea", {
+    rows,
+    "name": "text",
+    "required": true,
+    "value": memory.text,
+    "aria-label": t("Text"),
+  });
   async function save() {
     await api.put(path, { text: editor.value, updated_at: memory.updated_at });
+    drop(path);
     await oneMemory(root, id);
     toast(t("Saved"));
   }
@@ -91,6 +98,7 @@ async function oneMemory(root, id) {
     if (!(await confirmed(t("Forget this for good?"), t("Its earlier versions go too."), t("Forget"))))
       return;
     await api.delete(path);
+    drop(path);
     location.hash = "#/memory";
   }
   const versions = history.toReversed().map(({ text, updated_at }) =>
@@ -114,5 +122,5 @@ async function oneMemory(root, id) {
     ),
     versions.length > 0 && [h("h2", {}, t("Earlier versions")), versions],
   );
-  fill(root, sheet);
+  fill(root, drafted(path, sheet));
 }

@@ -1,100 +1,148 @@
-import { api, follow, route } from "../api.js";
-import { block, button, fill, h, keyed, redraw } from "../dom.js";
+import { api, route, watch } from "../api.js";
+import { block, button, checkbox, fill, h, keyed, redraw, select } from "../dom.js";
+import { drafted, store, stored } from "../drafts.js";
+import { backingOf } from "../parts/answer.js";
 import { contextChart } from "../parts/context-chart.js";
+import {
+  approval,
+  isLive,
+  isResumable,
+  resumeRun,
+  stopRun,
+  timeOf,
+  workingTimes,
+} from "../parts/controls.js";
 import { Prose } from "../parts/markdown.js";
-import { backTo, badge, confirmed, empty, figures, heading, problem } from "../parts/notices.js";
+import { backTo, badge, caution, confirmed, empty, figures, heading, problem } from "../parts/notices.js";
 import { briefly, table } from "../parts/results.js";
 import { stepElement, stepOf } from "../parts/steps.js";
-import { backingOf } from "../parts/turn.js";
-import { duration, moment, number, t } from "../words.js";
+import { refreshConversations } from "../shell.js";
+import { baseName, duration, moment, number, t } from "../words.js";
 
-export const runs = (root, runId, signal) => (runId ? oneRun(root, runId, signal) : allRuns(root, []));
+const PAGE = 50;
+const FILTERS = [
+  ["", t("Any status")],
+  ["success", t("Answered")],
+  ["queued,running", t("Running")],
+  ["needs_approval", t("Needs approval")],
+  ["cancelled,interrupted", t("Stopped")],
+  [
+    "failed,engine_error,context_overflow,max_steps,answer_cut_off,unreadable_reply,repeated_calls,invalid_output,unreadable",
+    t("Failed"),
+  ],
+];
 
-async function allRuns(root, shown) {
-  const { runs, total } = await api.get(`/runs?offset=${shown.length}`);
-  shown = [...shown, ...runs];
-  const rows = shown.map((run) => [
-    h("a.clamped", { href: route`#/runs/${run.run_id}` }, run.prompt.slice(0, 300) || run.run_id),
-    badge(run.status),
-    h("span.unbroken", {}, run.model),
-    h("span.unbroken", {}, moment(run.started_at)),
-  ]);
-  const sheet = h(
-    "div.sheet",
+export const runs = (root, runId, signal) => (runId ? oneRun(root, runId, signal) : allRuns(root, signal));
+
+const folderOf = ({ other_folder }) =>
+  other_folder != null &&
+  h("p.hint", { title: other_folder }, other_folder ? t("In {}", baseName(other_folder)) : t("In no folder"));
+
+const runRow = (run) => [
+  h(
+    "div",
     {},
-    heading(t("Runs"), t("Every run on this machine, from the page, the terminal or a program.")),
-    rows.length
-      ? table([t("Question"), t("Status"), t("Model"), t("Started")], rows)
-      : empty(t("There are no runs yet.")),
-    shown.length < total &&
-      keyed(
-        "more",
-        button(t("Show more"), () => allRuns(root, shown)),
-      ),
-  );
-  redraw(root, sheet);
+    keyed(
+      run.run_id,
+      h("a.clamped", { href: route`#/runs/${run.run_id}` }, run.prompt.slice(0, 300) || run.run_id),
+    ),
+    folderOf(run),
+  ),
+  badge(run.status),
+  h("span.unbroken", {}, run.model),
+  h("span.unbroken", {}, moment(run.started_at)),
+];
+
+async function allRuns(root, signal) {
+  const label = t("Search the runs");
+  const search = h("input", { "type": "search", "name": "query", "placeholder": label, "aria-label": label });
+  const status = select({ "name": "status", "aria-label": t("Status") }, FILTERS);
+  const everywhere = checkbox(t("Other folders too"), { name: "everywhere" });
+  const filters = drafted("runs", h("div.filters", {}, search, status, everywhere));
+  const list = h("div.stack");
+  // All that is shown is asked for again, so a run that came or went is neither repeated nor skipped.
+  const limit = () => stored("runs/limit", PAGE);
+  const more = () => (store("runs/limit", limit() + PAGE), look());
+  const path = () =>
+    route`/runs?limit=${limit()}&query=${search.value}&status=${status.value}&everywhere=${everywhere.control.checked}`;
+  const none = () => (search.value || status.value ? t("No run matches.") : t("There are no runs yet."));
+  const draw = ({ runs, total }) =>
+    redraw(
+      list,
+      runs.length
+        ? table([t("Question"), t("Status"), t("Model"), t("Started")], runs.map(runRow))
+        : empty(none()),
+      runs.length < total && keyed("more", button(t("Show more"), more)),
+    );
+  const look = await watch(path, signal, ({ runs }) => runs.some(isLive), draw);
+  filters.addEventListener("input", () => (store("runs/limit", PAGE), look()));
+  const about = t("This folder's runs, from the page, the terminal or a program.");
+  fill(root, h("div.sheet", {}, heading(t("Runs"), about), filters, list));
 }
 
 async function oneRun(root, runId, signal) {
-  const run = await api.get(route`/runs/${runId}`);
-  const { events } = run;
-  const isLive = ["queued", "running"].includes(run.status);
-  const result = events.at(-1)?.type === "run_finished" ? events.at(-1).result : null;
-  const answer = new Prose();
-  await answer.show(result?.answer, result?.unverified);
-  async function remove() {
+  async function resume(verdict) {
+    await resumeRun(runId, verdict).finally(look);
+    await refreshConversations();
+  }
+  async function remove(run) {
     if (!(await confirmed(t("Delete this run?"), run.prompt.slice(0, 300), t("Delete")))) return;
     await api.delete(route`/runs/${runId}`);
     location.hash = "#/runs";
   }
-  const sheet = h(
-    "div.sheet",
-    {},
-    backTo("runs", t("All runs")),
-    heading(
-      h("span.clamped", {}, run.prompt || runId),
-      [runId, run.model, moment(run.started_at)].join(" · "),
-      badge(run.status),
-    ),
-    run.error && run.status !== "cancelled" && problem(run.error),
-    result && usageOf(result.usage, events),
-    events.length > 1 && [
-      h("h2", {}, t("Timeline")),
-      timeline(runId, events),
-      h("h2", {}, t("Context by step")),
-      contextChart(events),
-    ],
-    result?.answer && [h("h2", {}, t("Answer")), answer.element],
-    result && backingOf(result, events[0].workspace),
+  const actionsOn = (run) =>
     h(
       "div.actions",
       {},
+      isLive(run) &&
+        keyed(
+          "stop",
+          button(t("Stop"), () => stopRun(runId).then(look)),
+        ),
+      run.can_go_on &&
+        isResumable(run.status, run.events) &&
+        button(t("Resume"), () => resume({}), "primary"),
       run.conversation &&
+        run.other_folder == null &&
         h("a.plain", { href: route`#/chat/${run.conversation}` }, t("Open the conversation")),
-      !isLive && button(t("Delete"), remove, "danger"),
-    ),
-  );
-  redraw(root, sheet);
-  if (isLive) redrawAtNews(root, run, signal);
-}
-
-function redrawAtNews(root, run, signal) {
-  const heard = new AbortController();
-  let records = 0;
-  function add(event) {
-    records += Boolean(event.at);
-    if (heard.signal.aborted || (records <= run.events.length && event.type !== "end")) return;
-    heard.abort();
-    setTimeout(() => signal.aborted || oneRun(root, run.run_id, signal), 500);
+      !isLive(run) && button(t("Delete"), () => remove(run), "danger"),
+    );
+  async function draw(run) {
+    const { events } = run;
+    const result = !isLive(run) && events.at(-1)?.type === "run_finished" ? events.at(-1).result : null;
+    const answer = new Prose();
+    await answer.show(result?.answer, result?.unverified);
+    const sheet = h(
+      "div.sheet",
+      {},
+      backTo("runs", t("All runs")),
+      heading(
+        h("span.clamped", {}, run.prompt || runId),
+        [runId, run.model, moment(run.started_at)].filter(Boolean).join(" · "),
+        badge(run.status),
+      ),
+      run.other_folder && caution(t("This run is of another folder: {}", run.other_folder)),
+      run.error && !result?.pending && (run.status === "cancelled" ? caution : problem)(run.error),
+      result?.pending && approval(runId, result.pending, run.can_go_on && resume),
+      actionsOn(run),
+      result?.answer && [h("h2", {}, t("Answer")), answer.element],
+      result && backingOf(result, events, answer.element),
+      result && usageOf(result.usage, events),
+      events.length > 1 && [
+        h("h2", {}, t("Timeline")),
+        timeline(runId, events),
+        h("h2", {}, t("Context by step")),
+        contextChart(events),
+      ],
+    );
+    redraw(root, sheet);
   }
-  follow(run.run_id, AbortSignal.any([signal, heard.signal]), { restart: () => (records = 0), add });
+  const look = await watch(() => route`/runs/${runId}`, signal, isLive, draw);
 }
-
-const spanOf = (events) => Date.parse(events.at(-1).at) - Date.parse(events[0].at);
 
 const usageOf = (usage, events) =>
   figures([
-    [t("Time"), duration(spanOf(events))],
+    [t("Time"), duration(timeOf(events))],
     [t("Model calls"), number(usage.model_calls)],
     [t("Tokens cached"), number(usage.cached_tokens)],
     [t("Tokens read"), number(usage.prompt_tokens - usage.cached_tokens)],
@@ -102,14 +150,15 @@ const usageOf = (usage, events) =>
   ]);
 
 function timeline(runId, events) {
-  let replies = 0;
+  const [times, whole] = [workingTimes(events), timeOf(events) || 1];
+  let [replies, end] = [0, 0];
   const rows = events.map((event, at) => {
+    end += times[at];
     const step = event.type === "model_replied" ? replyStep(runId, event, replies++) : stepOf(event);
     const hasFinished = (each) => each.type === "tool_finished" && each.result.call.id === event.call.id;
     if (!step || !at || (event.type === "tool_started" && events.some(hasFinished))) return null;
-    const end = Date.parse(event.at) - Date.parse(events[0].at);
-    const ms = step.ms ?? Date.parse(event.at) - Date.parse(events[at - 1].at);
-    const share = (value) => `${(100 * Math.max(0, value)) / (spanOf(events) || 1)}%`;
+    const ms = step.ms ?? times[at];
+    const share = (value) => `${(100 * Math.max(0, value)) / whole}%`;
     const bar = h(`i.${event.type}`, {
       style: { marginLeft: `min(${share(end - ms)}, 100% - 3px)`, width: share(ms) },
     });

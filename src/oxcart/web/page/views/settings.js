@@ -1,20 +1,19 @@
 import { api, route } from "../api.js";
-import { checkbox, field, fill, form, h, select } from "../dom.js";
-import { heading, removableFile, toast } from "../parts/notices.js";
+import { checkbox, field, form, h, redraw, select } from "../dom.js";
+import { drafted, drop } from "../drafts.js";
+import { heading, remark, removableFile, toast } from "../parts/notices.js";
 import { refreshStatus } from "../shell.js";
 import { baseName, size, t } from "../words.js";
 
 const OTHER = "\u2026";
 const named = (names) => names.map((name) => [name, name]);
 const group = (title, ...children) => h("fieldset", {}, h("legend", {}, title), children);
-const unticked = (form, name) =>
-  [...form.querySelectorAll(`[name=${name}]:not(:checked)`)].map((each) => each.value);
 
 // A list to choose from, whose last entry lets the user write something else.
-function choiceOrText(label, choices, value, control, hint) {
+function choiceOrText(name, label, choices, value, control, hint) {
   const isListed = choices.some(([choice]) => choice === (value ?? ""));
-  const list = select({}, [...choices, [OTHER, t("Another…")]], isListed ? (value ?? "") : OTHER);
-  Object.assign(control, { value: isListed ? "" : value, ariaLabel: label });
+  const list = select({ name }, [...choices, [OTHER, t("Another…")]], isListed ? (value ?? "") : OTHER);
+  Object.assign(control, { name: `${name} text`, value: isListed ? "" : value, ariaLabel: label });
   list.onchange = () => (control.hidden = list.value !== OTHER);
   list.onchange();
   return {
@@ -57,7 +56,17 @@ function uploadChip({ path, size: bytes }) {
   return chip;
 }
 
-export async function settings(root) {
+function merged(before, after, current) {
+  const changes = Object.entries(after).map(([name, value]) => {
+    if (!Array.isArray(value)) return [name, value === before[name] ? current[name] : value];
+    const added = value.filter((each) => !before[name].includes(each));
+    const kept = current[name].filter((each) => value.includes(each) || !before[name].includes(each));
+    return [name, [...new Set([...kept, ...added])]];
+  });
+  return { ...current, ...Object.fromEntries(changes) };
+}
+
+export async function settings(root, _, signal) {
   const paths = ["/settings", "/settings/choices", "/tools", "/status", "/uploads"];
   const [saved, choices, tools, status, uploads] = await Promise.all(paths.map(api.get));
   const { memories } = status.has_memory ? await api.get("/memories?limit=300") : {};
@@ -68,6 +77,7 @@ export async function settings(root) {
     ...choices.downloadable_models.map((name) => [name, t("{} (to be downloaded)", name)]),
   ];
   const model = choiceOrText(
+    "model",
     t("Model"),
     models,
     saved.model,
@@ -75,6 +85,7 @@ export async function settings(root) {
     t("mock needs no model: it calls tools by rule, for trying things out."),
   );
   const prompt = choiceOrText(
+    "system_prompt",
     t("System prompt"),
     [usual, ...named(choices.system_prompts)],
     saved.system_prompt,
@@ -86,16 +97,16 @@ export async function settings(root) {
       checkbox(name, { name: "tool", value: name, checked: !saved.tools_off.includes(name) }),
     );
 
+  // Only what was changed here is sent over what the server has now, since another tab may have saved too.
   async function save(form) {
     const given = new FormData(form);
-    await api.put("/settings", {
-      ...saved,
+    const shown = {
       model: model.read(),
       profile: given.get("profile") || null,
       style: given.get("style"),
       system_prompt: prompt.read(),
       instructions: given.get("instructions").trim() || null,
-      tools_off: unticked(form, "tool"),
+      tools_off: [...form.querySelectorAll("[name=tool]:not(:checked)")].map((each) => each.value),
       max_steps: Number(given.get("max_steps")),
       ...(memories && {
         recall: given.has("recall"),
@@ -103,8 +114,10 @@ export async function settings(root) {
         load_ids: given.getAll("pin"),
         save_memory: given.get("save_memory"),
       }),
-    });
-    await refreshStatus();
+    };
+    await api.put("/settings", merged(saved, shown, await api.get("/settings")));
+    drop("settings");
+    await Promise.all([refreshStatus(), settings(root, "", signal)]);
     toast(t("Saved"));
   }
 
@@ -117,7 +130,7 @@ export async function settings(root) {
       group(
         t("Model"),
         model.element,
-        status.model.notices.map((notice) => h("p.hint", {}, notice)),
+        status.model.notices.map(remark),
         h(
           "div.columns",
           {},
@@ -151,5 +164,10 @@ export async function settings(root) {
       h("div.actions.sticky", {}, h("button.primary", {}, t("Save"))),
     ),
   );
-  fill(root, sheet);
+  redraw(root, drafted("settings", sheet));
+  async function catchUp() {
+    const isStale = sheet.isConnected && JSON.stringify(await api.get("/settings")) !== JSON.stringify(saved);
+    if (isStale && sheet.isConnected) await settings(root, "", signal);
+  }
+  addEventListener("focus", () => catchUp().catch(() => {}), { signal }); // the banner tells why
 }

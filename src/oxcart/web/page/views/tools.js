@@ -1,21 +1,33 @@
-import { api, route } from "../api.js";
-import { block, fill, form, h } from "../dom.js";
-import { backTo, caution, empty, figures, heading, problem } from "../parts/notices.js";
-import { fileLink, pictures, resultView, sourceLink, table } from "../parts/results.js";
+import { api, route, watch } from "../api.js";
+import { block, fill, form, h, keyed, redraw } from "../dom.js";
+import { drafted } from "../drafts.js";
+import { backTo, caution, empty, figures, heading, problem, progressLine } from "../parts/notices.js";
+import { fileLink, pictures, resultView, table } from "../parts/results.js";
 import { schemaForm } from "../parts/schema-form.js";
+import { sourceLink } from "../parts/sources.js";
 import { duration, number, t } from "../words.js";
 
 const meanTime = ({ calls, seconds }) => (calls ? duration((1000 * seconds) / calls) : "–");
 
-export async function tools(root, name) {
-  const all = await api.get("/tools");
-  const tool = all.find((each) => each.name === name);
-  fill(root, h("div.sheet", {}, tool ? oneTool(tool) : allTools(all)));
+export async function tools(root, name, signal) {
+  const tool = name && (await api.get("/tools")).find((each) => each.name === name);
+  if (tool) return fill(root, h("div.sheet", {}, await oneTool(tool, signal)));
+  await watch(
+    () => "/tools",
+    signal,
+    () => false,
+    (all) => redraw(root, h("div.sheet", {}, allTools(all))),
+  );
 }
 
 function allTools(all) {
   const rows = all.map(({ name, description, stats }) => [
-    h("div", {}, h("a", { href: route`#/tools/${name}` }, name), h("p.hint.clamped", {}, description)),
+    h(
+      "div",
+      {},
+      keyed(name, h("a", { href: route`#/tools/${name}` }, name)),
+      h("p.hint.clamped", {}, description),
+    ),
     stats.calls,
     stats.failures,
     h("span.unbroken", {}, meanTime(stats)),
@@ -39,29 +51,38 @@ const statistics = (stats) =>
 const folded = (title, value) =>
   h("details", {}, h("summary", {}, title), block(JSON.stringify(value, null, 2)));
 
-function oneTool({ name, description, parameters, needs_approval, stats }) {
+async function oneTool({ name, description, parameters, needs_approval }, signal) {
   const { fields, values } = schemaForm(parameters);
-  const counts = h("div", {}, statistics(stats));
+  const counts = h("div");
   const outcome = h("div.stack", { "aria-live": "polite" });
   const submit = h("button.primary", {}, t("Run"));
+  function draw(all) {
+    const { stats, progress } = all.find((each) => each.name === name);
+    fill(counts, statistics(stats));
+    if (submit.disabled && progress) fill(outcome, progressLine(progress));
+  }
+  const look = await watch(
+    () => "/tools",
+    signal,
+    () => submit.disabled,
+    draw,
+  );
   async function run() {
     const args = values();
     submit.disabled = true;
-    fill(outcome, h("span.spinner"));
-    try {
-      fill(outcome, outcomeOf(await api.post(route`/tools/${name}`, args)));
-    } catch (error) {
-      fill(outcome, problem(error.message));
-    }
+    fill(outcome, progressLine({ label: t("Running") }));
+    const shown = api.post(route`/tools/${name}`, args).then(outcomeOf, (error) => problem(error.message));
+    look().catch(() => {}); // the call tells why
+    fill(outcome, await shown).scrollIntoView({ block: "start" });
     submit.disabled = false;
-    fill(counts, statistics((await api.get("/tools")).find((each) => each.name === name).stats));
+    await look();
   }
   return [
     backTo("tools", t("All tools")),
     heading(name, description),
     counts,
     needs_approval && caution(t("In a chat this tool needs approval. Running it here is that approval.")),
-    form(run, fields, h("div.actions", {}, submit)),
+    drafted(`tool/${name}`, form(run, fields, h("div.actions", {}, submit))),
     outcome,
     folded(t("Schema"), parameters),
   ];

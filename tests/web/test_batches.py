@@ -1,0 +1,92 @@
+"""Batches and extractions, through the server."""
+
+import csv
+import io
+import shutil
+
+import openpyxl
+
+from support.chat import chat_server, said
+from support.web import eventually, serving_folder
+
+
+def table(served, batch, kind):
+    content = served.http.get(f"/api/batches/{batch['id']}/table?format={kind}").raise_for_status().content
+    if kind == "csv":
+        return list(csv.reader(io.StringIO(content.decode("utf-8-sig"))))
+    return [list(row) for row in openpyxl.load_workbook(io.BytesIO(content)).active.values]
+
+
+def test_a_batch_reads_the_folder_and_outlives_the_server_wherever_that_starts(folder, tmp_path):
+    with serving_folder(folder, preferences={"model": "mock"}) as served:
+        tasks = "user_input,colour\nCalculate 6*7,red\n请帮我读取 notes/钥匙.txt,蓝色\n".encode("gbk")
+        batch = served.http.post("/api/batches/files/任务.csv", content=tasks).raise_for_status().json()
+        first, second = served.ended(batch)["tasks"]
+        encoding, unknown = served.ended(batch)["batch"]["warnings"]
+        assert ("GB18030" in encoding, "colour" in unknown) == (True, True)
+        assert (first["question"], first["answer"][-2:]) == ("Calculate 6*7", "42")
+        assert "27 号储物柜" in second["answer"]
+        bad = served.http.post("/api/batches/files/bad.jsonl", content=b'{"conversation_id": "a"}\n{')
+        assert bad.json()["error"]["message"].startswith("bad.jsonl, line 1: user_input is missing")
+    with serving_folder(folder, output_dir=tmp_path / "elsewhere") as served:
+        (listed,) = served.get("/batches")
+        assert (listed["name"], listed["state"], listed["succeeded"]) == ("任务", "finished", 2)
+        assert table(served, listed, "csv")[1][1] == "Calculate 6*7"
+    assert "2 success" in (tmp_path / "out/batches" / batch["id"] / "batch_report.md").read_text()
+
+
+def test_the_table_has_every_question_and_whole_answer_as_text(served):
+    served.engine.scripts["=1+1 and more"] = [long := "Gulls are loud. " * 30 + "The end."]
+    batch = served.ended(served.post("/batches", questions=["=1+1 and more"]))["batch"]
+    assert table(served, batch, "csv")[1][1:4] == ["'=1+1 and more", long, "success"]
+    assert table(served, batch, "xlsx")[1][1:4] == ["=1+1 and more", long, "success"]
+
+
+def test_a_stopped_batch_keeps_its_questions_and_goes_on_without_redoing_any(folder):
+    released = []
+
+    def stalled():
+        eventually(lambda: released)
+        return said("Late.")
+
+    with (
+        chat_server(said("Early."), stalled, said("Then."), said("Last."), owner="vllm") as (url, requests),
+        serving_folder(folder, model=None, base_url=url, concurrency=1) as served,
+    ):
+        batch = served.post("/batches", questions=["One?", "Two?", "Three?"])
+        eventually(lambda: len(requests) == 2)
+        assert served.http.delete(f"/api/batches/{batch['id']}").status_code == 409
+        served.post(f"/batches/{batch['id']}/stop")
+        report = served.ended(batch)
+        released.append(True)
+        assert report["batch"]["state"] == "stopped"
+        rows = [(task["question"], task["status"]) for task in report["tasks"]]
+        assert rows == [("One?", "success"), ("Two?", "unfinished"), ("Three?", "unfinished")]
+        served.post(f"/batches/{batch['id']}/resume")
+        assert [task["answer"] for task in served.ended(batch)["tasks"]] == ["Early.", "Then.", "Last."]
+        assert served.http.post(f"/api/batches/{batch['id']}/resume").status_code == 409
+
+
+def test_a_batch_with_only_its_results_is_its_own_folders_and_no_others(folder, tmp_path, home):
+    with serving_folder(folder) as served:
+        served.ended(batch := served.post("/batches", questions=["Who is there?"]))
+    (other := tmp_path / "other").mkdir()
+    for _ in ("with its record", "without"):
+        with serving_folder(other) as served:
+            assert (served.get("/batches"), served.get("/runs")["total"]) == ([], 0)
+        shutil.rmtree(home / "served", ignore_errors=True)
+    with serving_folder(folder) as served:
+        (task,) = served.ended(batch)["tasks"]
+        assert (task["question"], task["answer"]) == ("Who is there?", "You said: Who is there?")
+        served.http.delete(f"/api/batches/{batch['id']}").raise_for_status()
+        assert (served.get("/batches"), served.get("/runs")["total"]) == ([], 0)
+    assert not list((tmp_path / "out/batches").iterdir())
+
+
+def test_a_removed_upload_leaves_nothing_in_an_extraction(served, home):
+    served.http.post("/api/uploads/bill.txt", content=b"Payer: Quillon Marsh").raise_for_status()
+    served.engine.scripts = {"Columns: payer": ["payer: text"], "Quillon": ["A bill.\npayer: Quillon Marsh"]}
+    report = served.ended(served.post("/batches/extractions", pattern="uploaded", fields=["payer"]))
+    assert report["tasks"][0]["extracted"]["cells"]["payer"]["value"] == "Quillon Marsh"
+    served.http.delete("/api/uploads/bill.txt").raise_for_status()
+    assert [path for path in home.rglob("*") if path.is_file() and b"Quillon" in path.read_bytes()] == []
