@@ -26,6 +26,8 @@ from measuring import scratch_folder
 from oxcart import Agent, events, tool
 
 CATEGORIES = ("simple_python", "multiple", "parallel", "irrelevance")
+MOST_TOKENS = {True: 400, False: 150}
+"""By whether a tool fits. Prose is slow."""
 
 
 def sample(wheel, category, count, seed):
@@ -68,24 +70,31 @@ def is_right(calls, truth):
 
 def first_calls(agent, question):
     """Those of the first reply that is carried out. BFCL judges one reply, so the run ends there."""
-    waiting = ()
+    waiting, received = (), []
     with closing(agent.stream(question)) as run:
         for event in run:
             if isinstance(event, events.ModelReplied):
-                calls, waiting = event.reply.calls, {call.id for call in event.reply.calls}
+                waiting, received = {call.id for call in event.reply.calls}, []
+                if not (waiting or event.reply.problem):
+                    break
             elif isinstance(event, events.ToolFinished) and not event.result.error:
-                waiting.remove(event.result.call.id)
+                call, args = event.result.call, event.result.output
+                received.append((call.name, {key: args[key] for key in args if key in call.args}))
+                waiting.remove(call.id)
                 if not waiting:
-                    return [(call.name, call.args) for call in calls]
+                    return received
     return []
 
 
 def agent_with(url, functions, **options):
-    return Agent(base_url=url, tools=[tool(lambda **_: "done", schema=each) for each in functions], **options)
+    """Each tool gives back its arguments, as it received them."""
+    return Agent(
+        base_url=url, tools=[tool(lambda **args: args, schema=each) for each in functions], **options
+    )
 
 
-def by_oxcart(url, question, functions, **_):
-    with agent_with(url, functions) as agent:
+def by_oxcart(url, question, functions, *, fits):
+    with agent_with(url, functions, max_tokens=MOST_TOKENS[fits]) as agent:
         return first_calls(agent, question)
 
 
@@ -98,7 +107,7 @@ def by_template(url, question, functions, *, fits):
     with httpx2.Client(base_url=url, timeout=600, trust_env=False) as server:
         prompt = server.post("/apply-template", json=chat).json()["prompt"]
         assert all(each["name"] in prompt for each in schemas), "the template left out the tools"
-        body = {"prompt": prompt, "temperature": 0, "n_predict": 400 if fits else 150}  # prose is slow
+        body = {"prompt": prompt, "temperature": 0, "n_predict": MOST_TOKENS[fits]}
         reply = server.post("/completion", json=body).json()["content"]
     calls = []
     for written in re.findall(r"<tool_call>(.*?)</tool_call>", reply, re.DOTALL):
