@@ -148,7 +148,12 @@ def effgen(url, tools):
         **SETTINGS,
     )
     agent = effgen.Agent(config)
-    return lambda prompt: str(agent.run(prompt).output)
+
+    def ask(prompt):
+        agent.reset_memory()  # or it sees its earlier questions, and repeats their answers
+        return str(agent.run(prompt).output)
+
+    return ask
 
 
 PEERS = {each.__name__: each for each in (pydantic_ai, langchain, smolagents, effgen)}
