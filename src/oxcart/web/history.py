@@ -1,7 +1,7 @@
 """Runs and conversations as the page shows them: the journals, with the runs that are under way."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Collection, Mapping
+from collections.abc import AsyncGenerator, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
@@ -50,6 +50,7 @@ class History:
         self._home = home
         self._workspace = str(workspace)
         self._turns = turns
+        self._folders: dict[str, str | None] = {}
         self._listed: dict[str, tuple[object, Run]] = {}
         """By id, with its journal's time and size."""
 
@@ -116,24 +117,28 @@ class History:
             raise Refusal(409, "The conversation has gone on since, so this was not run. Ask again.")
         return started
 
-    def latest_runs(self, words: str, statuses: Collection[str], *, everywhere: bool) -> list[Run]:
-        """Without their events. `words` are looked for in the question and the answer."""
-        feeds, found = self._turns.feeds(), []
-        for run_id in dict.fromkeys([*reversed(feeds), *self._runs.ids()]):
+    def run_ids(self, words: str, statuses: Collection[str], *, everywhere: bool) -> list[str]:
+        """The latest first. Only a search reads whole journals, for `words` in a question or its answer."""
+        feeds, wanted, found = self._turns.feeds(), words.casefold().split(), []
+
+        def fits(run: Run) -> bool:
+            text = f"{run.run_id} {run.prompt} {run.answer}".casefold()
+            return (not statuses or run.status in statuses) and all(word in text for word in wanted)
+
+        stored = self._runs.ids()
+        self._folders = {each: self._folders.get(each) or self._folder_of(each) for each in stored}
+        for run_id in [*(each for each in reversed(feeds) if each not in self._folders), *stored]:
+            is_in_reach = everywhere or self._folders.get(run_id, self._workspace) == self._workspace
             with suppress(OxcartError, OSError):  # deleted meanwhile
-                found.append(self._in_brief(run_id, feeds))
-        wanted = words.casefold().split()
-        return sorted(
-            (
-                run
-                for run in found
-                if (everywhere or run.other_folder is None)
-                and (not statuses or run.status in statuses)
-                and all(word in f"{run.run_id} {run.prompt} {run.answer}".casefold() for word in wanted)
-            ),
-            key=lambda run: run.started_at,
-            reverse=True,
-        )
+                if is_in_reach and (not (wanted or statuses) or fits(self._in_brief(run_id, feeds))):
+                    found.append(run_id)
+        return found
+
+    def in_brief(self, run_ids: Iterable[str]) -> Iterator[Run]:
+        """Without their events."""
+        for run_id in run_ids:
+            with suppress(OxcartError, OSError):  # deleted meanwhile
+                yield self._in_brief(run_id)
 
     def conversations(self) -> list[Heading]:
         """This workspace's, the latest first."""
@@ -215,6 +220,12 @@ class History:
         if run is None or known != written or run.status in ("running", "interrupted"):
             self._listed[run_id] = written, (run := replace(self.run(run_id), events=[]))
         return run
+
+    def _folder_of(self, run_id: str) -> str | None:
+        """A damaged journal is listed in every folder, so that it can be deleted."""
+        with suppress(OxcartError, OSError):
+            return self._runs.start_of(run_id).workspace
+        return self._workspace
 
     def _was_left(self, run: Run) -> bool:
         """Whether its conversation has a later question."""

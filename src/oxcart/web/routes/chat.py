@@ -143,8 +143,8 @@ def list_runs(
     everywhere: bool = False,
 ) -> RunList:
     """This folder's or, with `everywhere`, all on the machine. The latest first."""
-    runs = server.history.latest_runs(query, status.replace(",", " ").split(), everywhere=everywhere)
-    return RunList(runs[offset : offset + limit], len(runs))
+    run_ids = server.history.run_ids(query, status.replace(",", " ").split(), everywhere=everywhere)
+    return RunList(list(server.history.in_brief(run_ids[offset : offset + limit])), len(run_ids))
 
 
 @router.get("/runs/{run_id}")
