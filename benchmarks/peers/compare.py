@@ -114,7 +114,7 @@ def main():
         right, seconds = (sum(row[key] for row in done) for key in ("right", "seconds"))
         cells = [
             f"{right} of {len(done)}",
-            sum(bool(row["calls"]) for row in done),
+            "" if name == "oxcart" else sum(bool(row["calls"]) for row in done),
             f"{seconds / len(done):.1f}",
         ]
         print(f"| {name} | {' | '.join(map(str, cells))} | {right * 60 / seconds:.2f} |", flush=True)
