@@ -96,6 +96,7 @@ def test_a_dropped_file_full_of_script_stays_text_and_a_result_downloads(page, s
     expect(turn.locator(".prose")).to_contain_text(HOSTILE)
     with page.expect_download() as download:
         turn.get_by_role("link", name="副本.html").click()
+    assert download.value.suggested_filename == "副本.html"
     assert Path(download.value.path()).read_text().strip() == HOSTILE
     for step in turn.locator("summary").all():
         step.click()

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Literal
@@ -13,7 +13,8 @@ from oxcart.agent import Agent
 from oxcart.builtin import remembering
 from oxcart.core.cancellation import Cancellation, current_cancellation
 from oxcart.core.errors import Cancelled, ErrorCode, OxcartError
-from oxcart.core.events import Notice, Progress, ToolFinished
+from oxcart.core.events import Notice, Progress
+from oxcart.core.generators import returned_by, with_reports
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.prompting import GUIDANCE
 from oxcart.loop.styles import style_named
@@ -51,17 +52,23 @@ class ServerTools:
         kept = (name for name in self.tools if name not in names and self.can_switch_off(name))
         return [name if self._is_built_in(name) else self.tools[name] for name in kept]
 
-    def tried(self, call: ToolCall, events: Iterable[object]) -> ToolResult | None:
-        """The call's result, if the events have one."""
-        result = None
+    @contextmanager
+    def trying(self, name: str) -> Iterator[Callable[[object], None]]:
+        """Gives what is to be shown the call's events, and keeps its progress meanwhile."""
+
+        def show(event: object) -> None:
+            if isinstance(event, Progress):
+                self.progress[name] = event
+
         try:
-            for event in events:
-                if isinstance(event, Progress):
-                    self.progress[call.name] = event
-                elif isinstance(event, ToolFinished | ToolResult):
-                    self.count(result := event.result if isinstance(event, ToolFinished) else event)
+            yield show
         finally:
-            self.progress.pop(call.name, None)
+            self.progress.pop(name, None)
+
+    def call(self, call: ToolCall) -> ToolResult:
+        with self.trying(call.name) as show:
+            result = returned_by(with_reports(lambda: self.toolkit.toolbox.execute(call)), show)
+        self.count(result)
         return result
 
     def count(self, result: ToolResult) -> None:

@@ -1,7 +1,7 @@
 """Runs and conversations as the page shows them: the journals, with the runs that are under way."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Collection, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
@@ -57,17 +57,8 @@ class History:
     def run(self, run_id: str) -> Run:
         if feed := self._turns.feeds().get(run_id):
             return _so_far(feed)
-        try:
-            transcript = self._runs.transcript(self._stored(run_id))
-        except StorageError:
-            return Run(run_id, "unreadable")
-        folder = transcript.started.workspace
-        return Run(
-            **asdict(self._archive.overview_of(transcript, run_id)),
-            other_folder=None if folder == self._workspace else folder or "",
-            error=transcript.result.error if transcript.result else None,
-            events=list(map(as_json, transcript.lines)),
-        )
+        run, lines = self._from_journal(self._stored(run_id))
+        return replace(run, events=list(map(as_json, lines)))
 
     def with_actions(self, run: Run) -> Run:
         return replace(run, can_go_on=run.other_folder is None and not self._was_left(run))
@@ -126,7 +117,8 @@ class History:
             return (not statuses or run.status in statuses) and all(word in text for word in wanted)
 
         stored = self._runs.ids()
-        self._folders = {each: self._folders.get(each) or self._folder_of(each) for each in stored}
+        known = self._folders
+        self._folders = {each: known[each] if each in known else self._folder_of(each) for each in stored}
         for run_id in [*(each for each in reversed(feeds) if each not in self._folders), *stored]:
             is_in_reach = everywhere or self._folders.get(run_id, self._workspace) == self._workspace
             with suppress(OxcartError, OSError):  # deleted meanwhile
@@ -207,9 +199,23 @@ class History:
         return run_id
 
     def _readable(self, run_id: str) -> str:
-        if self._archive.overview(self._stored(run_id)).status == "unreadable":
+        if self._in_brief(self._stored(run_id), {}).status == "unreadable":
             raise Refusal(409, f"The journal of run {run_id!r} is damaged, or from a newer Oxcart.")
         return run_id
+
+    def _from_journal(self, run_id: str) -> tuple[Run, Sequence[bytes]]:
+        """Its events are left as lines, since a list has no use for them."""
+        try:
+            transcript = self._runs.transcript(run_id)
+        except StorageError:
+            return Run(run_id, "unreadable"), ()
+        folder = transcript.started.workspace
+        run = Run(
+            **asdict(self._archive.overview_of(transcript, run_id)),
+            other_folder=None if folder == self._workspace else folder or "",
+            error=transcript.result.error if transcript.result else None,
+        )
+        return run, transcript.lines
 
     def _in_brief(self, run_id: str, feeds: Mapping[str, Feed] | None = None) -> Run:
         """A journal is read again only if it has changed, or its run may have ended without a word."""
@@ -218,7 +224,7 @@ class History:
         written = (stat := self._runs.path(run_id).stat()).st_mtime_ns, stat.st_size
         known, run = self._listed.get(run_id, (None, None))
         if run is None or known != written or run.status in ("running", "interrupted"):
-            self._listed[run_id] = written, (run := replace(self.run(run_id), events=[]))
+            self._listed[run_id] = written, (run := self._from_journal(run_id)[0])
         return run
 
     def _folder_of(self, run_id: str) -> str | None:

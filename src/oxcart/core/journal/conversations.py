@@ -75,13 +75,14 @@ class Conversation:
 
         folder = private_folder(self._path.parent)
         with storing(folder), FileLock(folder / ".lock", mode=PRIVATE):
-            runs = changed(self.runs())
+            before, title_before = self._read()
+            runs = changed(before)
             if not (runs or title):
                 self._path.unlink(missing_ok=True)
                 return
             with replacing(self._path) as temporary:
                 stored = {"format": "oxcart-conversation", "version": VERSION, "runs": runs}
-                if title := self.title() if title is None else title:
+                if title := title_before if title is None else title:
                     stored["title"] = title
                 temporary.write_text(json.dumps(stored, indent=2), encoding="utf-8")
 

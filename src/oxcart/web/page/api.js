@@ -14,11 +14,10 @@ function unreachable() {
   throw new Error(t("The server cannot be reached. Is oxcart serve still running?"));
 }
 
-async function answered(method, path, body, signal) {
+async function answered(method, path, body) {
   const isRaw = body === undefined || body instanceof Blob;
   const response = await fetch(`/api${path}`, {
     method,
-    signal,
     body: isRaw ? body : JSON.stringify(body),
     headers: { "Content-Type": isRaw ? "application/octet-stream" : "application/json" },
   }).catch(unreachable);
@@ -36,12 +35,16 @@ async function request(method, path, body) {
   return text ? parse(text) : null;
 }
 
-// A browser says nothing when a download is refused, so it is asked for first.
+// Fetched here, since a browser says nothing when a download is refused.
 export async function download(path) {
-  const enough = new AbortController();
-  await answered("GET", path, undefined, enough.signal);
-  enough.abort();
-  Object.assign(document.createElement("a"), { href: `/api${path}`, download: "" }).click();
+  const response = await answered("GET", path);
+  const [, encoded, plain] = response.headers.get("Content-Disposition").match(/utf-8''(.+)|"(.+)"/);
+  const href = URL.createObjectURL(await response.blob().catch(unreachable));
+  Object.assign(document.createElement("a"), {
+    href,
+    download: plain ?? decodeURIComponent(encoded),
+  }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 export const api = {

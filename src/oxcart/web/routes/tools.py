@@ -9,11 +9,10 @@ from fastapi import APIRouter
 from oxcart.builtin.jobs.extract import ExtractFields
 from oxcart.builtin.jobs.summarise import Summarise
 from oxcart.core.errors import ToolError
-from oxcart.core.events import Progress
-from oxcart.core.journal.store import new_run_id
+from oxcart.core.events import Progress, RunFinished
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.text import shorten
-from oxcart.tools.results import failed, with_notes
+from oxcart.tools.results import failed
 from oxcart.tools.toolbox import ToolStats
 from oxcart.web.errors import Refusal
 from oxcart.web.state import TheServer
@@ -58,10 +57,13 @@ def call_tool(name: str, arguments: dict[str, Any], server: TheServer) -> ToolRe
         raise Refusal(404, f"There is no tool {shorten(name)!r}.")
     call, tools = ToolCall(name, arguments), server.tools
     if name not in (ExtractFields.name, Summarise.name) or not tools.tools[name].is_built_in:
-        result = tools.tried(call, tools.toolkit.toolbox.execute_all([call]))
-        assert result is not None
-        return with_notes(result)
-    with server.agents.held() as loaded:  # these ask the chosen model
-        asked, run_id = f"{name} {json.dumps(arguments, ensure_ascii=False)}", new_run_id()
-        events = loaded.agent.stream(asked, tools=[name], call=call, history=(), run_id=run_id)
-        return tools.tried(call, events) or failed(call, ToolError(str(server.history.run(run_id).error)))
+        return tools.call(call)
+    with server.agents.held() as loaded, tools.trying(name) as show:  # these ask the chosen model
+        asked = f"{name} {json.dumps(arguments, ensure_ascii=False)}"
+        for event in loaded.agent.stream(asked, tools=[name], call=call, history=()):
+            show(event)
+    assert isinstance(event, RunFinished)
+    if not (results := [each for each in event.result.messages if isinstance(each, ToolResult)]):
+        return failed(call, ToolError(str(event.result.error)))
+    tools.count(results[0])
+    return results[0]

@@ -63,13 +63,13 @@ export function tableIn({ output }) {
   return Array.isArray(rows) && rows.every(Array.isArray) ? { columns, rows, num_rows } : null;
 }
 
-const folded = (title, body) => h("details", {}, h("summary", {}, title), body);
+export const behindTitle = (title, body) => h("details", {}, h("summary", {}, title), body);
 
 // For a step: just what the model was given.
 export const resultAsGiven = ({ text, whole_text }) => [
   block(text),
   whole_text &&
-    folded(
+    behindTitle(
       t("The whole result, which the model was not given ({} characters)", number(whole_text.length)),
       block(whole_text),
     ),
@@ -81,7 +81,7 @@ export function resultView(result) {
   return [
     partOfTable(found),
     result.notes.map(remark),
-    folded(t("As the model is given it"), block(result.text)),
+    behindTitle(t("As the model is given it"), block(result.text)),
   ];
 }
 

@@ -2,7 +2,7 @@ import { api, route, watch } from "../api.js";
 import { block, fill, form, h, keyed, redraw } from "../dom.js";
 import { drafted } from "../drafts.js";
 import { backTo, caution, empty, figures, heading, problem, progressLine } from "../parts/notices.js";
-import { fileLink, pictures, resultView, table } from "../parts/results.js";
+import { behindTitle, fileLink, pictures, resultView, table } from "../parts/results.js";
 import { schemaForm } from "../parts/schema-form.js";
 import { sourceLink } from "../parts/sources.js";
 import { duration, number, t } from "../words.js";
@@ -48,8 +48,7 @@ const statistics = (stats) =>
     [t("Mean time"), meanTime(stats)],
   ]);
 
-const folded = (title, value) =>
-  h("details", {}, h("summary", {}, title), block(JSON.stringify(value, null, 2)));
+const folded = (title, value) => behindTitle(title, block(JSON.stringify(value, null, 2)));
 
 async function oneTool({ name, description, parameters, needs_approval }, signal) {
   const { fields, values } = schemaForm(parameters);
