@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from oxcart import Agent, events
@@ -122,3 +124,40 @@ def test_a_request_to_make_a_file_is_not_a_search_that_found_nothing(folder):
     engine = ScriptedEngine(["Answer: 好的。"])
     Agent(engine, workspace=folder, profile="guided").run("写一首诗，存成文件")
     assert "没有找到" not in engine.prompts[0]
+
+
+BAKERY = Path(__file__).parents[2] / "examples/bakery"
+
+
+def follow_up(folder, first, second):
+    with Agent(ScriptedEngine(["Yes.", "Yes."]), workspace=folder) as agent:
+        agent.run(first, conversation="c")
+        seen = agent.stream(second, conversation="c")
+        return next(event.evidence for event in seen if isinstance(event, events.EvidenceGathered))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "wanted"),
+    [
+        ("What is the revenue of each product in sales.csv?", "On which day is the shop closed?", "Monday"),
+        ("What is the revenue of each product in sales.csv?", "When does the shop shut?", "Monday"),
+        ("sales.csv 里每种产品的销售额是多少？", "面粉哪天送？", "周三"),
+        ("How long does the deck oven need to heat up for sourdough?", "What does delivery cost?", "4.50"),
+        ("How long does the deck oven need to heat up for sourdough?", "Total quantity?", "Table sales"),
+    ],
+)
+def test_a_short_question_on_a_new_subject_finds_what_it_would_alone(embedder, first, second, wanted):
+    assert wanted in evidence(BAKERY, second).text
+    assert wanted in follow_up(BAKERY, first, second).text
+
+
+def test_a_short_question_that_the_table_in_use_answers_brings_no_text(embedder):
+    found = follow_up(BAKERY, "What is the revenue of the baguette in sales.csv?", "And for croissants?")
+    assert (found.tables, "190" in found.text, "No passage" in found.text) == (("sales.csv",), False, False)
+
+
+def test_the_question_before_chooses_among_passages_that_fit_alike(tmp_path):
+    (folder := tmp_path / "town").mkdir()
+    for number, place in enumerate([*(f"hall{each}" for each in "abcdefghijklmnopqrstuvwxyz" * 2), "pool"]):
+        (folder / f"{number}.md").write_text(f"The {place} opens at {number} on Sunday.")
+    assert "The pool opens at 52" in follow_up(folder, "Is there a pool?", "And on Sunday?").text

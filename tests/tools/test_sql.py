@@ -31,6 +31,14 @@ def test_a_table_answers_to_its_stem_or_its_path(shop, name):
     assert shop.rows(f"SELECT count(*) FROM {name}") == [[3]]
 
 
+@pytest.mark.parametrize("name", ["data门店销售.csv", "data门店销售", "'data门店销售.csv'"])
+def test_a_path_without_its_slashes_is_taken_only_if_nothing_has_that_name(shop, name):
+    shop.write("data/门店销售.csv", "金额\n5\n")
+    assert shop.rows(f"SELECT 金额 FROM {name}") == [[5]]
+    shop.write("data门店销售.csv", "金额\n7\n")
+    assert shop.rows(f"SELECT 金额 FROM {name}") == [[7]]
+
+
 def test_two_tables_of_one_name_are_never_confused(shop):
     shop.write("old/orders.csv", "buyer\n9\n")
     assert "data_orders, old_orders" in shop.error("table_query", sql="FROM orders").message

@@ -33,6 +33,8 @@ _MOST_NAMES = 300
 _MOST_NEARBY = 40
 _WRITTEN = (".xlsx", ".csv", ".docx", ".md", ".png")
 _HITS = 30
+_SHORT = 4
+"""A follow-up with fewer words than this may lean on the question before."""
 _RIVAL = 0.6
 """A table or a passage is shown if it has this share of the best one's weight of words."""
 _NEARLY = 0.8
@@ -201,11 +203,7 @@ class EvidenceFinder:
     ) -> list[File]:
         """Add the passages that a search finds, and return the tables to show."""
         own = set(query_terms(question))
-        # A follow-up leaves things unsaid, so the question before helps to rank what this one's words find.
-        query = f"{question} {earlier.question}" if earlier and len(own) < 4 else question
-        found = self._resources.index.survey(
-            query, _HITS, lambda file: not self._is_table(file.name), MOST_TABLES
-        )
+        found = self._survey(question)
         shown.add_notes([note for note in found.notes if note not in in_view])
         shown.unread = found.unread
         shown.found, shown.listed = [hit.passage.path for hit in found.hits], found.names
@@ -235,7 +233,18 @@ class EvidenceFinder:
         hits = [hit for hit in found.hits if hit.matched & own or hit.likeness >= RELATED]
         best = max([0.0, *tables.values(), *map(weight_of, hits)])
         chosen = self._tables_to_show(tables, best, found)
-        if hits and max(map(weight_of, hits)) >= _RIVAL * best > 0:
+        of_text = max([0.0, *map(weight_of, hits)])
+        hits = hits if of_text >= _RIVAL * best > 0 else []
+        in_use = earlier.evidence.tables if earlier else ()
+        if earlier and len(own) < _SHORT:
+            # It may leave its subject unsaid, or change it. So what came before only settles ties.
+            if any(tables.get(name, 0) >= of_text for name in in_use):
+                hits = []
+            elif hits or not chosen:
+                wider = self._survey(f"{question} {earlier.question}")
+                hits = _ranked_by_both(hits, wider.hits, own)
+                found = replace(found, around={**wider.around, **found.around})
+        if hits:
             is_weak = all(
                 len(hit.matched & own) < min(2, len(own)) and hit.likeness < RELATED for hit in hits
             )
@@ -248,7 +257,7 @@ class EvidenceFinder:
             pointed_at = named_files(show_passages(passages[-3:]), self._resources.workspace).found
             shown.singled_out += [file.name for file in pointed_at if self._is_table(file.name)][:1]
             chosen += shown.singled_out
-        elif found.names and not chosen:
+        elif found.names and not (chosen or in_use):
             shown.blocks.append(f"No passage matches. {_listed(found.names)} {found.other_gaps}".strip())
         if earlier:
             before = earlier.evidence
@@ -260,6 +269,11 @@ class EvidenceFinder:
             chosen[:0] = filter(self._is_table, made)
             shown.alone += before.alone
         return self._files_called(list(dict.fromkeys(chosen))[:MOST_TABLES])
+
+    def _survey(self, query: str) -> Findings:
+        return self._resources.index.survey(
+            query, _HITS, lambda file: not self._is_table(file.name), MOST_TABLES
+        )
 
     def _tables_to_show(self, weights: dict[str, float], best: float, found: Findings) -> list[str]:
         """Of files that are numbered alike, the best stands for all, so that they crowd out no other."""
@@ -281,6 +295,17 @@ class EvidenceFinder:
             except ToolError:
                 continue  # it has gone since the turn before
         return files
+
+
+def _ranked_by_both(hits: Sequence[Hit], wider: Sequence[Hit], own: set[str]) -> list[Hit]:
+    """`wider` were found with the question before added. Those on its subject alone are a last resort."""
+    merged = {hit.passage: hit for hit in hits}
+    for hit in wider:
+        if known := merged.get(hit.passage):
+            merged[hit.passage] = replace(known, score=known.score + hit.score)
+        elif hit.matched & own or (not hits and hit.likeness >= RELATED):
+            merged[hit.passage] = replace(hit, score=hit.score + (hits[-1].score if hits else 0))
+    return sorted(merged.values(), key=lambda hit: -hit.score)
 
 
 def _is_like_one_of(name: str, passages: Sequence[Passage]) -> bool:

@@ -63,9 +63,14 @@ class Tables:
         files, key = listing.searched + listing.ignored, key_of(name)
         if "*" in name or "?" in name:
             return self._matching(name, files)
+        uses, near = _uses_of_names(files), list[str]()
+        if not any(key in each for each in uses):
+            # Outside quotes, a small model drops the slashes of a path.
+            meant = [file for file in _data(files) if key in _names_of(file.name.replace("/", ""))]
+            if len(meant) == 1:
+                return self.one_of(meant[0])
         if listed_format(name) or "/" in name or "\\" in name:
             return self.one_of(self._workspace.resolve(name))
-        uses, near = _uses_of_names(files), list[str]()
         table = (
             self._among(_data(files), key, uses, near)
             or self._group_called(key, listing.searched)
