@@ -136,10 +136,10 @@ class Runs:
         """Only to take out text that the user has deleted. Each record keeps its time."""
         with self._held(run_id), storing(self._folder):
             transcript = self.transcript(run_id)
-            times = list(transcript.times())
-            records = zip(changed(transcript.records), chain(times, repeat(times[-1])), strict=False)
-            path, lines = self.path(run_id), [codec.encode(record, at) for record, at in records if record]
-            before = path.stat()
+            stamps = [(each["at"], "resumed" in each) for each in map(json.loads, transcript.lines)]
+            records = zip(changed(transcript.records), chain(stamps, repeat(stamps[-1])), strict=False)
+            lines = [codec.encode(record, at, resumed=resumed) for record, (at, resumed) in records if record]
+            before = (path := self.path(run_id)).stat()
             with replacing(path, private=True) as temporary:
                 temporary.write_bytes(b"".join([codec.HEADER, *lines]))
                 os.utime(temporary, ns=(before.st_atime_ns, before.st_mtime_ns))  # runs are listed by that

@@ -59,10 +59,15 @@ class PrefixCache:
             if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
                 partial.unlink()
         total = 0
-        for entry in sorted(self.folder.glob("*.kv"), key=lambda path: -path.stat().st_mtime_ns):
+        for entry in sorted(self.folder.glob("*.kv"), key=_last_use, reverse=True):
             total += entry.stat().st_size
             if total > self._limit:
                 entry.unlink()
+
+
+def _last_use(entry: Path) -> float:
+    """Columns take seconds to read again and instructions minutes, so columns count as a day older."""
+    return entry.stat().st_mtime - 86400 * entry.name.startswith(FROM_FILES)
 
 
 def drop_text_from_files(home: Path) -> None:

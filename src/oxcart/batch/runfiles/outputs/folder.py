@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ class ResultsFolder:
         return self.path / name
 
     def write_json(self, name: str, value: Any) -> Path:
-        return self.write(name, json.dumps(value, ensure_ascii=False, indent=2) + "\n")
+        return self.write(name, _indented(json.dumps(value)))
 
     def log(self, name: str, entries: Iterable[Any]) -> None:
         lines = "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries)
@@ -63,3 +64,9 @@ class ResultsFolder:
         name = hashlib.sha256(bytes(self.path)).hexdigest()[:24]
         refusal = InputError(f"Another run is writing to {self.path}. Wait, or choose another {FLAG}.")
         return locked(home_folder() / "locks" / name, 0, refusal)
+
+
+@lru_cache(maxsize=16)
+def _indented(compact: str) -> str:
+    """Indenting is slow, and every task writes the same long list of tools."""
+    return json.dumps(json.loads(compact), ensure_ascii=False, indent=2) + "\n"

@@ -107,7 +107,10 @@ async function oneMemory(root, id) {
       {},
       h("summary", {}, moment(updated_at)),
       block(text),
-      button(t("Put it in the editor"), () => (editor.value = text)),
+      button(t("Put it in the editor"), () => {
+        editor.value = text;
+        editor.dispatchEvent(new Event("input", { bubbles: true }));
+      }),
     ),
   );
   const sheet = h(
