@@ -1,12 +1,15 @@
 """What is deleted is nowhere under the home."""
 
+import json
 import os
 import time
+from contextlib import closing
 
 import pytest
 
 from oxcart import Agent, Memory, OxcartError, Turn
 from oxcart.core.journal.typed import TypedLines
+from oxcart.events import EvidenceGathered
 from oxcart.testing import ScriptedEngine, call
 from support.run_files import command, run
 from support.web import eventually, serving_folder
@@ -125,3 +128,22 @@ def test_old_runs_are_pruned_with_their_turns_but_not_the_facts_and_no_lock_stay
     assert "Give a number of days" in command("runs", "prune", "--older-than", "June").err
     assert (holding(home), list(home.glob("runs/.*")), (home / "runs/new.jsonl").exists()) == ([], [], True)
     assert "B-77" in ask("What is my berth?", "B-77")
+
+
+def test_a_turn_that_loses_copied_text_keeps_its_times(ask, folder, home):
+    ask(SECRET, "Noted.", run_id="told", conversation="c")
+    with Agent(ScriptedEngine(["Yes."] * 2), workspace=folder, memory=Memory(), tools=[]) as agent:
+        with closing(agent.stream("What is my locker code?", run_id="later")) as events:
+            next(each for each in events if isinstance(each, EvidenceGathered))
+        agent.resume("later")
+
+    def stamps():
+        lines = (home / "runs/later.jsonl").read_text().splitlines()[1:]
+        return [(each["at"], "resumed" in each) for each in map(json.loads, lines)]
+
+    before = stamps()
+    assert "runs/later.jsonl" in holding(home)
+    command("runs", "delete", "told")
+    assert holding(home) == []
+    assert stamps() == before
+    assert any(is_resumed for _, is_resumed in before)
