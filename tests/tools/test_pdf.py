@@ -125,6 +125,12 @@ def test_a_word_that_is_split_at_a_lines_end_is_whole(bench):
     ]
 
 
+def test_the_lines_of_a_chinese_form_stay_apart(bench):
+    form = ["销售方名称：杭州云帆贸易有限公司", "开户行及账号：建设银行湖滨支行"]
+    page = [(50, 700 - 14 * at, text) for at, text in enumerate(form)]
+    assert lines(bench, drawn(page, font="STSong-Light")) == form
+
+
 def test_text_that_runs_over_a_figure_does_not_join_it(bench):
     assert lines(bench, drawn([(50, 700, "Bills 141 14400"), (105, 700, "2640")])) == ["Bills 141 14400 2640"]
 

@@ -30,6 +30,7 @@ Doubts = Iterator[tuple[Text, *tuple[object, ...]]]
 
 _DATA = (".json", ".jsonl", ".yaml", ".yml")
 _TEXT_IN_SQL = re.compile(r"'((?:[^']|'')*)'")
+_NAMED_FIGURE = re.compile(r'(?i)\w\(([^()]+)\) AS "?(\w+)')
 _DATE_OR_ITS_FORMAT = re.compile(r"\d{4}-\d\d(?:-\d\d)?[\d :%]*|(?:%-?[A-Za-z][-/ :]?)+")
 """A question gives a date in other words."""
 _NAME = re.compile(
@@ -207,6 +208,7 @@ def _of_a_query(result: ToolResult, state: RunState) -> Doubts:
     firsts = [row[0] for row in result.output["rows"] if isinstance(row[0], str)]
     if len(set(firsts)) < len(firsts) and re.search(r"(?i)\bLIMIT\b", sql):
         yield messages.NOT_GROUPED, result.output["columns"][0]
+    yield from _of_extra_products(sql, state)
     used = content_terms(sql)
     unused = [value for value in evidence.values if len(value) > 2 and not content_terms(value) & used]
     if unused and "rowid" not in used:
@@ -215,6 +217,16 @@ def _of_a_query(result: ToolResult, state: RunState) -> Doubts:
     left_out = [name for name in evidence.alike if name not in queried]
     if 0 < len(left_out) < len(evidence.alike):
         yield messages.FILES_LEFT_OUT, len(left_out), left_out[0]
+
+
+def _of_extra_products(sql: str, state: RunState) -> Doubts:
+    """Beside the figure that was asked for, a small model may add one whose formula it makes up."""
+    asked = content_terms(without_names(state.started.prompt, state.situation.evidence.named))
+    figures = {name: formula for formula, name in _NAMED_FIGURE.findall(sql)}
+    extra = [name for name, formula in figures.items() if not asked & content_terms(f"{formula} {name}")]
+    for name in extra if len(extra) < len(figures) else ():
+        if re.search(r'[\w"] *\* *[\w"]', figures[name]):
+            yield messages.EXTRA_FIGURE, name, figures[name]
 
 
 def _is_among(words: set[str], asked: set[str]) -> bool:

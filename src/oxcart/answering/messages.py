@@ -47,6 +47,10 @@ UNUSED_VALUE = (
     "问题提到了 {}，查询却没有用到。",
 )
 UNASKED_VALUE = ("The query uses {}, which the question does not mention.", "查询用了 {}，问题里却没有提到。")
+EXTRA_FIGURE = (
+    "Nobody asked for {}, which the model works out from {}.",
+    "问题没有要求 {}，它是模型按 {} 算的。",
+)
 NO_SUCH_VALUE = ("The query compares with a value that no cell has.", "查询比较的值在表里不存在。")
 FIRST_WORD = (
     "The query takes the question's first word for the value {}.",

@@ -47,17 +47,35 @@ weight: {_NONE}
 total: 1.247,12 €
 
 Document:
-Pinefield Motors
-3 Station Lane
-Statement 7741
-Sold to: Ashby Farms Inc.
+苏州明禾食品厂：
+你方订单 20417 已完成，随函附上对账单 DZ-0659。
+合计 | 8,200.00 | 税 492.00
+含税合计 | 8,692.00{_SUM}
+南京瑞丰包装有限公司
+2021年7月3日
+
+Fields: 单号; supplier; total amount
+This is a statement to 苏州明禾食品厂, issued by 南京瑞丰包装有限公司.
+单号: DZ-0659
+supplier: 南京瑞丰包装有限公司
+total amount: 8,692.00
+
+Document:
+RECEIPT | Pinefield Motors 3 Station Lane
+Tax ID 44-190227
+Sold to
+Ashby Farms Inc.
+Thank you for order 5530, made on Monday.
+Receipt 7741, Oct 2, 2018
 Parts | 310.00
 Pay | 372.00
 
-Fields: supplier; customer; amount
-This is a statement to Ashby Farms Inc., issued by Pinefield Motors.
+Fields: supplier; customer; bill number; bill date; amount
+This is a receipt to Ashby Farms Inc., issued by Pinefield Motors.
 supplier: Pinefield Motors
 customer: Ashby Farms Inc.
+bill number: 7741
+bill date: Oct 2, 2018
 amount: 372.00"""
 _OF_KINDS = """Say what each column of a spreadsheet holds: text, number or date. A number is an amount or a \
 quantity. Names, codes and reference numbers are text.

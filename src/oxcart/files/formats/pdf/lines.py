@@ -8,6 +8,8 @@ from oxcart.files.formats.pdf.geometry import Block, is_figure
 from oxcart.files.passages import Line, Outline, row_line
 
 _HEADING_SCALE = 1.15
+_LABELLED = re.compile(r"[^\W\d][\w、 ]{1,11}[：:]")
+"""A line of a form. In Chinese no capital shows that it is not the rest of the line above."""
 
 
 def lines_of_pages(pages: Mapping[int | None, Sequence[Block]]) -> Iterator[Line]:
@@ -96,6 +98,8 @@ def _paragraphs(blocks: Sequence[Block], spellings: set[str]) -> Iterator[Block]
 def _wraps(line: Block, below: Block) -> bool:
     is_next = 0 < below.base - line.base < 2.2 * line.size and abs(line.size - below.size) < 0.1 * line.size
     if not (line.text and below.text and is_next) or " | " in line.text + below.text:
+        return False
+    if _LABELLED.match(line.text) and _LABELLED.match(below.text):
         return False
     if re.search(r"[^\W\d]-$", line.text) and below.text[0].islower():
         return True
