@@ -139,7 +139,11 @@ def test_a_reply_that_loops_is_stopped_early():
     ("prompt", "figures", "is_doubted"),
     [
         ("The profit in sales.csv?", "sum(sales * units) AS total_sales, sum(profit) AS profit", True),
-        ("The profit and revenue in sales.csv?", "sum(sales * units) AS revenue, sum(profit) AS profit", False),
+        (
+            "The profit and revenue in sales.csv?",
+            "sum(sales * units) AS revenue, sum(profit) AS profit",
+            False,
+        ),
         ("The profit in sales.csv?", "sum(units) AS units, count(*) AS n, sum(profit) AS profit", False),
         ("The takings in sales.csv?", "sum(sales * units) AS revenue", False),
     ],
@@ -147,4 +151,6 @@ def test_a_reply_that_loops_is_stopped_early():
 def test_an_extra_figure_with_a_formula_of_the_models_own_is_doubted(folder, prompt, figures, is_doubted):
     (folder / "sales.csv").write_text("sales,units,profit\n40,2,9\n")
     doubts = run(folder, prompt, f"table_query(SELECT {figures} FROM sales)").doubts
-    assert doubts == ["Nobody asked for total_sales, which the model works out from sales * units."] * is_doubted
+    assert (
+        doubts == ["Nobody asked for total_sales, which the model works out from sales * units."] * is_doubted
+    )

@@ -58,6 +58,7 @@ def test_a_row_a_file_with_typed_cells_and_their_sources(bills):
         ("Total 1,200.50", "number", "200.50", None, "not_in_file"),
         ("Total 1 200,50", "number", "200,50", None, "not_in_file"),
         ("Total 1.234,50", "number", "1234.5 euros", 1234.5, ""),
+        ("Total 3.880,77 EUR", "number", "3.880.77 EUR", 3880.77, ""),
         ("Total 1 234,50 €", "number", "1 234,50 €", 1234.5, ""),
         ("Total CHF 1'234.50", "number", "1'234.50", 1234.5, ""),
         ("Qty 2 150.00", "number", "150.00", 150, ""),
@@ -96,6 +97,7 @@ def test_a_sum_of_the_amounts_above_is_pointed_out_whatever_its_label():
     put("in/a.txt", "Hinta 1 000,00\nALV 240,00\nTotal 1 240,00\nMaksettu 40,00")
     _, done, questions = job("in", "extract_fields", clerk, files="a.txt", fields=["total"])
     assert re.findall(r".*grand total.*", questions[-1]) == ["Total 1 240,00 (grand total)"]
+    assert re.findall(r"(.*) \(only a part\)", questions[-1]) == ["Hinta 1 000,00", "ALV 240,00"]
     assert done.output["rows"][0]["cells"]["total"]["value"] == 1240
 
 

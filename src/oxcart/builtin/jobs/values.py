@@ -56,14 +56,18 @@ class Values:
     def find(self, given: str, kind: Kind, label: str) -> Found | None:
         """Where it stands several times, the place with most of the label's words is taken."""
         given = _plain(given)
-        found = list({"number": self._numbers, "date": self._dates, "text": self._texts}[kind](given))
+        finder = {"number": self._numbers, "date": self._dates, "text": self._texts}[kind]
+        found = list(finder(given))
         if not found and (kind == "date" or (kind == "number" and not parse_number(given))):
-            found = [each._replace(mark="not_typed") for each in self._texts(given)]
+            # The model may have changed a mark, as in 3.880.77 for 3.880,77.
+            texts = list(self._texts(given))
+            found = list(finder(str(texts[0].value))) if texts else []
+            found = found or [each._replace(mark="not_typed") for each in texts]
         terms = content_terms(label)
         return max(found[:50], key=lambda each: len(terms & content_terms(each.line.text)), default=None)
 
-    def line_of_grand_total(self) -> int | None:
-        """That of the largest amount, if it is the sum of those just before it. This needs no label."""
+    def lines_of_the_sum(self) -> list[int]:
+        """Those of the amounts that add up to the largest just after them, and its own. This needs no label."""
         amounts = sorted(
             (match.start(), self._read(number)[0])
             for match, number in self._all_numbers
@@ -71,12 +75,11 @@ class Values:
         )
         values = [value for _, value in amounts]
         largest = max(values, default=0)
-        for at, (start, value) in reversed(list(enumerate(amounts))):
-            if value == largest and any(
-                sum(values[at - count : at]) == value for count in range(2, min(at, 5) + 1)
-            ):
-                return bisect_right(self._starts, start) - 1
-        return None
+        for at in reversed([at for at, value in enumerate(values) if value == largest]):
+            for first in range(at - 2, max(-1, at - 6), -1):
+                if sum(values[first:at]) == largest:
+                    return [bisect_right(self._starts, start) - 1 for start, _ in amounts[first : at + 1]]
+        return []
 
     def _line_at(self, position: int) -> Line:
         return self._lines[bisect_right(self._starts, position) - 1]
