@@ -59,6 +59,8 @@ def test_a_row_a_file_with_typed_cells_and_their_sources(bills):
         ("Total 1 200,50", "number", "200,50", None, "not_in_file"),
         ("Total 1.234,50", "number", "1234.5 euros", 1234.5, ""),
         ("Total 3.880,77 EUR", "number", "3.880.77 EUR", 3880.77, ""),
+        ("合计 ¥100.00 ¥6.00\n价税合计 ¥106.00", "number", "¥100.00", 100, "a_part"),
+        ("合计 ¥100.00 ¥6.00\n价税合计 ¥106.00", "number", "¥6.00", 6, ""),
         ("Total 1 234,50 €", "number", "1 234,50 €", 1234.5, ""),
         ("Total CHF 1'234.50", "number", "1'234.50", 1234.5, ""),
         ("Qty 2 150.00", "number", "150.00", 150, ""),

@@ -26,6 +26,7 @@ _MARKS = {
     "not_in_file": ("the model's value is not in the file", "模型给出的值不在文件里"),
     "not_typed": ("kept as text", "无法按类型读取，保留原文"),
     "guessed": ("can be read in two ways", "有两种读法"),
+    "a_part": ("only a part of the total", "只是总额的一部分"),
     "corrected": ("corrected by you", "已手动更正"),
 }
 

@@ -158,8 +158,8 @@ def _read(file: File, fields: Sequence[Field], resources: Resources, asker: Aske
     if not (lines := list(_short_lines(document))):
         raise ToolError(f"{file.name} has no text.", ErrorCode.UNREADABLE_FILE)
     values, sizes = Values(lines), [estimate_tokens(line.text) + 1 for line in lines]
-    *parts, total = values.lines_of_the_sum() or [-1]
-    remarks = dict.fromkeys(parts, _PART) | {total: _SUM}
+    amounts = values.the_sum()
+    remarks = {at: _PART for at, _ in amounts[:-1]} | {at: _SUM for at, _ in amounts[-1:]}
     cells: dict[str, Cell] = {}
     seen: set[int] = set()
 
@@ -187,8 +187,17 @@ def _read(file: File, fields: Sequence[Field], resources: Resources, asker: Aske
                 for at, line in enumerate(lines):
                     scores[at] += 4 * any(line.text in hit.passage.text for hit in hits)
             ask(lacking, _fitting({at: score for at, score in scores.items() if at not in shown}, sizes))
+    _mark_subtotals(list(cells.values()), [amount for _, amount in amounts])
     read = sum(sizes[at] for at in seen)
     return Row(file=file.name, cells=cells, notes=list(document.notes), tokens=sum(sizes), tokens_read=read)
+
+
+def _mark_subtotals(cells: Sequence[Cell], amounts: Sequence[float]) -> None:
+    """If no field has the total, one with its largest part may have been meant to."""
+    if amounts and all(cell.value != amounts[-1] for cell in cells):
+        for cell in cells:
+            if cell.value == max(amounts[:-1]):
+                cell.mark = cell.mark or "a_part"
 
 
 def _cell(said: str, field: Field, values: Values) -> Cell:

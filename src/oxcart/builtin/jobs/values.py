@@ -18,7 +18,7 @@ from oxcart.files.tables.numbers import DecimalMark, Number, parse_number
 from oxcart.search.terms import content_terms
 
 Kind = Literal["text", "number", "date"]
-Mark = Literal["", "not_given", "not_in_file", "not_typed", "guessed", "corrected"]
+Mark = Literal["", "not_given", "not_in_file", "not_typed", "guessed", "a_part", "corrected"]
 
 _LETTER = rf"[^\W\d_{HAN}]"
 _TOKEN = re.compile(rf"[{HAN}]|\d+|{_LETTER}+")
@@ -66,8 +66,8 @@ class Values:
         terms = content_terms(label)
         return max(found[:50], key=lambda each: len(terms & content_terms(each.line.text)), default=None)
 
-    def lines_of_the_sum(self) -> list[int]:
-        """Those of the amounts that add up to the largest just after them, and its own. This needs no label."""
+    def the_sum(self) -> list[tuple[int, float]]:
+        """Lines' places and amounts: those that add up to the largest just after them, and then that one."""
         amounts = sorted(
             (match.start(), self._read(number)[0])
             for match, number in self._all_numbers
@@ -78,7 +78,8 @@ class Values:
         for at in reversed([at for at, value in enumerate(values) if value == largest]):
             for first in range(at - 2, max(-1, at - 6), -1):
                 if sum(values[first:at]) == largest:
-                    return [bisect_right(self._starts, start) - 1 for start, _ in amounts[first : at + 1]]
+                    found = amounts[first : at + 1]
+                    return [(bisect_right(self._starts, start) - 1, float(value)) for start, value in found]
         return []
 
     def _line_at(self, position: int) -> Line:

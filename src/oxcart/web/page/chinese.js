@@ -49,6 +49,7 @@ export default {
   "Copied": "已复制",
   "Copy": "复制",
   "Copy the table": "复制表格",
+  "Only a part of the total": "只是总额的一部分",
   "Corrected by you": "已手动更正",
   "Damaged": "已损坏",
   "Default": "默认",

@@ -15,6 +15,7 @@ const MARKS = {
   not_in_file: t("The model's value is not in the file"),
   not_typed: t("Kept as text"),
   guessed: t("Can be read in two ways"),
+  a_part: t("Only a part of the total"),
   corrected: t("Corrected by you"),
 };
 
