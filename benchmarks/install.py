@@ -68,7 +68,15 @@ def check_archives(wheel, sdist):
         in_sdist = {name.partition("/")[2] for name in archive.getnames()}
     # The tests read the docs and the examples.
     source = tracked(
-        "src", "tests", "docs", "examples", "README.md", "LICENSE", "pyproject.toml", ".gitignore"
+        "src",
+        "tests",
+        "docs",
+        "examples",
+        "CHANGELOG.md",
+        "README.md",
+        "LICENSE",
+        "pyproject.toml",
+        ".gitignore",
     )
     for path, held, wanted in (wheel, in_wheel, package | details), (sdist, in_sdist, source | {"PKG-INFO"}):
         line = f"{path.name}, {path.stat().st_size / 1e3:.0f} kB, holds its {len(wanted)} files and no more"

@@ -84,10 +84,16 @@ def xls(**sheets):
 
 
 def ods(**sheets):
+    """A cell may be a value and the number of rows that it is merged over. `None` is one that it covers."""
+
     def cell(value):
+        if value is None:
+            return "<table:covered-table-cell/>"
+        value, rows = value if isinstance(value, tuple) else (value, 1)
         kind = (
             'value-type="string"' if isinstance(value, str) else f'value-type="float" office:value="{value}"'
         )
+        kind += f' table:number-rows-spanned="{rows}"' * (rows > 1)
         return f"<table:table-cell office:{kind}><text:p>{value}</text:p></table:table-cell>"
 
     def row(cells):

@@ -6,7 +6,7 @@ import json
 import docx
 import pytest
 
-from support.documents import saved, workbook
+from support.documents import ods, saved, workbook
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,15 @@ def test_a_workbooks_merged_cells_and_number_formats(bench):
     output = bench.output("table_query", sql="SELECT * FROM t")
     assert output["rows"] == [[1001, "00501", 20, 0.12], [1001, "12345", None, 0.5]]
     assert "12% is 0.12" in output["notes"][0]
+
+
+def test_merged_cells_in_an_open_document_sheet(bench):
+    rows = [["team", "fee", "n"], [("red", 2), (20, 2), 1], [None, None, 2], ["blue", 5, 4]]
+    bench.write("t.ods", ods(S=rows))
+    assert bench.rows("SELECT team, sum(fee), sum(n) FROM t GROUP BY 1 ORDER BY 1") == [
+        ["blue", 5, 4],
+        ["red", 20, 3],
+    ]
 
 
 def test_struck_text_and_merged_cells_in_a_web_page(bench):

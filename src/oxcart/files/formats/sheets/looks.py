@@ -18,6 +18,8 @@ class Looks:
     struck: set[Place] = field(default_factory=set)
     comments: dict[Place, str] = field(default_factory=dict)
     hidden_rows: set[int] = field(default_factory=set)
+    merged: list[tuple[Place, Place]] | None = None
+    """The corners of each range, for ods. calamine reads those of the other formats."""
     has_errors: bool = False
     formula_values: set[bytes] = field(default_factory=set)
 

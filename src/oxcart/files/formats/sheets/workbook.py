@@ -45,18 +45,27 @@ class Workbook:
         own = [each for each in self._book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         self.sheet_names = [each.name for each in own if each.visible == SheetVisibleEnum.Visible]
         self.hidden_names = [each.name for each in own if each.visible != SheetVisibleEnum.Visible]
+        self._is_xls, self._is_ods = file.read_bytes(4) == OLE, False
+        if not self._is_xls:
+            with open_package(file, limits, "a workbook") as package:
+                self._is_ods = "content.xml" in package
 
     def sheet(self, name: str) -> CalamineSheet:
         try:
-            return self._book.get_sheet_by_name(name)
+            return self._book.get_sheet_by_name(name, load_merged_cells=not self._is_ods)
         except CalamineError as error:
             raise self._file.damaged(f"its sheet {name} is damaged") from error
 
     def cells(self, name: str) -> "Cells":
         return Cells(self.sheet(name), self._looks(name))
 
+    def columns(self, sheet: CalamineSheet) -> tuple[str, ...]:
+        """Of a sheet's looks, only merged cells can change them."""
+        looks = self._looks(sheet.name) if self._is_ods else None
+        return find_layout(Cells(sheet, looks, SAMPLE_ROWS).rows).columns
+
     def _looks(self, name: str) -> Looks | None:
-        if self._file.read_bytes(4) == OLE:
+        if self._is_xls:
             from oxcart.files.formats.sheets import xls
 
             try:
@@ -66,7 +75,7 @@ class Workbook:
         with open_package(self._file, self._limits, "a workbook") as package:
             if "xl/workbook.bin" in package:
                 return None
-            return (xlsx.looks_of_ods if "content.xml" in package else xlsx.looks_of_xlsx)(package, name)
+            return (xlsx.looks_of_ods if self._is_ods else xlsx.looks_of_xlsx)(package, name)
 
 
 class Cells:
@@ -93,7 +102,8 @@ class Cells:
                     self._units.setdefault(left, {})[top] = meaning
                 elif self.rows[top][left].isdigit():
                     self.rows[top][left] = self.rows[top][left].zfill(len(meaning))
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        merged = sheet.merged_cell_ranges if self._looks.merged is None else self._looks.merged
+        for (top, left), (bottom, _) in merged:
             for row in self.rows[top + 1 : bottom + 1] if self._has(top, left) else ():
                 row[left] = merged_down(self.rows[top][left], left if any(self.rows[top][:left]) else 0)
 
@@ -167,7 +177,7 @@ def sheets(file: File, limits: Limits) -> list[Sheet]:
     book, found = Workbook(file, limits), []
     for name in (*book.sheet_names, *book.hidden_names):
         if (sheet := book.sheet(name)).height:
-            columns = find_layout(Cells(sheet, None, SAMPLE_ROWS).rows).columns
+            columns = book.columns(sheet)
             found.append(
                 (min(sheet.height, sheet.width) < 2, Sheet(name, columns, name in book.hidden_names))
             )

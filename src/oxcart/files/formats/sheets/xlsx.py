@@ -70,6 +70,7 @@ def _telling_styles(root: Any) -> dict[bytes, tuple[str, bool]]:
 
 def looks_of_ods(package: Package, sheet_name: str) -> Looks:
     root, looks, top = package.xml("content.xml"), Looks(), 0
+    looks.merged = []
     struck = {
         attribute(each.getparent(), "name")
         for each in root.iter("{*}text-properties")
@@ -82,6 +83,8 @@ def looks_of_ods(package: Package, sheet_name: str) -> Looks:
             columns = range(left, left := left + whole_number(cell, 1, "number-columns-repeated"))
             if not len(cell):
                 continue
+            if (height := whole_number(cell, 1, "number-rows-spanned")) > 1:
+                looks.merged += [((rows.start, at), (rows.start + height - 1, at)) for at in columns]
             shown, kind = (
                 "".join(text for each in cell.iterchildren("{*}p") for text in each.itertext()),
                 cell.get(_VALUE_TYPE),
