@@ -305,6 +305,12 @@ def _ranked_by_both(hits: Sequence[Hit], wider: Sequence[Hit], own: set[str]) ->
             merged[hit.passage] = replace(known, score=known.score + hit.score)
         elif hit.matched & own or (not hits and hit.likeness >= RELATED):
             merged[hit.passage] = replace(hit, score=hit.score + (hits[-1].score if hits else 0))
+    # Of passages with the same of the question's own words, those far from the earlier subject go.
+    leaders: dict[frozenset[str], float] = {}
+    for hit in wider:
+        words = frozenset(hit.matched & own)
+        if words and hit.score < excerpts.CLOSE_TO_BEST * leaders.setdefault(words, hit.score):
+            del merged[hit.passage]
     return sorted(merged.values(), key=lambda hit: -hit.score)
 
 

@@ -12,7 +12,7 @@ from oxcart.files.passages import Passage
 from oxcart.search.findings import Findings
 from oxcart.search.ranking import Hit, close_to_best
 
-_CLOSE_TO_BEST = 0.45
+CLOSE_TO_BEST = 0.45
 _BESIDE = 0.55
 """What a passage is worth for standing next to a hit, as a share of that hit."""
 
@@ -24,7 +24,7 @@ def from_document(
     start = list(islice(document.passages(), budget))
     if fitting(([each] for each in start), budget, in_order=True) == start:
         return start, "whole"
-    hits = close_to_best(search(), _CLOSE_TO_BEST)[:budget]
+    hits = close_to_best(search(), CLOSE_TO_BEST)[:budget]
     if not hits:
         return fitting(([each] for each in start), budget, in_order=True), "start"
     places = {passage: at for at, passage in enumerate(document.passages())}
@@ -56,7 +56,7 @@ def from_search(found: Findings, hits: Sequence[Hit], budget: int) -> list[Passa
     best = max(worth, key=worth.__getitem__)
     for neighbour in filter(None, found.around.get(best, ())):
         worth[neighbour] = min(0.99 * worth[best], worth.get(neighbour, 0) / 2 + _BESIDE * worth[best])
-    close = (each for each in worth if worth[each] >= _CLOSE_TO_BEST * worth[best])
+    close = (each for each in worth if worth[each] >= CLOSE_TO_BEST * worth[best])
     chosen = fitting(([each] for each in sorted(close, key=lambda each: -worth[each])), budget)
     files = list(dict.fromkeys(each.path for each in chosen))
     before, after = found.around.get(best, (None, None))
