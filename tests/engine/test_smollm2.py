@@ -11,7 +11,7 @@ from typing import Literal
 import psutil
 import pytest
 
-from oxcart import Agent, Offer, events, tool
+from oxcart import Agent, Offer, ToolCall, events, tool
 from support.command import COMMAND, error_line, oxcart
 
 pytestmark = pytest.mark.engine
@@ -69,6 +69,18 @@ def test_a_second_process_restores_a_tables_columns_until_a_run_is_deleted(ask, 
     assert list(warm_home.glob("prefixes/files-*"))
     assert oxcart("runs", "delete", second["run_id"]).returncode == 0
     assert not list(warm_home.glob("prefixes/files-*"))
+
+
+def test_a_job_tells_that_it_reads_its_instructions_the_first_time(small_model, folder):
+    def labels(path):
+        seen = agent.stream("Go.", call=ToolCall("extract_fields", {"files": path, "fields": ["fee"]}))
+        return {each.label for each in seen if isinstance(each, events.Progress)}
+
+    with Agent(small_model, workspace=folder, tools=["extract_fields"], evidence_first=False) as agent:
+        first, second = labels("notes/boat.md"), labels("notes/钥匙.txt")
+    assert first - second >= {"Reading the instructions (once)"}
+    assert "Reading files" in second
+    assert "Reading" not in first
 
 
 def test_a_schema_alone_keeps_a_call_valid(small_model):

@@ -10,6 +10,8 @@ from oxcart.core.guidance import Example, Offer
 from oxcart.core.messages import Message, Usage
 from oxcart.core.specs import ToolSpec
 
+READING_INSTRUCTIONS = "Reading the instructions (once)"
+
 
 @dataclass(frozen=True)
 class Preamble:
@@ -78,7 +80,7 @@ class JobModel:
     """A model as a tool may ask it, outside the conversation."""
 
     name: str
-    reply: Callable[[Request], ModelReplied]
+    reply: Callable[[Request], Generator[Live, None, ModelReplied]]
 
 
 @dataclass(frozen=True)

@@ -107,9 +107,10 @@ class ModelPool:
         return returned_by(steps())
 
     def for_jobs(self) -> JobModel:
-        def reply(request: Request) -> ModelReplied:
+        def reply(request: Request) -> Generator[Live, None, ModelReplied]:
             with self.in_use():
-                return self.reply_aside(None, None, request)
+                opened = yield from self.opened()
+                return (yield from opened.model.reply(request))
 
         return JobModel(reported(self.opened()).model.name, reply)
 

@@ -264,7 +264,7 @@ class Runner:
             model=BudgetedModel(opened.model, preamble, prompting, toolkit.strategy, summarise),
             planner=BudgetedModel(planner.model, preamble, planner.prompting, toolkit.strategy, summarise),
             ask_aside=partial(models.ask_aside, model),
-            job_model=JobModel(opened.model.name, lambda request: returned_by(opened.model.reply(request))),
+            job_model=JobModel(opened.model.name, opened.model.reply),
             guidance=guidance,
             version_of=toolkit.version_of,
             toolbox=toolkit.toolbox,

@@ -11,11 +11,11 @@ from oxcart.builtin.jobs.cache import JobCache
 from oxcart.builtin.resources import Resources
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import ContextOverflow, EngineError, EngineFailedInJob, ErrorCode, ToolError
-from oxcart.core.events import Progress
-from oxcart.core.generators import report
+from oxcart.core.events import Live, Notice, Progress
+from oxcart.core.generators import report, returned_by
 from oxcart.core.grammar import Grammar
 from oxcart.core.messages import Question, Usage
-from oxcart.core.model import Form, JobModel, Preamble, Request
+from oxcart.core.model import READING_INSTRUCTIONS, Form, JobModel, Preamble, Request
 from oxcart.core.scope import scope_if_any
 from oxcart.core.text import is_chinese
 from oxcart.files.conversion.exporting import FORMAT_OF_TARGET
@@ -51,7 +51,7 @@ class Asker:
             is_factual=True,
         )
         try:
-            replied = self._model.reply(request)
+            replied = returned_by(self._model.reply(request), _report_long_waits)
         except ContextOverflow as error:
             raise ToolError(str(error), ErrorCode.TOO_LARGE) from error
         except EngineError as error:
@@ -80,6 +80,12 @@ class Asker:
             yield item
             if self.reused == reused:
                 seconds, timed = seconds + time.monotonic() - began, timed + 1
+
+
+def _report_long_waits(event: Live) -> None:
+    """The progress of each small question would hide the job's own."""
+    if isinstance(event, Notice) or (isinstance(event, Progress) and event.label == READING_INSTRUCTIONS):
+        report(event)
 
 
 def within_limit(document: Document) -> Document:

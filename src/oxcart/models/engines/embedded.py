@@ -15,7 +15,7 @@ from typing import Any
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, Notice
-from oxcart.core.model import Completed, Completion
+from oxcart.core.model import READING_INSTRUCTIONS, Completed, Completion
 from oxcart.core.text import common_prefix_length
 from oxcart.models.engines.http import Unreachable
 from oxcart.models.engines.lending import BorrowedProcess, Loan
@@ -164,7 +164,7 @@ class EmbeddedEngine(LlamaEngine):
         return read
 
     def _read_and_save(self, slot: int, key: str, start: tuple[int, ...]) -> Generator[Live, None, int]:
-        label = "Reading the columns" if key.startswith(FROM_FILES) else "Reading the instructions (once)"
+        label = "Reading the columns" if key.startswith(FROM_FILES) else READING_INSTRUCTIONS
         read = yield from self._generate(Completion(start, len(start), 0, slot=slot), label)
         try:
             self._cache.add(key, partial(self._save, slot))

@@ -91,7 +91,8 @@ class ToolServer:
         loop = asyncio.get_running_loop()
 
         def tell(event: Live) -> None:
-            if isinstance(event, Progress) and event.total:
+            # A call has one count, which must only grow.
+            if isinstance(event, Progress) and event.total and event.unit != "tokens":
                 left = f", about {duration_of(event.seconds_left)} left" if event.seconds_left else ""
                 told = context.session.report_progress(event.done, event.total, event.label + left)
                 asyncio.run_coroutine_threadsafe(told, loop)
