@@ -186,9 +186,23 @@ def test_a_pydantic_model_is_filled_from_each_file(bills):
     assert "supplier (Who sent it)" in engine.prompts[0]
 
 
-def serving_clerk():
+def serving_clerk(clerk=clerk):
     requests = []
     return chat_server(lambda: said(clerk(requests[-1]["messages"][-1]["content"])), requests=requests)
+
+
+def test_a_name_that_most_files_have_in_another_role_is_marked():
+    def reply(question):
+        return f"This is a bill to Lark Ltd.\n{clerk(question)}"
+
+    for number, supplier in enumerate(["Oak", "Elm", "Lark Ltd", "Ash"]):
+        put(f"in/{number}.txt", f"Customer Lark Ltd\nSupplier {supplier}")
+    result, _, _ = job("in", "extract_fields", reply, files="*.txt", fields=["supplier", "customer"])
+    assert result.doubts == ["supplier: most files name it as something else, in 2.txt."]
+    assert [bool(row[3]) for row in sheet("out/extracted.xlsx")[1:]] == [False, False, True, False]
+    with serving_clerk(reply) as (url, _):
+        done = command("extract", "supplier", "--from", "in", "--to", "t.csv", *on(url))
+    assert result.doubts[0] in done.out
 
 
 def test_the_command_writes_the_table_and_a_rerun_asks_nothing(bills, home):

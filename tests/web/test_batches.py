@@ -90,3 +90,15 @@ def test_a_removed_upload_leaves_nothing_in_an_extraction(served, home):
     assert report["tasks"][0]["extracted"]["cells"]["payer"]["value"] == "Quillon Marsh"
     served.http.delete("/api/uploads/bill.txt").raise_for_status()
     assert [path for path in home.rglob("*") if path.is_file() and b"Quillon" in path.read_bytes()] == []
+
+
+def test_an_extractions_rows_are_checked_against_each_other(served, folder):
+    (folder / "bills").mkdir()
+    served.engine.scripts = {"Columns: issuer": ["issuer: text"]}
+    for number, said_of in enumerate(["Firm 0", "Firm 1", "Lark Ltd"]):
+        (folder / f"bills/{number}.txt").write_text(f"Bill no{number}\nTo Lark Ltd\nFirm {number}")
+        served.engine.scripts[f"Bill no{number}"] = [f"This is a bill to Lark Ltd.\nissuer: {said_of}"]
+    batch = served.post("/batches/extractions", pattern="bills", fields=["issuer"])
+    marks = [each["extracted"]["cells"]["issuer"]["mark"] for each in served.ended(batch)["tasks"]]
+    assert marks == ["", "", "in_most"]
+    assert "something else" in table(served, batch, "csv")[3][2]

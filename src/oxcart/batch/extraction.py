@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from oxcart.batch.runfiles.outputs.outcome import STATE, Outcome, State
-from oxcart.builtin.jobs.extract import ExtractRows, save_rows
+from oxcart.builtin.jobs.extract import ExtractRows, cross_check, save_rows
 from oxcart.builtin.jobs.fields import Row
 from oxcart.core.errors import OxcartError
 from oxcart.core.journal.store import Runs
@@ -58,7 +58,8 @@ class ExtractionBatch:
 
     @property
     def rows(self) -> list[Row]:
-        return [self._rows[task] for task in self._files]
+        rows = [self._rows[task] for task in self._files]
+        return list(map(cross_check(rows), rows))
 
     def save(self, target: Path) -> list[Path]:
         """A file is replaced only if it is just as Oxcart wrote it."""

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from oxcart.batch.runfiles.outputs.batch_files import SUMMARY
 from oxcart.batch.runfiles.outputs.outcome import STATE, TO_REDO, UNFINISHED, Outcome, State
 from oxcart.batch.runfiles.outputs.task_files import TRACE
+from oxcart.builtin.jobs.extract import cross_check
 from oxcart.builtin.jobs.fields import Row
 from oxcart.core.errors import OxcartError
 from oxcart.core.events import Progress, Status
@@ -78,6 +79,15 @@ class StoredBatch:
                     row = TaskRow.model_validate_json(line)
                     rows[row.conversation_id] = row
         return rows
+
+    def rows_shown(self, start: int = 0, stop: int | None = None) -> list[TaskRow]:
+        """An extraction's rows are checked against each other, as far as they have come."""
+        rows = list(self.rows.values())
+        checked = cross_check(row.extracted for row in rows if row.extracted)
+        return [
+            row.model_copy(update={"extracted": checked(row.extracted)}) if row.extracted else row
+            for row in rows[start:stop]
+        ]
 
     def put(self, rows: Iterable[TaskRow]) -> None:
         with self._lock, storing(private_folder(self.folder)):

@@ -1,8 +1,9 @@
 """The same fields from many files, as one table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,17 +17,20 @@ from oxcart.core.messages import Source
 from oxcart.core.text import listed_names
 from oxcart.files.conversion.data import Rows
 from oxcart.files.conversion.exporting import FORMAT_OF_TARGET, export, workbook
+from oxcart.files.file import fold
 from oxcart.tools.results import ToolOutput
 
 TABLE_SUFFIXES = (".xlsx", ".csv", ".md", ".json", ".jsonl", ".yaml")
 MOST_FIELDS = 40
 _ROWS_SHOWN = 10
+_ROWS_COMPARED = 20
 _MARKS = {
     "not_given": ("not found", "未找到"),
     "not_in_file": ("the model's value is not in the file", "模型给出的值不在文件里"),
     "not_typed": ("kept as text", "无法按类型读取，保留原文"),
     "guessed": ("can be read in two ways", "有两种读法"),
     "a_part": ("only a part of the total", "只是总额的一部分"),
+    "in_most": ("most files name it as something else", "多数文件里它另有所指"),
     "corrected": ("corrected by you", "已手动更正"),
 }
 
@@ -46,6 +50,7 @@ class ExtractRows:
         if not (typed := list(with_kinds(checked_fields(fields), asker))):
             raise ToolError("Name a field to extract.", ErrorCode.INVALID_ARGUMENTS)
         rows = [row_of(file, typed, self._resources, asker) for file in asker.each(found, "Reading files")]
+        rows = list(map(cross_check(rows), rows))
         output = described(rows, [each.name for each in typed])
         value = output.value | {"rows": [row.model_dump() for row in rows]}
         return replace(output, value=value, usage=asker.usage)
@@ -77,6 +82,26 @@ class ExtractFields:
         rows, names = [Row(**each) for each in output.value["rows"]], [each.name for each in wanted]
         paths = save_rows(rows, names, name, lambda name, data: resources.save(name, data, by_model=False))
         return with_files(output, *paths)
+
+
+def cross_check(rows: Iterable[Row]) -> Callable[[Row], Row]:
+    """Marks a name that most files have, but not in that column: the customer, taken for a supplier."""
+    sample = list(islice((row for row in rows if row.cells), _ROWS_COMPARED))
+
+    def is_misplaced(field: str, text: str) -> bool:
+        others = [(fold(row.about), fold(str(row.cells[field].value or ""))) for row in sample]
+        count = sum(text in about and text not in own and own not in text for about, own in others)
+        return len(text) > 2 and count > max(1, len(sample) / 2)
+
+    def checked(row: Row) -> Row:
+        marked = {
+            field: cell.model_copy(update={"mark": "in_most"})
+            for field, cell in row.cells.items()
+            if isinstance(cell.value, str) and not cell.mark and is_misplaced(field, fold(cell.value))
+        }
+        return row.model_copy(update={"cells": row.cells | marked}) if marked else row
+
+    return checked
 
 
 def described(rows: Sequence[Row], names: Sequence[str]) -> ToolOutput:

@@ -115,6 +115,8 @@ class Row(BaseModel, defer_build=True):
     cells: dict[str, Cell] = {}
     error: str | None = None
     notes: list[str] = []
+    about: str = ""
+    """The model's sentence on what the file is, and from whom to whom."""
     tokens: int = 0
     tokens_read: int = 0
 
@@ -162,8 +164,10 @@ def _read(file: File, fields: Sequence[Field], resources: Resources, asker: Aske
     remarks = {at: _PART for at, _ in amounts[:-1]} | {at: _SUM for at, _ in amounts[-1:]}
     cells: dict[str, Cell] = {}
     seen: set[int] = set()
+    about = ""
 
     def ask(group: Sequence[Field], shown: list[int]) -> None:
+        nonlocal about
         names = [each.name for each in group]
         text = "\n".join(lines[at].text + remarks.get(at, "") for at in shown)
         wanted = "; ".join(
@@ -173,7 +177,8 @@ def _read(file: File, fields: Sequence[Field], resources: Resources, asker: Aske
         grammar = (
             "This is " + Grammar(r"[^\n]{1,200}") + "\n" + _lines_of(names, Grammar(r"[^\n ] [^\n]{0,200}"))
         )
-        said = _by_name(asker.ask(_INSTRUCTIONS, f"Document:\n{text}\n\nFields: {wanted}", grammar), names)
+        reply = asker.ask(_INSTRUCTIONS, f"Document:\n{text}\n\nFields: {wanted}", grammar)
+        said, about = _by_name(reply, names), about or shorten(reply.partition("\n")[0], 300)
         cells.update({each.name: _cell(said.get(each.name, ""), each, values) for each in group})
         seen.update(shown)
 
@@ -189,7 +194,8 @@ def _read(file: File, fields: Sequence[Field], resources: Resources, asker: Aske
             ask(lacking, _fitting({at: score for at, score in scores.items() if at not in shown}, sizes))
     _mark_subtotals(list(cells.values()), [amount for _, amount in amounts])
     read = sum(sizes[at] for at in seen)
-    return Row(file=file.name, cells=cells, notes=list(document.notes), tokens=sum(sizes), tokens_read=read)
+    notes = list(document.notes)
+    return Row(file=file.name, cells=cells, notes=notes, about=about, tokens=sum(sizes), tokens_read=read)
 
 
 def _mark_subtotals(cells: Sequence[Cell], amounts: Sequence[float]) -> None:

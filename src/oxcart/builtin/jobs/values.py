@@ -18,7 +18,7 @@ from oxcart.files.tables.numbers import DecimalMark, Number, parse_number
 from oxcart.search.terms import content_terms
 
 Kind = Literal["text", "number", "date"]
-Mark = Literal["", "not_given", "not_in_file", "not_typed", "guessed", "a_part", "corrected"]
+Mark = Literal["", "not_given", "not_in_file", "not_typed", "guessed", "a_part", "in_most", "corrected"]
 
 _LETTER = rf"[^\W\d_{HAN}]"
 _TOKEN = re.compile(rf"[{HAN}]|\d+|{_LETTER}+")

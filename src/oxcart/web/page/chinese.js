@@ -50,6 +50,7 @@ export default {
   "Copy": "复制",
   "Copy the table": "复制表格",
   "Only a part of the total": "只是总额的一部分",
+  "Most files name it as something else": "多数文件里它另有所指",
   "Corrected by you": "已手动更正",
   "Damaged": "已损坏",
   "Default": "默认",

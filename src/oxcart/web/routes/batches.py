@@ -96,14 +96,14 @@ def read_batch(
     limit: Annotated[int, Query(ge=1)] = 200,
 ) -> BatchReport:
     stored = server.batches[batch_id]
-    return BatchReport(stored.batch.model_copy(), list(stored.rows.values())[offset : offset + limit])
+    return BatchReport(stored.batch.model_copy(), stored.rows_shown(offset, offset + limit))
 
 
 @router.get("/{batch_id}/table", **GIVES_A_FILE)
 def download_batch(batch_id: str, format: TableFormat, server: TheServer) -> Response:
     """Every row as it stands now."""
     stored = server.batches[batch_id]
-    batch, rows = stored.batch, list(stored.rows.values())
+    batch, rows = stored.batch, stored.rows_shown()
     if batch.fields:
         found = [row.extracted or Row(file=row.question, error=row.error or "Not read yet.") for row in rows]
         return table_file(batch.name, sheets_of(found, batch.fields), format)

@@ -16,6 +16,7 @@ const MARKS = {
   not_typed: t("Kept as text"),
   guessed: t("Can be read in two ways"),
   a_part: t("Only a part of the total"),
+  in_most: t("Most files name it as something else"),
   corrected: t("Corrected by you"),
 };
 
