@@ -85,6 +85,11 @@ def test_tools_count_every_call_that_ran_and_no_other(served):
     ]
 
 
+def test_a_listed_memory_leaves_out_its_table(served):
+    Memory().add("Two.\n\n| boat | fee |\n|---|---|\n| Tern | 4 |\n\nThat is all.")
+    assert served.get("/memories")["memories"][0]["snippet"] == "Two. … That is all."
+
+
 def test_an_edited_memory_loses_a_title_that_was_its_old_text(served):
     Memory().add("Tea is at four.", "tea", title="Tea is at four")
     Memory().add("It is at the back.", "door", title="The door")

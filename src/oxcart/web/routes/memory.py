@@ -1,5 +1,6 @@
 """The memories that this workspace sees."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -80,13 +81,18 @@ def list_memories(
         MemoryEntry(
             record.id,
             record.headline,
-            shorten(gist_of(text), 200),
+            _snippet(text),
             not record.workspace,
             record.updated_at,
         )
         for record, text in found[:limit]
     ]
     return EntryList(entries, len(found))
+
+
+def _snippet(text: str) -> str:
+    """On one line, a table would be a run of pipes."""
+    return shorten(re.sub(r"(?:\|[^|]{0,80}){6,}\|", "…", gist_of(text)), 200)
 
 
 @router.post("", status_code=201)

@@ -87,7 +87,7 @@ export function backingOf(result, events, prose) {
   const { doubts = result.unverified, run_id } = result; // a stored run may have only those
   const isShort = (text) => text.length <= SHORT_RESULT && !text.includes("|");
   const working = result.working.map(({ args, result }) =>
-    h("code.working", {}, briefly(args), isShort(result) && ` → ${result}`),
+    h("code.working", {}, args.sql ?? briefly(args), isShort(result) && ` → ${result}`),
   );
   return [
     doubtsIn(doubts),
