@@ -128,6 +128,13 @@ class TestToolsWithOnlyASchema:
         assert [each.args for each in result.working] == [{"number": 4}, {"number": 9}]
         assert admits(grammar(engine), replies[0])
 
+    def test_a_made_up_parameter_cannot_pass_for_a_tools_only_text(self):
+        def weather(city: str) -> None: ...
+
+        gbnf = grammar(run(["Answer: Mild."], "How warm is Oslo?", tools=[weather])[1])
+        assert all(admits(gbnf, f"weather({each})") for each in ("Oslo", 'city="Oslo"', 'a=b "c" d=='))
+        assert not admits(gbnf, 'weather(city="Oslo", unit="F")')
+
     def test_a_reply_that_starts_over_is_cut_there(self):
         seen = []
 

@@ -161,7 +161,9 @@ def _arguments_grammar(tool: ToolSpec, offer: Offer) -> Grammar:
     pairs = _pairs_grammar(tool.properties, tool.required)
     if _bare_parameter(tool) and len(tool.properties) == 1:
         # Without brackets, so that the first one closes the call; other text goes in JSON's quotes.
-        return one_of([Grammar(r'[^\n()"] [^\n()]*'), json_value({"type": "string"}), pairs])
+        # Without `="`, or made-up parameters would pass for text.
+        bare_text = Grammar(r'[^\n()"] ([^\n()=] | "="+ [^\n()"=])* "="*')
+        return one_of([bare_text, json_value({"type": "string"}), pairs])
     return pairs
 
 
