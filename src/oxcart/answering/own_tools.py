@@ -102,14 +102,6 @@ EXAMPLES = (
         answer="I have no tool for that.",
     ),
     Example(
-        tools=_WORDS,
-        question="“a quiet avenue”里元音数的一半是多少？",
-        call=ToolCall("count_vowels", {"phrase": "a quiet avenue"}),
-        result="8",
-        then=((ToolCall("halve", {"value": 8}), "4"),),
-        answer="元音数的一半是 4。",
-    ),
-    Example(
         tools=_HALL,
         question="Reserve the annex for two hours on Friday.",
         call=ToolCall("hall.reserve", {"room": "annex", "day": "Friday", "hours": 2}),
@@ -128,6 +120,23 @@ EXAMPLES = (
         ),
         at_once=True,
         answer="The roof is to be mended, parking is free and fees are frozen.",
+    ),
+    # Last, or the model starts with the outer tool and guesses what the inner one would give.
+    Example(
+        tools=_WORDS,
+        question="“a quiet avenue”里元音数的一半是多少？",
+        call=ToolCall("count_vowels", {"phrase": "a quiet avenue"}),
+        result="8",
+        then=((ToolCall("halve", {"value": 8}), "4"),),
+        answer="元音数的一半是 4。",
+    ),
+    Example(
+        tools=_WORDS,
+        question='What is half of the number of vowels in the phrase "an old oak"?',
+        call=ToolCall("count_vowels", {"phrase": "an old oak"}),
+        result="4",
+        then=((ToolCall("halve", {"value": 4}), "2"),),
+        answer="It is 2.",
     ),
 )
 
