@@ -107,8 +107,8 @@ class TransformersEngine:
         cache, read, self._cache, self._read = self._cache, self._read, None, []
         with torch.no_grad():
             batch = torch.tensor([tokens], device=model.device)
-            output = model(input_ids=batch, past_key_values=cache, use_cache=True, logits_to_keep=1)
-        self._cache, self._read = output.past_key_values, [*read, *tokens]
+            output = model(input_ids=batch, cache=cache, use_cache=True, logits_to_keep=1)
+        self._cache, self._read = output.cache, [*read, *tokens]
         logits: torch.Tensor = output.logits[0, -1].float().cpu()
         return logits
 
