@@ -121,7 +121,7 @@ def slots(folder, args):
     tasks = [{"user_input": task.prompt, "evidence_first": True} for task in suite.tasks[::3]]
     flags = ["--model", args.model, "--dir", folder / "data", "--concurrency"]
     for count in (1, 2, 4):
-        batch(folder, tasks[:count], *flags, count)  # a saved prefix fits one number of slots
+        batch(folder, tasks, *flags, count)  # saves each prefix, which fits one number of slots
         with PeakMemory(children_only=True) as peak:
             summary, rate = batch(folder, tasks, *flags, count)
         written = sum(task["completion_tokens"] for task in summary["tasks"])
