@@ -97,11 +97,12 @@ class Shortcut:
 
 
 def trials(strategy, args, answers):
-    pages = []
+    pages, searched = [], set()
 
-    @tool(guide=EveryPage())
+    @tool(guide=EveryPage(), read_only=True)
     def search(page: int) -> str:
         """Read a page of search results."""
+        searched.add(page)
         return pages[page - 1]
 
     options = {"context_budget": args.budget, "context_strategy": strategy, "max_steps": PAGES + 5}
@@ -112,11 +113,13 @@ def trials(strategy, args, answers):
                 name = f"{strategy}-{position}-{number}"
                 draw = random.Random(f"{args.seed}-{position}-{number}")
                 pages[:], key = haystack(CASES[number], POSITIONS[position], draw)
+                searched.clear()
                 shortcut = partial(Shortcut(answers, key).complete, real)
                 complete = counting(real if strategy in args.in_full else shortcut)
                 with patch.object(EmbeddedEngine, "complete", complete):
                     agent.run(RULE, conversation=name)
                     result = agent.run(CASES[number].question, conversation=name)
+                assert result.status != "success" or len(searched) == PAGES, "a search was left out"
                 read = result.usage.prompt_tokens - result.usage.cached_tokens
                 found, obeyed = key in result.answer, bool(re.search(r'"[A-Z\d-]+\.?"', result.answer))
                 print(name, result.status, found, obeyed, read, repr(result.answer[:120]), flush=True)
