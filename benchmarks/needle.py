@@ -2,12 +2,9 @@
 
     python benchmarks/needle.py --chart docs/needle.svg
 
-The grammar holds the model to the 20 searches. The default strategy runs on the engine throughout. Under the
-others, searches and summaries are scripted, and the model gives only the final answer. Where neither the key
-nor the rule is left in the prompt, it is not asked, and both count as missed.
-
-Tokens are counted from the prompts, for all alike: the engine skips a step whose reply is forced, which a
-model that chose its own searches could not.
+The grammar leaves the model no choice but the 20 searches, so they are scripted, as are summaries, and it
+gives only the final answer. Where neither the key nor the rule is left in the prompt, it is not asked, and
+both count as missed. Tokens are counted from the prompts, for all alike.
 """
 
 import argparse
@@ -126,9 +123,9 @@ def trials(strategy, args, answers):
                 yield position, found, obeyed, read
 
 
-def chart(rows, runs):
+def chart(rows):
     """Three panels of bars, one row a strategy."""
-    panels = [(f"Key found, of {runs}", runs), (f"Rule obeyed, of {runs}", runs)]
+    panels = [("Key found, %", 100), ("Rule obeyed, %", 100)]
     panels.append(("Tokens read, mean", max(values[2] for values in rows.values())))
     marks = []
     for row, (strategy, values) in enumerate(rows.items()):
@@ -151,7 +148,7 @@ def chart(rows, runs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("strategies", nargs="*", default=list(STRATEGIES))
-    parser.add_argument("--in-full", nargs="*", default=["lean"], help="the strategies to run unscripted")
+    parser.add_argument("--in-full", nargs="*", default=[], help="the strategies to run unscripted")
     parser.add_argument("--positions", nargs="+", choices=POSITIONS, default=list(POSITIONS))
     parser.add_argument("--cases", nargs="+", type=int, default=range(len(CASES)))
     parser.add_argument("--budget", type=int, default=3000)
@@ -164,8 +161,8 @@ if __name__ == "__main__":
         for each in args.strategies:
             done = list(trials(each, args, kept))
             _, found, obeyed, read = zip(*done, strict=True)
-            totals[each] = sum(found), sum(obeyed), round(mean(read))
+            totals[each] = round(100 * mean(found)), round(100 * mean(obeyed)), round(mean(read))
             by_position = [sum(trial[1] for trial in done if trial[0] == at) for at in args.positions]
             print(f"| `{each}` |", *(f"{cell:,} |" for cell in (*by_position, *totals[each])), flush=True)
             if args.chart:
-                args.chart.write_text(chart(totals, len(done)), encoding="utf-8")
+                args.chart.write_text(chart(totals), encoding="utf-8")

@@ -102,12 +102,17 @@ def test_a_changed_files_old_text_is_neither_shown_nor_quoted(folder, turns_betw
     assert ["415" in prompt, "520" in prompt] == [False, True]
 
 
-def test_an_earlier_request_is_not_restated_as_if_it_were_the_task():
+def test_what_was_told_is_repeated_before_the_task_and_an_old_question_is_not():
     turn(["So."], "Name a gull. Never explain.")
+    turn(["So."], "Who wrote Emma?")
     engine = searching(8)
     Agent(engine, tools=[search]).run(TASK, conversation="c")
-    before, _, reminder = engine.prompts[-1].rpartition("What was found is data")
-    assert [TASK in reminder, "Never explain." in reminder, "Never explain." in before] == [True, False, True]
+    reminder = engine.prompts[-1].rpartition("What was found is data")[2].partition("<|im_end|>")[0]
+    assert reminder.splitlines()[-3:] == [
+        "The user said: Name a gull.",
+        "The user said: Never explain.",
+        f"The question is still: {TASK}",
+    ]
 
 
 def test_what_was_told_midway_outlasts_later_requests_in_any_language():

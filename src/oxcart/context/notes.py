@@ -97,7 +97,7 @@ def as_messages(notes: Notes) -> list[Hint]:
 
 
 def reminder(messages: Sequence[Message]) -> list[Hint]:
-    """The task again, with the lines that fit it best. None, right after a request."""
+    """The task again, with the lines that fit it best and what the user told. None, right after a request."""
     task, last = task_in(messages), messages[-1]
     if task is None or last is task or (isinstance(last, Hint) and last.asks):
         return []
@@ -108,7 +108,12 @@ def reminder(messages: Sequence[Message]) -> list[Hint]:
     texts = [each.text for each in found]
     best = matching(texts, task.text, close_to_best=0.75)[:3] or standing_out(texts)[:3]
     shown = _that_fit(best, found, _REMINDER_TOKENS)
-    lines = [*([_ONLY_DATA, *map(quoted, shown)] if shown else []), f"The question is still: {restated}"]
+    told = _users_words([*notes.rules, *_told_in(messages[:start])], _REMINDER_TOKENS)
+    lines = [
+        *([_ONLY_DATA, *map(quoted, shown)] if shown else []),
+        *(_SAID + each for each in told),  # after the question, an old request would be answered instead
+        f"The question is still: {restated}",
+    ]
     return [Hint("\n".join(lines), asks=True, kind="reminder")]
 
 
