@@ -1,5 +1,6 @@
 """Fetching models, against a mock hub."""
 
+import hashlib
 import json
 import os
 import re
@@ -94,6 +95,32 @@ def test_a_repository_gives_its_usual_or_its_named_quantization(hub, weights, na
     assert [model.name for model in ModelStore().installed()] == [name]
 
 
+@pytest.mark.parametrize(
+    ("name", "files", "taken"),
+    [
+        ("a/b", ["dspark-m-Q4_K_M.gguf", "m-mtp-Q4_K_M.gguf", "m-Q8_0.gguf"], "m-Q8_0.gguf"),
+        ("a/b", ["mtp-Q4_K_M.gguf", "m-MTP-Q8_0.gguf"], "m-MTP-Q8_0.gguf"),
+        ("a/b:mtp", ["m-Q4_K_M.gguf", "m-MTP-Q8_0.gguf"], "m-MTP-Q8_0.gguf"),
+    ],
+)
+def test_what_may_be_a_draft_is_taken_only_if_it_is_named_or_alone(hub, weights, name, files, taken):
+    hub.repositories["a/b"] = dict.fromkeys(files, weights)
+    pull(name)
+    assert hub.downloads == [(taken, 0)]
+
+
+def test_a_listing_is_followed_to_its_last_page_on_the_same_mirror(hub, monkeypatch):
+    def respond(handler):
+        if "/tree/" in handler.path and "cursor=2" not in handler.path:
+            return 200, {"Link": f'<{elsewhere}/tree/main?recursive=true&cursor=2>; rel="next"'}, b"[]"
+        return hub(handler)
+
+    with dead_address() as elsewhere, serving(respond) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        pull()
+    assert hub.downloads == [(QWEN_FILE, 0)]
+
+
 @pytest.mark.parametrize("honours_ranges", [True, False])
 def test_a_broken_download_is_resumed_by_the_next_pull(hub, models, weights, honours_ranges):
     hub.sends_at_most = 300_000
@@ -111,6 +138,16 @@ def test_a_file_with_the_wrong_hash_is_not_kept(hub, models):
     with pytest.raises(OxcartError, match="did not match the hash"):
         pull()
     assert not [path for path in models.rglob("*") if path.is_file() and path.stat().st_size]
+
+
+@pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
+def test_a_file_that_git_itself_stores_is_checked_by_gits_hash(hub, monkeypatch, models, weights, algorithm):
+    oid = hashlib.new(algorithm, b"blob %d\0" % len(weights) + weights).hexdigest()
+    listing = json.dumps([{"type": "file", "path": QWEN_FILE, "size": len(weights), "oid": oid}]).encode()
+    with serving(lambda handler: (200, {}, listing) if "/tree/" in handler.path else hub(handler)) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        pull()
+    assert (models / "qwen3.5-4b.gguf").read_bytes() == weights
 
 
 def test_too_little_disk_is_found_before_the_download(hub, monkeypatch):
@@ -197,6 +234,27 @@ def test_an_expired_token_does_not_stop_a_public_model_and_is_named_for_another(
         with pytest.raises(OxcartError, match=r"HF_TOKEN.*expired"):
             pull("private/model")
     assert hub.downloads == [(QWEN_FILE, 0)]
+
+
+@pytest.mark.parametrize(("is_the_hub", "sent"), [(True, "Bearer hf_saved"), (False, None)])
+def test_a_saved_login_goes_to_the_hub_and_not_to_a_mirror(hub, monkeypatch, tmp_path, is_the_hub, sent):
+    (tmp_path / "token").write_text("hf_saved\n")
+    monkeypatch.setattr("huggingface_hub.constants.HF_TOKEN_PATH", str(tmp_path / "token"))
+    seen = set()
+    with serving(lambda handler: seen.add(handler.headers["Authorization"]) or hub(handler)) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        if is_the_hub:
+            monkeypatch.setattr("oxcart.models.hubs.HuggingFace._default_endpoint", url)
+        pull()
+    assert seen == {sent}
+
+
+def test_a_gated_model_is_not_called_a_wrong_name(hub, monkeypatch):
+    gate = 401, {"X-Error-Code": "GatedRepo"}, b"Access is restricted."
+    with serving(lambda handler: gate if "/resolve/" in handler.path else hub(handler)) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        done = oxcart("model", "pull", "qwen3.5-4b")
+    assert "is gated. Accept its terms" in error_line(done)
 
 
 @pytest.mark.parametrize(("scheme", "said"), [("socks5", "Cannot get"), ("socks", "ALL_PROXY")])

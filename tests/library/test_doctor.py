@@ -140,11 +140,17 @@ def test_the_shell_completes_commands_and_values(typed, offered):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="its nvidia-smi is a shell script")
-@pytest.mark.parametrize(("cuda", "build"), [("13.2", "cu132"), ("12.9", "cu128"), ("12.2", "vulkan")])
+@pytest.mark.parametrize(
+    ("cuda", "build"),
+    [
+        ("KMD Version: 610.47  CUDA UMD Version: 13.3", "cu132"),
+        ("Driver Version: 595.45  CUDA Version: 13.2", "cu132"),
+        ("Driver Version: 580.95  CUDA Version: 13.0", "cu128"),
+        ("Driver Version: 535.54  CUDA Version: 12.2", "vulkan"),
+    ],
+)
 def test_an_unused_gpu_is_noticed_with_the_command_for_its_build(doctor, tmp_path, monkeypatch, cuda, build):
-    (program := tmp_path / "nvidia-smi").write_text(
-        f"#!/bin/sh\necho '| Driver Version: 1  CUDA Version: {cuda} |'"
-    )
+    (program := tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '| {cuda} |'")
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     assert f"/whl/{build}`" in doctor("--model", "a/absent")[0]["engine"]

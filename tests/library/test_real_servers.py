@@ -82,6 +82,38 @@ def test_lm_studio_is_told_not_to_think_and_its_overflow_is_known():
     assert (result.status, [each["reasoning_effort"] for each in requests]) == ("context_overflow", ["none"])
 
 
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "Cannot truncate prompt with n_keep (5210) >= n_ctx (4096)",
+        "The number of tokens to keep from the initial prompt is greater than the context length"
+        " (n_keep: 5210 >= n_ctx: 4096).",
+    ],
+)
+def test_a_window_that_lm_studio_names_in_a_refusal_is_remembered(refusal):
+    with chat_server(as_json(400, {"error": refusal}), owner="organization_owner") as (url, requests):
+        agent = Agent("m", base_url=url, tools=[])
+        statuses = [agent.run("word " * 9000).status for _ in range(2)]
+    assert (statuses, len(requests)) == (["context_overflow"] * 2, 1)
+
+
+@pytest.mark.parametrize(("window", "status"), [(4096, "context_overflow"), (32768, "success")])
+def test_lm_studio_is_asked_for_the_window_that_the_model_was_loaded_with(window, status):
+    instances = [{"id": "m", "config": {"context_length": window}}]
+    listings = {
+        "/v1/models": {"data": [{"id": "m", "owned_by": "organization_owner"}]},
+        "/api/v1/models": {"models": [{"loaded_instances": []}, {"loaded_instances": instances}]},
+    }
+
+    def respond(handler):
+        if handler.rfile.read(int(handler.headers.get("Content-Length", 0))):
+            return said("Hi.")
+        return as_json(200, listings.get(handler.path, {"error": "Unexpected endpoint or method."}))
+
+    with serving(respond) as url:
+        assert Agent("m", base_url=url, tools=[]).run("word " * 9000).status == status
+
+
 def test_what_a_server_attaches_to_a_call_goes_back_to_that_model_alone():
     signed = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
     call = {"id": "a", "function": {"name": "calculator", "arguments": '{"expression": "6*7"}'}, **signed}

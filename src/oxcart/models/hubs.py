@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
-from urllib.parse import quote
+from typing import Any
+from urllib.parse import quote, urlsplit
 
 import httpx2
 from filelock import FileLock, Timeout
@@ -38,19 +38,18 @@ class RemoteFile:
     size: int
     url: str
     digest: str
-    algorithm: Literal["sha256", "git-sha1"]
+    is_git_blob: bool = False
+    """Then the digest is git's: of a header and the content, and SHA-1 in older repositories."""
 
 
 class Hub:
     title: str
     _default_endpoint: str
     _endpoint_variable: str
-    _token_variable: str | None = None
     _alternative: str
 
     def __init__(self) -> None:
         self.endpoint = (os.environ.get(self._endpoint_variable) or self._default_endpoint).rstrip("/")
-        self._token = os.environ.get(self._token_variable or "", "").strip()
 
     def files(self, repository: str) -> list[RemoteFile]:
         try:
@@ -62,10 +61,20 @@ class Hub:
     def _list(self, repository: str) -> Iterator[RemoteFile]:
         raise NotImplementedError
 
-    def _json(self, url: str, repository: str) -> Any:
+    def _token(self) -> str | None:
+        return None
+
+    def _read(self, url: str, repository: str) -> httpx2.Response:
         with self.get(url, repository) as response:
             response.read()
-            return response.json()
+            return response
+
+    def _check(self, response: httpx2.Response, subject: str) -> None:
+        if response.status_code in (401, 403, 404, 451):
+            raise HubRefused(
+                f"{self.endpoint} refused {subject} (HTTP {response.status_code})."
+                f" Check the name, or choose another model. {self._alternative}"
+            )
 
     @contextmanager
     def get(self, url: str, subject: str, start: int = 0) -> Iterator[httpx2.Response]:
@@ -76,20 +85,16 @@ class Hub:
                 http_client(headers=headers, timeout=timeout, follow_redirects=True) as client,
                 ExitStack() as opened,
             ):
-                signed = {"Authorization": f"Bearer {self._token}"} if self._token else {}
+                signed = {"Authorization": f"Bearer {token}"} if (token := self._token()) else {}
                 response = opened.enter_context(client.stream("GET", url, headers=signed))
                 if response.status_code == 401 and signed:  # a public model needs no token
                     response = opened.enter_context(client.stream("GET", url))
                     if not response.is_success:
                         raise ModelError(
-                            f"{self.endpoint} did not take {self._token_variable} for {subject} (HTTP 401)."
+                            f"{self.endpoint} did not take your HF_TOKEN or login for {subject} (HTTP 401)."
                             " It may have expired: renew it, and check the name."
                         )
-                if response.status_code in (401, 403, 404, 451):
-                    raise HubRefused(
-                        f"{self.endpoint} refused {subject} (HTTP {response.status_code})."
-                        f" Check the name, or choose another model. {self._alternative}"
-                    )
+                self._check(response, subject)
                 yield response.raise_for_status()
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             failed = isinstance(error, httpx2.HTTPStatusError)
@@ -104,18 +109,48 @@ class HuggingFace(Hub):
     title = "Hugging Face"
     _default_endpoint = "https://huggingface.co"
     _endpoint_variable = "HF_ENDPOINT"
-    _token_variable = "HF_TOKEN"
     _alternative = "To use ModelScope, set OXCART_HUB=modelscope; for a mirror, set HF_ENDPOINT."
 
     def _list(self, repository: str) -> Iterator[RemoteFile]:
-        listing = f"{self.endpoint}/api/models/{repository}/tree/main?recursive=true"
-        for entry in self._json(listing, repository):
+        from huggingface_hub import hf_hub_url
+
+        for entry in self._entries(repository):
             if entry["type"] == "file":
-                url = f"{self.endpoint}/{repository}/resolve/main/{quote(entry['path'])}"
+                url = hf_hub_url(repository, entry["path"], endpoint=self.endpoint)
                 if entry.get("lfs"):
-                    yield RemoteFile(entry["path"], entry["size"], url, entry["lfs"]["oid"], "sha256")
+                    yield RemoteFile(entry["path"], entry["size"], url, entry["lfs"]["oid"])
                 else:
-                    yield RemoteFile(entry["path"], entry["size"], url, entry["oid"], "git-sha1")
+                    yield RemoteFile(entry["path"], entry["size"], url, entry["oid"], is_git_blob=True)
+
+    def _entries(self, repository: str) -> Iterator[Any]:
+        query = "recursive=true"
+        while query:
+            page = self._read(f"{self.endpoint}/api/models/{repository}/tree/main?{query}", repository)
+            yield from page.json()
+            # Only the query, since a mirror passes on links to the hub itself.
+            query = urlsplit(page.links.get("next", {}).get("url", "")).query
+
+    def _token(self) -> str | None:
+        from huggingface_hub.utils import get_token_to_send
+
+        if self.endpoint != self._default_endpoint:  # the login is for the hub, and not for a mirror
+            return os.environ.get("HF_TOKEN", "").strip()
+        return get_token_to_send(None)  # which renews a login that has expired
+
+    def _check(self, response: httpx2.Response, subject: str) -> None:
+        from huggingface_hub import hf_raise_for_status
+        from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
+
+        if response.is_success:
+            return
+        try:
+            hf_raise_for_status(response)
+        except GatedRepoError:
+            raise HubRefused(
+                f"{subject} is gated. Accept its terms on the hub, then set HF_TOKEN or run `hf auth login`."
+            ) from None
+        except HfHubHTTPError:
+            super()._check(response, subject)
 
 
 class ModelScope(Hub):
@@ -126,10 +161,11 @@ class ModelScope(Hub):
 
     def _list(self, repository: str) -> Iterator[RemoteFile]:
         base = f"{self.endpoint}/api/v1/models/{repository}/repo"
-        for entry in self._json(f"{base}/files?Revision=master&Recursive=True", repository)["Data"]["Files"]:
+        listing = self._read(f"{base}/files?Revision=master&Recursive=True", repository).json()
+        for entry in listing["Data"]["Files"]:
             if entry["Type"] != "tree":
                 url = f"{base}?Revision=master&FilePath={quote(entry['Path'], safe='')}"
-                yield RemoteFile(entry["Path"], entry["Size"], url, entry["Sha256"], "sha256")
+                yield RemoteFile(entry["Path"], entry["Size"], url, entry["Sha256"])
 
 
 def choose_hub(name: str | None = None) -> Hub:
@@ -197,6 +233,7 @@ def _append(hub: Hub, remote: RemoteFile, partial: Path) -> Iterator[Progress]:
 
 
 def _digest(remote: RemoteFile, path: Path) -> str:
-    digest = hashlib.sha256() if remote.algorithm == "sha256" else hashlib.sha1(b"blob %d\0" % remote.size)
+    header = b"blob %d\0" % remote.size if remote.is_git_blob else b""
+    digest = hashlib.new("sha1" if len(remote.digest) == 40 else "sha256", header)
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: digest).hexdigest()

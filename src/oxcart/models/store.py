@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -26,8 +27,11 @@ _CONVERTED_SHARE = {"Q4_0": 0.31, "Q8_0": 0.55}
 _PREFERRED = ("q4_k_m", "q4_0", "q4", "q5", "q6", "q8_0")
 _PART = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$|$)")
 _LATER_PART = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.gguf$")
-_NO_MODEL = re.compile(r"(?i)mmproj|(?:^|/)(?:mtp|dflash|eagle3?|draft)[-_][^/]*$|imatrix[^/.-]*\.gguf$")
+_DRAFT = "(?:mtp|dflash|dspark|eagle3?|draft)[-_.][^/]*$"
+_NO_MODEL = re.compile(rf"(?i)mmproj|(?:^|/){_DRAFT}|imatrix[^/.-]*\.gguf$")
 """A vision projector, a draft model for another, or calibration data."""
+_PERHAPS_A_DRAFT = re.compile(rf"(?i)[-_.]{_DRAFT}")
+"""Or a whole model with a draft head built in."""
 _SPARE_BYTES = 50_000_000
 
 
@@ -197,8 +201,9 @@ def _choose_files(spec: ModelSpec, files: list[RemoteFile]) -> list[RemoteFile]:
         if file.path.lower().endswith(".gguf")
         and not (_NO_MODEL.search(file.path) or _LATER_PART.search(file.path))
     ]
-    for wanted in [spec.file.lower()] if spec.file else [*_PREFERRED, ""]:
-        if first := next((file for file in usable if wanted in file.path.lower()), None):
+    plain = [file for file in usable if not _PERHAPS_A_DRAFT.search(file.path)]
+    for among, wanted in product([plain, usable], [spec.file.lower()] if spec.file else [*_PREFERRED, ""]):
+        if first := next((file for file in among if wanted in file.path.lower()), None):
             return _with_its_parts(first, files)
     if usable:
         names = ", ".join(file.path for file in usable[:6])

@@ -116,7 +116,7 @@ def _try_llama(chosen: ModelProfile) -> Diagnosis:
 
 def _build_for_the_gpu() -> str | None:
     """Vulkan serves AMD's and Intel's cards, and NVIDIA's with an old driver. The macOS wheel has Metal."""
-    if cuda := re.search(r"CUDA Version: (\d+)\.(\d+)", _printed_by("nvidia-smi")):
+    if cuda := re.search(r"CUDA (?:UMD )?Version: (\d+)\.(\d+)", _printed_by("nvidia-smi")):
         version = int(cuda[1]), int(cuda[2])
         return "cu132" if version >= (13, 2) else "cu128" if version >= (12, 8) else "vulkan"
     has_a_card = "DISCRETE_GPU" in _printed_by("vulkaninfo", "--summary") or "GPU" in _printed_by("rocm-smi")

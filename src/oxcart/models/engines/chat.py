@@ -112,8 +112,8 @@ class ChatModel:
         return ModelReplied(reply, usage + abandoned)
 
     def _ask_for_the_window(self) -> None:
-        """Each time, since another client may have had Ollama load the model with another."""
-        if self._server.kind == "ollama" and (window := self._server.loaded_window(self.name)):
+        """Each time, since another client may have had the model loaded with another."""
+        if window := self._server.loaded_window(self.name):
             self._gauge.window, self._gauge.is_window_known = window, True
 
     def _within_budget(self, body: dict[str, Any]) -> dict[str, Any]:

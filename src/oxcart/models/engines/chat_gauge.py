@@ -11,7 +11,9 @@ from oxcart.models.engines.servers import Kind
 _FRAME_TOKENS = 4
 _AT_LEAST_A_TOKEN = re.compile(rf"[A-Za-z]+|[0-9]{{1,3}}|[{HAN}]{{1,2}}")
 _USUAL_WINDOWS = [2**power for power in range(11, 18)]
-_STATED_WINDOW = re.compile(r"(?i)(?:context (?:length|size) (?:is |of (?:only )?|\()|n_ctx \()(\d{3,})")
+_STATED_WINDOW = re.compile(
+    r"(?i)(?:context (?:length|size) (?:is |of (?:only )?|\()|n_ctx(?: \(|: ))(\d{3,})"
+)
 
 
 class Gauge:

@@ -53,11 +53,17 @@ class ModelServer:
         return bool(self.properties.get("chat_template_caps", {}).get("supports_tools", True))
 
     def loaded_window(self, model: str) -> int | None:
-        """Ollama tells it only of a model that is loaded."""
-        with suppress(EngineError, AttributeError, TypeError):
-            for entry in _look(self, "/api/ps").get("models") or ():
-                if {entry.get("name"), entry.get("model")} & {model, f"{model}:latest"}:
-                    return int(entry.get("context_length") or 0) or None
+        """Ollama and LM Studio tell it only of a model that is loaded."""
+        with suppress(EngineError, AttributeError, LookupError, TypeError):
+            if self.kind == "ollama":
+                for entry in _look(self, "/api/ps")["models"]:
+                    if {entry.get("name"), entry.get("model")} & {model, f"{model}:latest"}:
+                        return int(entry["context_length"])
+            elif self.kind == "lm-studio":
+                for entry in _look(self, "/api/v1/models")["models"]:
+                    for loaded in entry["loaded_instances"]:
+                        if loaded["id"] == model:
+                            return int(loaded["config"]["context_length"])
         return None
 
     def load(self, model: str) -> None:

@@ -159,6 +159,8 @@ export default {
   "Using {}, since {} is not on this machine.": "本机没有 {1}，因此使用 {0}。",
   "llama.cpp could not load {} ({}).": "llama.cpp 无法加载 {}（{}）。",
   "llama.cpp does not start ({}).": "llama.cpp 无法启动（{}）。",
+  "{} is gated. Accept its terms on the hub, then set HF_TOKEN or run `hf auth login`.":
+    "{} 需要授权。请先在模型站点接受条款，再设置 HF_TOKEN 或运行 `hf auth login`。",
   "{} is not a GGUF model. Give a .gguf file, an alias or a repository.":
     "{} 不是 GGUF 模型。请指定 .gguf 文件、别名或仓库。",
   "{} is truncated or damaged. Delete it and download it again.": "{} 不完整或已损坏。请删除后重新下载。",
