@@ -134,6 +134,19 @@ def test_no_user_turn_follows_a_result_since_mistral_refuses_that():
     assert requests[1]["messages"][-1]["content"].startswith("42\n\n")
 
 
+def test_only_a_models_own_call_ids_go_back_unchanged_since_mistral_takes_only_nine_characters():
+    call = {"id": "call_a1b2c3d4e5", "function": {"name": "calculator", "arguments": '{"expression": "6*7"}'}}
+    with chat_server(streamed({"tool_calls": [call]}), said("42.")) as (url, requests):
+        for model in ("first", "mistral"):
+            Agent(model, base_url=url, tools=["calculator"]).run("6*7?", conversation="c")
+    own, foreign = (
+        {each["messages"][2]["tool_calls"][0]["id"], each["messages"][3]["tool_call_id"]}
+        for each in requests[1:]
+    )
+    assert own == {call["id"]}
+    assert [(len(each), each.isalnum()) for each in foreign] == [(9, True)]
+
+
 def test_tools_are_described_in_the_prompt_if_the_template_has_no_place_for_them():
     requests = []
 

@@ -131,11 +131,12 @@ class HuggingFace(Hub):
             query = urlsplit(page.links.get("next", {}).get("url", "")).query
 
     def _token(self) -> str | None:
-        from huggingface_hub.utils import get_token_to_send
+        from huggingface_hub import constants, get_token
 
-        if self.endpoint != self._default_endpoint:  # the login is for the hub, and not for a mirror
+        # The saved login is for the hub, and not for a mirror.
+        if self.endpoint != self._default_endpoint or constants.HF_HUB_DISABLE_IMPLICIT_TOKEN:
             return os.environ.get("HF_TOKEN", "").strip()
-        return get_token_to_send(None)  # which renews a login that has expired
+        return get_token()  # which renews a login that has expired
 
     def _check(self, response: httpx2.Response, subject: str) -> None:
         from huggingface_hub import hf_raise_for_status

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from oxcart.core.literals import Malformed
-from oxcart.core.messages import Hint, Message, Reply, ToolCall, ToolResult, Usage, full_text
+from oxcart.core.messages import Generated, Hint, Message, Reply, ToolCall, ToolResult, Usage, full_text
 from oxcart.core.model import Request
 from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.base import Dialect, to_json
 from oxcart.models.dialects.reading.found import Tools
 from oxcart.models.dialects.templates import ChatTurn, Marker, Piece, defuse_markers
+from oxcart.models.dialects.untagged import short_id
 from oxcart.models.engines.http import DONE
 from oxcart.models.engines.replies import as_generated
 
@@ -23,8 +24,11 @@ _ROLES = ("system", "user", "assistant", "observation", "ipython")
 def with_native_calls(request: Request, writer: str) -> list[ChatMessage]:
     """For a server that renders the tools and parses the calls. Some templates insist on the roles' order."""
     messages: list[ChatMessage] = [{"role": "system", "content": request.preamble.instructions}]
+    own = None  # the latest reply as generated, if this model made its calls
     for given in request.messages:
-        message, before = _native(given, writer), messages[-1]["role"]
+        if isinstance(given, Reply):
+            own = given.generated if given.generated and given.generated.writer == writer else None
+        message, before = _native(given, own), messages[-1]["role"]
         if message["role"] == "user" and (before == "user" or (before == "tool" and isinstance(given, Hint))):
             messages[-1]["content"] += f"\n\n{message['content']}"
             continue
@@ -60,19 +64,23 @@ def _text(pieces: Sequence[Piece]) -> str:
     return "".join(piece.text if isinstance(piece, Marker) else defuse_markers(piece) for piece in pieces)
 
 
-def _native(message: Message, writer: str) -> ChatMessage:
+def _native(message: Message, own: Generated | None) -> ChatMessage:
+    def id_of(call: ToolCall) -> str:
+        """Mistral's templates refuse the ids that other models and programs make."""
+        return call.id if own else short_id(call)
+
     content = defuse_markers(full_text(message))
     if isinstance(message, ToolResult):
-        return {"role": "tool", "tool_call_id": message.call.id, "content": content}
+        return {"role": "tool", "tool_call_id": id_of(message.call), "content": content}
     if not isinstance(message, Reply):
         return {"role": "user", "content": content}
     if message.problem and message.generated:
         content = defuse_markers(message.generated.text)  # the model must see what it is to correct
-    attached = message.generated.attached if message.generated and message.generated.writer == writer else ()
+    attached = own.attached if own else ()
     calls = [
         {
             **(attached[at] if at < len(attached) else {}),
-            "id": call.id,
+            "id": id_of(call),
             "type": "function",
             "function": {"name": call.name, "arguments": defuse_markers(to_json(call.args))},
         }
