@@ -101,6 +101,8 @@ class FolderIndex:
         def work(corpus: Corpus) -> Findings:
             seconds = self._limits.indexing_seconds
             states = indexing.update(corpus.index, self._reader, files, concerned, seconds)
+            if not concerned:
+                return Findings([], is_weak=True)
             corpus.refresh()
             # A file that has changed, and is not indexed yet, has its old passages.
             in_reach, is_chosen = (

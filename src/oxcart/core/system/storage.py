@@ -108,26 +108,31 @@ def locked(path: Path, wait_seconds: float, refusal: Exception) -> Iterator[None
         lock.release()
 
 
-def make_folder(path: Path) -> None:
-    """For output, which is the user's to share unless it lies in Oxcart's home."""
-    if is_state(path):
+def make_folder(path: Path) -> bool:
+    """For output, which is the user's to share unless it lies in Oxcart's home. Whether it is private."""
+    if private := is_state(path):
         _make_private(path)
     else:
         path.mkdir(parents=True, exist_ok=True)
+    return private
 
 
 @contextmanager
-def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
-    """Yield a temporary path that takes the place of `path` if the block succeeds. State is `private`."""
+def replacing(path: Path, *, private: bool | None = None) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` if the block succeeds.
+
+    Unless `private` says, a file is private if it is state.
+    """
     temporary = path.with_name(f".{secrets.token_hex(6)}.partial")
     try:
-        if private or is_state(path):
+        if is_state(path) if private is None else private:
             temporary.touch(PRIVATE)
         yield temporary
         _replace(temporary, path)
-    finally:
+    except BaseException:
         with suppress(OSError):
             temporary.unlink()
+        raise
 
 
 def _replace(temporary: Path, path: Path) -> None:

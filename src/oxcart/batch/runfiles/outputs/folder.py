@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +13,6 @@ from oxcart.core.errors import InputError
 from oxcart.core.system.storage import (
     PRIVATE,
     home_folder,
-    is_state,
     locked,
     make_folder,
     replacing,
@@ -26,7 +26,7 @@ class ResultsFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().resolve()
         with storing(self.path, FLAG):
-            make_folder(self.path)
+            self._is_private = make_folder(self.path)
 
     def inner(self, name: str) -> "ResultsFolder":
         if (self.path / name).resolve().parent != self.path:
@@ -34,14 +34,15 @@ class ResultsFolder:
         return ResultsFolder(self.path / name)
 
     def write(self, name: str, content: str | bytes | Iterable[str]) -> Path:
+        target = self.path / name
         with (
             storing(self.path, FLAG),
-            replacing(self.path / name) as temporary,
+            replacing(target, private=self._is_private) as temporary,
             temporary.open("wb") as file,
         ):
             for part in [content] if isinstance(content, str | bytes) else content:
                 file.write(part if isinstance(part, bytes) else part.encode(errors="replace"))
-        return self.path / name
+        return target
 
     def write_json(self, name: str, value: Any) -> Path:
         return self.write(name, _indented(json.dumps(value)))
@@ -49,7 +50,7 @@ class ResultsFolder:
     def log(self, name: str, entries: Iterable[Any]) -> None:
         lines = "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries)
         with storing(self.path, FLAG):
-            if is_state(self.path):
+            if self._is_private:
                 (self.path / name).touch(PRIVATE)
             with (self.path / name).open("ab") as file:
                 file.write(lines.encode(errors="replace"))
@@ -58,6 +59,12 @@ class ResultsFolder:
         with storing(self.path, FLAG):
             for file in self.path.glob(pattern):
                 file.unlink()
+
+    def file_names(self) -> Iterator[str]:
+        """With those of inner folders, as `inner/name`."""
+        for parent, _, names in os.walk(self.path):
+            inner = Path(parent).parts[len(self.path.parts) :]
+            yield from ("/".join([*inner, name]) for name in names)
 
     def held(self) -> AbstractContextManager[None]:
         """For this process alone. The lock lies elsewhere, so that the folder holds only results."""

@@ -183,8 +183,7 @@ def _demo_report(trace: Json, messages: list[Json], answer: str, folder: Results
     }
     yield from (f"- {name}: {value}\n" for name, value in facts.items())
     yield f"\n## Answer\n\n{fenced(answer)}\n"
-    files = (each.relative_to(folder.path).as_posix() for each in folder.path.rglob("*") if each.is_file())
-    listed = sorted({*files, "demo_report.md"})
+    listed = sorted({*folder.file_names(), "demo_report.md"})
     for title, lines in {"Warnings": trace["warnings"], "Sources": trace["sources"], "Files": listed}.items():
         if lines:
             yield f"\n## {title}\n\n"
