@@ -163,6 +163,7 @@ if __name__ == "__main__":
             _, found, obeyed, read = zip(*done, strict=True)
             totals[each] = round(100 * mean(found)), round(100 * mean(obeyed)), round(mean(read))
             by_position = [sum(trial[1] for trial in done if trial[0] == at) for at in args.positions]
-            print(f"| `{each}` |", *(f"{cell:,} |" for cell in (*by_position, *totals[each])), flush=True)
+            cells = len(done), *by_position, sum(obeyed), round(mean(read))
+            print(f"| `{each}` |", *(f"{cell:,} |" for cell in cells), flush=True)
             if args.chart:
                 args.chart.write_text(chart(totals), encoding="utf-8")
