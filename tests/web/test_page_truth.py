@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import openpyxl
+import pytest
 from playwright.sync_api import expect
 
 from oxcart import Agent, Limits
@@ -128,6 +129,35 @@ def test_an_extraction_is_watched_traced_corrected_and_downloaded(page, served, 
         ("bills/b.txt", "Nordwerk", 88),
     ]
     assert (book["sources"].max_row, served.get("/runs")["total"]) == (4, 0)
+
+
+@pytest.mark.parametrize("view", ["chat", "tools", "batches"])
+def test_a_long_job_shows_how_far_it_has_got(page, served, folder, view):
+    (folder / "bills").mkdir()
+    for name in "abc":
+        (folder / f"bills/{name}.txt").write_text(f"Bill {name}7\nTotal 5 EUR\n")
+    job = call("extract_fields", files="bills/*.txt", fields=["total"], output_filename="b.csv")
+    served.engine.scripts = {
+        "Do the job": [job],
+        "Columns: total": ["total: number"],
+        "Bill a7": ["A bill.\ntotal: 5"],
+        "Bill b7": ["A bill…\ntotal: 5"],
+    }
+    if view == "chat":
+        ask(page, served, "Do the job", job)
+    elif view == "batches":
+        go_to(page, "Batches")
+        page.get_by_label("Questions").fill("Do the job")
+        button(page, "Submit").click()
+    else:
+        page.goto(f"{served.url}/#/tools/extract_fields")
+        for field, value in {"files": "bills/*.txt", "fields": '["total"]'}.items():
+            page.get_by_label(field).first.fill(value)
+        button(page, "Run").click()
+    line = page.locator("div.progress", has=page.locator("progress"))
+    expect(line).to_contain_text("1 / 3")
+    served.engine.go_on.set()
+    expect(line).to_have_count(0)
 
 
 def test_errors_name_their_cause_in_plain_words(page, served):
