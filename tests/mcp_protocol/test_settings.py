@@ -41,6 +41,7 @@ def test_a_server_gets_its_arguments_and_variables_and_no_others(monkeypatch):
         ("kit/.vscode/mcp.json", {"cwd": "${workspaceFolder}/inner"}, "kit/inner"),
         ("kit/.vscode/mcp.json", {"cwd": "${workspaceFolder}/${workspaceFolderBasename}"}, "kit/kit"),
         ("servers.json", {"cwd": "${userHome}${pathSeparator}kit"}, "kit"),
+        ("servers.json", {"cwd": "${userHome}${/}kit"}, "kit"),
     ],
 )
 def test_relative_paths_start_beside_the_file(tmp_path, monkeypatch, file, settings, folder):

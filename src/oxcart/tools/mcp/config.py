@@ -19,7 +19,7 @@ _KINDS: dict[str, Kind] = {"stdio": "stdio", "http": "http", "streamablehttp": "
 _OTHER_SPELLINGS = {"serverUrl": "url", "httpUrl": "url", "baseUrl": "url", "transport": "type"}
 _DESCRIPTIVE_KEYS = {"name", "description", "comment"}
 _EDITORS_FOLDERS = (".vscode", ".cursor", ".roo")
-_VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>input:[^}]+|[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>input:[^}]+|/|[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}")
 _EXAMPLE = '{"mcpServers": {"name": {"command": "…"}}}'
 _LONGEST_SECONDS = 3600
 _log = logging.getLogger("oxcart")
@@ -218,6 +218,7 @@ class _ServerEntry:
             "workspaceFolder": self.folder,
             "workspaceFolderBasename": self.folder.name,
             "pathSeparator": os.sep,
+            "/": os.sep,
         }
         if name in editors or name == "userHome":
             return str(editors.get(name) or Path.home())
