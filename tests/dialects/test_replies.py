@@ -94,6 +94,8 @@ SUM = [("calculator", {"expression": "1+1"})]
         'calculator\n```json\n{"expression": "1+1"}\n```',
         '```json{"name": "calculator", "arguments": {"expression": "1+1"}}```',
         '```json[{"name": "calculator", "arguments": {"expression": "1+1"}}]```',
+        '```python{"name": "calculator", "arguments": {"expression": "1+1"}}```',
+        '```function_call {"name": "calculator", "arguments": {"expression": "1+1"}} ```',
         '<|assistant|>calculator\n{"expression": "1+1"}<|observation|>\n3',
     ],
 )

@@ -1,6 +1,7 @@
 """Fetching models, against a mock hub."""
 
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -100,6 +101,7 @@ def test_a_repository_gives_its_usual_or_its_named_quantization(hub, weights, na
     [
         ("a/b", ["dspark-m-Q4_K_M.gguf", "m-mtp-Q4_K_M.gguf", "m-Q8_0.gguf"], "m-Q8_0.gguf"),
         ("a/b", ["mtp-Q4_K_M.gguf", "m-MTP-Q8_0.gguf"], "m-MTP-Q8_0.gguf"),
+        ("a/b", ["MTP/m-Q4_0.gguf", "m-it-UD-Q4_K_XL.gguf"], "m-it-UD-Q4_K_XL.gguf"),
         ("a/b:mtp", ["m-Q4_K_M.gguf", "m-MTP-Q8_0.gguf"], "m-MTP-Q8_0.gguf"),
     ],
 )
@@ -224,6 +226,22 @@ def test_each_fruitless_try_is_followed_by_a_longer_pause(hub, monkeypatch):
     with pytest.raises(OxcartError, match="Cannot get"):
         pull()
     assert 0 < pauses[0] < pauses[1]
+
+
+def test_a_busy_hub_is_waited_for_as_long_as_it_asks_and_progress_renews_the_tries(hub, monkeypatch, weights):
+    pauses, turns = [], itertools.count()
+    monkeypatch.setattr("oxcart.core.cancellation.Cancellation.sleep", lambda _, pause: pauses.append(pause))
+
+    def respond(handler):
+        if (turn := next(turns)) % 2 == 0:
+            return 429, {"Retry-After": 8}, b""
+        hub.sends_at_most = len(weights) * (turn // 2) // 4
+        return hub(handler)
+
+    with serving(respond) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        pull()
+    assert (pauses, len(hub.downloads)) == ([8] * 5, 4)
 
 
 def test_an_expired_token_does_not_stop_a_public_model_and_is_named_for_another(hub, monkeypatch):

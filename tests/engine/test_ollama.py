@@ -42,6 +42,12 @@ def test_a_conversation_keeps_within_the_window_that_ollama_would_cut_it_to(olla
         too_long = agent.run(" ".join(turns))
     assert {each.status for each in results} <= {"success", "answer_cut_off"}
     assert (too_long.status, "(512)" in too_long.error) == ("context_overflow", True)
+    # This model takes two tokens for a Chinese character.
+    chinese = [
+        {"role": role, "content": "这艘船停在老港口北边的码头。" * 4} for role in ("user", "assistant") * 3
+    ]
+    with Agent(ModelProfile("small", base_url=url, max_tokens=12), tools=[]) as agent:
+        assert agent.run("在哪里？", history=chinese).status in ("success", "answer_cut_off")
     assert DROPPED not in log.read_text()
 
     messages = [{"role": role, "content": turn} for turn in turns for role in ("assistant", "user")]

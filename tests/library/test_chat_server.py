@@ -166,6 +166,7 @@ def test_a_silent_server_times_out():
         as_json(400, {"object": "error", "message": "This model's maximum context length is 4096 tokens."}),
         as_json(400, {"error": "The number of tokens to keep is greater than the context length"}),
         as_json(400, {"error": "the model is loaded with context length of only 2048 tokens"}),
+        as_json(400, [{"error": {"message": "The input token count (9001) exceeds the maximum allowed."}}]),
         (200, {}, b'event: error\ndata: {"error": {"message": "Context size has been exceeded."}}\n\n'),
     ],
 )

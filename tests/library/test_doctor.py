@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -153,7 +154,9 @@ def test_an_unused_gpu_is_noticed_with_the_command_for_its_build(doctor, tmp_pat
     (program := tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '| {cuda} |'")
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    assert f"/whl/{build}`" in doctor("--model", "a/absent")[0]["engine"]
+    advice = doctor("--model", "a/absent")[0]["engine"]
+    assert f"/whl/{build}`" in advice
+    assert f"{sys.executable} -m pip install" in advice
 
 
 def test_the_self_test_scores_the_shipped_questions(doctor):

@@ -17,9 +17,13 @@ def page(number: int) -> str:
 
 
 @contextmanager
-def ollama(window, replies):
+def ollama(window, replies=(), tokens_a_han=1):
     """It loads its model at the first request, and drops the first messages of a prompt that is too long."""
-    state = {"loaded": False, "dropped": 0, "largest": 0}
+    state = {"loaded": False, "dropped": 0, "largest": 0, "sent": 0}
+
+    def size_of(value):
+        text = json.dumps(value, ensure_ascii=False)
+        return (ascii := len(text.encode("ascii", "ignore"))) // 4 + int((len(text) - ascii) * tokens_a_han)
 
     def respond(handler):
         body = json.loads(handler.rfile.read(int(handler.headers.get("Content-Length", 0))) or "{}")
@@ -33,8 +37,9 @@ def ollama(window, replies):
             return 404, {}, b"404 page not found"
         state["loaded"] = True
         if handler.path == "/api/generate":
-            return as_json(200, {"done_reason": "load"})
-        sizes = [len(json.dumps(each)) // 4 for each in (body.get("tools"), *body["messages"])]
+            return as_json(200, {"prompt_eval_count": size_of(body.get("prompt"))})
+        state["sent"] = len(body["messages"])
+        sizes = [size_of(each) for each in (body.get("tools"), *body["messages"])]
         while sum(sizes) > window and len(sizes) > 3:
             state["dropped"] += bool(sizes.pop(2))
         state["largest"] = max(state["largest"], sum(sizes))
@@ -63,6 +68,33 @@ def test_a_long_question_goes_to_ollama_only_if_its_real_window_holds_it(window,
         result = Agent("m", base_url=url, tools=[]).run("word " * 6000)
     assert (result.status, state["largest"] > 0) == (status, status == "success")
     assert status == "success" or "OLLAMA_CONTEXT_LENGTH" in result.error
+
+
+def turns_of(text, count):
+    return [{"role": role, "content": text} for _ in range(count) for role in ("user", "assistant")]
+
+
+def test_a_window_that_ollama_does_not_give_is_not_believed():
+    with ollama(4096) as (url, state):
+        agent = Agent("m", base_url=url, tools=[], context_size=16384)
+        events = list(agent.stream("Where?", history=turns_of("north quay " * 100, 14)))
+    assert (events[-1].result.status, state["dropped"]) == ("success", 0)
+    assert any("4,096 tokens, not 16,384" in getattr(each, "text", "") for each in events)
+
+
+def test_a_conversation_that_fits_is_not_compacted_because_ollama_was_idle():
+    with ollama(32768) as (url, state):
+        Agent("m", base_url=url, tools=[]).run("Where?", history=turns_of("north quay " * 100, 20))
+    assert state["sent"] == 42
+
+
+@pytest.mark.parametrize(("tokens_a_han", "is_whole"), [(0.7, True), (2, False), (3, False)])
+def test_chinese_is_kept_within_ollamas_window_whatever_its_tokenizer_makes_of_it(tokens_a_han, is_whole):
+    with ollama(4096, tokens_a_han=tokens_a_han) as (url, state):
+        result = Agent("m", base_url=url, tools=[]).run(
+            "在哪里？", history=turns_of("船停在北码头。" * 20, 9)
+        )
+    assert (result.status, state["dropped"], state["sent"] == 20) == ("success", 0, is_whole)
 
 
 def test_a_question_far_over_a_known_window_is_not_sent():
@@ -97,12 +129,14 @@ def test_a_window_that_lm_studio_names_in_a_refusal_is_remembered(refusal):
     assert (statuses, len(requests)) == (["context_overflow"] * 2, 1)
 
 
+@pytest.mark.parametrize("is_loaded", [True, False])
 @pytest.mark.parametrize(("window", "status"), [(4096, "context_overflow"), (32768, "success")])
-def test_lm_studio_is_asked_for_the_window_that_the_model_was_loaded_with(window, status):
-    instances = [{"id": "m", "config": {"context_length": window}}]
+def test_lm_studio_is_asked_for_the_models_window(window, status, is_loaded):
+    instances = [{"id": "m", "config": {"context_length": window}}] * is_loaded
+    entry = {"key": "m", "max_context_length": 65536 if is_loaded else window, "loaded_instances": instances}
     listings = {
         "/v1/models": {"data": [{"id": "m", "owned_by": "organization_owner"}]},
-        "/api/v1/models": {"models": [{"loaded_instances": []}, {"loaded_instances": instances}]},
+        "/api/v1/models": {"models": [{"loaded_instances": []}, entry]},
     }
 
     def respond(handler):
@@ -122,6 +156,36 @@ def test_what_a_server_attaches_to_a_call_goes_back_to_that_model_alone():
             Agent(model, base_url=url, tools=["calculator"]).run("6*7?", conversation="c")
     sent = [each["messages"][2]["tool_calls"][0].get("extra_content") for each in requests[1:]]
     assert sent == [signed["extra_content"]] * 2 + [None]
+
+
+def test_the_reasoning_behind_a_call_goes_back_with_it():
+    call = {"id": "a", "function": {"name": "calculator", "arguments": '{"expression": "6*7"}'}}
+    parts = [
+        {"reasoning_content": each, "reasoning_details": [{"data": each}]} for each in ("Six ", "sevens.")
+    ]
+    with chat_server(streamed(*parts, {"tool_calls": [call]}), said("42.")) as (url, requests):
+        for model in ("thinker", "thinker", "other"):
+            Agent(model, base_url=url, tools=["calculator"]).run("6*7?", conversation="c")
+    *own, foreign = (each["messages"][2] for each in requests[1:])
+    assert [(each["reasoning_content"], len(each["reasoning_details"])) for each in own] == [
+        ("Six sevens.", 2)
+    ] * 2
+    assert "reasoning_content" not in foreign
+
+
+@pytest.mark.parametrize("profile", ["native", "guided"])
+def test_the_two_sides_always_take_turns_since_some_templates_insist(profile):
+    roles = ("assistant", "user", "assistant", "assistant")
+    history = [{"role": role, "content": f"Turn {at}."} for at, role in enumerate(roles)]
+    with chat_server(said("Answer: Hi.")) as (url, requests):
+        Agent("m", base_url=url, tools=[page], profile=profile).run("Hi.", history=history)
+    messages = requests[0]["messages"]
+    assert [each["role"] for each in messages] == [
+        "system",
+        *["user", "assistant"] * (len(messages) // 2 - 1),
+        "user",
+    ]
+    assert all(each["content"] in json.dumps(messages) for each in history)
 
 
 def test_no_user_turn_follows_a_result_since_mistral_refuses_that():
@@ -147,14 +211,17 @@ def test_only_a_models_own_call_ids_go_back_unchanged_since_mistral_takes_only_n
     assert [(len(each), each.isalnum()) for each in foreign] == [(9, True)]
 
 
-def test_tools_are_described_in_the_prompt_if_the_template_has_no_place_for_them():
+@pytest.mark.parametrize("route", ["/props", "/props?model=gemma"])
+def test_tools_are_described_in_the_prompt_if_the_template_has_no_place_for_them(route):
     requests = []
 
     def respond(handler):
         sent = handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
-        if handler.path == "/props":
+        if handler.path == route:
             caps = {"supports_tools": False}
             return as_json(200, {"default_generation_settings": {"n_ctx": 4096}, "chat_template_caps": caps})
+        if handler.path == "/props":
+            return as_json(200, {"role": "router", "default_generation_settings": {"n_ctx": 0}})
         requests.extend([json.loads(sent)] if sent else [])
         return said("Hi.") if sent else (404, {}, b"")
 

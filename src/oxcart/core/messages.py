@@ -130,6 +130,8 @@ class Generated:
     """The probability that the model gave to it, after the label that picks the kind of reply."""
     attached: tuple[dict[str, Any], ...] = ()
     """For each call, the fields that a server added and wants back, such as Gemini's thought signature."""
+    reasoning: dict[str, Any] = field(default_factory=dict, hash=False)
+    """The fields with the thinking that led to the calls, which some servers want back too."""
 
 
 @dataclass(frozen=True)

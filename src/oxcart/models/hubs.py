@@ -17,10 +17,11 @@ from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import InputError, ModelError
 from oxcart.core.events import Progress
 from oxcart.core.text import shorten
-from oxcart.models.engines.http import http_client
+from oxcart.models.engines.http import http_client, retry_after
 
 _TRIES = 3
 FIRST_PAUSE_SECONDS = 1.0
+_LONGEST_PAUSE_SECONDS = 60
 _REPORT_SECONDS = 0.1
 
 
@@ -30,6 +31,8 @@ class HubRefused(ModelError):
 
 class HubUnreachable(ModelError):
     """The hub did not answer, or not to the end. Trying again may help."""
+
+    answer: httpx2.Response | None = None
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,16 @@ class Hub:
         return None
 
     def _read(self, url: str, repository: str) -> httpx2.Response:
-        with self.get(url, repository) as response:
-            response.read()
-            return response
+        failures = 0
+        while True:
+            try:
+                with self.get(url, repository) as response:
+                    response.read()
+                    return response
+            except HubUnreachable as error:
+                if not error.answer:  # with no network, say so at once
+                    raise
+                _pause_or_raise(error, failures := failures + 1)
 
     def _check(self, response: httpx2.Response, subject: str) -> None:
         if response.status_code in (401, 403, 404, 451):
@@ -99,10 +109,13 @@ class Hub:
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             failed = isinstance(error, httpx2.HTTPStatusError)
             cause = f"HTTP {response.status_code}" if failed else shorten(str(error) or type(error).__name__)
-            raise HubUnreachable(
+            unreachable = HubUnreachable(
                 f"Cannot get {subject} from {self.title} at {self.endpoint} ({cause})."
-                f" Check the network, or give --model a .gguf file. {self._alternative}"
-            ) from error
+                f" {'Try later' if failed else 'Check the network'}, or give --model a .gguf file."
+                f" {self._alternative}"
+            )
+            unreachable.answer = response if failed else None
+            raise unreachable from error
 
 
 class HuggingFace(Hub):
@@ -186,21 +199,29 @@ def download(hub: Hub, remote: RemoteFile, target: Path) -> Iterator[Progress]:
         return
     partial = _partial(remote, target)
     partial.touch()
-    fruitless = 0
-    while (before := partial.stat().st_size) < remote.size and fruitless < _TRIES:
+    furthest, failures = partial.stat().st_size, 0
+    while partial.stat().st_size < remote.size:
+        failure = HubUnreachable(f"{hub.endpoint} sent only a part of {remote.path}. Try again.")
         try:
             yield from _append(hub, remote, partial)
-        except HubUnreachable:
-            if fruitless == _TRIES - 1:
-                raise
-        if partial.stat().st_size <= before:
-            current_cancellation().sleep(FIRST_PAUSE_SECONDS * 4**fruitless)
-            fruitless += 1
+        except HubUnreachable as error:
+            failure = error
+        if partial.stat().st_size > furthest:
+            furthest, failures = partial.stat().st_size, 0
+        else:
+            _pause_or_raise(failure, failures := failures + 1)
     yield Progress(f"Checking {remote.path}")
     if _digest(remote, partial) != remote.digest.lower():
         partial.unlink()
         raise ModelError(f"{remote.path} did not match the hash that {hub.endpoint} gives for it. Try again.")
     partial.replace(target)
+
+
+def _pause_or_raise(error: HubUnreachable, failures: int) -> None:
+    asked = (error.answer and retry_after(error.answer.headers)) or 0
+    if failures == _TRIES or asked > _LONGEST_PAUSE_SECONDS:
+        raise error
+    current_cancellation().sleep(max(asked, FIRST_PAUSE_SECONDS * 4 ** (failures - 1)))
 
 
 def wait_for(lock: FileLock, name: str) -> Iterator[Progress]:

@@ -27,7 +27,7 @@ _CONVERTED_SHARE = {"Q4_0": 0.31, "Q8_0": 0.55}
 _PREFERRED = ("q4_k_m", "q4_0", "q4", "q5", "q6", "q8_0")
 _PART = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$|$)")
 _LATER_PART = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.gguf$")
-_DRAFT = "(?:mtp|dflash|dspark|eagle3?|draft)[-_.][^/]*$"
+_DRAFT = "(?:mtp|dflash|dspark|eagle3?|draft)[-_./][^/]*$"
 _NO_MODEL = re.compile(rf"(?i)mmproj|(?:^|/){_DRAFT}|imatrix[^/.-]*\.gguf$")
 """A vision projector, a draft model for another, or calibration data."""
 _PERHAPS_A_DRAFT = re.compile(rf"(?i)[-_.]{_DRAFT}")

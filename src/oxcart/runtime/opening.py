@@ -10,7 +10,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from oxcart.core.errors import EngineError, InputError, ModelError
-from oxcart.core.events import Live, Progress
+from oxcart.core.events import Live, Notice, Progress
 from oxcart.core.model import Engine, Model
 from oxcart.core.prompting import GUIDANCE, GUIDED, NATIVE, PromptSettings
 from oxcart.models.catalog import ALIASES, DEFAULT
@@ -92,6 +92,7 @@ class Opener:
             choices = f" It has: {', '.join(server.models[:12])}." if server.models else ""
             raise InputError(f"Name one of the models of {server.client.where} with --model.{choices}")
         name = name or server.models[0]
+        yield from server.load(name)
         properties = server.properties
         window = properties.get("default_generation_settings", {}).get("n_ctx")
         opened = None
@@ -105,6 +106,12 @@ class Opener:
                 engine.tokenize("", special=False)
                 opened = self._on_llama(engine, server, family)
         opened = opened or self._on_chat(name, server, window or server.windows.get(name))
+        asked, given = self.settings.context_size or 0, opened.model.window
+        if server.kind == "ollama" and given < min(asked, self.context_budget or asked):
+            yield Notice(
+                f"Ollama gives {name} a window of {given:,} tokens, not {asked:,}."
+                " To change that, set OLLAMA_CONTEXT_LENGTH where Ollama runs."
+            )
         return replace(opened, model=Retrying(opened.model))
 
     def _embedded(self, name: str | None) -> Generator[Live, None, Opened]:

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
@@ -66,7 +67,8 @@ def check_engine(chosen: ModelProfile) -> Iterator[Diagnosis]:
         yield _MOCK_NEEDS_NONE
     elif not chosen.needs_transformers:
         if engine_devices() == 1 and (build := _build_for_the_gpu()):
-            command = f"pip install --force-reinstall --no-deps xllamacpp --index-url {_BUILDS}/{build}"
+            pip = f"{subprocess.list2cmdline([sys.executable])} -m pip"
+            command = f"{pip} install --force-reinstall --no-deps xllamacpp --index-url {_BUILDS}/{build}"
             yield Diagnosis(
                 "warning", f"There is a GPU, but this build of the engine cannot use it. Run `{command}`."
             )

@@ -107,6 +107,7 @@ class ChatModel:
             stream.raw,
             writer=self._native_writer if stream.calls else self._writer,
             attached=tuple(call.attached for call in stream.calls),
+            reasoning=stream.reasoning if stream.calls else {},
         )
         reply = replace(reply, cut_off=stream.finish_reason == "length", generated=generated)
         return ModelReplied(reply, usage + abandoned)
@@ -117,6 +118,8 @@ class ChatModel:
             self._gauge.window, self._gauge.is_window_known = window, True
 
     def _within_budget(self, body: dict[str, Any]) -> dict[str, Any]:
+        if sample := self._gauge.text_to_count(body):
+            self._gauge.learn_from_sample(sample, self._server.count(self.name, sample))
         budget, size = self._prompting.context_budget, self._gauge.size_of(body)
         if budget and size > budget:
             raise ContextOverflow(
@@ -125,9 +128,6 @@ class ChatModel:
             )
         # Ollama refuses nothing: it drops the first messages in silence.
         is_over_ollamas = self._server.kind == "ollama" and size > self.window
-        if is_over_ollamas and not self._gauge.is_window_known:
-            self._server.load(self.name)
-            self._ask_for_the_window()
         if size > self.window * (
             1 if is_over_ollamas else _FAR_OVER if self._gauge.is_window_known else math.inf
         ):

@@ -9,6 +9,7 @@ from oxcart.models.dialects.base import to_json
 from oxcart.models.engines.servers import Kind
 
 _FRAME_TOKENS = 4
+_SAMPLE, _MOST_SURCHARGE = 120, 2
 _AT_LEAST_A_TOKEN = re.compile(rf"[A-Za-z]+|[0-9]{{1,3}}|[{HAN}]{{1,2}}")
 _USUAL_WINDOWS = [2**power for power in range(11, 18)]
 _STATED_WINDOW = re.compile(
@@ -24,12 +25,30 @@ class Gauge:
         self.is_window_known = window is not None
         self._kind = kind
         self._correction = 1.0
+        self._surcharge: float | None = None
+        """The tokens beyond one that a character outside ASCII takes. Some tokenizers spell Chinese out."""
 
     def size_of(self, body: Mapping[str, Any]) -> int:
-        return round(_estimate(body) * self._correction)
+        return round(self._estimate(body) * self._correction)
+
+    def _estimate(self, body: Mapping[str, Any]) -> float:
+        text = _text_of(body)
+        frames = _FRAME_TOKENS * len(body["messages"])
+        return estimate_tokens(text) + frames + (self._surcharge or 0) * len(_outside_ascii(text))
+
+    def text_to_count(self, body: Mapping[str, Any]) -> str:
+        """A sample of the prompt, if Ollama would cut it should its characters prove costly."""
+        if self._kind != "ollama" or self._surcharge is not None:
+            return ""
+        text = _outside_ascii(_text_of(body))
+        return text[-_SAMPLE:] if self.size_of(body) + _MOST_SURCHARGE * len(text) > self.window else ""
+
+    def learn_from_sample(self, sample: str, count: int) -> None:
+        self._surcharge = min(max(0, count / len(sample) - 1), _MOST_SURCHARGE)
+        self._correction = 1.0
 
     def learn_from_count(self, body: Mapping[str, Any], read: int) -> None:
-        ratio = read / _estimate(body)
+        ratio = read / self._estimate(body)
         # A count that no tokenizer could give is a placeholder, or leaves out what was cached.
         self._correction = ratio if 0.5 <= ratio <= 4 else 1.0
 
@@ -43,7 +62,7 @@ class Gauge:
         if not (read and may_cut):
             return False
         if any(0 <= window - read <= 8 for window in _USUAL_WINDOWS):
-            return _estimate(body) > read
+            return self._estimate(body) > read
         text = " ".join(message["content"] for message in body["messages"])
         return len(_AT_LEAST_A_TOKEN.findall(text)) * 0.95 > read
 
@@ -51,8 +70,11 @@ class Gauge:
         self.window = min(self.window, next((each for each in _USUAL_WINDOWS if each >= read), read))
 
 
-def _estimate(body: Mapping[str, Any]) -> int:
+def _text_of(body: Mapping[str, Any]) -> str:
     calls = [message["tool_calls"] for message in body["messages"] if "tool_calls" in message]
-    texts = [message["content"] for message in body["messages"]]
     structure = to_json([body.get("tools"), calls]).replace('"', "")
-    return estimate_tokens(" ".join([*texts, structure])) + _FRAME_TOKENS * len(texts)
+    return " ".join([*(message["content"] for message in body["messages"]), structure])
+
+
+def _outside_ascii(text: str) -> str:
+    return re.sub(r"[\x00-\x7f]+", "", text)

@@ -19,23 +19,36 @@ ChatMessage = dict[str, Any]
 
 _OF_EVERY_CALL = ("id", "index", "type", "function")
 _ROLES = ("system", "user", "assistant", "observation", "ipython")
+_BETWEEN = {("system", "assistant"): "user", ("tool", "user"): "assistant"}
 
 
 def with_native_calls(request: Request, writer: str) -> list[ChatMessage]:
-    """For a server that renders the tools and parses the calls. Some templates insist on the roles' order."""
+    """For a server that renders the tools and parses the calls."""
     messages: list[ChatMessage] = [{"role": "system", "content": request.preamble.instructions}]
     own = None  # the latest reply as generated, if this model made its calls
     for given in request.messages:
         if isinstance(given, Reply):
             own = given.generated if given.generated and given.generated.writer == writer else None
-        message, before = _native(given, own), messages[-1]["role"]
-        if message["role"] == "user" and (before == "user" or (before == "tool" and isinstance(given, Hint))):
+        message = _native(given, own)
+        if isinstance(given, Hint) and messages[-1]["role"] == "tool":
             messages[-1]["content"] += f"\n\n{message['content']}"
+        else:
+            messages.append(message)
+    return _alternating(messages)
+
+
+def _alternating(messages: list[ChatMessage]) -> list[ChatMessage]:
+    """Mistral's and Gemma's templates refuse a conversation in which the two sides do not take turns."""
+    turns = messages[:1]
+    for message in messages[1:]:
+        roles = turns[-1]["role"], message["role"]
+        if roles in (("user", "user"), ("assistant", "assistant")):
+            turns[-1] = message | {"content": f"{turns[-1]['content']}\n\n{message['content']}"}
             continue
-        if (before, message["role"]) == ("tool", "user"):  # the turn before was cut short
-            messages.append({"role": "assistant", "content": "…"})
-        messages.append(message)
-    return messages
+        if lacking := _BETWEEN.get(roles):
+            turns.append({"role": lacking, "content": "…"})
+        turns.append(message)
+    return turns
 
 
 def in_dialect(request: Request, dialect: Dialect, writer: str) -> list[ChatMessage]:
@@ -48,10 +61,12 @@ def in_dialect(request: Request, dialect: Dialect, writer: str) -> list[ChatMess
             turns.append(ChatTurn("assistant", [Marker(own.text)]))
         else:
             turns.append(ChatTurn("assistant", dialect.write(part, request.preamble.tools)))
-    return [
-        {"role": _chat_role(role, is_first=index == 0), "content": _text(content)}
-        for index, (role, content) in enumerate(turns)
-    ]
+    return _alternating(
+        [
+            {"role": _chat_role(role, is_first=index == 0), "content": _text(content)}
+            for index, (role, content) in enumerate(turns)
+        ]
+    )
 
 
 def _chat_role(role: str, *, is_first: bool) -> str:
@@ -87,7 +102,12 @@ def _native(message: Message, own: Generated | None) -> ChatMessage:
         for at, call in enumerate(message.calls)
     ]
     if calls:
-        return {"role": "assistant", "content": content, "tool_calls": calls}
+        return {
+            "role": "assistant",
+            "content": content,
+            "tool_calls": calls,
+            **(own.reasoning if own else {}),
+        }
     return {"role": "assistant", "content": content or "…"}  # some servers refuse an empty message
 
 
@@ -105,6 +125,7 @@ class ChatStream:
     text: str = ""
     thought: str = ""
     calls: list[_Call] = field(default_factory=list)
+    reasoning: dict[str, Any] = field(default_factory=dict)
     finish_reason: str | None = None
     counts: dict[str, Any] = field(default_factory=dict)
 
@@ -119,6 +140,8 @@ class ChatStream:
             implied = "stop" if whole else None  # a whole message is finished, whether or not it says so
             self.finish_reason = choice.get("finish_reason") or self.finish_reason or implied
             self.thought += delta.get("reasoning_content") or delta.get("reasoning") or ""
+            for name in filter(delta.get, ("reasoning_content", "reasoning_details")):  # a text, and a list
+                self.reasoning[name] = self.reasoning.get(name, delta[name][:0]) + delta[name]
             content = delta.get("content") or delta.get("refusal") or ""
             self.text += content if isinstance(content, str) else "".join(map(_text_of_part, content))
             for part in delta.get("tool_calls") or ():

@@ -24,6 +24,7 @@ _OVERFLOW = re.compile(
     r"(?i)exceed_context_size|context_length_exceeded|maximum (?:context|model) length|context size has been"
     r"|(?:exceeds?|greater than|larger than|longer than) (?:the )?(?:\w+ ){0,2}context"
     r"|context (?:the )?overflow|context length (?:is|of) only|cannot truncate prompt with n_keep"
+    r"|input token count .{0,20}exceeds|prompt is too long"
 )
 
 
@@ -148,7 +149,7 @@ class JsonClient:
         status = response.status_code if response else _status_in(body)
         remedy = {401: " Set OXCART_API_KEY.", 404: " Check the model's name, and that the URL ends in /v1."}
         text = f"Error {status or 'event'} from {self.where}: {message}.{remedy.get(status or 0, '')}"
-        return Refused(text, status, body, None if response is None else _retry_after(response.headers))
+        return Refused(text, status, body, None if response is None else retry_after(response.headers))
 
 
 def _status_in(event: str) -> int | None:
@@ -157,7 +158,7 @@ def _status_in(event: str) -> int | None:
     return int(code[1]) if code else None
 
 
-def _retry_after(headers: httpx2.Headers) -> float | None:
+def retry_after(headers: httpx2.Headers) -> float | None:
     with suppress(KeyError, ValueError):
         return max(0.0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):

@@ -27,7 +27,10 @@ class LlamaEngine:
         self.client.close()
 
     def tokenize(self, text: str, *, special: bool) -> Sequence[int]:
-        return tuple(self.client.post("/tokenize", {"content": text, "parse_special": special})["tokens"])
+        return tuple(self._post("/tokenize", {"content": text, "parse_special": special})["tokens"])
+
+    def _post(self, path: str, body: dict[str, Any]) -> Any:
+        return self.client.post(path, body | {"model": self.name})  # a router goes by the name
 
     def render(self, messages: list[dict[str, str]], reply: bool) -> str:
         """The messages in the model's own chat template."""
@@ -37,9 +40,9 @@ class LlamaEngine:
             "chat_template_kwargs": {"enable_thinking": False},
         }
         # The server leaves out the first token, which it would add when tokenizing.
-        added = self.client.post("/tokenize", {"content": "", "add_special": True, "with_pieces": True})
+        added = self._post("/tokenize", {"content": "", "add_special": True, "with_pieces": True})
         first = "".join(token["piece"] for token in added["tokens"][:1])
-        return first + str(self.client.post("/apply-template", body)["prompt"])
+        return first + str(self._post("/apply-template", body)["prompt"])
 
     def complete(self, completion: Completion) -> Generator[Live, None, Completed]:
         return self._generate(completion, "Reading")
@@ -50,7 +53,8 @@ class LlamaEngine:
         counted = 0
         chances: list[float] = []
         in_doubt = False  # whether `tokens` may differ from those that the engine generated
-        with closing(self.client.stream("/completion", request_body(completion))) as chunks:
+        body = request_body(completion) | {"model": self.name}
+        with closing(self.client.stream("/completion", body)) as chunks:
             for chunk in filter(lambda chunk: chunk is not DONE, chunks):
                 if progress := progress_in(chunk, label):
                     yield progress

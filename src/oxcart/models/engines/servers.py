@@ -1,11 +1,13 @@
 """Finding out what kind of server is behind a URL, and where its routes are."""
 
+import math
 import os
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from urllib.parse import quote
 
 import httpx2
 
@@ -64,12 +66,29 @@ class ModelServer:
                     for loaded in entry["loaded_instances"]:
                         if loaded["id"] == model:
                             return int(loaded["config"]["context_length"])
+                    if entry.get("key") == model:  # it will be loaded with no more than this
+                        return int(entry["max_context_length"])
         return None
 
-    def load(self, model: str) -> None:
-        """On Ollama, a request without a prompt does that."""
-        with suppress(Refused):
-            self.client.post("/api/generate", {"model": model, "stream": False})
+    def load(self, model: str) -> Iterator[Live]:
+        """Ollama, and llama-server as a router, tell what a model takes only once it is loaded."""
+        if self.properties.get("role") == "router":
+            yield Progress(f"Loading {model}")
+            self.properties = self.client.get(f"/props?model={quote(model, safe='')}", math.inf)
+        elif self.kind == "ollama" and not self.loaded_window(model):
+            yield Progress(f"Loading {model}")
+            self._generate(model)
+
+    def count(self, model: str, text: str) -> int:
+        """The text's tokens, or 0. Ollama has no route for its tokenizer, so the model must read them."""
+        reply = self._generate(model, prompt=text, raw=True, options={"num_predict": 1})
+        return int(reply.get("prompt_eval_count") or 0)
+
+    def _generate(self, model: str, **fields: Any) -> Any:
+        try:
+            return self.client.post("/api/generate", {"model": model, "stream": False, **fields})
+        except EngineError:  # the first reply will name the cause
+            return {}
 
 
 def examine(url: str, key_variable: str | None, timeout: float) -> Generator[Live, None, ModelServer]:

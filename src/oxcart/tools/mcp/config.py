@@ -53,7 +53,7 @@ class McpServerConfig:
 def read_servers(path: str | os.PathLike[str]) -> list[McpServerConfig]:
     from oxcart.files.conversion.structured import parse
 
-    file = Path(path).expanduser().absolute()
+    file = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 - a link stays where it is
     notes: list[str] = []
     try:
         document = parse(decode(file.read_bytes(), str(path)).text, "json", str(path), notes)

@@ -35,9 +35,10 @@ def _quoted(text: str, start: re.Match[str], tools: Tools) -> Found:
 
 def _code_block(text: str, start: re.Match[str], tools: Tools) -> Found:
     closing = text.find("\n```", start.end())
-    if not start.start() and re.compile(r"\w+\s+(?:\[?\{|\[\w+\()").match(text, start.end()):
-        inner = read_reply(text[text.find("\n") : closing].strip(), list(tools)) if closing > 0 else Reply()
-        if inner.calls and not inner.text and not text[closing + 4 :].strip():
+    label = re.match(r"```\w+\s*(?=\[?\{|\[\w+\()", text) if start.start() == 0 else None
+    if label and (body := text[label.end() :].rstrip()).endswith("```") and "\n```" not in body[:-4]:
+        inner = read_reply(body[:-3].strip(), list(tools))
+        if inner.calls and not inner.text:
             return Found(len(text), inner.calls)  # the whole reply, in a fence of the wrong language
     end = len(text) if closing < 0 else closing + 4
     return Found(end, says=text[start.start() : end])
