@@ -4,7 +4,7 @@ import inspect
 import logging
 import os
 import secrets
-from collections.abc import AsyncGenerator, Callable, Generator, Sequence
+from collections.abc import AsyncGenerator, Callable, Generator, Mapping, Sequence
 from contextlib import aclosing, closing, suppress
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, Unpack
@@ -102,7 +102,7 @@ class Agent:
         options = options_for(model, pattern := os.fspath(pattern))
         return extraction_from(self.run(f"Extract {model.__name__} from {pattern}.", **options), model)
 
-    def reply(self, messages: Sequence[Message]) -> Reply:
+    def reply(self, messages: Sequence[Message | Mapping[str, Any]]) -> Reply:
         """The model's next reply to these messages. No tool is run, and nothing is stored."""
         return self._runner.reply(messages)
 

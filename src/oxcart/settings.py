@@ -121,6 +121,13 @@ class ModelOptions:
             f"{name} is {fault['input']!r}. {fault['msg'].replace('Input should', 'It should')}."
         )
 
+    @field_validator("chat_template")
+    @classmethod
+    def _not_jinja(cls, template: Any) -> Any:
+        if template is not None and not hasattr(template, "roles"):
+            raise InputError("chat_template takes a ChatTemplate, and not a template's text.")
+        return template
+
     def model_options(self) -> dict[str, Any]:
         """Those that are set."""
         options = {each.name: getattr(self, each.name) for each in fields(ModelOptions)}

@@ -48,6 +48,16 @@ def test_a_name_gives_its_tools(named, tools):
     assert offered("--tools", named) == tools
 
 
+def test_a_package_gives_its_tools_however_they_are_marked_and_no_helper():
+    body = "def {}() -> int:\n    'A figure.'\n    return 1\n"
+    put("site/tides/__init__.py", "from ._inner import inner\n" + body.format("setup"))
+    put("site/tides/_inner.py", "from oxcart import tool\n@tool\n" + body.format("inner"))
+    put("site/tides/noted.py", "import oxcart\n@oxcart.tool  # today's\n" + body.format("noted"))
+    put("site/tides/aliased.py", "from oxcart import tool as ox\n@ox\n" + body.format("aliased"))
+    put("site/tides/helping.py", "# For the other tool\n" + body.format("helper"))
+    assert offered("--tools", "tides") == {"inner", "noted", "aliased"}
+
+
 def test_an_entry_point_is_used_only_when_named():
     assert offered() & {"feet", "calculator"} == {"calculator"}
 

@@ -81,6 +81,11 @@ def test_history_takes_openais_dicts():
         (lambda: Agent(max_step=3), "There is an unknown setting, max_step. Did you mean max_steps?"),
         (lambda: Agent(max_steps=0), "max_steps is 0. It should be greater than 0."),
         (lambda: Agent(tools=depth), "tools takes a list. Write tools=[depth]."),
+        (lambda: Agent(chat_template="{{ messages }}"), "chat_template takes a ChatTemplate"),
+        (lambda: Agent(style=3), "Unknown style 3"),
+        (lambda: Agent("mock").run([{"role": "user"}]), "prompt is [{"),
+        (lambda: Agent("mock").run("Hi.", conversation=3), "conversation is 3. It should be a str."),
+        (lambda: Agent("mock").run("Hi.", call={"name": "a"}), "It should be a ToolCall."),
         (lambda: Agent("mock").run("Hi.", tool=[]), "A run has an unknown option, tool. Did you mean tools?"),
         (lambda: Agent("mock").run("Hi.", history=[{"role": "captain", "content": "Hi."}]), "role"),
     ],
@@ -89,6 +94,20 @@ def test_a_wrong_option_is_named(act, message):
     with pytest.raises(OxcartError) as refusal:
         act()
     assert message in str(refusal.value)
+
+
+def test_one_reply_can_be_had_for_messages_as_dicts():
+    engine = ScriptedEngine(["Ahoy."])
+    messages = [{"role": "system", "content": "Speak as a sailor."}, {"role": "user", "content": "Hi."}]
+    assert Agent(engine, tools=[]).reply(messages).text == "Ahoy."
+    assert "Speak as a sailor." in engine.prompts[0]
+
+
+def test_the_agents_wording_holds_for_a_runs_own_tools():
+    engine = ScriptedEngine(["No."])
+    agent = Agent(engine, tools=[depth, "calculator"], wording={"depth": "Soundings.", "calculator": "Sums."})
+    agent.run("Hi.", tools=[depth])
+    assert "Soundings." in engine.prompts[0]
 
 
 def test_a_tools_traceback_is_kept_for_the_programmer_and_not_sent_to_the_model():

@@ -6,6 +6,14 @@ from support.chat import chat_server, said
 from support.settings import trusted_settings
 
 
+def test_a_profiles_key_goes_to_its_own_server_alone(monkeypatch):
+    monkeypatch.setenv("WORK_KEY", "work-key")
+    with chat_server(said("Hi.")) as (own, _), chat_server(said("Hi.")) as (other, requests):
+        trusted_settings(f'[profiles.work]\nmodel = "m"\nbase_url = "{own}"\napi_key_env = "WORK_KEY"')
+        Agent(profile="work", base_url=other, tools=[]).run("Hi.")
+    assert [each["key"] for each in requests] == [None]
+
+
 def test_named_profiles_roles_and_a_model_for_one_task(monkeypatch):
     monkeypatch.setenv("WORK_KEY", "work-key")
     with chat_server(said("Hi."), owner="vllm") as (url, requests):

@@ -9,9 +9,10 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from oxcart import Agent
+from oxcart import Agent, prompt_tool
 from oxcart.events import TextDelta
 from oxcart.testing import ScriptedEngine, call
+from support.chat import as_json, chat_server
 
 
 @pytest.fixture
@@ -67,6 +68,22 @@ def test_a_failed_call_is_an_error_without_its_message(spans):
     (failed,) = (each for each in spans() if not each.status.is_ok)
     assert (failed.name, failed.attributes["error.type"]) == ("execute_tool depth", "tool_failed")
     assert "reef" not in "".join(each.to_json() for each in spans())
+
+
+def test_a_model_call_that_fails_has_its_span(spans):
+    with chat_server(as_json(400, {"error": "no"})) as (url, _):
+        Agent("m", base_url=url, tools=[]).run("Hi.")
+    assert [(each.name, each.attributes["error.type"]) for each in spans()] == [
+        ("chat m", "engine_error"),
+        ("invoke_agent assistant", "engine_error"),
+    ]
+
+
+def test_the_tokens_that_a_tool_spends_are_on_its_span(spans):
+    engine = ScriptedEngine([call("greet", name="Wren"), "Ahoy, Wren.", "Done."])
+    Agent(engine, tools=[prompt_tool("Greet {name}.", name="greet", description="Greet.")]).run("Greet Wren.")
+    *parts, whole = (each.attributes["gen_ai.usage.input_tokens"] for each in spans())
+    assert (len(parts), sum(parts)) == (3, whole)
 
 
 def test_a_stream_that_is_closed_ends_its_spans(spans):

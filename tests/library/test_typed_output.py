@@ -3,7 +3,7 @@ import datetime
 import pytest
 from pydantic import BaseModel, Field
 
-from oxcart import Agent, OxcartError
+from oxcart import Agent, OxcartError, tool
 from oxcart.testing import ScriptedEngine, call
 from support.chat import chat_server, said
 
@@ -22,6 +22,15 @@ def test_an_answer_that_fits_costs_no_further_call_and_tools_stay_free():
     assert (result.status, result.output) == ("success", Fee(pounds=42, due=datetime.date(2026, 1, 31)))
     assert Fee.model_validate_json(result.answer) == agent.resume(result.run_id).output == result.output
     assert [each.constraint.trigger for each in engine.completions] == ["<tool_call>"] * 2
+
+
+def test_a_runs_own_type_is_not_lost_when_another_agent_resumes_it():
+    pay = tool(lambda: "Paid.", name="pay", description="Pay.", needs_approval=True)
+    run_id = Agent(ScriptedEngine([call("pay")]), tools=[pay]).run("Pay 42.", output_type=Fee).run_id
+    engine = ScriptedEngine(['{"pounds": 42}'])
+    with pytest.raises(OxcartError, match="had an output_type"):
+        Agent(engine, tools=[pay]).resume(run_id, approve=True)
+    assert Agent(engine, tools=[pay], output_type=Fee).resume(run_id, approve=True).output == Fee(pounds=42)
 
 
 def test_prose_is_asked_for_again_under_the_schema_and_a_misfit_with_its_reason():

@@ -51,7 +51,8 @@ def of_arguments(name, function):
 
 
 def of_the_library():
-    events = [name for name in vars(oxcart.events) if name not in dir(oxcart)]
+    own = {name: each for name, each in vars(oxcart.events).items() if name not in dir(oxcart)}
+    events = [name for name, each in own.items() if getattr(each, "__module__", "").startswith("oxcart")]
     for module, names in [
         (oxcart, dir(oxcart)),
         (oxcart.testing, oxcart.testing.__all__),

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import threading
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -10,7 +11,7 @@ from oxcart.files import listing
 from oxcart.models.engines.llama_process import LlamaProcess
 from support.chat import as_json, chat_server, said
 from support.command import COMMAND, error_line, oxcart
-from support.run_files import command, got, on, put, run
+from support.run_files import calls, command, got, on, put, run
 from support.servers import dead_address
 from support.temporal import started, until
 
@@ -143,6 +144,48 @@ def test_a_task_whose_file_is_not_there_is_no_success_and_is_resumed_once_it_is(
         (folder / "dues.md").write_text("The fee is 12 pounds.")
         listed(folder, "What is the fee in dues.md?", flags=[*on(url), "--resume"])
     assert [(each["status"], each["answer"]) for each in answers()] == [("success", "It is 12 pounds.")]
+
+
+@pytest.mark.parametrize(
+    ("question", "flags", "status"),
+    [
+        ("What is the fee in dues.md?", ["--no-evidence"], "file_not_found"),
+        ("Compare boat.md with dues.md.", [], "file_not_found"),
+        ("What is the fee in boat.md?", ["--no-evidence"], "success"),
+    ],
+)
+def test_an_answer_does_not_make_up_for_a_missing_file(folder, question, flags, status):
+    with chat_server(said("The mooring fee is 415 pounds.")) as (url, _):
+        listed(folder, question, flags=[*on(url), *flags])
+    assert statuses() == [status]
+
+
+def test_a_file_that_a_task_is_to_write_is_not_missing_but_its_source_may_be(folder):
+    with chat_server(*[calls("file_writer", path="s.md", content="Fees."), said("Written.")] * 2) as (url, _):
+        listed(folder, "Sum up boat.md into s.md.", "Sum up dues.md into s.md.", flags=on(url))
+    assert statuses() == ["success", "file_not_found"]
+
+
+def test_a_listed_task_gets_its_last_chance_as_a_question_does(folder):
+    with chat_server(calls("calculator", expression="0 + 1"), said("It is 1.")) as (url, requests):
+        listed(folder, "Add up.", flags=[*on(url), "--max-steps", 1])
+    assert (requests[-1]["tool_choice"], answers()[0]["answer"]) == ("none", "It is 1.")
+
+
+def test_a_resumed_batch_that_is_stopped_keeps_the_answers_that_it_had(folder, monkeypatch):
+    with chat_server(as_json(400, {"error": "no"}), said("Hi.")) as (url, _):
+        listed(folder, "One?", "Two?", flags=on(url))
+        monkeypatch.setattr("oxcart.cli.run.run_tasks", mock.Mock(side_effect=KeyboardInterrupt))
+        listed(folder, "One?", "Two?", flags=[*on(url), "--resume"])
+    assert [(each["status"], each["answer"]) for each in answers()] == [
+        ("unfinished", ""),
+        ("success", "Hi."),
+    ]
+
+
+def test_a_profile_and_a_model_file_are_not_mixed():
+    done = run(tasks(1), "--model_config", put("model.yaml", {}), "--profile", "office")
+    assert (done.code, "not by both" in done.err) == (1, True)
 
 
 def test_a_task_does_not_list_the_results_of_those_before_it(monkeypatch):

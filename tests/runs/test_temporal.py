@@ -13,8 +13,9 @@ import pytest
 
 from support.chat import as_json, chat_server, said
 from support.command import COMMAND, error_line, oxcart
-from support.run_files import got, on, put, run
+from support.run_files import command, got, on, put, run
 from support.servers import dead_address
+from support.settings import trusted_settings
 from support.temporal import started, temporal_server, until, worker
 
 NOTING = """
@@ -95,6 +96,23 @@ def test_files_come_back_but_for_those_too_large_and_a_worker_has_its_own_data(a
     assert (written, got(written)) == (str(tmp_path / "out/small/small.json"), [{"a": 1, "b": 2}])
     assert "Too large to send" in done.stderr
     assert Path(got("out/large/left_on_worker.txt").split("\n")[1]).stat().st_size > 4_000_000
+
+
+def test_the_submitters_profile_and_settings_reach_a_worker_that_lacks_them(address, tmp_path):
+    put("data/.fees.md", "The fee is 415.")
+    tasks = put("tasks.csv", "user_input\nWhat is the fee in .fees.md?\n")
+    submit = ["run", "--input", tasks, "--dir", "data", "--temporal", address, "--task_queue", "settings"]
+    with chat_server(said("415.")) as (url, requests), worker(address, tmp_path / "w", *submit[-2:]):
+        trusted_settings(
+            f'temperature = 0.11\n[profiles.office]\nmodel = "big"\nbase_url = "{url}"\ntop_p = 0.5'
+        )
+        command(*submit, "--outdir", "one", "--profile", "office", "--hidden-files")
+        command(*submit, "--outdir", "two", *on(url))
+    seen = [
+        (each["model"], each["temperature"], each["top_p"] == 0.5, "415" in str(each["messages"][1]))
+        for each in requests
+    ]
+    assert (seen[0], seen[-1]) == (("big", 0.11, True, True), ("m", 0.11, False, False))
 
 
 def test_a_workers_own_server_is_used_and_its_failure_is_tried_again(address, tmp_path):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from oxcart.cli import options, run_options
-from oxcart.cli.run import QUEUE, file_flags, run_tasks
+from oxcart.cli.run import QUEUE, file_flags, for_workers, run_tasks
 from oxcart.core.errors import InputError, OxcartError
 from oxcart.core.events import Event, Notice, Progress
 from oxcart.settings import Settings
@@ -68,6 +68,7 @@ def extract(
     files = Workspace(root, limits=settings.limits).matching(pattern)
     flags = file_flags(context, replace(settings, workspace=root), base_url)
     flags = replace(flags, overrides={**flags.overrides, "tools": [ExtractRows.name], "style": None})
+    flags = for_workers(flags, settings) if temporal else flags
     if concurrency is None and not flags.base_urls:
         concurrency = 1  # a second slot costs gigabytes, and gains nothing on a CPU
     with tempfile.TemporaryDirectory(prefix="oxcart-") as scratch, run_options.problems_told() as problems:
@@ -76,7 +77,7 @@ def extract(
             work_in(batch.tasks, flags, base, problems, runs_here=not temporal) as work,
             Terminal() as terminal,
         ):
-            follower = _Follower(batch, len(files), terminal)
+            follower = _RowProgress(batch, len(files), terminal)
             folder = ResultsFolder(batch.results)
             run_tasks(
                 work, folder, follower.show, follower.collect, concurrency, temporal, task_queue, resume=False
@@ -92,7 +93,7 @@ def _folder_and_rest(pattern: str) -> tuple[Path, str]:
     return folder, "/".join(parts[len(folder.parts) :]) or "."
 
 
-class _Follower:
+class _RowProgress:
     def __init__(self, batch: "ExtractionBatch", total: int, terminal: "Terminal") -> None:
         self._batch, self._total, self._terminal = batch, total, terminal
         self._done = self._asked = 0

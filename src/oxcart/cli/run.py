@@ -13,8 +13,9 @@ import typer
 from oxcart.cli import run_options as options
 from oxcart.cli.options import given_by, with_settings
 from oxcart.cli.run_options import flag, problems_told, tell, tell_warnings
-from oxcart.core.errors import OxcartError
+from oxcart.core.errors import InputError, OxcartError
 from oxcart.core.limits import Limits
+from oxcart.core.prompting import GUIDANCE
 from oxcart.settings import Settings
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 _NOT_ALL_SUCCEEDED = 3
 QUEUE = "oxcart"
+_OF_A_REPLY = ("guidance", "dialect", "thinking", "temperature", "top_p", "max_tokens")
 
 
 @with_settings(but=("out", "base_url", "memory"))
@@ -61,6 +63,7 @@ def run(
         memory_config=memory_config,
         llm_mode=llm_mode,
     )
+    flags = for_workers(flags, settings) if temporal else flags
     # A question matches its own text best, and an earlier answer to it next.
     base = Settings(limits=replace(settings.limits or Limits(), unsearched=(str(file), str(outdir))))
     with problems_told() as problems, work_in(file, flags, base, problems, runs_here=not temporal) as work:
@@ -69,9 +72,11 @@ def run(
         with folder.held():
             if kept := work.keep_earlier_answers(folder, resume=resume):
                 tell(f"{outdir} had answers already. They are kept in {kept}.")
+            if resume:
+                work.recall_finished(folder)
             try:
                 with Terminal() as terminal:
-                    follower = _Follower(work, terminal)
+                    follower = _TaskProgress(work, terminal)
                     run_tasks(
                         work,
                         folder,
@@ -105,13 +110,38 @@ def file_flags(
     if model_config:  # it wins over the variables and oxcart.toml
         model = model if "model" in given_by(context, "COMMANDLINE") else None
         by_others.pop("profile", None)
+        if by_flags.get("profile") not in (None, *GUIDANCE):
+            raise InputError("Give the model by --model_config or by --profile, and not by both.")
     elif not servers and model != "mock":
         servers = list(filter(None, [os.environ.get("OXCART_BASE_URL")]))
     root = Path(settings.workspace) if settings.workspace else None
-    return FileFlags(None, None, model_config, None, model, servers, root, by_others, by_flags)
+    hidden = bool(settings.limits and settings.limits.hidden_files)
+    return FileFlags(None, None, model_config, None, model, servers, root, by_others, by_flags, hidden)
 
 
-class _Follower:
+def for_workers(flags: "FileFlags", settings: Settings) -> "FileFlags":
+    """With what `oxcart.toml` says here, since a worker has its own. A named profile goes whole."""
+    from oxcart.runtime.config_file import read_config
+
+    config, profile = read_config(), {**flags.defaults, **flags.overrides}.get("profile")
+    chosen = config.chosen(
+        replace(settings, model=flags.model, profile=profile, base_url=next(iter(flags.base_urls), None))
+    )
+    options = chosen.model_options()
+    if not config.profiles.keys() & {flags.model, profile}:
+        replying = {name: options[name] for name in _OF_A_REPLY if name in options}
+        return replace(flags, defaults={**replying, **flags.defaults})
+    servers = flags.base_urls or list(filter(None, [options.pop("base_url", None)]))
+    return replace(
+        flags,
+        model=str(chosen.model) if chosen.model else None,
+        base_urls=servers,
+        defaults={**options, **flags.defaults, "base_url": None},
+        overrides={**flags.overrides, "profile": None},
+    )
+
+
+class _TaskProgress:
     """One task is shown step by step. Of a batch, only the failures and a bar."""
 
     def __init__(self, work: "TaskFileRun", terminal: "Terminal") -> None:

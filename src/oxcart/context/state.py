@@ -11,7 +11,7 @@ from oxcart.core.events import (
     DropReason,
     EvidenceGathered,
     HintGiven,
-    Kept,
+    KeptRange,
     ModelReplied,
     Notice,
     PlanMade,
@@ -42,23 +42,25 @@ class View:
     def messages(self) -> tuple[Message, ...]:
         return (*self.inherited, *self.own)
 
-    def parts_of(self, messages: Sequence[Message]) -> tuple[Kept | Message, ...]:
+    def parts_of(self, messages: Sequence[Message]) -> tuple[KeptRange | Message, ...]:
         """The messages as stretches of this view and new ones, so that only changes are journalled."""
         places = {id(message): at for at, message in enumerate(self.own)}
-        parts: list[Kept | Message] = []
+        parts: list[KeptRange | Message] = []
         for message in messages:
             at = places.get(id(message))
             if at is None:
                 parts.append(_as_shown(message))
-            elif parts and isinstance(parts[-1], Kept) and parts[-1].stop == at:
-                parts[-1] = Kept(parts[-1].start, at + 1)
+            elif parts and isinstance(parts[-1], KeptRange) and parts[-1].stop == at:
+                parts[-1] = KeptRange(parts[-1].start, at + 1)
             else:
-                parts.append(Kept(at, at + 1))
+                parts.append(KeptRange(at, at + 1))
         return tuple(parts)
 
-    def made_of(self, parts: Iterable[Kept | Message]) -> "View":
+    def made_of(self, parts: Iterable[KeptRange | Message]) -> "View":
         """The view that `parts_of` described."""
-        stretches = (self.own[part.start : part.stop] if isinstance(part, Kept) else [part] for part in parts)
+        stretches = (
+            self.own[part.start : part.stop] if isinstance(part, KeptRange) else [part] for part in parts
+        )
         return View((), [message for stretch in stretches for message in stretch])
 
 

@@ -99,6 +99,8 @@ class RunStarted:
     """Earlier messages that the caller keeps itself."""
     call: ToolCall | None = None
     """Set if the caller chose the run's one call, and the model did not."""
+    has_output_type: bool = False
+    """Whether one was given for this run alone."""
 
 
 @dataclass(frozen=True)
@@ -196,7 +198,7 @@ class TaskRestated:
 
 
 @dataclass(frozen=True)
-class Kept:
+class KeptRange:
     """A stretch of the messages that this run had put in the model's view."""
 
     start: int
@@ -207,7 +209,7 @@ class Kept:
 class ContextCompacted:
     """The model's view is replaced. The journal keeps all that was in it."""
 
-    view: tuple[Kept | Message, ...]
+    view: tuple[KeptRange | Message, ...]
     tokens_before: int
     tokens_after: int
     usage: Usage = field(default_factory=Usage)

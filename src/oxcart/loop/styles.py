@@ -72,7 +72,7 @@ STYLES = {
 
 
 def style_named(name: str | None) -> Style:
-    style = STYLES.get((name or "function_calls").replace("-", "_"))
+    style = STYLES.get(str(name or "function_calls").replace("-", "_"))
     if style is None:
         raise InputError(f"Unknown style {name!r}. Choose among {', '.join(STYLES)}.")
     return style

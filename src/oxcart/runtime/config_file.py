@@ -42,10 +42,12 @@ class ConfigFile:
         own = own if model is None else own.overridden_by(self.of(model))
         if own.model is None and not (own.base_url or given.base_url) and "default" in self.roles:
             own = self.named("default").overridden_by(own)
+        if given.base_url and own.base_url not in (None, given.base_url):  # a key is for its server alone
+            own = replace(own, api_key_env=None)
         common = self.common
         if _says_where(own):
             common = replace(common, model=None, base_url=None, api_key_env=None)
-        elif given.base_url:  # the key is for the file's server alone
+        elif given.base_url:
             common = common if given.base_url == common.base_url else replace(common, api_key_env=None)
         return common.overridden_by(own).overridden_by(given)
 

@@ -1,7 +1,7 @@
 """Starting and resuming runs: a journal, a model and the tools, joined into a loop."""
 
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -31,11 +31,11 @@ from oxcart.core.generators import returned_by
 from oxcart.core.journal.conversations import Conversation
 from oxcart.core.journal.store import Journal, Runs, new_run_id
 from oxcart.core.journal.transcript import Transcript
-from oxcart.core.messages import Hint, Message, Question, Reply
+from oxcart.core.messages import Hint, Message, Question, Reply, ToolCall
 from oxcart.core.model import JobModel, Request
 from oxcart.core.openai_messages import history_of
 from oxcart.core.system.storage import home_folder
-from oxcart.core.text import well_formed
+from oxcart.core.text import shorten, well_formed
 from oxcart.files.output import OutputFolder
 from oxcart.loop.calling import judged
 from oxcart.loop.compacting import BudgetedModel
@@ -50,6 +50,7 @@ from oxcart.runtime.tracing import traced
 from oxcart.settings import AN_OBJECT, ModelLike, RunOptions, Settings, refuse_unknown
 
 _ALSO_SETTINGS = ("tools", "instructions", "system_prompt", "output_dir", "max_steps")
+_TYPES = {"prompt": str, "run_id": str, "conversation": str, "call": ToolCall}
 _RESUMABLE = (Status.CANCELLED, Status.ENGINE_ERROR, Status.CONTEXT_OVERFLOW, Status.NEEDS_APPROVAL)
 
 
@@ -96,9 +97,12 @@ class Runner:
     def start(self, prompt: str, options: RunOptions) -> Generator[Event, None, None]:
         """Bad options are refused at once, and not when the first event is asked for."""
         refuse_unknown(options, RunOptions.__annotations__, "A run has an unknown option")
+        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        for name, value in {"prompt": prompt, **given}.items():
+            if name in _TYPES and not isinstance(value, _TYPES[name]):
+                raise InputError(f"{name} is {shorten(repr(value))}. It should be a {_TYPES[name].__name__}.")
         if not prompt.strip():
             raise InputError("The prompt is empty. Ask a question.")
-        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         own = Settings(**{name: given[name] for name in _ALSO_SETTINGS if name in given})
         history, instructions = history_of(given.get("history", ()))
         if tool := unpaired_call(history):
@@ -151,6 +155,7 @@ class Runner:
                 else None,
                 history=tuple(history),
                 call=options.get("call"),
+                has_output_type=options.get("output_type") not in (None, str),
             )
             if started.chosen_model == AN_OBJECT or tools is not None or options.get("output_type"):
                 self._unfinished[run_id] = options
@@ -166,9 +171,12 @@ class Runner:
         with self.runs.writing(run_id) as journal, self.toolkit.with_tools(options.get("tools")) as toolkit:
             records = self.runs.read(run_id)
             state = RunState.replay(records, past_of(self.runs, started.earlier_runs))
+            output_type = _output_type_of(options.get("output_type")) or self._output_type
             if state.result and state.result.status not in _RESUMABLE:
-                yield RunFinished(_completed(state, records, self._output_type))
+                yield RunFinished(_completed(state, records, output_type))
                 return
+            if started.has_output_type and not output_type:
+                raise InputError(f"Run {run_id!r} had an output_type. Resume it from an agent that has it.")
             if lacking := set(started.tools) - {tool.name for tool in toolkit.toolbox}:
                 raise InputError(
                     f"Run {run_id!r} had the tool {min(lacking)}. Resume it from an agent that has it."
@@ -199,9 +207,10 @@ class Runner:
                     yield from (event for event in reading if not isinstance(event, TextDelta))
         return LoadedModel(model.name, loop.prompting.name, model.window)
 
-    def reply(self, messages: Sequence[Message]) -> Reply:
-        state = state_after(messages)
-        loop = replace(returned_by(self._loop({}, SystemPrompt(), self.toolkit)), max_steps=len(messages) + 1)
+    def reply(self, given: Sequence[Message | Mapping[str, Any]]) -> Reply:
+        messages, instructions = history_of(given)
+        state, system = state_after(messages), SystemPrompt().changed(None, instructions)
+        loop = replace(returned_by(self._loop({}, system, self.toolkit)), max_steps=len(messages) + 1)
         with self._models.in_use(), closing(loop.run(state)) as events:
             for event in events:
                 if isinstance(event, ModelReplied):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oxcart.answering.evidence import EvidenceFinder
+from oxcart.answering.messages import no_file
 from oxcart.builtin import remembering
 from oxcart.builtin.recalling import Recaller
 from oxcart.builtin.registry import JOBS, NAMES, builtin_names, builtin_tool
@@ -102,7 +103,7 @@ class Toolkit:
             made += [tool for name in names if name not in taken for tool in self._tools_of(name)]
         self._mcp = McpTools(filter(names_servers, wanted), [ReadResult.name, *(tool.name for tool in made)])
         made += self._mcp
-        made = reworded(made, settings.wording) if settings.wording and tools is settings.tools else made
+        made = reworded(made, settings.wording or {}, must_have_all=tools is settings.tools)
         self._check_fit(made)
         can_reread = shows_excerpts(self.strategy) and made and not style.tools
         helpers = [Tool(ReadResult(), read_only=True, concurrent=True, idempotent=True)] if can_reread else []
@@ -133,8 +134,15 @@ class Toolkit:
 
     def _only_names(self, prompt: str) -> Evidence:
         """Nothing is shown, but a guided model is led to read them."""
-        named = named_files(prompt, self.workspace).found if self.workspace and not self.style.tools else ()
-        return Evidence(named=tuple(file.name for file in named))
+        if not (workspace := self.workspace) or self.style.tools:
+            return Evidence()
+        named = named_files(prompt, workspace)
+        missing = {} if self.has_own_tools else named.missing  # which may find it elsewhere
+        return Evidence(
+            named=tuple(file.name for file in named.found),
+            missing=tuple(missing),
+            notes=tuple(no_file(name, error, workspace, prompt) for name, error in missing.items()),
+        )
 
     def version_of(self, path: str) -> str:
         return self.workspace.version_of(path) if self.workspace else ""

@@ -8,6 +8,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from oxcart.core.events import (
+    ContextCompacted,
     Event,
     ModelReplied,
     Progress,
@@ -78,21 +79,25 @@ class _RunSpans:
         match event:
             case ModelReplied(reply, usage, prompt) if prompt or usage.model_calls:
                 self._last_prompt = prompt.after(self._last_prompt) if prompt else self._last_prompt
-                span = self._start("chat", self._name, began)
                 content = {"input.messages": _asked(self._last_prompt), "output.messages": _said(reply)}
                 ending = {"response.finish_reasons": [_finish_reason(reply)]}
-                self._set(span, self._model | _tokens(usage) | ending, content)
-                span.end()
+                self._chat(began, _tokens(usage) | ending, content).end()
+            case ContextCompacted(usage=usage) if usage.model_calls:
+                self._chat(began, _tokens(usage), {}).end()
             case ToolStarted(call):
                 self._calls[call.id] = self._start_call(call)
             case ToolFinished(result):
                 call = result.call  # one that was denied never started
                 span = self._calls.pop(call.id) if call.id in self._calls else self._start_call(call)
-                self._set(span, {}, {"tool.call.result": result.text})
+                spent = _tokens(result.usage) if result.usage.model_calls else {}
+                self._set(span, spent, {"tool.call.result": result.text})
                 if result.error:
                     self._fail(span, result.error.code)
                 span.end()
             case RunFinished(outcome):
+                if outcome.status in (Status.ENGINE_ERROR, Status.CONTEXT_OVERFLOW):
+                    self._fail(span := self._chat(began, {}, {}), outcome.status)
+                    span.end()
                 self._set(
                     self._run, _tokens(outcome.usage), {"output.messages": _said(Reply(outcome.answer))}
                 )
@@ -105,6 +110,10 @@ class _RunSpans:
         kind = self._trace.SpanKind.CLIENT if operation == "chat" else self._trace.SpanKind.INTERNAL
         parent, attributes = self._trace.set_span_in_context(self._run), {"gen_ai.operation.name": operation}
         return self._tracer.start_span(f"{operation} {name}", parent, kind, attributes, start_time=at)
+
+    def _chat(self, began: int, attributes: dict[str, Any], content: dict[str, Any]) -> "Span":
+        self._set(span := self._start("chat", self._name, began), self._model | attributes, content)
+        return span
 
     def _start_call(self, call: ToolCall) -> "Span":
         span = self._start("execute_tool", call.name)

@@ -24,6 +24,7 @@ IMPORTABLE = re.compile(r"[\w.-]+(:[\w.]+)?")
 """What may be an entry point, a module or `module:name`."""
 
 _INIT = "__init__.py"
+_MARKS_A_TOOL = re.compile(rb"[@.= ]tool\b(?: ?[(\r\n]| +#| as )|_tool\(")
 _DECLARATIONS = (".yaml", ".yml")
 _folders: set[Path] = set()
 
@@ -76,8 +77,12 @@ def _resolved(name: str) -> Any:
 
 
 def _tools_in(place: Path, name: str, module_of: Callable[[Path], ModuleType]) -> list[Tool[..., Any]]:
-    files = list(_tool_files(place)) if place.is_dir() else [place]
-    if not (tools := [tool for file in files for tool in _tools_of(file, module_of, files)]):
+    if place.is_dir():
+        files = list(_tool_files(place))
+        tools = [tool for file in files for tool in _tools_of(file, module_of, files)]
+    else:
+        tools = _tools_of(place, module_of, [])
+    if not tools:
         raise InputError(f"{name} has no tools. Mark functions with @tool, or pair name.py with name.yaml.")
     return tools
 
@@ -90,7 +95,7 @@ def _tool_files(folder: Path) -> Iterator[Path]:
             yield from _tool_files(each)
         elif each.suffix.lower() in _DECLARATIONS and not (is_a_package or each.with_suffix(".py").exists()):
             raise InputError(f"{each} declares a tool, but {each.stem}.py is missing. Add it.")
-        elif each.suffix == ".py" and each.is_file() and _has_tools(each):
+        elif each.suffix == ".py" and each.is_file() and (each.name == _INIT or _has_tools(each)):
             yield each
 
 
@@ -100,12 +105,14 @@ def _declaration_file(code: Path) -> Path | None:
 
 
 def _has_tools(code: Path) -> bool:
-    return bool(_declaration_file(code) or re.search(rb"[@.= ]tool\b ?[(\r\n]|_tool\(", code.read_bytes()))
+    """Told without running it, since a helper may be a script."""
+    return bool(_declaration_file(code) or _MARKS_A_TOOL.search(code.read_bytes()))
 
 
 def _tools_of(
     code: Path, module_of: Callable[[Path], ModuleType], files: Sequence[Path]
 ) -> list[Tool[..., Any]]:
+    """`files` are all those of the folder, if that was named and not this file."""
     declared_in = _declaration_file(code)
     declaration = _read_declaration(declared_in) if declared_in else None
     module = module_of(code)
@@ -124,7 +131,8 @@ def _tools_of(
     functions = {name: value for name, value in own.items() if inspect.isfunction(value) and name != "main"}
     try:
         if declaration is None:
-            return [Tool(each) for each in (made or classes or functions).values()]
+            unmarked = {} if files else classes or functions
+            return [Tool(each) for each in (made or unmarked).values()]
         candidates = functions | classes | made
         wanted = {_key(code.stem), _key(str(declaration["name"]))}
         chosen = [each for name, each in candidates.items() if _key(name) in wanted]
@@ -146,7 +154,7 @@ def _is_borrowed(value: object, code: Path, files: Sequence[Path]) -> bool:
     return (
         origin is not None
         and (file := Path(origin)) != code
-        and (file in files or file.parent == code.parent)
+        and (file in files or (file.parent == code.parent and code.name != _INIT))
     )
 
 

@@ -41,7 +41,7 @@ class Policy:
 
 
 @runtime_checkable
-class Wary(Protocol):
+class AsksAfterReading(Protocol):
     """A function whose calls need approval or not by what the model had read before it made them."""
 
     def needs_approval_after(self, messages: Sequence[Message], /, *args: Any, **kwargs: Any) -> bool: ...
@@ -87,7 +87,7 @@ class Tool(Generic[P, R]):
         description = options.get("description") or self._signature.description
         self.spec = ToolSpec(name, description, self._signature.schema)
         self.guide = options.get("guide") or (function if isinstance(function, Guide) else None)
-        self.wary = function if isinstance(function, Wary) else None
+        self.wary = function if isinstance(function, AsksAfterReading) else None
         chosen: dict[str, Any] = {key: value for key, value in options.items() if key in vars(Policy())}
         for implied in ("read_only", "concurrent", "idempotent"):
             chosen.setdefault(implied, options.get("pure", False))

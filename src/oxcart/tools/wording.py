@@ -23,11 +23,14 @@ class _Wording(BaseModel):
 
 
 def reworded(
-    tools: Sequence[Tool[..., Any]], wording: Mapping[str, Any] | str | os.PathLike[str]
+    tools: Sequence[Tool[..., Any]],
+    wording: Mapping[str, Any] | str | os.PathLike[str],
+    *,
+    must_have_all: bool,
 ) -> list[Tool[..., Any]]:
     """By a tool's name: its description, or a mapping with `description` and `parameters`."""
     words = wording if isinstance(wording, Mapping) else read_mapping(Path(wording))
-    if unknown := words.keys() - {tool.name for tool in tools}:
+    if must_have_all and (unknown := words.keys() - {tool.name for tool in tools}):
         raise InputError(f"The wording names a tool that the agent lacks: {min(map(str, unknown))}.")
     return [_with_words(tool, words[tool.name]) if tool.name in words else tool for tool in tools]
 

@@ -27,7 +27,8 @@ class TaskSettings:
         self.slots = 1
         self._setup = setup
         limits = replace(base.limits or Limits(), reserved_names=OWN_FILES)
-        unattended: dict[str, Any] = {"approve": lambda _: NOBODY_THERE, "last_chance": False, "memory": None}
+        limits = replace(limits, hidden_files=limits.hidden_files or setup.hidden_files)
+        unattended: dict[str, Any] = {"approve": lambda _: NOBODY_THERE, "memory": None}
         self.base = replace(base, limits=limits, **setup.defaults | setup.overrides | unattended)
         self._toolsets: dict[str, tuple[Toolset, Problems]] = {}
         self._made: dict[tuple[object, ...], Settings] = {}
@@ -56,7 +57,9 @@ class TaskSettings:
         key = (toolset.name, task.model_profile, mode, task.evidence_first)
         with self._lock:
             if key not in self._made:
-                chosen: dict[str, Any] = {} if setup.is_a_list else {"evidence_first": False}
+                chosen: dict[str, Any] = (
+                    {} if setup.is_a_list else {"evidence_first": False, "last_chance": False}
+                )
                 chosen |= setup.models.choice(task.model_profile).as_settings(mode) | setup.overrides
                 if task.evidence_first is not None:
                     chosen["evidence_first"] = task.evidence_first

@@ -100,6 +100,7 @@ class TaskRunner:
             selected_memory=(fixture and fixture.selected_memory) or selection.report(),
             warnings=[*setup.warnings, *selection.warnings, *self._memory.notes],
             failure=failure_of(result.error) if result.error else None,
+            is_listed=setup.is_a_list,
         )
 
     def _turns(

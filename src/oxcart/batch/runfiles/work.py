@@ -13,7 +13,7 @@ from oxcart.batch.runfiles.outputs.batch_files import BATCH_FILES, keep_earlier
 from oxcart.batch.runfiles.outputs.folder import ResultsFolder
 from oxcart.batch.runfiles.outputs.outcome import Outcome, State
 from oxcart.batch.runfiles.store import TaskStore
-from oxcart.batch.runfiles.tasks import TaskRunner, digest_of
+from oxcart.batch.runfiles.tasks import TaskRunner, digest_of, finished_in
 from oxcart.batch.runner import Show, concurrently, usual_concurrency
 from oxcart.settings import Settings
 
@@ -43,6 +43,13 @@ class TaskFileRun:
                 return Outcome.after(error, task.conversation_id)
 
         yield from concurrently(outcome_of, self.store.tasks(), at_once)
+
+    def recall_finished(self, outdir: ResultsFolder) -> None:
+        """So that the report has them, even if the batch is stopped before it comes to them."""
+        for task in self.store.tasks() if self.batch_id is not None else ():
+            folder = ResultsFolder(outdir.path / task.conversation_id)
+            if folder.path.is_dir() and (outcome := finished_in(folder, digest_of(task, self.runner.setup))):
+                self.store.record(outcome)
 
     def keep_earlier_answers(self, outdir: ResultsFolder, *, resume: bool) -> Path | None:
         """Of the tasks that start afresh: all or, on resuming, those that were edited."""

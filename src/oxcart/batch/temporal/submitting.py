@@ -98,7 +98,7 @@ class Submitter:
 
     def _job_of(self, task: LoadedTask) -> Submission:
         setup = self._setup
-        has_settings = setup.defaults or setup.overrides or setup.is_a_list
+        has_settings = setup.defaults or setup.overrides or setup.is_a_list or setup.hidden_files
         job = Submission(version=VERSION if has_settings else 1, setup=setup, task=task)
         if len(json.dumps(job.as_json())) > MOST_BYTES:
             raise InputError(

@@ -11,7 +11,7 @@ from oxcart.builtin.jobs.asking import (
     within_limit,
     worded,
 )
-from oxcart.builtin.jobs.differences import Change, Differences, between_documents, between_tables
+from oxcart.builtin.jobs.differences import Difference, Differences, between_documents, between_tables
 from oxcart.builtin.jobs.saving import whole_result
 from oxcart.builtin.resources import Resources
 from oxcart.core.errors import ErrorCode, ToolError
@@ -104,8 +104,8 @@ class Compare:
         )
         if len(before) == len(after) == 1:
             return between_tables(*(self._rows(each, notes) for each in (*before.values(), *after.values())))
-        changes = [Change("removed", "", f"sheet {name}") for name in before if name not in after]
-        changes += [Change("added", "", "", f"sheet {name}") for name in after if name not in before]
+        changes = [Difference("removed", "", f"sheet {name}") for name in before if name not in after]
+        changes += [Difference("added", "", "", f"sheet {name}") for name in after if name not in before]
         same = 0
         for name in (name for name in after if name in before):
             found = between_tables(self._rows(before[name], notes), self._rows(after[name], notes))
@@ -134,6 +134,6 @@ def _heading(old: File, new: File, found: Differences) -> str:
     return heading + (worded(" Rows were matched by {}.", "各行按 {} 对应。", found.key) if found.key else "")
 
 
-def _line_of(change: Change) -> str:
+def _line_of(change: Difference) -> str:
     where = worded(" ({})", "（{}）", change.where) if change.where else ""
     return worded("{}{}: {}", "{}{}：{}", worded(*_KINDS[change.kind]), where, change.shown)

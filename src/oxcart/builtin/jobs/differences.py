@@ -22,7 +22,7 @@ _ALIKE = 0.5
 _NEARBY = 20
 
 
-class Change(NamedTuple):
+class Difference(NamedTuple):
     kind: Literal["changed", "added", "removed"]
     where: str
     """A clause's number or heading, or a row's key."""
@@ -51,7 +51,7 @@ class Change(NamedTuple):
 
 
 class Differences(NamedTuple):
-    changes: list[Change]
+    changes: list[Difference]
     same: int
     moved: int = 0
     """Of those that are the same, the ones with another place or number."""
@@ -86,7 +86,7 @@ def between_documents(old_lines: Iterable[Line], new_lines: Iterable[Line]) -> D
     ]
     gone, come = (Counter(_identity(each) for block in blocks for each in block[side]) for side in (0, 1))
     moved = gone & come
-    gone, come, changes = moved.copy(), moved.copy(), list[Change]()
+    gone, come, changes = moved.copy(), moved.copy(), list[Difference]()
     for removed, added in blocks:
         current_cancellation().check()
         changes += _paired(_without(removed, gone), _without(added, come))
@@ -106,7 +106,7 @@ def _without(sentences: Sequence[_Sentence], moved: Counter[tuple[str, str]]) ->
     return left
 
 
-def _paired(removed: Sequence[_Sentence], added: Sequence[_Sentence]) -> Iterator[Change]:
+def _paired(removed: Sequence[_Sentence], added: Sequence[_Sentence]) -> Iterator[Difference]:
     old, new = (
         [list(filter(str.strip, _WORD.findall(each.text))) for each in side] for side in (removed, added)
     )
@@ -124,13 +124,13 @@ def _paired(removed: Sequence[_Sentence], added: Sequence[_Sentence]) -> Iterato
             partners[k] = i
             taken.add(i)
     yield from (
-        Change("removed", each.where, each.text, "", each.line)
+        Difference("removed", each.where, each.text, "", each.line)
         for i, each in enumerate(removed)
         if i not in taken
     )
     for k, each in enumerate(added):
         before = removed[partners[k]].text if k in partners else ""
-        yield Change("changed" if before else "added", each.where, before, each.text, each.line)
+        yield Difference("changed" if before else "added", each.where, before, each.text, each.line)
 
 
 def _sentences(lines: Iterable[Line]) -> Iterator[_Sentence]:
@@ -177,12 +177,12 @@ def between_tables(old: Rows, new: Rows) -> Differences:
     """Rows are matched by the first column, or pair of columns, that tells them apart in both."""
     old_names, new_names = ({fold(name): at for at, name in enumerate(each.columns)} for each in (old, new))
     changes = [
-        Change("removed", "", f"column {old.columns[at]}")
+        Difference("removed", "", f"column {old.columns[at]}")
         for name, at in old_names.items()
         if name not in new_names
     ]
     changes += [
-        Change("added", "", "", f"column {new.columns[at]}")
+        Difference("added", "", "", f"column {new.columns[at]}")
         for name, at in new_names.items()
         if name not in old_names
     ]
@@ -198,13 +198,13 @@ def between_tables(old: Rows, new: Rows) -> Differences:
     def key_in(row: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(row[at] for at in key) if key else row
 
-    def whole(kind: Literal["added", "removed"], row: tuple[str, ...]) -> Change:
+    def whole(kind: Literal["added", "removed"], row: tuple[str, ...]) -> Difference:
         text = ", ".join(
             f"{name} {cell}"
             for at, (name, cell) in enumerate(zip(names, row, strict=True))
             if cell and at not in key
         )
-        return Change(kind, label_of(row), *((text, "") if kind == "removed" else ("", text)))
+        return Difference(kind, label_of(row), *((text, "") if kind == "removed" else ("", text)))
 
     def label_of(row: tuple[str, ...]) -> str:
         return ", ".join(f"{names[at]} {row[at]}" for at in key)
@@ -220,7 +220,7 @@ def between_tables(old: Rows, new: Rows) -> Differences:
         else:
             cells = zip(names, earlier, row, strict=True)
             changes += [
-                Change("changed", f"{label_of(row)}, {name}", was, now)
+                Difference("changed", f"{label_of(row)}, {name}", was, now)
                 for name, was, now in cells
                 if was != now
             ]

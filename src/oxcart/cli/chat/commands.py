@@ -12,7 +12,7 @@ from oxcart.cli.terminal import print_table
 from oxcart.core.errors import InputError
 
 
-class Leaving(EOFError):
+class ExitRequested(EOFError):
     """`/exit` ends the input, as Ctrl-D does."""
 
 
@@ -31,7 +31,7 @@ def _help(_chat: Chat, _argument: str) -> None:
 
 
 def _exit(_chat: Chat, _argument: str) -> None:
-    raise Leaving
+    raise ExitRequested
 
 
 COMMANDS = {

@@ -9,7 +9,7 @@ from functools import partial
 
 from oxcart.cli.answering import AskUser, follow_run, is_attended, raise_unless_success
 from oxcart.cli.chat import conversations
-from oxcart.cli.chat.commands import Leaving, command_in
+from oxcart.cli.chat.commands import ExitRequested, command_in
 from oxcart.cli.chat.readers import LineReader, opened_reader
 from oxcart.cli.chat.signals import CtrlC, Ended
 from oxcart.cli.chat.state import Chat
@@ -84,7 +84,7 @@ def _act_on(chat: Chat, ask_user: AskUser, line: str, *, as_json: bool) -> bool:
         else:
             _answer(chat, ask_user, line, as_json=as_json)
         sys.stdout.flush()
-    except (Leaving, BrokenPipeError):
+    except (ExitRequested, BrokenPipeError):
         raise
     except Exception as error:
         if os.environ.get("OXCART_DEBUG"):

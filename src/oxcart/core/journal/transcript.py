@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, repeat
+from pathlib import PurePath
 from typing import cast
 
 from oxcart.core import events
@@ -81,19 +82,20 @@ class Transcript:
 
     @property
     def missing_file(self) -> str | None:
-        """What was said of a file that was not found, if the answer rests on nothing else."""
-        result = self.result
-        if not result or result.files or (result.basis != "not found" and (result.sources or result.working)):
+        """What to say of a file that the run needed and did not find."""
+        if not (result := self.result):
             return None
-        for record in self.records:
-            match record:
-                case events.EvidenceGathered(evidence) if evidence.missing:
-                    return f"{', '.join(evidence.missing)} was not found."
-                case events.ToolFinished(ToolResult(error=error)) if (
-                    error and error.code == ErrorCode.NOT_FOUND
-                ):
-                    return error.message
-        return None
+        results = [each for step in self._attempts() for each in step.results]
+        used = [*result.files, *(str(each.call.args) for each in results if not each.error)]
+        is_empty = not result.files and (
+            result.basis == "not found" or not (result.sources or result.working)
+        )
+        gathered = (each.evidence for each in self.records if isinstance(each, events.EvidenceGathered))
+        for name in (name for evidence in gathered for name in evidence.missing):
+            if is_empty or not any(PurePath(name).name in each for each in used):
+                return f"{name} was not found."
+        errors = (each.error for each in results if each.error and each.error.code == ErrorCode.NOT_FOUND)
+        return next((each.message for each in errors), None) if is_empty else None
 
     def _attempts(self) -> list[Step]:
         steps: list[Step] = []

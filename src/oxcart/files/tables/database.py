@@ -21,7 +21,7 @@ from oxcart.files.tables.kinds import (
     ORDERED_AS_TEXT,
     Column,
     Join,
-    Otherwise,
+    OtherReading,
     QueryResult,
     Shape,
     Table,
@@ -102,7 +102,7 @@ def query(sql: str, names: Mapping[Name, Table], max_rows: int) -> QueryResult:
 
 def _otherwise(
     session: Session, sql: str, names: Mapping[Name, Table], rows: list[Any], max_rows: int
-) -> Otherwise | None:
+) -> OtherReading | None:
     doubts = [
         (name, doubt)
         for table in names.values()
@@ -119,7 +119,7 @@ def _otherwise(
     # Without ORDER BY, the same rows may come in any order.
     arranged = list if "order by" in sql.lower() else sorted
     is_same = arranged(map(repr, _cell(other))) == arranged(map(repr, _cell(rows)))
-    return None if is_same else Otherwise(doubts[0][0], *doubts[0][1], _cell(other))
+    return None if is_same else OtherReading(doubts[0][0], *doubts[0][1], _cell(other))
 
 
 def _check_order(session: Session, table: Table, sql: str) -> None:

@@ -81,7 +81,7 @@ class Join:
     """The condition."""
 
 
-class Otherwise(NamedTuple):
+class OtherReading(NamedTuple):
     """A query's rows if a cell that reads two ways, and so its whole column, is taken the other way."""
 
     column: str
@@ -99,4 +99,4 @@ class QueryResult:
     tables: tuple[Table, ...] = ()
     in_context: tuple[list[str], list[list[Any]]] | None = None
     """Columns and rows that also have what names and ranks the result's rows, and the rows that tie."""
-    otherwise: Otherwise | None = None
+    otherwise: OtherReading | None = None

@@ -10,7 +10,7 @@ from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.base import ANSWER_TEXT, offered, whole_reply
 from oxcart.models.dialects.reading.actions import label
 from oxcart.models.dialects.templates import Piece
-from oxcart.models.dialects.textual import A_THOUGHT, React, Taught, thought_of
+from oxcart.models.dialects.textual import A_THOUGHT, React, TaughtDialect, thought_of
 
 _FOLLOW_UP = re.compile(rf"(?im)^ *{label('Follow[ -]?up')} *(\S.*)")
 _CONCLUSION = re.compile(label("So,? the final answer is"), re.IGNORECASE)
@@ -20,7 +20,7 @@ def _phrase_of(call: ToolCall) -> str:
     return " ".join(map(str, call.args.values()))
 
 
-class SelfAsk(Taught):
+class SelfAsk(TaughtDialect):
     """Every follow-up question is a call of the agent's one tool."""
 
     name = "self_ask"

@@ -18,7 +18,7 @@ A_THOUGHT = optional("Thought: " + Grammar(r"[^\n]{1,200}") + "\n")
 _A_STRING = json_value({"type": "string"})
 
 
-class Taught(Dialect):
+class TaughtDialect(Dialect):
     how: str
     """The words in the system prompt that teach the dialect."""
 
@@ -38,7 +38,7 @@ class Taught(Dialect):
         return f"- {tool.name}: {tool.description} Arguments: {to_json(tool.properties)}{hint}"
 
 
-class React(Taught):
+class React(TaughtDialect):
     name = "react"
     stop = ("\nObservation:", "\nObservation：")
     parallel = False
@@ -107,7 +107,7 @@ class StructuredChat(React):
         return whole_reply(request, calls, action("Final Answer", _A_STRING))
 
 
-class PromptJson(Taught):
+class PromptJson(TaughtDialect):
     name = "prompt_json"
     how = (
         "Reply with one JSON object and nothing else. To use tools:\n"

@@ -147,7 +147,7 @@ class _ToolCalling(InputModel):
     mode: Mode | None = None
 
 
-class Saved(InputModel):
+class OutputOptions(InputModel):
     save_raw_output: bool = True
     save_ai_message: bool = True
     save_prompt_text: bool = False
@@ -156,7 +156,7 @@ class Saved(InputModel):
 class ModelConfig(ModelChoice):
     runtime: _Runtime = _Runtime()
     tool_calling: _ToolCalling = _ToolCalling()
-    outputs: Saved = Saved()
+    outputs: OutputOptions = OutputOptions()
     profiles: dict[str, _Profile] = {}
 
     def choice(self, profile: str | None) -> ModelChoice:

@@ -26,8 +26,9 @@ class Setup(BaseModel):
     """Settings from the variables and `oxcart.toml`."""
     overrides: dict[str, Any] = {}
     """Settings from flags."""
+    hidden_files: bool = False
     is_a_list: bool = False
-    """The input is a table or JSON Lines. In the JSON form, evidence is off unless it is asked for."""
+    """The input is a table or JSON Lines. The JSON form has no evidence by default, and no last chance."""
 
     def mode_for(self, task: LoadedTask) -> str:
         return "fixture" if task.fixture else self.models.mode(self.llm_mode, task.use_native_tools)
@@ -56,6 +57,7 @@ class FileFlags:
     """In place of that of `tools.yaml`."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    hidden_files: bool = False
 
     def read(self, folder: Path, problems: Problems) -> Setup:
         """`folder` is the one to read, if nothing names another."""
@@ -68,6 +70,7 @@ class FileFlags:
             tools=read_tools_config(self.tools_config, folder, problems).reading(self.data_root),
             defaults=dict(self.defaults),
             overrides=dict(self.overrides),
+            hidden_files=self.hidden_files,
             memory=read_memory_config(self.memory_config, problems),
             models=(models or ModelConfig()).with_model(self.model, self.base_urls),
             model_place=str(self.model_config or "The command"),

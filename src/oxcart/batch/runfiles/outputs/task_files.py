@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from oxcart.batch.runfiles.inputs.model_config import Saved
+from oxcart.batch.runfiles.inputs.model_config import OutputOptions
 from oxcart.batch.runfiles.inputs.task import LoadedTask
 from oxcart.batch.runfiles.outputs import forms
 from oxcart.batch.runfiles.outputs.folder import ResultsFolder
@@ -54,6 +54,8 @@ class Report:
     warnings: list[str]
     failure: Json | None
     """An error from outside the agent's runs, such as in saving to memory."""
+    is_listed: bool
+    """The task is a row of a table or a line, whose author need not know a run file's keys."""
     memory_status: str = "skipped"
     saved_memory: Json | None = None
 
@@ -66,13 +68,12 @@ class Report:
         if result.status == Status.SUCCESS:
             return "success", None
         status, kind = _STATUSES.get(result.status, (ERROR, "EngineError"))
-        return status, forms.error_of(
-            kind, _IN_THESE_TERMS.get(result.status, result.error or ""), result.status
-        )
+        message = None if self.is_listed else _IN_THESE_TERMS.get(result.status)
+        return status, forms.error_of(kind, message or result.error or "", result.status)
 
 
 def write_task(
-    report: Report, folder: ResultsFolder, saved: Saved, elapsed_ms: float, logged_calls: int
+    report: Report, folder: ResultsFolder, saved: OutputOptions, elapsed_ms: float, logged_calls: int
 ) -> Outcome:
     """`logged_calls` are in the log already, from before a resume."""
     said, trace = report.said, _trace(report)
@@ -142,7 +143,7 @@ def _trace(report: Report) -> Json:
     }
 
 
-def _write_model_calls(report: Report, folder: ResultsFolder, saved: Saved) -> None:
+def _write_model_calls(report: Report, folder: ResultsFolder, saved: OutputOptions) -> None:
     folder.remove("llm_call_*")
     sent = [
         prompts[step.number] for run in report.said.runs for prompts in [run.prompts] for step in run.steps

@@ -6,7 +6,7 @@ from statistics import median
 
 from oxcart.files.formats.notation import joined
 from oxcart.files.formats.pdf.geometry import Block, Phrase, Phrases, Rules, is_figure, phrase_of
-from oxcart.files.formats.pdf.rows import Printed, rows_of
+from oxcart.files.formats.pdf.rows import PrintedRow, rows_of
 
 _FURTHEST_ROW, _WIDE_GAP = 4.0, 1.6
 """In ems."""
@@ -160,7 +160,7 @@ def _table(run: Sequence[Phrases], columns: Sequence[_Span], rules: Rules) -> Bl
                 min(range(len(columns)), key=lambda at: abs(columns[at][0] - part.left))
             ]
             cells[under[-1] if is_figure(part.text) and len(line) > 2 else under[0]].append(part.text)
-        printed.append(Printed(line[0].base, line[0].size, [joined(cell) for cell in cells]))
+        printed.append(PrintedRow(line[0].base, line[0].size, [joined(cell) for cell in cells]))
     left, right = columns[0][0], columns[-1][1]
     across = [
         rule.at for rule in rules.level if min(rule.end, right) - max(rule.start, left) > 0.8 * (right - left)

@@ -15,17 +15,17 @@ _LINE_SPACING = 1.5
 """In ems. Lines that are further apart are not of one paragraph."""
 
 
-class Printed(NamedTuple):
+class PrintedRow(NamedTuple):
     base: float
     size: float
     cells: Sequence[str]
 
 
-def one_row(lines: Sequence[Printed]) -> list[str]:
+def one_row(lines: Sequence[PrintedRow]) -> list[str]:
     return [joined(column) for column in zip(*(line.cells for line in lines), strict=True)]
 
 
-def rows_of(lines: Sequence[Printed], ruled_above: Collection[int] = ()) -> list[list[str]]:
+def rows_of(lines: Sequence[PrintedRow], ruled_above: Collection[int] = ()) -> list[list[str]]:
     columns = list(zip(*(line.cells for line in lines), strict=True))
     of_figures = [
         at for at, cells in enumerate(columns) if 2 * sum(map(is_figure, cells)) >= sum(map(bool, cells)) > 0
@@ -46,7 +46,7 @@ def _leads(cells: Sequence[str], of_figures: Sequence[int]) -> bool:
 
 
 def _starts_by_spacing(
-    lines: Sequence[Printed], leads: Sequence[bool], of_figures: Sequence[int]
+    lines: Sequence[PrintedRow], leads: Sequence[bool], of_figures: Sequence[int]
 ) -> Iterator[int]:
     gaps = [(below.base - above.base) / below.size for above, below in pairwise(lines)]
     usual = sorted(gaps)[len(gaps) * 3 // 4] if gaps else 0

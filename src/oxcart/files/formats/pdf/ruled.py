@@ -16,7 +16,7 @@ from oxcart.files.formats.pdf.geometry import (
     lines_of,
     phrase_of,
 )
-from oxcart.files.formats.pdf.rows import Printed, one_row, rows_of
+from oxcart.files.formats.pdf.rows import PrintedRow, one_row, rows_of
 
 _SLACK = 3.0
 _MOST_CROSSINGS = 400_000
@@ -72,7 +72,7 @@ def _table(words: Sequence[Word], grid: Rules, xs: list[float], ys: list[float])
     by_band: dict[int, list[Word]] = {}
     for word in words:
         by_band.setdefault(bisect(ys, _middle(word)) - 1, []).append(word)
-    bands: list[list[Printed]] = []
+    bands: list[list[PrintedRow]] = []
     crowded = 0
     for band, (top, bottom) in enumerate(pairwise(ys)):
         walls = sorted(
@@ -86,7 +86,7 @@ def _table(words: Sequence[Word], grid: Rules, xs: list[float], ys: list[float])
             cells = _cells_of(line, walls, xs)
             crowded += any(map(_is_crowded, cells))
             bands[-1].append(
-                Printed(line[0].base, line[0].size, [joined(each.text for each in cell) for cell in cells])
+                PrintedRow(line[0].base, line[0].size, [joined(each.text for each in cell) for cell in cells])
             )
     if crowded > min(3, sum(map(len, bands)) / 3):  # a frame, or only some of its columns are ruled
         return None
@@ -127,7 +127,7 @@ def _is_crowded(cell: Sequence[Phrase]) -> bool:
 
 
 def _rows(
-    bands: Sequence[Sequence[Printed]], grid: Rules, xs: list[float], ys: list[float]
+    bands: Sequence[Sequence[PrintedRow]], grid: Rules, xs: list[float], ys: list[float]
 ) -> list[list[str]]:
     parts = [_rows_in(lines, is_alone=len(bands) <= 3) if lines else [] for lines in bands]
     drawn = {y: [rule for rule in grid.level if rule.at == y] for y in ys}
@@ -151,7 +151,7 @@ def _merge(rows: Sequence[list[str]], column: int) -> None:
             row[column] = merged_down(joined(filled), column) if at else joined(filled)
 
 
-def _rows_in(lines: Sequence[Printed], *, is_alone: bool) -> list[list[str]]:
+def _rows_in(lines: Sequence[PrintedRow], *, is_alone: bool) -> list[list[str]]:
     """A statement often rules its columns, but not the rows between its header and its end."""
     columns = list(zip(*(line.cells for line in lines), strict=True))
     full = [line for line in lines if sum(map(bool, line.cells)) > 1]

@@ -22,7 +22,7 @@ from oxcart.files.file import OLE, File
 from oxcart.files.formats.archive import check_container, open_package
 from oxcart.files.formats.notation import merged_down, struck
 from oxcart.files.formats.sheets import xlsx
-from oxcart.files.formats.sheets.looks import Looks
+from oxcart.files.formats.sheets.styles import SheetStyles
 from oxcart.files.passages import Line, Parsed
 from oxcart.files.tables.grid import Grid, grid_of_rows
 from oxcart.files.tables.kinds import Sheet
@@ -64,7 +64,7 @@ class Workbook:
         looks = self._looks(sheet.name) if self._is_ods else None
         return find_layout(Cells(sheet, looks, SAMPLE_ROWS).rows).columns
 
-    def _looks(self, name: str) -> Looks | None:
+    def _looks(self, name: str) -> SheetStyles | None:
         if self._is_xls:
             from oxcart.files.formats.sheets import xls
 
@@ -79,9 +79,9 @@ class Workbook:
 
 
 class Cells:
-    def __init__(self, sheet: CalamineSheet, looks: Looks | None, most_rows: int | None = None) -> None:
+    def __init__(self, sheet: CalamineSheet, looks: SheetStyles | None, most_rows: int | None = None) -> None:
         """`looks` is `None` where they cannot be read."""
-        self._has_looks, self._looks = looks is not None, looks or Looks()
+        self._has_looks, self._looks = looks is not None, looks or SheetStyles()
         typed = sheet.to_python(skip_empty_area=False, nrows=most_rows)
         self.rows = [[_as_text(cell) for cell in row] for row in typed]
         """From the sheet's first row, so that a row's position is its number."""

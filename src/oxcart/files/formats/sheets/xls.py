@@ -4,10 +4,10 @@ import io
 
 import xlrd
 
-from oxcart.files.formats.sheets.looks import Looks, meaning_of
+from oxcart.files.formats.sheets.styles import SheetStyles, meaning_of
 
 
-def looks_of(data: bytes, sheet_name: str) -> Looks:
+def looks_of(data: bytes, sheet_name: str) -> SheetStyles:
     book = xlrd.open_workbook(
         file_contents=data,
         formatting_info=True,
@@ -17,7 +17,7 @@ def looks_of(data: bytes, sheet_name: str) -> Looks:
         ignore_workbook_corruption=True,
     )
     sheet = book.sheet_by_name(sheet_name)
-    looks = Looks(
+    looks = SheetStyles(
         comments={place: note.text for place, note in sheet.cell_note_map.items()},
         hidden_rows={row for row, info in sheet.rowinfo_map.items() if info.hidden},
     )

@@ -7,7 +7,7 @@ from typing import Any
 from xlsxwriter.utility import xl_cell_to_rowcol
 
 from oxcart.files.formats.archive import Package, attribute, is_on, whole_number
-from oxcart.files.formats.sheets.looks import Looks, meaning_of
+from oxcart.files.formats.sheets.styles import SheetStyles, meaning_of
 
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 _PREFIX = rb"(?:\w+:)?"
@@ -19,16 +19,16 @@ _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _REFERENCE = r"[A-Z]{1,3}[1-9]\d*"
 
 
-def looks_of_xlsx(package: Package, sheet_name: str) -> Looks:
+def looks_of_xlsx(package: Package, sheet_name: str) -> SheetStyles:
     book = package.linked("", "officeDocument", "xl/workbook.xml")
     ids = [
         attribute(each, "id") for each in package.xml(book).iter("{*}sheet") if each.get("name") == sheet_name
     ]
     part = package.links(book).get(ids[0], "") if ids else ""
     if part not in package:
-        return Looks()
+        return SheetStyles()
     xml = package.read(part)
-    looks = Looks(
+    looks = SheetStyles(
         hidden_rows={int(row) - 1 for row in _HIDDEN_ROW.findall(xml)} if b" hidden=" in xml else set(),
         has_errors=b' t="e"' in xml,
         formula_values=set(_FORMULA_VALUE.findall(xml)) if b"f>" in xml else set(),
@@ -68,8 +68,8 @@ def _telling_styles(root: Any) -> dict[bytes, tuple[str, bool]]:
     return {b"%d" % at: style for at, style in enumerate(styles) if any(style)}
 
 
-def looks_of_ods(package: Package, sheet_name: str) -> Looks:
-    root, looks, top = package.xml("content.xml"), Looks(), 0
+def looks_of_ods(package: Package, sheet_name: str) -> SheetStyles:
+    root, looks, top = package.xml("content.xml"), SheetStyles(), 0
     looks.merged = []
     struck = {
         attribute(each.getparent(), "name")

@@ -12,7 +12,7 @@ Place = tuple[int, int]
 
 
 @dataclass
-class Looks:
+class SheetStyles:
     formats: dict[Place, str] = field(default_factory=dict)
     """Each is a `meaning_of` a number format."""
     struck: set[Place] = field(default_factory=set)
