@@ -163,3 +163,15 @@ def test_a_live_run_leaves_the_reader_where_they_scrolled_to(page, served):
     served.engine.go_on.set()
     expect(turn).to_contain_text("Timeline")
     expect(page.locator(".scroller")).to_have_js_property("scrollTop", 100)
+
+
+def test_an_upload_is_deleted_only_after_asking(page, served):
+    served.http.post("/api/uploads/lease.txt", content=b"The rent is 900.").raise_for_status()
+    go_to(page, "Settings")
+    for choice, left in [("Cancel", 1), ("Delete", 0)]:
+        button(page, "Remove lease.txt").click()
+        expect(page.get_by_role("dialog")).to_contain_text("answers and extracted rows that rest on it go")
+        button(page.get_by_role("dialog"), choice).click()
+        expect(page.get_by_role("dialog")).to_have_count(0)
+        expect(button(page, "Remove lease.txt")).to_have_count(left)
+        assert len(served.get("/uploads")) == left

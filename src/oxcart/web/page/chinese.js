@@ -49,6 +49,7 @@ export default {
   "Copied": "已复制",
   "Copy": "复制",
   "Copy the table": "复制表格",
+  "Delete {}?": "删除 {}？",
   "Only a part of the total": "只是总额的一部分",
   "Most files name it as something else": "多数文件里它另有所指",
   "Corrected by you": "已手动更正",
@@ -179,6 +180,8 @@ export default {
   "Tasks": "任务数",
   "Text": "内容",
   "That was no answer": "这不是回答",
+  "The answers and extracted rows that rest on it go too, with your corrections. The questions stay.":
+    "以它为依据的回答和提取出的行也会删除，包括你的更正。问题会保留。",
   "The call failed": "调用失败",
   "The call was a repeat": "重复的调用",
   "The calls left something out": "调用有遗漏",

@@ -1,7 +1,7 @@
 import { api, route } from "../api.js";
 import { checkbox, field, form, h, redraw, select } from "../dom.js";
 import { drafted, drop } from "../drafts.js";
-import { heading, remark, removableFile, toast } from "../parts/notices.js";
+import { confirmed, heading, remark, removableFile, toast } from "../parts/notices.js";
 import { refreshStatus } from "../shell.js";
 import { baseName, size, t } from "../words.js";
 
@@ -51,8 +51,16 @@ function memoryGroup(saved, memories) {
 }
 
 function uploadChip({ path, size: bytes }) {
-  const remove = () => api.delete(route`/uploads/${baseName(path)}`).then(() => chip.remove());
-  const chip = removableFile(baseName(path), `${baseName(path)} · ${size(bytes)}`, remove);
+  const name = baseName(path);
+  async function remove() {
+    const loss = t(
+      "The answers and extracted rows that rest on it go too, with your corrections. The questions stay.",
+    );
+    if (!(await confirmed(t("Delete {}?", name), loss, t("Delete")))) return;
+    await api.delete(route`/uploads/${name}`);
+    chip.remove();
+  }
+  const chip = removableFile(name, `${name} · ${size(bytes)}`, remove);
   return chip;
 }
 
