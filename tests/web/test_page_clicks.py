@@ -175,3 +175,26 @@ def test_an_upload_is_deleted_only_after_asking(page, served):
         expect(page.get_by_role("dialog")).to_have_count(0)
         expect(button(page, "Remove lease.txt")).to_have_count(left)
         assert len(served.get("/uploads")) == left
+
+
+def test_a_settings_draft_has_only_what_differs_and_is_marked_and_discarded(page, served):
+    go_to(page, "Settings")
+    mark, letter = page.get_by_text("Unsaved changes"), page.get_by_label("send_letter")
+    letter.uncheck()
+    page.reload()
+    expect(letter).not_to_be_checked()
+    expect(mark).to_be_visible()
+    button(page, "Discard").click()
+    expect(letter).to_be_checked()
+    letter.uncheck()
+    letter.check()
+    expect(mark).to_be_hidden()
+    served.set(tools_off=["send_letter"]).raise_for_status()
+    come_back(page)
+    expect(letter).not_to_be_checked()
+    page.get_by_label("Step limit").fill("9")
+    button(page, "Save").click()
+    expect(page.locator(".toast")).to_have_text("Saved")
+    expect(mark).to_be_hidden()
+    saved = served.get("/settings")
+    assert (saved["tools_off"], saved["max_steps"]) == (["send_letter"], 9)

@@ -1,5 +1,8 @@
 // What was typed and not yet sent. It outlasts a stray click, a change of view and a reload.
 
+import { button, h } from "./dom.js";
+import { t } from "./words.js";
+
 export const stored = (key, otherwise) => JSON.parse(sessionStorage[`draft/${key}`] ?? "null") ?? otherwise;
 
 export function store(key, value) {
@@ -12,20 +15,41 @@ export function store(key, value) {
 
 export const drop = (key) => sessionStorage.removeItem(`draft/${key}`);
 
+export const hasDraft = (key) => Object.keys(stored(key, {})).length > 0;
+
 const isTick = (control) => control.type === "checkbox";
 const idOf = (control) => (isTick(control) ? `${control.name}=${control.value}` : control.name);
+const valueOf = (control) => (isTick(control) ? control.checked : control.value);
 
-// Only the fields that were touched are kept, so the others stay as the server has them. `drop` ends it.
+function put(control, value) {
+  control[isTick(control) ? "checked" : "value"] = value;
+  control.onchange?.();
+}
+
+// For a form that edits something saved, where a draft would pass for that. `drafted` shows and hides it.
+export function unsavedMark() {
+  const discard = () => mark.dispatchEvent(new Event("discard", { bubbles: true }));
+  const mark = h("span.actions.unsaved", {}, t("Unsaved changes"), button(t("Discard"), discard));
+  return mark;
+}
+
+// Only the fields that differ from how they were drawn are kept, so the others stay as the server has them.
+// `drop` ends it.
 export function drafted(key, element) {
-  const values = stored(key, {});
-  for (const control of element.querySelectorAll("[name]")) {
-    if (!Object.hasOwn(values, idOf(control))) continue;
-    control[isTick(control) ? "checked" : "value"] = values[idOf(control)];
-    control.onchange?.();
+  const controls = [...element.querySelectorAll("[name]")];
+  const [bases, values] = [controls.map(valueOf), stored(key, {})];
+  function keep() {
+    const changed = controls.filter((control, at) => valueOf(control) !== bases[at]);
+    store(key, Object.fromEntries(changed.map((control) => [idOf(control), valueOf(control)])));
+    element.querySelector(".unsaved")?.toggleAttribute("hidden", !changed.length);
   }
-  element.addEventListener("input", ({ target }) => {
-    const value = isTick(target) ? target.checked : target.value;
-    if (target.name) store(key, { ...stored(key, {}), [idOf(target)]: value });
+  for (const control of controls)
+    if (Object.hasOwn(values, idOf(control))) put(control, values[idOf(control)]);
+  keep();
+  element.addEventListener("input", keep);
+  element.addEventListener("discard", () => {
+    controls.forEach((control, at) => put(control, bases[at]));
+    element.dispatchEvent(new Event("input"));
   });
   return element;
 }

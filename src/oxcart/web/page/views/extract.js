@@ -2,7 +2,7 @@
 
 import { api, route } from "../api.js";
 import { button, checkbox, field, fill, form, h, keyed } from "../dom.js";
-import { drafted, drop, store, stored } from "../drafts.js";
+import { drafted, drop, store, stored, unsavedMark } from "../drafts.js";
 import { batchList, oneBatch, openBatch, statusOf } from "../parts/batches.js";
 import { sendFile } from "../parts/composer.js";
 import { caution, dialog, heading, remark } from "../parts/notices.js";
@@ -155,7 +155,7 @@ async function openCell(batch, task, name, look) {
   const correcting = form(
     save,
     field(name, input, hint),
-    h("div.actions", {}, h("button.primary", {}, t("Save"))),
+    h("div.actions", {}, h("button.primary", {}, t("Save")), unsavedMark()),
   );
   const element = dialog(
     placeOf(source),

@@ -1,6 +1,6 @@
 import { api, route } from "../api.js";
 import { checkbox, field, form, h, redraw, select } from "../dom.js";
-import { drafted, drop } from "../drafts.js";
+import { drafted, drop, unsavedMark } from "../drafts.js";
 import { confirmed, heading, remark, removableFile, toast } from "../parts/notices.js";
 import { refreshStatus } from "../shell.js";
 import { baseName, size, t } from "../words.js";
@@ -169,7 +169,7 @@ export async function settings(root, _, signal) {
       memories && memoryGroup(saved, memories),
       uploads.length > 0 &&
         group(t("Files that were dropped in"), h("div.actions", {}, uploads.map(uploadChip))),
-      h("div.actions.sticky", {}, h("button.primary", {}, t("Save"))),
+      h("div.actions.sticky", {}, h("button.primary", {}, t("Save")), unsavedMark()),
     ),
   );
   redraw(root, drafted("settings", sheet));
