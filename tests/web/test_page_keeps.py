@@ -4,7 +4,7 @@ import shutil
 
 from playwright.sync_api import expect
 
-from support.browser import ask, button, go_to, page_of
+from support.browser import ask, button, come_back, go_to, page_of
 from support.servers import dead_address
 from support.web import eventually, serving_folder
 
@@ -109,3 +109,27 @@ def test_stop_keeps_the_text_so_far(page, served):
         expect(turn.locator(".prose")).to_contain_text("It costs 390 pounds")
         expect(turn.locator(".prose mark")).to_have_text("390")
         page.reload()
+
+
+def test_an_old_draft_of_a_memory_replaces_a_newer_text_only_after_asking(page, served):
+    path = f"/memories/{served.post('/memories', text='Tea is at four.')['id']}"
+    go_to(page, "Memory")
+    page.locator(".card").click()
+    page.get_by_label("Text").fill("Tea is at five.")
+    go_to(page, "Memory")
+    served.http.put(f"/api{path}", json={"text": "The key is with Ann."}).raise_for_status()
+    come_back(page)
+    page.locator(".card", has_text="The key is with Ann.").click()
+    expect(page.get_by_label("Text")).to_have_value("Tea is at five.")
+    expect(page.locator("form pre")).to_be_visible()
+    button(page, "Save").click()
+    button(page, "Cancel").click()
+    assert served.get(path)["memory"]["text"] == "The key is with Ann."
+
+    served.http.put(f"/api{path}", json={"text": "The key is with Bo."}).raise_for_status()
+    for text in ("The key is with Bo.", "Tea is at five."):  # the first yes was to a text that is gone
+        button(page, "Save").click()
+        button(page, "Replace").click()
+        expect(page.locator("form pre")).to_have_text(text)
+        assert served.get(path)["memory"]["text"] == text
+    expect(page.locator("form pre")).to_be_hidden()

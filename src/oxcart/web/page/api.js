@@ -78,10 +78,10 @@ const POLL_MS = 700;
 export async function watch(path, signal, isLive, draw) {
   let [before, asked, isPolling, isMoving] = [null, 0, false, false];
   async function look() {
-    const own = ++asked;
-    const found = await api.get(path());
+    const [own, where] = [++asked, path()];
+    const found = await api.get(where);
     if (own !== asked || signal.aborted) return;
-    const now = JSON.stringify(found);
+    const now = JSON.stringify([where, found]);
     isMoving = isLive(found);
     if (now !== before) ((before = now), await draw(found));
     if (!isPolling) poll();

@@ -51,6 +51,7 @@ export default {
   "Copy the table": "复制表格",
   "Delete {}?": "删除 {}？",
   "Discard": "放弃改动",
+  "It is kept among the earlier versions.": "被替换的内容会留在历史版本里。",
   "Only a part of the total": "只是总额的一部分",
   "Most files name it as something else": "多数文件里它另有所指",
   "Corrected by you": "已手动更正",
@@ -146,6 +147,8 @@ export default {
   "Rename": "重命名",
   "Rename the conversation": "重命名对话",
   "Repeated calls": "重复调用",
+  "Replace": "替换",
+  "Replace the newer text with yours?": "用你的文字替换较新的内容？",
   "Restated the task": "重申任务",
   "Rests on": "依据",
   "Result": "结果",
@@ -212,6 +215,8 @@ export default {
   "This folder": "本文件夹",
   "This folder's runs, from the page, the terminal or a program.":
     "这个文件夹的每一次运行，无论来自网页、终端还是程序。",
+  "This memory has changed since you began your edit. It now says:":
+    "你开始编辑之后，这条记忆改动过。它现在的内容是：",
   "This run is of another folder: {}": "这次运行属于另一个文件夹：{}",
   "Thought": "思路",
   "Time": "用时",

@@ -1,17 +1,17 @@
-import { api, route } from "../api.js";
+import { api, route, watch } from "../api.js";
 import { block, button, checkbox, field, fill, form, h } from "../dom.js";
-import { drafted, drop } from "../drafts.js";
-import { backTo, confirmed, dialog, empty, heading, toast } from "../parts/notices.js";
+import { drafted, drop, hasDraft, store, stored, unsavedMark } from "../drafts.js";
+import { backTo, caution, confirmed, dialog, empty, heading, toast } from "../parts/notices.js";
 import { moment, t } from "../words.js";
 
 const PAGE = 100;
 const scopeOf = (isGlobal) => h("span.badge", {}, isGlobal ? t("Everywhere") : t("This folder"));
 
-export const memory = (root, id) => (id ? oneMemory(root, id) : allMemories(root));
+export const memory = (root, id, signal) => (id ? oneMemory(root, id, signal) : allMemories(root, signal));
 
-async function allMemories(root) {
+async function allMemories(root, signal) {
   const list = h("div.stack");
-  let typing;
+  let [typing, limit] = [null, PAGE];
   const search = h("input", {
     "type": "search",
     "placeholder": t("Search memory"),
@@ -19,23 +19,22 @@ async function allMemories(root) {
   });
   search.value = sessionStorage.memoryQuery ?? "";
   search.oninput = () => {
+    [sessionStorage.memoryQuery, limit] = [search.value, PAGE];
     clearTimeout(typing);
-    typing = setTimeout(find, 200);
+    typing = setTimeout(look, 200);
   };
-  async function find(limit = PAGE) {
-    const query = (sessionStorage.memoryQuery = search.value);
-    const { memories, total } = await api.get(route`/memories?query=${query}&limit=${limit}`);
-    if (query !== search.value) return;
-    const none = query
+  function draw({ memories, total }) {
+    const none = search.value
       ? t("No memory matches.")
       : t("Nothing is remembered yet. Tell Oxcart to remember something.");
     fill(
       list,
       memories.length ? memories.map(card) : empty(none),
-      total > limit && button(t("Show more"), () => find(limit + PAGE)),
+      total > limit && button(t("Show more"), () => ((limit += PAGE), look())),
     );
   }
-  await find();
+  const path = () => route`/memories?query=${search.value}&limit=${limit}`;
+  const look = await watch(path, signal, () => false, draw);
   const add = button(t("Add"), addMemory, "primary");
   fill(
     root,
@@ -77,9 +76,22 @@ function addMemory() {
   const element = dialog(t("Add a memory"), drafted("memory", adding));
 }
 
-async function oneMemory(root, id) {
+async function oneMemory(root, id, signal) {
   const path = route`/memories/${id}`;
-  const { memory, history } = await api.get(path);
+  const draw = (found) =>
+    fill(
+      root,
+      editorOf(found, path, () => look()),
+    );
+  const look = await watch(
+    () => path,
+    signal,
+    () => false,
+    draw,
+  );
+}
+
+function editorOf({ memory, history }, path, look) {
   const rows = Math.min(24, Math.max(6, memory.text.split("\n").length + 2));
   const editor = h("textarea", {
     rows,
@@ -88,10 +100,29 @@ async function oneMemory(root, id) {
     "value": memory.text,
     "aria-label": t("Text"),
   });
+  const newer = h(
+    "div.stack",
+    {},
+    caution(t("This memory has changed since you began your edit. It now says:")),
+    block(memory.text),
+  );
+  // A draft belongs to the version that it began from.
+  function checkTheVersion() {
+    if (!hasDraft(path)) store(`version${path}`, memory.updated_at);
+    newer.hidden = stored(`version${path}`) === memory.updated_at;
+  }
   async function save() {
-    await api.put(path, { text: editor.value, updated_at: memory.updated_at });
+    const kept = t("It is kept among the earlier versions.");
+    if (!newer.hidden && !(await confirmed(t("Replace the newer text with yours?"), kept, t("Replace"))))
+      return;
+    try {
+      await api.put(path, { text: editor.value, updated_at: memory.updated_at });
+    } catch (error) {
+      if (error.status === 409) return look(); // which shows the newer text
+      throw error;
+    }
     drop(path);
-    await oneMemory(root, id);
+    await look();
     toast(t("Saved"));
   }
   async function forget() {
@@ -117,13 +148,26 @@ async function oneMemory(root, id) {
     "div.sheet",
     {},
     backTo("memory", t("All memories")),
-    heading(memory.title || t("Memory"), `${id} · ${moment(memory.updated_at)}`, scopeOf(!memory.workspace)),
+    heading(
+      memory.title || t("Memory"),
+      `${memory.id} · ${moment(memory.updated_at)}`,
+      scopeOf(!memory.workspace),
+    ),
     form(
       save,
+      newer,
       editor,
-      h("div.actions", {}, h("button.primary", {}, t("Save")), button(t("Forget"), forget, "danger")),
+      h(
+        "div.actions",
+        {},
+        h("button.primary", {}, t("Save")),
+        button(t("Forget"), forget, "danger"),
+        unsavedMark(),
+      ),
     ),
     versions.length > 0 && [h("h2", {}, t("Earlier versions")), versions],
   );
-  fill(root, drafted(path, sheet));
+  drafted(path, sheet).addEventListener("input", checkTheVersion);
+  checkTheVersion();
+  return sheet;
 }
