@@ -70,3 +70,7 @@ def downloaded(page, link):
     with page.expect_download() as download:
         link.click()
     return Path(download.value.path()).read_bytes()
+
+
+def copied(page):
+    return page.evaluate("navigator.clipboard.readText()").splitlines()

@@ -193,13 +193,18 @@ def test_the_servers_own_refusals_have_their_chinese_and_none_is_for_a_message_t
         "routes/batches",
         "routes/files",
         "routes/memory",
+        "routes/tables",
     ):
         for refusal in re.findall(r'Refusal\(\d+, f?"(.+)"\)', (package / f"{name}.py").read_text("utf-8")):
             for sentence in re.split(r"(?<=\.) (?=[A-Z])", re.sub(r"{.+?}", "{}", refusal)):
                 assert any(sentence in each for each in chinese), sentence
 
 
-def test_a_chart_is_shown_under_its_answer(page, served):
+def test_a_chart_is_shown_under_its_answer_or_said_to_be_gone(page, served, tmp_path):
     chart = call("draw_chart", sql="SELECT fish, sum(kilos) FROM catch GROUP BY 1", title="Catch")
     picture = ask(page, served, "Chart catch.csv.", chart, "Here it is.").get_by_role("img", name="chart.png")
     expect(picture).to_have_js_property("naturalWidth", 1200, timeout=30_000)
+    (tmp_path / "out/chart.png").unlink()
+    page.reload()
+    expect(page.locator(".turn")).to_contain_text("chart.png cannot be shown.")
+    expect(picture).to_have_count(0)

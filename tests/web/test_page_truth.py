@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 from oxcart import Agent, Limits
 from oxcart.core.errors import EngineError
 from oxcart.testing import ScriptedEngine, call
-from support.browser import ask, button, downloaded, go_to, page_of
-from support.web import serving_folder
+from support.browser import ask, button, copied, downloaded, go_to, page_of
+from support.web import eventually, serving_folder
 
 
 def test_another_folders_run_is_shown_as_such_and_its_file_downloads(page, served, tmp_path):
@@ -91,11 +91,38 @@ def test_a_table_is_shown_once_and_copied_and_downloaded_whole(browser, folder):
         button(turn, "Copy the table").click()
         assert turn.inner_text().count("row7") == 1
         assert "|" not in turn.inner_text()
-        expect(page.locator(".toast")).to_have_text("Copied")
-        assert page.evaluate("navigator.clipboard.readText()").startswith("name\tn\n'=sum(A1)\t0\nrow1\t1")
+        expect(page.locator(".toast")).to_have_text("Rows copied: 50")
+        assert copied(page) == ["name\tn", "'=sum(A1)\t0", *(f"row{n}\t{n}" for n in range(1, 50))]
         book = openpyxl.load_workbook(io.BytesIO(downloaded(page, turn.get_by_role("link", name="Excel"))))
         rows = list(book.active.values)
         assert (len(rows), rows[1], rows[-1]) == (51, ("=sum(A1)", 0), ("row49", 49))
+
+        (folder / "many.csv").write_text((folder / "many.csv").read_text().replace("row", "other"))
+        for control in (button(turn, "Copy the table"), turn.get_by_role("link", name="CSV")):
+            control.click()
+            expect(page.locator(".toast")).to_contain_text("The files have changed since this answer")
+            button(page, "Close").click()
+
+
+def test_a_table_that_the_model_wrote_and_a_tools_are_taken_as_they_are_shown(browser, served):
+    def taken(scope):
+        button(scope, "Copy the table").click()
+        expect(page.locator(".toast")).to_have_text("Rows copied: 2")
+        book = openpyxl.load_workbook(io.BytesIO(downloaded(page, scope.get_by_role("link", name="Excel"))))
+        return copied(page), list(book.active.values)
+
+    wanted = ["fish\tkilos", "cod\t12.5", "hake\t7"], [("fish", "kilos"), ("cod", 12.5), ("hake", 7)]
+    query = call("table_query", sql="SELECT fish, kilos FROM catch")
+    answer = "| fish | kilos |\n|---|---|\n| cod | 12.5 |\n| hake | 7 |\n\nThose of the 3."
+    with page_of(browser, served, permissions=["clipboard-read", "clipboard-write"]) as page:
+        turn = ask(page, served, "The big ones in catch.csv", query, answer)
+        assert taken(turn) == wanted
+        turn.get_by_text("The query's own result (3 rows)").click()
+        assert len(downloaded(page, turn.get_by_role("link", name="CSV").last).splitlines()) == 4
+        page.goto(f"{served.url}/#/tools/table_query")
+        page.get_by_label("sql").fill("SELECT fish, kilos FROM catch WHERE kilos > 5")
+        button(page, "Run").click()
+        assert taken(page) == wanted
 
 
 def test_an_extraction_is_watched_traced_corrected_and_downloaded(page, served, folder):

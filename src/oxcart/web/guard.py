@@ -16,7 +16,7 @@ from oxcart.web.errors import Refusal
 BODY_BYTES = 1_000_000
 UPLOAD_BYTES = 50_000_000
 
-_UPLOAD_ROUTES = ("/api/uploads/", "/api/batches/files/")
+_UPLOAD_ROUTES = ("/api/uploads/", "/api/batches/files/", "/api/table")
 _LOOPBACK = re.compile(r"(?i)(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?")
 _HEADERS = {
     "Content-Security-Policy": (

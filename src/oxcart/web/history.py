@@ -176,10 +176,8 @@ class History:
             blocks += filter(None, ["\n".join(f"- {markdown_text(each)}" for each in sources)])
         return "\n\n".join(blocks) + "\n"
 
-    def results_of(self, run_id: str) -> list[ToolResult]:
-        return [
-            each.result for each in self._runs.read(self._readable(run_id)) if isinstance(each, ToolFinished)
-        ]
+    def calls_of(self, run_id: str) -> list[ToolFinished]:
+        return [each for each in self._runs.read(self._readable(run_id)) if isinstance(each, ToolFinished)]
 
     def turns_of(self, name: str) -> list[Run]:
         return sorted(map(self.run, self.run_ids_of(name)), key=lambda run: run.started_at)

@@ -20,7 +20,7 @@ from oxcart.core.errors import InputError
 from oxcart.web.config import ServerConfig
 from oxcart.web.errors import ErrorBody, Refusal, answer_errors
 from oxcart.web.guard import Guard
-from oxcart.web.routes import batches, chat, files, memory, openai, settings, tools
+from oxcart.web.routes import batches, chat, files, memory, openai, settings, tables, tools
 from oxcart.web.state import ServerState
 
 _PAGE = Path(__file__).with_name("page")
@@ -47,7 +47,7 @@ def application(server: ServerState, token: str) -> FastAPI:
     app.add_middleware(Guard, token=token)
     answer_errors(app)
     declared = [Depends(HTTPBearer(auto_error=False))]  # for the schema; the guard does the checking
-    for module in (chat, files, tools, memory, batches, settings, openai):
+    for module in (chat, tables, files, tools, memory, batches, settings, openai):
         app.include_router(module.router, dependencies=declared, responses=_ERRORS)
     app.include_router(_page_router(), include_in_schema=False)
     return app

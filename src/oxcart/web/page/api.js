@@ -36,8 +36,8 @@ async function request(method, path, body) {
 }
 
 // Fetched here, since a browser says nothing when a download is refused.
-export async function download(path) {
-  const response = await answered("GET", path);
+export async function download(path, body) {
+  const response = await answered(body ? "POST" : "GET", path, body);
   const [, encoded, plain] = response.headers.get("Content-Disposition").match(/utf-8''(.+)|"(.+)"/);
   const href = URL.createObjectURL(await response.blob().catch(unreachable));
   Object.assign(document.createElement("a"), {

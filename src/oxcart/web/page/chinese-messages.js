@@ -33,6 +33,8 @@ export default {
   "That call no longer waits for approval.": "这个调用已经不在等待批准了。",
   "That step gave no table.": "这一步没有产生表格。",
   "The conversation has gone on since, so this was not run.": "对话已经继续，所以没有执行。",
+  "The files have changed since this answer, so its rows are gone.":
+    "文件在这次回答之后改动过，当时的行已经无法取得。",
   "The journal of run {} is damaged, or from a newer Oxcart.":
     "运行 {} 的记录已损坏，或来自更新版本的 Oxcart。",
   "The prompt is empty. Ask a question.": "问题是空的，请输入问题。",

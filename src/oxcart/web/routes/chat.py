@@ -2,16 +2,12 @@
 
 import secrets
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from oxcart.builtin.jobs.saving import whole_result
-from oxcart.files.conversion.data import Rows
-from oxcart.web.downloads import GIVES_A_FILE, TableFormat, attachment, table_file
-from oxcart.web.errors import Refusal
+from oxcart.web.downloads import GIVES_A_FILE, attachment
 from oxcart.web.history import Heading, Run
 from oxcart.web.markdown import Piece, pieces_of
 from oxcart.web.state import TheServer
@@ -150,22 +146,6 @@ def list_runs(
 @router.get("/runs/{run_id}")
 def read_run(run_id: str, server: TheServer) -> Run:
     return server.history.with_actions(server.history.run(run_id))
-
-
-@router.get("/runs/{run_id}/table", **GIVES_A_FILE)
-def download_table(run_id: str, call: str, format: TableFormat, server: TheServer) -> Response:
-    """All the rows that a call gave. Where the journal has only the first, its query is run again."""
-    results = (each for each in server.history.results_of(run_id) if each.call.id == call)
-    result = next((each for each in results if isinstance(each.output, dict)), None)
-    if result is None or not result.output.keys() >= {"columns", "rows", "num_rows"}:
-        raise Refusal(404, "That step gave no table.")
-    table = Rows(result.output["columns"], result.output["rows"])
-    if result.output["num_rows"] != len(table.rows):
-        if server.history.run(run_id).other_folder is not None:
-            raise Refusal(409, "The whole table can be had only in the folder that it is from.")
-        whole = whole_result(partial(server.files.catalog.query, str(result.call.args.get("sql"))))
-        table = Rows(whole.columns, whole.rows)
-    return table_file("table", {"Sheet1": table}, format)
 
 
 @router.get("/runs/{run_id}/prompts")

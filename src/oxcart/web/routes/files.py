@@ -89,7 +89,7 @@ def delete_upload(name: str, server: TheServer) -> None:
 def download(path: str, server: TheServer, run: str | None = None) -> FileResponse:
     """A file of the output folder, by its path there or as a result has it; or one that `run` wrote."""
     output = server.files.output
-    if run and any(path in each.files for each in server.history.results_of(run)):
+    if run and any(path in each.result.files for each in server.history.calls_of(run)):
         output = OutputFolder(Path(path).parent)
     file = output.locate(path.removeprefix(f"{output.root}{os.sep}"))
     if not os.path.isfile(file):  # noqa: PTH113  (which does not raise for a name that is too long)

@@ -1,10 +1,18 @@
 // A run's answer with its doubts, its table and all that it rests on, wherever it is shown.
 
-import { route } from "../api.js";
 import { button, h, icon } from "../dom.js";
 import { number, said, t } from "../words.js";
 import { remark } from "./notices.js";
-import { briefly, fileLink, partOfTable, pictures, tableActions, tableIn } from "./results.js";
+import {
+  actionsOnCall,
+  actionsOnRows,
+  behindTitle,
+  briefly,
+  fileLink,
+  partOfTable,
+  pictures,
+  tableIn,
+} from "./results.js";
 import { quoteIn, sourceLink } from "./sources.js";
 
 const SHORT_RESULT = 40; // a longer one reads better in its step
@@ -53,22 +61,36 @@ export const doubtsIn = (doubts) =>
     ),
   );
 
-// The last query's rows are shown once: in the answer if it has a table, and otherwise under it.
+function asShown(table) {
+  const [columns, ...rows] = [...table.rows].map((row) => [...row.cells].map((cell) => cell.textContent));
+  const typed = (text) => (isFinite(text) && String(Number(text)) === text ? Number(text) : text);
+  return { columns, rows: rows.map((row) => row.map(typed)) };
+}
+
+// Whether it has all of the result's rows, or its first ones with the count of all under them.
+function isTableOf({ columns, num_rows }, table) {
+  const shown = table.rows.length - 1;
+  const isCut =
+    shown < num_rows && table.nextElementSibling?.textContent.includes(num_rows.toLocaleString("en"));
+  return table.rows[0].cells.length === columns.length && (shown === num_rows || isCut);
+}
+
+// The last query's rows are shown once: in the answer if it has them, and otherwise under it.
+// A table that a model wrote may have any rows, so it is copied as it is shown.
 function withTables(prose, runId, events) {
   const last = events.findLast((each) => each.type === "tool_finished")?.result;
   const found = last && !last.error && Array.isArray(last.output?.rows) && tableIn(last);
-  const path = found && route`/runs/${runId}/table?call=${last.call.id}&`;
-  const isWhole = found && found.num_rows === found.rows.length;
-  const tables = [...prose.querySelectorAll("table")];
+  const isByCode = events.findLast((each) => each.type === "model_replied")?.usage.model_calls === 0;
   for (const each of prose.querySelectorAll(".of-table")) each.remove();
-  for (const table of tables) {
-    const isTheResult = found && table === tables[0] && table.rows[0].cells.length === found.columns.length;
-    const asShown = () => [...table.rows].map((row) => [...row.cells].map((cell) => cell.textContent));
-    const rows = isTheResult && isWhole ? () => [found.columns, ...found.rows] : asShown;
-    table.after(tableActions(rows, isTheResult && path));
-  }
-  if (tables.length || !(found?.rows?.length > 1) || last.files.length) return null;
-  return [partOfTable(found), tableActions(() => [found.columns, ...found.rows], path)];
+  const tables = [...prose.querySelectorAll("table")];
+  const own = found && isByCode && tables[0] && isTableOf(found, tables[0]) && tables[0];
+  for (const table of tables)
+    table.after(table === own ? actionsOnCall(runId, last.call.id) : actionsOnRows(asShown(table)));
+  if (own || !(found?.rows?.length > 1) || last.files.length) return null;
+  const result = [partOfTable(found), actionsOnCall(runId, last.call.id)];
+  if (!tables.length) return result;
+  const title = t("The query's own result ({} rows)", number(found.num_rows));
+  return found.num_rows >= tables[0].rows.length && behindTitle(title, h("div.stack", {}, result));
 }
 
 function sourcesOf({ answer, basis, sources }, events) {

@@ -1,9 +1,9 @@
 // A tool's arguments and result, with its tables and files.
 
-import { download, route } from "../api.js";
+import { api, download, route } from "../api.js";
 import { block, button, h, icon } from "../dom.js";
 import { baseName, number, t } from "../words.js";
-import { remark, toast } from "./notices.js";
+import { caution, remark, toast } from "./notices.js";
 
 const SHORT_CELL = 24;
 
@@ -80,47 +80,63 @@ export function resultView(result) {
   if (!found) return block(result.text);
   return [
     partOfTable(found),
+    actionsOnRows(found),
     result.notes.map(remark),
     behindTitle(t("As the model is given it"), block(result.text)),
   ];
 }
 
 // As a spreadsheet takes it when pasted, with no cell that it would run as a formula.
-export function copyTable(rows) {
+function copyTable({ columns, rows }) {
   const cell = (value) => {
     const text = value == null ? "" : asText(value);
     const guarded = /^\s*[=+@＝-]/.test(text) && isNaN(text.replaceAll(",", "")) ? `'${text}` : text;
     return /["\t\n]/.test(guarded) ? `"${guarded.replaceAll('"', '""')}"` : guarded;
   };
-  const text = rows.map((row) => row.map(cell).join("\t")).join("\n");
-  return navigator.clipboard.writeText(text).then(() => toast(t("Copied")));
+  const text = [columns, ...rows].map((row) => row.map(cell).join("\t")).join("\n");
+  return navigator.clipboard.writeText(text).then(() => toast(t("Rows copied: {}", number(rows.length))));
 }
 
-export const downloadLink = (path, label, title) =>
+export const downloadLink = (path, label, title, body) =>
   h(
     "a.chip",
     {
       href: `/api${path}`,
       download: true,
       title,
-      onclick: (event) => (event.preventDefault(), download(path)),
+      onclick: (event) => (event.preventDefault(), download(path, body)),
     },
     icon("download"),
     h("span", {}, label),
   );
 
 // `path` ends where a parameter may follow.
-export const tableLinks = (path) => [
-  downloadLink(`${path}format=csv`, "CSV", t("Download as CSV")),
-  downloadLink(`${path}format=xlsx`, "Excel", t("Download as an Excel workbook")),
+export const tableLinks = (path, body) => [
+  downloadLink(`${path}format=csv`, "CSV", t("Download as CSV"), body),
+  downloadLink(`${path}format=xlsx`, "Excel", t("Download as an Excel workbook"), body),
 ];
 
-export const tableActions = (rows, path) =>
+const tableActions = (read, ...more) =>
   h(
     "div.actions.of-table",
     {},
-    button(t("Copy the table"), () => copyTable(rows()), "chip"),
-    path && tableLinks(path),
+    button(t("Copy the table"), async () => copyTable(await read()), "chip"),
+    more,
+  );
+
+// For just these rows.
+export const actionsOnRows = ({ columns, rows, num_rows }) =>
+  tableActions(
+    () => ({ columns, rows }),
+    tableLinks("/table?", { columns, rows }),
+    num_rows > rows.length && h("span.hint", {}, t("Only the rows that are shown")),
+  );
+
+// For all the rows that a run's call gave, of which the page may have only the first.
+export const actionsOnCall = (runId, callId) =>
+  tableActions(
+    () => api.get(route`/runs/${runId}/rows?call=${callId}`),
+    tableLinks(route`/runs/${runId}/table?call=${callId}&`),
   );
 
 // A run's file may lie in another output folder than this server's.
@@ -128,7 +144,14 @@ const fileRoute = (path, runId) => route`/files?path=${path}` + (runId ? route`&
 
 export const fileLink = (path, runId) => downloadLink(fileRoute(path, runId), baseName(path), path);
 
+function picture(path, runId) {
+  const missing = () => caution(t("{} cannot be shown. It may have been moved or deleted.", baseName(path)));
+  return h("img.chart-file", {
+    src: `/api${fileRoute(path, runId)}`,
+    alt: baseName(path),
+    onerror: ({ target }) => target.replaceWith(missing()),
+  });
+}
+
 export const pictures = (paths, runId) =>
-  paths
-    .filter((path) => /\.(png|svg)$/i.test(path))
-    .map((path) => h("img.chart-file", { src: `/api${fileRoute(path, runId)}`, alt: baseName(path) }));
+  paths.filter((path) => /\.(png|svg)$/i.test(path)).map((path) => picture(path, runId));
