@@ -102,3 +102,16 @@ def test_an_extractions_rows_are_checked_against_each_other(served, folder):
     marks = [each["extracted"]["cells"]["issuer"]["mark"] for each in served.ended(batch)["tasks"]]
     assert marks == ["", "", "in_most"]
     assert "something else" in table(served, batch, "csv")[3][2]
+
+
+def test_a_task_whose_file_was_not_found_is_done_again_once_it_is_there(folder):
+    with serving_folder(folder, preferences={"model": "mock"}) as served:
+        report = served.ended(batch := served.post("/batches", questions=["Read late.txt"]))
+        assert (report["tasks"][0]["status"], report["batch"]["can_go_on"]) == ("file_not_found", True)
+        (folder / "late.txt").write_text("Better than never.")
+        served.post(f"/batches/{batch['id']}/resume")
+        report = served.ended(batch)
+        assert "Better than never." in report["tasks"][0]["answer"]
+        assert (report["batch"]["succeeded"], report["batch"]["can_go_on"]) == (1, False)
+        served.http.delete(f"/api/batches/{batch['id']}").raise_for_status()
+        assert served.get("/runs")["total"] == 0

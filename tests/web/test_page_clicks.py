@@ -61,9 +61,14 @@ def test_a_stale_tab_neither_approves_what_was_left_nor_undoes_a_setting(page, s
     expect(page.locator(".toast")).to_contain_text("has gone on")
     expect(page.get_by_text("It was not run")).to_be_visible()
     expect(page.locator("aside .badge")).to_have_count(0)
-    left = served.get("/runs", status="needs_approval")["runs"][0]["run_id"]
+    assert served.get("/runs", status="needs_approval")["runs"] == []
+    left = served.get("/runs", status="overtaken")["runs"][0]["run_id"]
     assert served.http.post(f"/api/runs/{left}/resume", json={"approve": True}).status_code == 409
     assert served.sent == []
+    go_to(page, "Runs")
+    expect(page.locator("tr", has_text="Write")).to_contain_text("Not run")
+    page.get_by_role("main").get_by_role("link", name="Write").click()
+    expect(page.locator(".notice")).to_have_text("It was not run, since the conversation went on.")
 
     go_to(page, "Settings")
     served.set(tools_off=["send_letter"], max_steps=7).raise_for_status()
@@ -91,6 +96,10 @@ def test_stop_says_that_an_approved_call_goes_on(browser, folder):
             "pay had already begun, and may still take effect."
         )
         over.set()
+        assert served.get("/tools")[0]["stats"]["calls"] == 1
+        button(page, "Resume").click()
+        expect(page.locator(".turn")).to_contain_text("Timeline")
+        assert served.get("/tools")[0]["stats"]["calls"] == 1
 
 
 def test_a_run_is_approved_stopped_and_resumed_from_the_runs(page, served):
@@ -198,3 +207,46 @@ def test_a_settings_draft_has_only_what_differs_and_is_marked_and_discarded(page
     expect(mark).to_be_hidden()
     saved = served.get("/settings")
     assert (saved["tools_off"], saved["max_steps"]) == (["send_letter"], 9)
+
+
+def test_a_tool_that_is_being_tried_cannot_be_run_again_and_keeps_its_result(browser, folder):
+    paid, over = [], threading.Event()
+
+    def pay() -> str:
+        """Pay the bill."""
+        paid.append(True)
+        over.wait(30)
+        return "Receipt 77"
+
+    with serving_folder(folder, tools=[pay]) as served, page_of(browser, served) as page:
+        page.goto(f"{served.url}/#/tools/pay")
+        button(page, "Run").click()
+        eventually(lambda: paid)
+        go_to(page, "Runs")
+        page.go_back()
+        (other := page.context.new_page()).goto(page.url)
+        for tab in (page, other):
+            expect(button(tab, "Run")).to_be_disabled()
+        over.set()
+        expect(button(other, "Run")).to_be_enabled()
+        for _ in ("as it ends", "afterwards"):
+            expect(page.get_by_text("Receipt 77").first).to_be_visible()
+            expect(button(page, "Run")).to_be_enabled()
+            go_to(page, "Runs")
+            page.go_back()
+    assert paid == [True]
+
+
+def test_a_yes_that_is_stopped_in_the_queue_leaves_the_call_waiting(page, served):
+    turn = ask(page, served, "Write", LETTERS[0], "Sent.")
+    expect(button(turn, "Approve")).to_be_enabled()
+    served.start("Hold the slot", "Wait… done.")
+    button(turn, "Approve").click()
+    button(page, "Stop").click()
+    expect(button(turn, "Approve")).to_be_enabled()
+    expect(page.locator("aside .badge")).to_have_text("Needs approval")
+    served.engine.go_on.set()
+    assert served.sent == []
+    button(turn, "Approve").click()
+    expect(turn.locator(".prose")).to_have_text("Sent.")
+    assert served.sent == ["the harbour"]

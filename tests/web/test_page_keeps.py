@@ -105,7 +105,7 @@ def test_stop_keeps_the_text_so_far(page, served):
     expect(turn.locator(".prose")).to_have_text("It costs 390 pounds")
     button(page, "Stop").click()
     for _ in ("at once", "after a reload"):
-        expect(turn.locator(".notice").last).to_contain_text("Stopped")
+        expect(turn.locator(".notice").last.locator("p")).to_have_text("Stopped")
         expect(turn.locator(".prose")).to_contain_text("It costs 390 pounds")
         expect(turn.locator(".prose mark")).to_have_text("390")
         page.reload()

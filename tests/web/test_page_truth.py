@@ -140,7 +140,7 @@ def test_an_extraction_is_watched_traced_corrected_and_downloaded(page, served, 
     page.get_by_label("bills/c.txt").uncheck()
     page.get_by_label("Fields").fill("issuer\ntotal")
     button(page, "Start").click()
-    expect(page.locator("tbody tr")).to_contain_text(["Nordwerk1234.5", "Queued"])
+    expect(page.locator("tbody tr")).to_contain_text(["Nordwerk1234.5", "Running"])
     served.engine.go_on.set()
     button(page, "1234.5").click()
     expect(page.locator("dialog .cited")).to_contain_text("Total 1.234,50 EUR")
@@ -158,7 +158,7 @@ def test_an_extraction_is_watched_traced_corrected_and_downloaded(page, served, 
     assert (book["sources"].max_row, served.get("/runs")["total"]) == (4, 0)
 
 
-@pytest.mark.parametrize("view", ["chat", "tools", "batches"])
+@pytest.mark.parametrize("view", ["chat", "tools", "batches", "runs", "a run", "a batch's run"])
 def test_a_long_job_shows_how_far_it_has_got(page, served, folder, view):
     (folder / "bills").mkdir()
     for name in "abc":
@@ -172,6 +172,13 @@ def test_a_long_job_shows_how_far_it_has_got(page, served, folder, view):
     }
     if view == "chat":
         ask(page, served, "Do the job", job)
+    elif "run" in view:
+        if "batch" in view:
+            served.post("/batches", questions=["Do the job"])
+        else:
+            served.start("Do the job", job)
+        run = eventually(lambda: served.get("/runs")["runs"])[0]
+        page.goto(f"{served.url}/#/runs/{'' if view == 'runs' else run['run_id']}")
     elif view == "batches":
         go_to(page, "Batches")
         page.get_by_label("Questions").fill("Do the job")
@@ -223,3 +230,21 @@ def test_notes_and_errors_are_in_chinese_on_the_chinese_page(browser, served, fo
         page.get_by_label("path").fill("Loading dock.txt")
         button(page, "运行").click()
         expect(page.locator(".notice.bad")).to_contain_text("Loading dock.txt 不存在。")
+
+
+def test_a_batch_shows_which_row_is_worked_on_and_its_run_goes_on_only_with_it(page, served):
+    served.engine.scripts["Slow"] = ["Hm… never.", "Second try."]
+    batch = served.post("/batches", questions=["First", "Slow", "Third"])
+    eventually(lambda: len(served.engine.scripts["Slow"]) == 1)
+    page.goto(f"{served.url}/#/batches/{batch['id']}")
+    expect(page.locator("tbody .badge")).to_have_text(["Answered", "Running", "Queued"])
+    expect(page.locator(".under-way")).to_be_empty()
+    button(page, "Stop").click()
+    served.ended(batch)
+    run_id = served.get("/runs", query="Slow")["runs"][0]["run_id"]
+    assert served.http.post(f"/api/runs/{run_id}/resume", json={}).status_code == 409
+    page.goto(f"{served.url}/#/runs/{run_id}")
+    expect(page.locator(".sheet > .actions > *")).to_have_text(["Open the batch", "Delete"])
+    page.get_by_role("link", name="Open the batch").click()
+    button(page, "Resume").click()
+    expect(page.locator("tbody tr")).to_contain_text(["First", "Second try.", "You said: Third"])

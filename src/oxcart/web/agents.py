@@ -13,7 +13,7 @@ from oxcart.agent import Agent
 from oxcart.builtin import remembering
 from oxcart.core.cancellation import Cancellation, current_cancellation
 from oxcart.core.errors import Cancelled, ErrorCode, OxcartError
-from oxcart.core.events import Notice, Progress
+from oxcart.core.events import Event, Notice, Progress, ToolFinished, ToolStarted
 from oxcart.core.generators import returned_by, with_reports
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.prompting import GUIDANCE
@@ -60,23 +60,28 @@ class ServerTools:
             if isinstance(event, Progress):
                 self.progress[name] = event
 
+        self.progress[name] = Progress("Running")
         try:
             yield show
         finally:
             self.progress.pop(name, None)
 
     def call(self, call: ToolCall) -> ToolResult:
+        self.count(ToolStarted(call))
         with self.trying(call.name) as show:
             result = returned_by(with_reports(lambda: self.toolkit.toolbox.execute(call)), show)
-        self.count(result)
+        self.count(ToolFinished(result))
         return result
 
-    def count(self, result: ToolResult) -> None:
+    def count(self, event: Event) -> None:
+        """A call counts from its start, since one that is stopped has no result and may still take effect."""
         with self._counting:
-            if (name := result.call.name) in self.stats and not (
-                result.error and result.error.code in _NOT_RUN
-            ):
-                self.stats[name] = self.stats[name].including(result)
+            match event:
+                case ToolStarted(call) if stats := self.stats.get(call.name):
+                    self.stats[call.name] = replace(stats, calls=stats.calls + 1)
+                case ToolFinished(result) if stats := self.stats.get(result.call.name):
+                    if not (result.error and result.error.code in _NOT_RUN):
+                        self.stats[result.call.name] = replace(stats.including(result), calls=stats.calls)
 
     def close(self) -> None:
         self.toolkit.close()

@@ -4,10 +4,12 @@ import logging
 import shutil
 import threading
 import time
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from oxcart.batch.extraction import taken_row, task_id, task_line
@@ -20,7 +22,7 @@ from oxcart.batch.runfiles.work import TaskFileRun, work_in
 from oxcart.builtin.jobs.extract import ExtractRows
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled, InputError, OxcartError, StorageError
-from oxcart.core.events import Event, Progress, RunFinished, ToolFinished
+from oxcart.core.events import Event, Notice, Progress, RunStarted
 from oxcart.core.journal.store import Runs, new_run_id
 from oxcart.core.limits import Limits
 from oxcart.core.system.storage import home_folder, locked, private_folder
@@ -88,6 +90,12 @@ class Batches:
             return stored
         raise Refusal(404, f"There is no batch {batch_id!r}.")
 
+    def batch_of(self, started: RunStarted) -> Batch | None:
+        """A run writes into its task's folder, which is in `ID/` or, for an extraction, in `ID/results/`."""
+        results = Path(started.output_dir or "").parent
+        stored = self._stored.get(results.name) or self._stored.get(results.parent.name)
+        return stored.batch if stored else None
+
     def stop(self, batch_id: str) -> None:
         with self._lock:
             if batch_id in self._live:
@@ -106,9 +114,12 @@ class Batches:
     def delete(self, batch_id: str) -> None:
         """With its runs and its results."""
         with self._lock, self._held(stored := self._idle(batch_id)):
-            delete_runs(
-                home_folder(), [each for task in stored.rows for each in stored.run_ids(self._runs, task)]
-            )
+            run_ids = {each for task in stored.rows for each in stored.run_ids(self._runs, task)}
+            for run_id in self._runs.ids():  # a task that started afresh no longer names its earlier runs
+                with suppress(OxcartError, OSError):
+                    if self.batch_of(self._runs.start_of(run_id)) is stored.batch:
+                        run_ids.add(run_id)
+            delete_runs(home_folder(), sorted(run_ids))
             for folder in (stored.results, stored.folder):
                 shutil.rmtree(folder, ignore_errors=True)
             del self._stored[batch_id]
@@ -176,22 +187,31 @@ class Batches:
 
     def _run_tasks(self, stored: StoredBatch, work: TaskFileRun) -> None:
         folder, began = ResultsFolder(stored.results), time.perf_counter()
-        outcomes = work.run(folder, self._config.runs_at_once, resume=True, show=self._follower(stored.batch))
+        at_once = self._config.runs_at_once
+        outcomes = work.run(folder, at_once, resume=True, show=self._follower(stored.batch))
+        # Tasks are taken in order, so those under way are the first that are left.
+        left = OrderedDict.fromkeys(task for task, row in stored.rows.items() if row.is_left)
+        stored.batch.under_way = list(islice(left, at_once))
         try:
             with closing(outcomes):
                 for outcome in outcomes:
                     work.store.record(outcome)
                     stored.put([_row_of(stored, outcome)])
+                    left.pop(outcome.conversation_id, None)
+                    stored.batch.under_way = list(islice(left, at_once))
         finally:
             if not stored.batch.fields:
                 write_batch(folder, stored.batch.name, work.store, (time.perf_counter() - began) * 1000)
 
     def _follower(self, batch: Batch) -> Callable[[Event], None]:
+        by_thread: dict[int, Progress | None] = {}  # so that one task's step does not end another's progress
+
         def show(event: Event) -> None:
-            if isinstance(event, ToolFinished):
-                self._tools.count(event.result)
-            elif isinstance(event, Progress | RunFinished):
-                batch.progress = event if isinstance(event, Progress) and event.total != 1 else None
+            self._tools.count(event)
+            if not isinstance(event, Notice):
+                own = event if isinstance(event, Progress) and event.total != 1 else None
+                by_thread[threading.get_ident()] = own
+                batch.progress = next(filter(None, list(by_thread.values())), None)
 
         return show
 
@@ -199,7 +219,7 @@ class Batches:
         with self._lock:
             batch = stored.batch
             batch.can_go_on = any(row.is_left for row in stored.rows.values())
-            batch.state, batch.progress = state, None
+            batch.state, batch.progress, batch.under_way = state, None, []
             del self._live[batch.id]
             with suppress(StorageError):  # it stays stored as stopped
                 stored.save()

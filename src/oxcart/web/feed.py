@@ -10,9 +10,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from oxcart.core.cancellation import Cancellation
-from oxcart.core.events import Event, Progress, TextDelta
+from oxcart.core.events import Event, Progress, Status, TextDelta
 from oxcart.core.journal import codec
 from oxcart.core.journal.store import Runs
+from oxcart.loop.outcome import _EXPLANATIONS
 
 Json = dict[str, Any]
 
@@ -27,6 +28,11 @@ def as_json(line: bytes) -> Json:
 
 def journalled(runs: Runs, run_id: str) -> list[Json]:
     return [as_json(line) for line in runs.transcript(run_id).lines]
+
+
+def cause_in(error: str | None) -> str | None:
+    """A plain stop has none: its status says it all."""
+    return None if error == _EXPLANATIONS[Status.CANCELLED] else error
 
 
 def end_event(status: str, error: str | None) -> Json:
@@ -48,7 +54,7 @@ class Feed:
         self.is_over = False
         self._resumed_at = len(earlier) or None
         self._draft = ""
-        self._progress: Progress | None = Progress("Waiting its turn")
+        self.progress: Progress | None = Progress("Waiting its turn")
         self._followers: set[Callable[[], object]] = set()
         self._lock = threading.Lock()
 
@@ -58,16 +64,16 @@ class Feed:
             if isinstance(event, TextDelta):
                 self._draft += event.text
             elif isinstance(event, Progress):
-                self._progress = event
+                self.progress = event
             else:
                 resumed = len(self.records) == self._resumed_at
                 self.records.append(as_json(codec.encode(event, resumed=resumed)))
-                self._draft, self._progress = "", None
+                self._draft, self.progress = "", None
         self._wake()
 
     def end(self, status: str, error: str | None) -> None:
         with self._lock:
-            self.status, self.error, self.is_over = status, error, True
+            self.status, self.error, self.is_over = status, cause_in(error), True
         self._wake()
 
     async def follow(self) -> AsyncGenerator[Json | None, None]:
@@ -85,7 +91,7 @@ class Feed:
                 changed.clear()
                 with self._lock:
                     news, is_over = self.records[told:], self.is_over
-                    draft, progress = self._draft, self._progress
+                    draft, progress = self._draft, self.progress
                 told, drafted = told + len(news), 0 if news else drafted
                 if progress and progress is not shown:
                     news.append({"type": "progress", **asdict(shown := progress)})

@@ -8,28 +8,36 @@ from datetime import datetime
 from pathlib import Path
 
 from oxcart.core.errors import OxcartError, StorageError
-from oxcart.core.events import RunStarted, Status, ToolFinished
+from oxcart.core.events import Progress, RunStarted, Status, ToolFinished
 from oxcart.core.journal.archive import Archive, Overview
 from oxcart.core.journal.conversations import Conversation, conversation_names
-from oxcart.core.messages import Source, ToolResult
+from oxcart.core.messages import Source
 from oxcart.core.text import shorten
 from oxcart.files.conversion.exporting import markdown_text
 from oxcart.runtime.deleting import delete_runs
+from oxcart.web.batches import Batches
 from oxcart.web.errors import Refusal
-from oxcart.web.feed import Feed, Json, as_json, end_event
+from oxcart.web.feed import Feed, Json, as_json, cause_in, end_event
+from oxcart.web.stored_batches import Batch
 from oxcart.web.turns import Turns
+
+OVERTAKEN = "overtaken"
+"""The status of a run whose call still waited for approval when the next question came."""
 
 _POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
 class Run(Overview):
-    """Its status may also be "queued", or "failed" if it raised an error."""
+    """Its status may also be "queued", "failed" if it raised an error, or "overtaken"."""
 
     other_folder: str | None = None
     """Set if it is not this folder's. It is empty for a run without a folder."""
     can_go_on: bool = False
     """Whether it may be resumed or approved here, should its status call for that."""
+    batch: Batch | None = None
+    """If it is of one of this folder's. It is then stopped and resumed with that."""
+    progress: Progress | None = None
     error: str | None = None
     events: list[Json] = field(default_factory=list)
     """Those that the journal keeps. `GET /api/runs/{run_id}/events` describes them."""
@@ -44,12 +52,13 @@ class Heading:
 
 
 class History:
-    def __init__(self, home: Path, workspace: Path, turns: Turns) -> None:
+    def __init__(self, home: Path, workspace: Path, turns: Turns, batches: Batches) -> None:
         self._archive = Archive(home)
         self._runs = self._archive.runs
         self._home = home
         self._workspace = str(workspace)
         self._turns = turns
+        self._batches = batches
         self._folders: dict[str, str | None] = {}
         self._listed: dict[str, tuple[object, Run]] = {}
         """By id, with its journal's time and size."""
@@ -61,7 +70,20 @@ class History:
         return replace(run, events=list(map(as_json, lines)))
 
     def with_actions(self, run: Run) -> Run:
-        return replace(run, can_go_on=run.other_folder is None and not self._was_left(run))
+        batch = None
+        with suppress(OxcartError, OSError):  # it has no journal yet, or a damaged one
+            batch = self._batches.batch_of(self._runs.start_of(run.run_id))
+        if batch is None:
+            can_go_on = run.other_folder is None and not self._was_left(run)
+            return replace(self.as_it_stands(run), can_go_on=can_go_on)
+        is_alone = run.status == "running" and len(batch.under_way) == 1  # or the progress may be another's
+        return replace(run, batch=batch.model_copy(), progress=batch.progress if is_alone else None)
+
+    def as_it_stands(self, run: Run) -> Run:
+        """Its journal does not know of later questions."""
+        if run.status == Status.NEEDS_APPROVAL and self._was_left(run):
+            return replace(run, status=OVERTAKEN, error=None)
+        return run
 
     async def replay(self, run: Run) -> AsyncGenerator[Json | None, None]:
         """Its events up to `end`. Another process's run is followed through its journal."""
@@ -104,6 +126,8 @@ class History:
         started = self._runs.start_of(self._readable(run_id))
         if started.workspace != self._workspace:
             raise Refusal(409, f"This run is of another folder. Use `oxcart resume {run_id}`.")
+        if self._batches.batch_of(started):
+            raise Refusal(409, "This run belongs to a batch. Resume the batch.")
         if self._was_left(self._in_brief(run_id)):
             raise Refusal(409, "The conversation has gone on since, so this was not run. Ask again.")
         return started
@@ -114,7 +138,9 @@ class History:
 
         def fits(run: Run) -> bool:
             text = f"{run.run_id} {run.prompt} {run.answer}".casefold()
-            return (not statuses or run.status in statuses) and all(word in text for word in wanted)
+            return all(word in text for word in wanted) and (
+                not statuses or self.as_it_stands(run).status in statuses
+            )
 
         stored = self._runs.ids()
         known = self._folders
@@ -130,7 +156,7 @@ class History:
         """Without their events."""
         for run_id in run_ids:
             with suppress(OxcartError, OSError):  # deleted meanwhile
-                yield self._in_brief(run_id)
+                yield self.as_it_stands(self._in_brief(run_id))
 
     def conversations(self) -> list[Heading]:
         """This workspace's, the latest first."""
@@ -211,7 +237,7 @@ class History:
         run = Run(
             **asdict(self._archive.overview_of(transcript, run_id)),
             other_folder=None if folder == self._workspace else folder or "",
-            error=transcript.result.error if transcript.result else None,
+            error=cause_in(transcript.result.error) if transcript.result else None,
         )
         return run, transcript.lines
 
@@ -235,7 +261,11 @@ class History:
         """Whether its conversation has a later question."""
         if run.conversation is None:
             return False
-        turns = map(self._in_brief, self._turn_ids(run.conversation))
+        if run.other_folder is None:
+            run_ids = self._turn_ids(run.conversation)
+        else:
+            run_ids = Conversation(self._home, run.conversation).turns_in(run.other_folder or None)
+        turns = map(self._in_brief, run_ids)
         return any(each.started_at > run.started_at for each in turns)
 
 
@@ -243,6 +273,5 @@ def _so_far(feed: Feed) -> Run:
     events = list(feed.records)
     started = next((each for each in events if each["type"] == "run_started"), {})
     at, model = started.get("at", feed.asked_at), started.get("model", "")
-    return Run(
-        feed.run_id, feed.status, at, feed.conversation, model, feed.prompt, error=feed.error, events=events
-    )
+    run = Run(feed.run_id, feed.status, at, feed.conversation, model, feed.prompt, events=events)
+    return replace(run, error=feed.error) if feed.is_over else replace(run, progress=feed.progress)

@@ -35,7 +35,7 @@ class ServerState:
             turns = Turns(self.agents, self.tools, Runs(home), asked, config.runs_at_once)
             self.turns = parts.enter_context(closing(turns))
             self.batches = parts.enter_context(closing(Batches(config, self.agents, self.tools)))
-            self.history = History(home, config.root, self.turns)
+            self.history = History(home, config.root, self.turns, self.batches)
             self.close = parts.pop_all().close
 
     def change(self, preferences: Preferences) -> None:

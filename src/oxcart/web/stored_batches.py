@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from oxcart.batch.runfiles.outputs.batch_files import SUMMARY
-from oxcart.batch.runfiles.outputs.outcome import STATE, TO_REDO, UNFINISHED, Outcome, State
+from oxcart.batch.runfiles.outputs.outcome import FILE_NOT_FOUND, STATE, TO_REDO, UNFINISHED, Outcome, State
 from oxcart.batch.runfiles.outputs.task_files import TRACE
 from oxcart.builtin.jobs.extract import cross_check
 from oxcart.builtin.jobs.fields import Row
@@ -40,6 +40,8 @@ class Batch(BaseModel):
     error: str | None = None
     warnings: list[str] = []
     progress: Progress | None = None
+    under_way: list[str] = []
+    """The tasks that are being worked on."""
 
     @property
     def is_live(self) -> bool:
@@ -125,7 +127,7 @@ class StoredBatch:
         with self._lock, storing(self.folder), replacing(self.folder / _RECORD, private=True) as temporary:
             cut_short = {"state": "stopped", "can_go_on": True} if self.batch.is_live else {}
             stored = {"format": "oxcart-page-batch", "version": VERSION, "tasks": self.tasks}
-            batch = self.batch.model_dump(exclude={"progress"}) | cut_short
+            batch = self.batch.model_dump(exclude={"progress", "under_way"}) | cut_short
             temporary.write_text(json.dumps(stored | {"results": str(self.results), "batch": batch}))
 
     def row_after(self, outcome: Outcome, question: str) -> TaskRow:
@@ -141,7 +143,7 @@ class StoredBatch:
             status=code if code in list(Status) else outcome.status,  # the run's own word, as in the chat
             answer="\n\n".join(trace.get("answers", [outcome.answer])),
             error=outcome.error["message"] if outcome.error else None,
-            is_left=outcome.status in (*TO_REDO, UNFINISHED),
+            is_left=outcome.status in (*TO_REDO, FILE_NOT_FOUND, UNFINISHED),
         )
 
     def run_ids(self, runs: Runs, task: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from typing import Unpack
 
 from oxcart.core.errors import Cancelled, InputError, OxcartError, StorageError
-from oxcart.core.events import CallJudged, Event, Progress, RunFinished, RunStarted, Status, ToolFinished
+from oxcart.core.events import CallJudged, Event, Progress, RunFinished, RunStarted, Status
 from oxcart.core.journal.store import Runs, checked_name, new_run_id
 from oxcart.settings import RunOptions
 from oxcart.web.agents import CurrentAgent, LoadedAgent, ServerTools
@@ -98,7 +98,7 @@ class Turns:
                 return
             feed, future = self._active[run_id]
             if future.cancel():
-                self._end(feed, Status.CANCELLED, None)
+                self._end(feed, *self._after_a_stop(feed))
         feed.cancellation.cancel()
 
     def feeds(self) -> dict[str, Feed]:
@@ -147,23 +147,26 @@ class Turns:
             assert isinstance(event, RunFinished)
             status, error = event.result.status, event.result.error
         except Cancelled:
-            status, error = Status.CANCELLED, None
-            with suppress(OxcartError):  # the journal has the text so far, and what may still take effect
-                if feed.records and isinstance(last := self._runs.read(feed.run_id)[-1], RunFinished):
-                    feed.add(last)
-                    status, error = last.result.status, last.result.error
+            status, error = self._after_a_stop(feed)
         except Exception as failure:  # nobody else would hear of it
             if not isinstance(failure, OxcartError | OSError):
                 _log.exception("Run %s failed", feed.run_id)
             status, error = FAILED, str(failure) or type(failure).__name__
         self._end(feed, status, error)
 
+    def _after_a_stop(self, feed: Feed) -> tuple[str, str | None]:
+        """The journal has the text so far and what may still take effect, or a call that still waits."""
+        with suppress(OxcartError):
+            if feed.records and isinstance(last := self._runs.read(feed.run_id)[-1], RunFinished):
+                feed.add(last)
+                return last.result.status, last.result.error
+        return Status.CANCELLED, None
+
     def _tell(self, event: Event, feed: Feed, loaded: LoadedAgent) -> None:
         if isinstance(event, RunStarted):
             loaded.mark_ready(event.model)
             self._asked.drop(feed.run_id)
-        elif isinstance(event, ToolFinished):
-            self._tools.count(event.result)
+        self._tools.count(event)
         feed.add(event)
 
     def _end(self, feed: Feed, status: str, error: str | None) -> None:

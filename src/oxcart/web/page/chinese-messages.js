@@ -17,6 +17,7 @@ export default {
   "Reading files": "正在读取文件",
   "Reading sections": "正在逐节阅读",
   "Reading the instructions (once)": "正在读取指令（仅首次）",
+  "Running": "运行中",
   "Waiting for another process that is fetching {}": "另一个进程正在下载 {}，等待中",
   "Waiting for the model": "正在等待模型",
   "Waiting for the server to load its model": "正在等待模型服务加载模型",
@@ -58,6 +59,7 @@ export default {
     "这条记忆在打开之后改动过。请复制你的文字，再重新打开。",
   "This run belongs to a batch or another program. Stop it there.":
     "这次运行属于批量任务或另一个程序，请在那里停止。",
+  "This run belongs to a batch. Resume the batch.": "这次运行属于批量任务，请继续那批任务。",
   "This run had the tool {}. Switch that on, or ask again.": "这次运行用到了工具 {}。请启用它，或重新提问。",
   "This run is going on already.": "这次运行已经在进行了。",
   "This run is of another folder. Use `oxcart resume {}`.":

@@ -35,6 +35,7 @@ export const STATUSES = {
   stopped: t("Stopped"),
   cancelled: t("Stopped"),
   unfinished: t("Not run"),
+  overtaken: t("Not run"),
   interrupted: t("Interrupted"),
   failed: t("Failed"),
   error: t("Failed"),

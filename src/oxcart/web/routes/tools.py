@@ -31,6 +31,7 @@ class ToolEntry:
     stats: ToolStats
     """Of the calls that were run by this server, since it started."""
     progress: Progress | None
+    """Set while it is being tried."""
 
 
 @router.get("")
@@ -61,9 +62,9 @@ def call_tool(name: str, arguments: dict[str, Any], server: TheServer) -> ToolRe
     with server.agents.held() as loaded, tools.trying(name) as show:  # these ask the chosen model
         asked = f"{name} {json.dumps(arguments, ensure_ascii=False)}"
         for event in loaded.agent.stream(asked, tools=[name], call=call, history=()):
+            tools.count(event)
             show(event)
     assert isinstance(event, RunFinished)
     if not (results := [each for each in event.result.messages if isinstance(each, ToolResult)]):
         return failed(call, ToolError(str(event.result.error)))
-    tools.count(results[0])
     return results[0]

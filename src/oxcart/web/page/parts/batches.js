@@ -27,7 +27,8 @@ const bar = ({ done, total }) =>
     `${number(done)} / ${number(total)}`,
   );
 
-export const openBatch = (batch) => (location.hash = route`#/${viewOf(batch)}/${batch.id}`);
+export const addressOf = (batch) => route`#/${viewOf(batch)}/${batch.id}`;
+export const openBatch = (batch) => (location.hash = addressOf(batch));
 
 export async function batchList(view, signal, none) {
   const list = h("div");
@@ -35,12 +36,7 @@ export async function batchList(view, signal, none) {
     const rows = all
       .filter((each) => viewOf(each) === view)
       .map((each) => [
-        h(
-          "div",
-          {},
-          keyed(each.id, h("a", { href: route`#/${view}/${each.id}` }, each.name)),
-          h("p.hint", {}, each.id),
-        ),
+        h("div", {}, keyed(each.id, h("a", { href: addressOf(each) }, each.name)), h("p.hint", {}, each.id)),
         badge(each.state),
         bar(each),
       ]);
@@ -116,5 +112,7 @@ export async function oneBatch(root, id, signal, backLabel, rowsOf) {
   );
 }
 
-export const statusOf = (batch, task) =>
-  badge(task.is_left && isLive(batch) && !task.error ? "queued" : task.status);
+export function statusOf(batch, task) {
+  if (batch.under_way.includes(task.conversation_id)) return badge("running");
+  return badge(task.is_left && isLive(batch) && !task.error ? "queued" : task.status);
+}

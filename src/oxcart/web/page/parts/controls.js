@@ -16,6 +16,8 @@ export const stopRun = (runId) => api.post(route`/runs/${runId}/stop`);
 
 export const resumeRun = (runId, verdict) => api.post(route`/runs/${runId}/resume`, verdict);
 
+export const notRun = t("It was not run, since the conversation went on.");
+
 // `resume` takes the verdict. Without it the call is only shown.
 export function approval(runId, call, resume) {
   const label = t("Why not? (optional)");

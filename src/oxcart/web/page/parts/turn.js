@@ -4,12 +4,10 @@ import { follow, route } from "../api.js";
 import { button, fill, h } from "../dom.js";
 import { STATUSES, duration, number, said, t } from "../words.js";
 import { backingOf, folded } from "./answer.js";
-import { approval, isLive, isResumable, resumeRun, stopRun, timeOf } from "./controls.js";
+import { approval, isLive, isResumable, notRun, resumeRun, stopRun, timeOf } from "./controls.js";
 import { Prose } from "./markdown.js";
 import { announce, caution, problem, progressLine, toast } from "./notices.js";
 import { stepElement, stepOf } from "./steps.js";
-
-const JUST_STOPPED = "The run was cancelled.";
 
 export class Turn {
   #steps = h("div.steps");
@@ -95,7 +93,7 @@ export class Turn {
     this.#answer.element.classList.remove("draft");
     if (result?.pending) {
       const waiting = approval(this.id, result.pending, (verdict) => this.#resume(verdict));
-      waiting.append(h("p.hint.not-last", {}, t("It was not run, since the conversation went on.")));
+      waiting.append(h("p.hint.not-last", {}, notRun));
       return fill(this.#ending, waiting);
     }
     fill(
@@ -118,9 +116,8 @@ export class Turn {
       : button(t("Ask again"), () => this.chat.ask(this.prompt));
     action.classList.add("only-last");
     const isMild = status === "cancelled" || !error;
-    const cause = error === JUST_STOPPED ? null : error;
     return (isMild ? caution : problem)(
-      cause ? t("{}: {}", STATUSES[status], said(cause)) : STATUSES[status],
+      error ? t("{}: {}", STATUSES[status], said(error)) : STATUSES[status],
       action,
     );
   }

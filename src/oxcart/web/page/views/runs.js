@@ -2,18 +2,30 @@ import { api, route, watch } from "../api.js";
 import { block, button, checkbox, fill, h, keyed, redraw, select } from "../dom.js";
 import { drafted, store, stored } from "../drafts.js";
 import { backingOf } from "../parts/answer.js";
+import { addressOf } from "../parts/batches.js";
 import { contextChart } from "../parts/context-chart.js";
 import {
   approval,
   isLive,
   isResumable,
+  notRun,
   resumeRun,
   stopRun,
   timeOf,
   workingTimes,
 } from "../parts/controls.js";
 import { Prose } from "../parts/markdown.js";
-import { backTo, badge, caution, confirmed, empty, figures, heading, problem } from "../parts/notices.js";
+import {
+  backTo,
+  badge,
+  caution,
+  confirmed,
+  empty,
+  figures,
+  heading,
+  problem,
+  progressLine,
+} from "../parts/notices.js";
 import { briefly, table } from "../parts/results.js";
 import { stepElement, stepOf } from "../parts/steps.js";
 import { refreshConversations } from "../shell.js";
@@ -25,7 +37,7 @@ const FILTERS = [
   ["success", t("Answered")],
   ["queued,running", t("Running")],
   ["needs_approval", t("Needs approval")],
-  ["cancelled,interrupted", t("Stopped")],
+  ["cancelled,interrupted,overtaken", t("Stopped")],
   [
     "failed,engine_error,context_overflow,max_steps,answer_cut_off,unreadable_reply,repeated_calls,invalid_output,unreadable",
     t("Failed"),
@@ -47,6 +59,7 @@ const runRow = (run) => [
       h("a.clamped", { href: route`#/runs/${run.run_id}` }, run.prompt.slice(0, 300) || run.run_id),
     ),
     folderOf(run),
+    run.progress?.done < run.progress?.total && progressLine(run.progress),
   ),
   badge(run.status),
   h("span.unbroken", {}, run.model),
@@ -95,6 +108,7 @@ async function oneRun(root, runId, signal) {
       "div.actions",
       {},
       isLive(run) &&
+        !run.batch &&
         keyed(
           "stop",
           button(t("Stop"), () => stopRun(runId).then(look)),
@@ -102,7 +116,9 @@ async function oneRun(root, runId, signal) {
       run.can_go_on &&
         isResumable(run.status, run.events) &&
         button(t("Resume"), () => resume({}), "primary"),
+      run.batch && h("a.plain", { href: addressOf(run.batch) }, t("Open the batch")),
       run.conversation &&
+        !run.batch &&
         run.other_folder == null &&
         h("a.plain", { href: route`#/chat/${run.conversation}` }, t("Open the conversation")),
       !isLive(run) && button(t("Delete"), () => remove(run), "danger"),
@@ -124,7 +140,9 @@ async function oneRun(root, runId, signal) {
       run.other_folder && caution(t("This run is of another folder: {}", run.other_folder)),
       run.error && !result?.pending && (run.status === "cancelled" ? caution : problem)(run.error),
       result?.pending && approval(runId, result.pending, run.can_go_on && resume),
+      run.status === "overtaken" && caution(notRun),
       actionsOn(run),
+      isLive(run) && h("div.under-way", {}, run.progress && progressLine(run.progress)),
       result?.answer && [h("h2", {}, t("Answer")), answer.element],
       result && backingOf(result, events, answer.element),
       result && usageOf(result.usage, events),

@@ -50,38 +50,55 @@ const statistics = (stats) =>
 
 const folded = (title, value) => behindTitle(title, block(JSON.stringify(value, null, 2)));
 
+// Each tool's latest try. It may end after its view has gone, so it is not the view's.
+const tries = new Map();
+
 async function oneTool({ name, description, parameters, needs_approval }, signal) {
   const { fields, values } = schemaForm(parameters);
-  const counts = h("div");
-  const outcome = h("div.stack", { "aria-live": "polite" });
+  const [counts, underWay] = [h("div"), h("div")];
+  const outcome = h("div.stack", { "aria-live": "polite" }, tries.get(name)?.shown);
   const submit = h("button.primary", {}, t("Run"));
-  function draw(all) {
-    const { stats, progress } = all.find((each) => each.name === name);
-    fill(counts, statistics(stats));
-    if (submit.disabled && progress) fill(outcome, progressLine(progress));
+  const isAwaited = () => tries.has(name) && !tries.get(name).shown;
+  let progress = null; // the server's, which also knows of a try from before a reload
+  function showIfBusy() {
+    submit.disabled = Boolean(progress) || isAwaited();
+    fill(underWay, submit.disabled && progressLine(progress ?? { label: "Running" }));
   }
-  const look = await watch(
-    () => "/tools",
-    signal,
-    () => submit.disabled,
-    draw,
-  );
-  async function run() {
-    const args = values();
-    submit.disabled = true;
-    fill(outcome, progressLine({ label: t("Running") }));
-    const shown = api.post(route`/tools/${name}`, args).then(outcomeOf, (error) => problem(error.message));
-    look().catch(() => {}); // the call tells why
-    fill(outcome, await shown).scrollIntoView({ block: "start" });
-    submit.disabled = false;
+  function draw(all) {
+    const tool = all.find((each) => each.name === name);
+    fill(counts, statistics(tool.stats));
+    progress = tool.progress;
+    showIfBusy();
+  }
+  const isBusy = (all) => isAwaited() || all.some((each) => each.name === name && each.progress);
+  const look = await watch(() => "/tools", signal, isBusy, draw);
+  async function showTheEnd() {
+    const shown = await tries.get(name).ended;
+    if (signal.aborted) return;
+    progress = null;
+    showIfBusy();
+    fill(outcome, shown).scrollIntoView({ block: "start" });
     await look();
   }
+  async function run() {
+    const called = api
+      .post(route`/tools/${name}`, values())
+      .then(outcomeOf, (error) => problem(error.message));
+    const own = { ended: called.then((shown) => (own.shown = shown)) };
+    tries.set(name, own);
+    fill(outcome);
+    showIfBusy();
+    look().catch(() => {}); // the call tells why
+    await showTheEnd();
+  }
+  if (tries.has(name) && !outcome.children.length) showTheEnd();
   return [
     backTo("tools", t("All tools")),
     heading(name, description),
     counts,
     needs_approval && caution(t("In a chat this tool needs approval. Running it here is that approval.")),
     drafted(`tool/${name}`, form(run, fields, h("div.actions", {}, submit))),
+    underWay,
     outcome,
     folded(t("Schema"), parameters),
   ];
