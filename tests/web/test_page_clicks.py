@@ -250,3 +250,15 @@ def test_a_yes_that_is_stopped_in_the_queue_leaves_the_call_waiting(page, served
     button(turn, "Approve").click()
     expect(turn.locator(".prose")).to_have_text("Sent.")
     assert served.sent == ["the harbour"]
+
+
+def test_the_way_back_to_a_batch_finds_the_place(page, served):
+    served.ended(batch := served.post("/batches", questions=[f"Tide {number}." for number in range(15)]))
+    page.goto(f"{served.url}/#/batches/{batch['id']}")
+    last = page.locator("tbody a").last
+    expect(last).to_be_visible()
+    expect(last).not_to_be_in_viewport()
+    last.click()
+    expect(page.get_by_role("link", name="Open the batch")).to_be_visible()
+    page.go_back()
+    expect(last).to_be_in_viewport()

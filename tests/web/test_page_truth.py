@@ -248,3 +248,15 @@ def test_a_batch_shows_which_row_is_worked_on_and_its_run_goes_on_only_with_it(p
     page.get_by_role("link", name="Open the batch").click()
     button(page, "Resume").click()
     expect(page.locator("tbody tr")).to_contain_text(["First", "Second try.", "You said: Third"])
+
+
+def test_a_batchs_row_has_its_table_as_a_table_and_its_sources(browser, folder):
+    with serving_folder(folder, tools=None, guidance="guided") as served, page_of(browser, served) as page:
+        question = "Kilos by fish in catch.csv"
+        served.engine.scripts[question] = [
+            "table_query(SELECT fish, sum(kilos) FROM catch GROUP BY 1 ORDER BY 1)"
+        ]
+        batch = served.post("/batches", questions=[question])
+        page.goto(f"{served.url}/#/batches/{batch['id']}")
+        expect(page.locator(".prose td")).to_have_text(["cod", "15.5", "hake", "7"])
+        expect(page.get_by_text("Sources: catch.csv")).to_be_visible()

@@ -23,21 +23,21 @@ const VIEWS = {
 };
 
 const shell = buildShell(VIEWS);
-const places = new Map(); // how far each list was scrolled, for the way back
+const places = new Map(); // how far each address was scrolled, for the way back
 let leaving = new AbortController();
 
 async function navigate() {
   leaving.abort();
   leaving = new AbortController();
-  const [, given, id = ""] = location.hash.split("/");
+  const address = location.hash;
+  const [, given, id = ""] = address.split("/");
   const name = Object.hasOwn(VIEWS, given) ? given : "chat";
   const root = h(`div.view.${name}`);
   shell.show(name, root);
   try {
     await VIEWS[name].show(root, decodeURIComponent(id), leaving.signal);
-    if (id) return;
-    root.scrollTop = places.get(name) ?? 0;
-    root.onscroll = () => root.isConnected && places.set(name, root.scrollTop);
+    root.scrollTop = places.get(address) ?? 0;
+    root.onscroll = () => root.isConnected && places.set(address, root.scrollTop);
   } catch (error) {
     fill(root, h("div.sheet", {}, problem(error.message)));
   }

@@ -62,7 +62,8 @@ export async function oneBatch(root, id, signal, backLabel, rowsOf) {
     await api.delete(path);
     location.hash = `#/${viewOf(batch)}`;
   }
-  const draw = ({ batch, tasks }) =>
+  async function draw({ batch, tasks }) {
+    const rows = await rowsOf(batch, tasks, () => look());
     redraw(
       root,
       h(
@@ -96,7 +97,7 @@ export async function oneBatch(root, id, signal, backLabel, rowsOf) {
           !isLive(batch) && button(t("Delete"), () => remove(batch), "danger"),
         ),
         isLive(batch) && h("div.under-way", {}, batch.progress && progressLine(batch.progress)),
-        rowsOf(batch, tasks, () => look()),
+        rows,
         tasks.length < batch.total &&
           keyed(
             "more",
@@ -104,6 +105,7 @@ export async function oneBatch(root, id, signal, backLabel, rowsOf) {
           ),
       ),
     );
+  }
   const look = await watch(
     () => `${path}?limit=${limit}`,
     signal,

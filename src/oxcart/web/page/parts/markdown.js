@@ -27,6 +27,13 @@ function built(pieces) {
   return open[0];
 }
 
+// Gives a function that builds the text's elements, as often as it is called.
+export const parsed = (text, unverified = []) =>
+  api.post("/markdown", { text, unverified }).then(
+    (pieces) => () => built(pieces),
+    () => () => h("p.plain-text", {}, text),
+  );
+
 // Text that may grow faster than it can be parsed: one request at a time, for the latest.
 export class Prose {
   element = h("div.prose");
@@ -43,8 +50,8 @@ export class Prose {
   async #draw() {
     for (let drawn; drawn !== this.#wanted && this.#wanted.text;) {
       drawn = this.#wanted;
-      const content = await api.post("/markdown", drawn).then(built, () => h("p.plain-text", {}, drawn.text));
-      if (this.#wanted.text) fill(this.element, content);
+      const build = await parsed(drawn.text, drawn.unverified);
+      if (this.#wanted.text) fill(this.element, build());
     }
   }
 }

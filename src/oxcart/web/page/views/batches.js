@@ -4,12 +4,17 @@ import { drafted, drop } from "../drafts.js";
 import { doubtsIn } from "../parts/answer.js";
 import { batchList, oneBatch, openBatch, statusOf } from "../parts/batches.js";
 import { sendFile } from "../parts/composer.js";
+import { parsed } from "../parts/markdown.js";
 import { figures, heading, problem, remark } from "../parts/notices.js";
 import { table } from "../parts/results.js";
-import { duration, number, t } from "../words.js";
+import { duration, number, said, t } from "../words.js";
 
-export const batches = (root, id, signal) =>
-  id ? oneBatch(root, id, signal, t("All batches"), answers) : allBatches(root, signal);
+export function batches(root, id, signal) {
+  if (!id) return allBatches(root, signal);
+  const known = new Map(); // so that each answer is parsed once, however often the rows are drawn
+  const parsedOnce = (text) => (known.has(text) ? known : known.set(text, parsed(text))).get(text);
+  return oneBatch(root, id, signal, t("All batches"), (batch, tasks) => answers(batch, tasks, parsedOnce));
+}
 
 async function allBatches(root, signal) {
   const refusal = h("div");
@@ -53,21 +58,24 @@ async function allBatches(root, signal) {
   fill(root, sheet);
 }
 
-function answers(batch, tasks) {
+async function answers(batch, tasks, parsedOnce) {
+  const builders = await Promise.all(tasks.map((task) => parsedOnce(task.answer)));
   const question = ({ question, run_ids }) =>
     run_ids.length
       ? keyed(run_ids.at(-1), h("a.clamped", { href: route`#/runs/${run_ids.at(-1)}` }, question))
       : h("p.clamped", {}, question);
-  const rows = tasks.map((task) => [
+  const rows = tasks.map((task, at) => [
     h("span.unbroken", {}, task.conversation_id),
     statusOf(batch, task),
     h(
       "div",
       {},
       question(task),
-      h("p.plain-text", {}, task.answer),
+      h("div.prose", {}, builders[at]()),
       task.error && remark(task.error),
       doubtsIn(task.doubts),
+      task.sources.length > 0 &&
+        h("p.hint", {}, t("{}: {}", t("Sources"), task.sources.map(said).join(" · "))),
       h("p.hint", {}, [...new Set(task.tools)].join(", ")),
     ),
     h("span.unbroken", {}, task.elapsed_ms > 0 && duration(task.elapsed_ms)),
