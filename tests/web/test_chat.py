@@ -176,3 +176,27 @@ def test_stopping_the_server_leaves_a_run_that_can_be_resumed(folder):
     with serving_folder(folder) as served:
         served.post(f"/runs/{run_id}/resume")
         assert served.result(run_id)["answer"] == "You said: Slowly"
+
+
+def test_an_export_tells_how_each_turn_ended_and_what_it_wrote(served):
+    letter, note = call("send_letter", to="the bank"), call("file_writer", path="note.md", content="Ahoy")
+    served.ask("Post it", letter, conversation="c")
+    slow = served.start("Write a note slowly", note, "One part… never.", conversation="c")
+    assert written_so_far(served, slow, "One part")
+    served.post(f"/runs/{slow}/stop")
+    served.result(slow)
+    served.ask("Break", EngineError("It broke."), conversation="c")
+    served.ask("给银行写信", letter, conversation="c")
+    blocks = served.http.get("/api/conversations/c/export").text.strip().split("\n\n")
+    assert [each for each in blocks if not each.startswith("- notes/")] == [
+        "## Post it",
+        "> send_letter was not run, since the conversation went on.",
+        "## Write a note slowly",
+        "One part",
+        "> This answer was stopped before its end.",
+        "Files written: note.md",
+        "## Break",
+        "> This answer was not finished. It broke.",
+        "## 给银行写信",
+        "> send_letter 在等待批准，还没有执行。",
+    ]

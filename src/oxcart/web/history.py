@@ -11,9 +11,7 @@ from oxcart.core.errors import OxcartError, StorageError
 from oxcart.core.events import Progress, RunStarted, Status, ToolFinished
 from oxcart.core.journal.archive import Archive, Overview
 from oxcart.core.journal.conversations import Conversation, conversation_names
-from oxcart.core.messages import Source
 from oxcart.core.text import shorten
-from oxcart.files.conversion.exporting import markdown_text
 from oxcart.runtime.deleting import delete_runs
 from oxcart.web.batches import Batches
 from oxcart.web.errors import Refusal
@@ -190,17 +188,6 @@ class History:
     def delete_conversation(self, name: str) -> None:
         self.delete(run_ids := self.run_ids_of(name))
         Conversation(self._home, name).remove(run_ids)  # it may have only a title
-
-    def as_markdown(self, name: str) -> str:
-        """Questions and answers, as the chat shows them."""
-        blocks = []
-        for run in self.turns_of(name):
-            result = run.events[-1].get("result", {}) if run.answer else {}
-            blocks += [f"## {markdown_text(run.prompt)}", run.answer or f"({run.status})"]
-            blocks += [f"May be wrong: {markdown_text(each)}" for each in result.get("doubts", ())]
-            sources = (str(Source(**each)) for each in result.get("sources", ()))
-            blocks += filter(None, ["\n".join(f"- {markdown_text(each)}" for each in sources)])
-        return "\n\n".join(blocks) + "\n"
 
     def calls_of(self, run_id: str) -> list[ToolFinished]:
         return [each for each in self._runs.read(self._readable(run_id)) if isinstance(each, ToolFinished)]

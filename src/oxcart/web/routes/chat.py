@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from oxcart.web.downloads import GIVES_A_FILE, attachment
+from oxcart.web.exporting import as_markdown
 from oxcart.web.history import Heading, Run
 from oxcart.web.markdown import Piece, pieces_of
 from oxcart.web.state import TheServer
@@ -113,7 +114,8 @@ def rename_conversation(name: str, body: Title, server: TheServer) -> None:
 @router.get("/conversations/{name}/export", **GIVES_A_FILE)
 def export_conversation(name: str, server: TheServer) -> Response:
     """As Markdown."""
-    return attachment(f"{name}.md", server.history.as_markdown(name).encode())
+    turns = map(server.history.as_it_stands, server.history.turns_of(name))
+    return attachment(f"{name}.md", as_markdown(turns).encode())
 
 
 @router.post("/markdown", response_model_exclude_defaults=True)
