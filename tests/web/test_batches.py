@@ -115,3 +115,42 @@ def test_a_task_whose_file_was_not_found_is_done_again_once_it_is_there(folder):
         assert (report["batch"]["succeeded"], report["batch"]["can_go_on"]) == (1, False)
         served.http.delete(f"/api/batches/{batch['id']}").raise_for_status()
         assert served.get("/runs")["total"] == 0
+
+
+def test_a_correction_is_read_as_its_column_is_or_refused(served, folder):
+    (folder / "bill.txt").write_text("Bill 1042 of 2025-01-31\nTotal 1.234,50 EUR\n")
+    served.engine.scripts = {
+        "Columns: no; day; total": ["no: text\nday: date\ntotal: number"],
+        "Bill 1042": ["A bill.\nno: 1042\nday: 2025-01-31\ntotal: 1.234,50"],
+    }
+    batch = served.post("/batches/extractions", pattern="bill.txt", fields=["no", "day", "total"])
+    (task,) = served.ended(batch)["tasks"]
+
+    def corrected(field, value):
+        body = {"task": task["conversation_id"], "field": field, "value": value}
+        if served.http.put(f"/api/batches/{batch['id']}/cell", json=body).status_code == 400:
+            return "refused"
+        cell = served.ended(batch)["tasks"][0]["extracted"]["cells"][field]
+        return cell["value"], cell["mark"]
+
+    assert corrected("total", "1234.5") == corrected("total", "1,234.50") == (1234.5, "")
+    assert corrected("day", "31 January 2025") == ("2025-01-31", "")
+    for field, typed, value in [
+        ("no", "1,043", "1,043"),
+        ("total", "1,234.60", 1234.6),
+        ("total", "1.234", 1.234),
+        ("total", "-1.234,70 €", -1234.7),
+        ("total", "3万", 30000),
+        ("total", "", None),
+        ("day", "2025年3月1日", "2025-03-01"),
+        ("day", "2025-03-02", "2025-03-02"),
+    ]:
+        assert corrected(field, typed) == (value, "corrected")
+    for field, typed in [("total", "5 or 6"), ("total", "none"), ("day", "03/04/2025"), ("day", "12")]:
+        assert corrected(field, typed) == "refused", typed
+    in_chinese = served.http.get(f"/api/batches/{batch['id']}/table?format=csv&language=zh")
+    assert "total: 已手动更正" in in_chinese.text
+
+
+def test_a_batch_without_a_name_is_called_after_its_first_question(served):
+    assert served.post("/batches", questions=["系泊费是多少？", "And the key?"])["name"] == "系泊费是多少？"

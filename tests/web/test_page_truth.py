@@ -144,8 +144,11 @@ def test_an_extraction_is_watched_traced_corrected_and_downloaded(page, served, 
     served.engine.go_on.set()
     button(page, "1234.5").click()
     expect(page.locator("dialog .cited")).to_contain_text("Total 1.234,50 EUR")
-    page.keyboard.press("Escape")
+    page.keyboard.press("Enter")  # with nothing changed
     page.get_by_role("button", name="not in the file").click()
+    page.get_by_role("dialog").get_by_label("total").fill("88 or so")
+    page.keyboard.press("Enter")
+    expect(page.locator("dialog .notice.bad")).to_contain_text("is not clearly one number")
     page.get_by_role("dialog").get_by_label("total").fill("88")
     page.keyboard.press("Enter")
     expect(page.locator("tbody tr").last).to_contain_text("88Corrected by you")

@@ -9,7 +9,15 @@ from typing import Annotated, Any
 
 import pydantic
 
-from oxcart.builtin.jobs.asking import Asker, first_rows, job_output, with_files, with_suffix_among, worded
+from oxcart.builtin.jobs.asking import (
+    Asker,
+    asked_in_chinese,
+    first_rows,
+    job_output,
+    with_files,
+    with_suffix_among,
+    worded,
+)
 from oxcart.builtin.jobs.fields import Cell, Field, Row, checked_fields, fields_named, row_of, with_kinds
 from oxcart.builtin.resources import Resources
 from oxcart.core.errors import ErrorCode, ToolError
@@ -106,7 +114,8 @@ def cross_check(rows: Iterable[Row]) -> Callable[[Row], Row]:
 
 def described(rows: Sequence[Row], names: Sequence[str]) -> ToolOutput:
     """The first rows, how much was read, and what is missing."""
-    table, read = _table(rows[:_ROWS_SHOWN], names), [row for row in rows if not row.error]
+    table = _table(rows[:_ROWS_SHOWN], names, in_chinese=asked_in_chinese())
+    read = [row for row in rows if not row.error]
     share = sum(row.tokens_read for row in read) / max(1, sum(row.tokens for row in read))
     text = export(Rows(table.columns[:-1], [row[:-1] for row in table.rows]), "markdown").text + "\n\n"
     if len(rows) > _ROWS_SHOWN:
@@ -134,7 +143,8 @@ def save_rows(
     rows: Sequence[Row], names: Sequence[str], name: str, save: Callable[[str, bytes], Path]
 ) -> list[Path]:
     """A workbook has the sources on its second sheet. Any other format has them in a file beside it."""
-    sheets, target = sheets_of(rows, names), FORMAT_OF_TARGET[Path(name).suffix.lower()]
+    sheets = sheets_of(rows, names, in_chinese=asked_in_chinese())
+    target = FORMAT_OF_TARGET[Path(name).suffix.lower()]
     if target == "xlsx":
         return [save(name, workbook(sheets))]
     first = save(name, export(sheets["values"], target).content)
@@ -142,7 +152,7 @@ def save_rows(
     return [first, save(beside, export(sheets["sources"], target).content)]
 
 
-def sheets_of(rows: Sequence[Row], names: Sequence[str]) -> dict[str, Rows]:
+def sheets_of(rows: Sequence[Row], names: Sequence[str], *, in_chinese: bool) -> dict[str, Rows]:
     sources = [
         [row.file, field, _value_of(cell), cell.page, cell.line, cell.words]
         for row in rows
@@ -150,12 +160,12 @@ def sheets_of(rows: Sequence[Row], names: Sequence[str]) -> dict[str, Rows]:
         if cell.value is not None and cell.mark != "corrected"
     ]
     headings = ["file", "field", "value", "page", "line", "words"]
-    return {"values": _table(rows, names), "sources": Rows(headings, sources)}
+    return {"values": _table(rows, names, in_chinese=in_chinese), "sources": Rows(headings, sources)}
 
 
-def _table(rows: Sequence[Row], names: Sequence[str]) -> Rows:
+def _table(rows: Sequence[Row], names: Sequence[str], *, in_chinese: bool) -> Rows:
     def cells_of(row: Row) -> list[Any]:
-        marks = [f"{name}: {worded(*_MARKS[cell.mark])}" for name, cell in row.cells.items() if cell.mark]
+        marks = [f"{name}: {_MARKS[cell.mark][in_chinese]}" for name, cell in row.cells.items() if cell.mark]
         values = (_value_of(row.cells.get(name) or Cell()) for name in names)
         return [row.file, *values, row.error or "; ".join(marks) or None]
 

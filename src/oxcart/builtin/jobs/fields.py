@@ -3,10 +3,10 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from datetime import date
 from decimal import Decimal
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import pydantic
 from pydantic import BaseModel
@@ -20,6 +20,7 @@ from oxcart.core.text import estimate_tokens, sentences_in, shorten
 from oxcart.files.documents import Document
 from oxcart.files.file import File, fold
 from oxcart.files.passages import Line
+from oxcart.files.tables.numbers import parse_number
 from oxcart.search.terms import content_terms
 
 _SHOWN_TOKENS = 480
@@ -214,17 +215,34 @@ def _cell(said: str, field: Field, values: Values) -> Cell:
     said = max(said.split(" | "), key=len) if kind == "text" else said  # no value spans cells
     if (found := values.find(said, kind, field.name)) is None:
         return Cell(kind=kind, mark="not_in_file")
-    value: Any = found.value
-    if isinstance(value, Decimal):
-        value = int(value) if value == int(value) else float(value)
     return Cell(
-        value=value if isinstance(value, int | float) else str(value),
+        value=_plain_value(found.value),
         kind="text" if found.mark == "not_typed" else kind,
         mark=found.mark,
         page=found.line.page,
         line=found.line.number,
         words=shorten(found.line.text, 300),
     )
+
+
+def read_typed(text: str, kind: Kind) -> str | int | float | None:
+    """What a person typed, read as in a document. `None` unless all of it is one value, with one reading."""
+    if kind == "text":
+        return text
+    if kind == "number" and re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", text):
+        return _plain_value(Decimal(text))  # as a cell is shown, so 1.234 is not in the thousands
+    found = Values([Line(text)]).find(text, kind, "")
+    if found is None or found.mark:
+        return None
+    if kind == "date":
+        return str(found.value) if len(re.findall(r"\d+", text)) <= 3 else None
+    return _plain_value(found.value) if found.value in (parse_number(text) or ())[:2] else None
+
+
+def _plain_value(value: str | Decimal | date) -> str | int | float:
+    if isinstance(value, Decimal):
+        return int(value) if value == int(value) else float(value)
+    return str(value)
 
 
 def _short_lines(document: Document) -> Iterator[Line]:

@@ -71,6 +71,9 @@ export default {
   "{} has been removed.": "{} 已被移除。",
   "{} is empty. Fill it in.": "{} 是空的，请填写。",
   "{} is no longer there. It was moved or deleted.": "{} 已经不在了，可能被移动或删除。",
+  "{} is not clearly one date. Write it as in 2025-03-01.":
+    "无法确定 {} 是哪个日期。请写成 2025-03-01 的形式。",
+  "{} is not clearly one number. Write it as in 1234.5.": "无法确定 {} 是哪个数。请写成 1234.5 的形式。",
   "{} is not known here. Leave it out.": "无法识别 {}，请去掉它。",
   "{} is the name of a hidden file, or a path. Rename the file.": "{} 是隐藏文件的名字或路径。请给文件改名。",
   "{} is the name of a key file. Start with --hidden-files to allow that.":

@@ -1,19 +1,18 @@
 """Submitting batches and extractions, following them, and taking their tables away."""
 
 import json
-import re
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from oxcart.batch.runfiles.outputs.batch_files import ANSWER_COLUMNS
 from oxcart.builtin.jobs.extract import MOST_FIELDS, sheets_of
-from oxcart.builtin.jobs.fields import Cell, Row, fields_named
+from oxcart.builtin.jobs.fields import Cell, Row, fields_named, read_typed
+from oxcart.builtin.jobs.values import Kind
 from oxcart.core.errors import InputError
+from oxcart.core.text import shorten, well_formed
 from oxcart.files.conversion.data import Rows
 from oxcart.web.downloads import GIVES_A_FILE, TableFormat, table_file
 from oxcart.web.errors import Refusal
@@ -31,7 +30,7 @@ class Questions(BaseModel):
     name: Name = ""
 
 
-class Extraction(BaseModel):
+class FilesAndFields(BaseModel):
     pattern: str
     left_out: list[str] = []
     fields: list[Annotated[str, Field(max_length=100)]] = Field(min_length=1, max_length=MOST_FIELDS)
@@ -56,14 +55,13 @@ class BatchReport:
 
 @router.post("", status_code=202)
 def submit_questions(body: Questions, server: TheServer) -> Batch:
-    """A task for each."""
+    """A task for each. Without a name, the batch is called after its first question."""
     tasks = (
         {"conversation_id": f"q{number}", "user_input": text}
         for number, text in enumerate(body.questions, start=1)
     )
-    return server.batches.submit(
-        "questions.jsonl", "\n".join(map(json.dumps, tasks)).encode(), body.name.strip()
-    )
+    name = body.name.strip() or shorten(well_formed(body.questions[0]))
+    return server.batches.submit("questions.jsonl", "\n".join(map(json.dumps, tasks)).encode(), name)
 
 
 @router.post("/files/{name}", status_code=202, openapi_extra=TAKES_A_FILE)
@@ -73,7 +71,7 @@ def submit_file(name: str, content: Content, server: TheServer, title: Name = ""
 
 
 @router.post("/extractions", status_code=202)
-def submit_extraction(body: Extraction, server: TheServer) -> Batch:
+def submit_extraction(body: FilesAndFields, server: TheServer) -> Batch:
     """A task for each file."""
     left_out, fields = set(body.left_out), [each.name for each in fields_named(body.fields)]
     files = [file.name for file in server.files.workspace.matching(body.pattern) if file.name not in left_out]
@@ -100,13 +98,16 @@ def read_batch(
 
 
 @router.get("/{batch_id}/table", **GIVES_A_FILE)
-def download_batch(batch_id: str, format: TableFormat, server: TheServer) -> Response:
-    """Every row as it stands now."""
+def download_batch(
+    batch_id: str, format: TableFormat, server: TheServer, language: Literal["en", "zh"] = "en"
+) -> Response:
+    """Every row as it stands now. `language` is that of the remarks on an extraction's cells."""
     stored = server.batches[batch_id]
     batch, rows = stored.batch, stored.rows_shown()
     if batch.fields:
-        found = [row.extracted or Row(file=row.question, error=row.error or "Not read yet.") for row in rows]
-        return table_file(batch.name, sheets_of(found, batch.fields), format)
+        unread = "尚未读取。" if language == "zh" else "Not read yet."
+        found = [row.extracted or Row(file=row.question, error=row.error or unread) for row in rows]
+        return table_file(batch.name, sheets_of(found, batch.fields, in_chinese=language == "zh"), format)
     cells = [
         [
             row.conversation_id,
@@ -130,27 +131,29 @@ def rename_batch(batch_id: str, body: NewName, server: TheServer) -> None:
 
 @router.put("/{batch_id}/cell", status_code=204)
 def correct_cell(batch_id: str, body: Correction, server: TheServer) -> None:
-    """A number is written as 1234.5, and a date as 2025-03-01. Anything else is kept as text."""
+    """A number or a date is read as in a document. A value that is as it was keeps its source."""
     stored = server.batches[batch_id]
     row = stored.rows.get(body.task)
-    if not (row and row.extracted and body.field in row.extracted.cells):
+    if not (row and row.extracted and (cell := row.extracted.cells.get(body.field))):
         raise Refusal(404, "There is no such cell.")
-    cells = row.extracted.cells | {
-        body.field: _corrected(row.extracted.cells[body.field], body.value.strip())
-    }
+    text = body.value.strip()
+    if text == str(cell.value) or (new := _corrected(cell, text)).value == cell.value:
+        return
+    cells = row.extracted.cells | {body.field: new}
     stored.put([row.model_copy(update={"extracted": row.extracted.model_copy(update={"cells": cells})})])
 
 
 def _corrected(cell: Cell, text: str) -> Cell:
     """In a column of text, a code such as 1042 stays text."""
-    cell, is_typed = cell.model_copy(), cell.kind != "text" or cell.mark == "not_typed"
-    cell.value, cell.kind, cell.mark = text or None, "text" if text else cell.kind, "corrected"
-    if is_typed and re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", text):
-        cell.value, cell.kind = json.loads(text), "number"
-    elif is_typed:
-        with suppress(ValueError):
-            cell.value, cell.kind = date.fromisoformat(text).isoformat(), "date"
-    return cell
+    if not text:
+        return cell.model_copy(update={"value": None, "mark": "corrected"})
+    kinds: list[Kind] = ["number", "date", "text"] if cell.mark == "not_typed" else [cell.kind]
+    for kind in kinds:
+        if (value := read_typed(text, kind)) is not None:
+            return cell.model_copy(update={"value": value, "kind": kind, "mark": "corrected"})
+    if cell.kind == "date":
+        raise Refusal(400, f"{shorten(text)!r} is not clearly one date. Write it as in 2025-03-01.")
+    raise Refusal(400, f"{shorten(text)!r} is not clearly one number. Write it as in 1234.5.")
 
 
 @router.post("/{batch_id}/stop", status_code=204)

@@ -2,7 +2,7 @@
 
 import { api, route, watch } from "../api.js";
 import { button, h, iconButton, keyed, redraw } from "../dom.js";
-import { number, t } from "../words.js";
+import { language, number, t } from "../words.js";
 import {
   backTo,
   badge,
@@ -93,7 +93,7 @@ export async function oneBatch(root, id, signal, backLabel, rowsOf) {
               button(t("Stop"), () => act("stop")),
             ),
           batch.can_go_on && button(t("Resume"), () => act("resume"), "primary"),
-          tableLinks(`${path}/table?`),
+          tableLinks(`${path}/table?language=${language}&`),
           !isLive(batch) && button(t("Delete"), () => remove(batch), "danger"),
         ),
         isLive(batch) && h("div.under-way", {}, batch.progress && progressLine(batch.progress)),

@@ -5,7 +5,7 @@ import { button, checkbox, field, fill, form, h, keyed } from "../dom.js";
 import { drafted, drop, store, stored, unsavedMark } from "../drafts.js";
 import { batchList, oneBatch, openBatch, statusOf } from "../parts/batches.js";
 import { sendFile } from "../parts/composer.js";
-import { caution, dialog, heading, remark } from "../parts/notices.js";
+import { caution, dialog, heading, problem, remark } from "../parts/notices.js";
 import { table } from "../parts/results.js";
 import { passageOf, placeOf, showMarked } from "../parts/sources.js";
 import { number, t } from "../words.js";
@@ -141,12 +141,17 @@ async function openCell(batch, task, name, look) {
   const source = { path: task.question, page: cell.page, line: cell.line, excerpt: cell.words };
   const key = `cell/${batch.id}/${task.conversation_id}/${name}`;
   const input = h("input", { name: "value", value: cell.value ?? "", autofocus: true });
+  const refusal = h("div.stack"); // a toast would lie behind the dialog
   async function save() {
-    await api.put(route`/batches/${batch.id}/cell`, {
-      task: task.conversation_id,
-      field: name,
-      value: input.value,
-    });
+    try {
+      await api.put(route`/batches/${batch.id}/cell`, {
+        task: task.conversation_id,
+        field: name,
+        value: input.value,
+      });
+    } catch (error) {
+      return fill(refusal, problem(error.message));
+    }
     drop(key);
     element.close();
     await look();
@@ -155,6 +160,7 @@ async function openCell(batch, task, name, look) {
   const correcting = form(
     save,
     field(name, input, hint),
+    refusal,
     h("div.actions", {}, h("button.primary", {}, t("Save")), unsavedMark()),
   );
   const element = dialog(
