@@ -188,7 +188,7 @@ def test_a_long_job_shows_how_far_it_has_got(page, served, folder, view):
         button(page, "Submit").click()
     else:
         page.goto(f"{served.url}/#/tools/extract_fields")
-        for field, value in {"files": "bills/*.txt", "fields": '["total"]'}.items():
+        for field, value in {"files": "bills/*.txt", "fields": "total"}.items():
             page.get_by_label(field).first.fill(value)
         button(page, "Run").click()
     line = page.locator("div.progress", has=page.locator("progress"))
@@ -211,7 +211,7 @@ def test_errors_name_their_cause_in_plain_words(page, served):
     go_to(page, "Settings")
     page.get_by_label("Step limit").fill("99999")
     button(page, "Save").click()
-    expect(page.locator(".toast")).to_have_text("max_steps is too large. The most is 10000.")
+    expect(page.locator(".toast")).to_have_text("“Step limit” is too large. The most is 10000.")
 
 
 def test_notes_and_errors_are_in_chinese_on_the_chinese_page(browser, served, folder):
@@ -263,3 +263,59 @@ def test_a_batchs_row_has_its_table_as_a_table_and_its_sources(browser, folder):
         page.goto(f"{served.url}/#/batches/{batch['id']}")
         expect(page.locator(".prose td")).to_have_text(["cod", "15.5", "hake", "7"])
         expect(page.get_by_text("Sources: catch.csv")).to_be_visible()
+
+
+def test_a_refusal_calls_a_field_by_its_label_and_a_list_takes_an_item_a_line(browser, folder):
+    def weigh(names: list[str], kilos: list[int]) -> str:
+        """Weigh them."""
+        return repr((names, kilos))
+
+    with serving_folder(folder, tools=[weigh]) as served, page_of(browser, served) as page:
+        go_to(page, "Extract")
+        for fields, refusal in {
+            "a\n" * 41: "“Fields, one a line” has too many items. The most is 40.",
+            "a\n" + "b" * 101: "Item 2 of “Fields, one a line” is too long. The most is 100 characters.",
+        }.items():
+            page.get_by_label("Fields").fill(fields)
+            button(page, "Start").click()
+            expect(page.locator(".toast")).to_have_text(refusal)
+        page.goto(f"{served.url}/#/tools/weigh")
+        page.get_by_label("names").fill("cod, salted\n\nhake\n")
+        page.get_by_label("kilos").fill("12\nseven")
+        button(page, "Run").click()
+        expect(page.locator(".notice.bad")).to_have_text("Item 2 of kilos must be a whole number.")
+        page.get_by_label("kilos").fill("12\n7")
+        button(page, "Run").click()
+        expect(page.locator("pre").first).to_have_text("(['cod, salted', 'hake'], [12, 7])")
+
+
+def test_the_common_refusals_of_tools_and_task_files_are_in_chinese(browser, served):
+    twice = '{"conversation_id": "a", "user_input": "x"}\n' * 2
+    not_json = "第 2 个字符处不是有效的 JSON。请检查引号、逗号和括号。"
+    with page_of(browser, served, locale="zh-CN") as page:
+        refusal = page.locator(".notice.bad")
+        for tool, field, value, said in [
+            ("calculator", "expression", "2 +* x", "无法计算 '2 +* x'：这不是算式。"),
+            ("calculator", "expression", "1/0", "无法计算 '1/0'：除数为零。"),
+            ("file_reader", "path", "notes", "notes 是文件夹。里面有：boat.md"),
+            ("table_query", "sql", "DELETE FROM catch", "只能运行一条 SELECT，表格是只读的。"),
+            ("table_query", "sql", "SELEC 1", '"SELEC" 附近有语法错误。含空格或以数字开头的名字要加双引号。'),
+        ]:
+            page.goto(f"{served.url}/#/tools/{tool}")
+            page.locator(f"[name={field}]").fill(value)
+            button(page, "运行").click()
+            expect(refusal).to_contain_text(said)
+        go_to(page, "批量任务")
+        for name, content, said in [
+            ("a.json", "[\n{bad", f"a.json 第 2 行：{not_json}"),
+            ("a.jsonl", twice + "{bad", f"a.jsonl 第 3 行：{not_json}"),
+            ("b.jsonl", twice, "b.jsonl 第 2 行：conversation_id 'a' 与第 1 行的重复。"),
+            ("c.jsonl", '{"user_input": "x"}', "c.jsonl 第 1 行：缺少 conversation_id。请用字母"),
+            ("d.jsonl", '{"user_input": 5}', "d.jsonl 第 1 行：user_input 应当是文字，实际却是 5。"),
+            ("b.json", "[1]", "b.json 第 1 个任务：应当是键值对，实际却是 1。"),
+            ("a.csv", "问题\n你好\n", "a.csv：需要一行带有 user_input 列的表头。"),
+            ("b.csv", "user_input\na,b\n", "b.csv 第 2 行：单元格比表头多。含逗号的文字请加双引号。"),
+        ]:
+            file = {"name": name, "mimeType": "text/plain", "buffer": content.encode()}
+            page.locator("[type=file]").set_input_files(file)
+            expect(refusal).to_contain_text(said)

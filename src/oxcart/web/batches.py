@@ -1,6 +1,7 @@
 """Batches and extractions that the page submits. They run one after another, as `oxcart run` would."""
 
 import logging
+import re
 import shutil
 import threading
 import time
@@ -37,6 +38,7 @@ from oxcart.web.stored_batches import Batch, BatchState, StoredBatch, TaskRow, a
 
 MOST_UNFINISHED = 8
 
+_JSON_FAULT = re.compile(r"(?:, line (\d+))? is not valid JSON: .* line (\d+) column (\d+) \(char \d+\)\.")
 _log = logging.getLogger("oxcart")
 
 
@@ -71,7 +73,7 @@ class Batches:
         except OxcartError as error:
             shutil.rmtree(stored.folder, ignore_errors=True)
             said = "\n".join(error.problems) if isinstance(error, BadInput) else str(error)
-            raise InputError(_without(stored.inputs, said)) from None
+            raise InputError(_JSON_FAULT.sub(_in_plain_words, _without(stored.inputs, said))) from None
         return self._queued(stored)
 
     def extract(self, files: Sequence[str], fields: list[str], name: str) -> Batch:
@@ -239,3 +241,11 @@ def _row_of(stored: StoredBatch, outcome: Outcome) -> TaskRow:
 def _without(folder: Path, message: str) -> str:
     """The user knows the file by its name, and not by where its copy lies."""
     return message.replace(str(folder.resolve() / "_")[:-1], "")
+
+
+def _in_plain_words(fault: re.Match[str]) -> str:
+    """In JSON Lines, the parser was given only the one line."""
+    line, column = fault[1] or fault[2], fault[3]
+    return (
+        f", line {line}: it is not valid JSON at character {column}. Check its quotes, commas and brackets."
+    )

@@ -1,6 +1,6 @@
 """Errors as HTTP answers, all in the form that OpenAI's clients read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -15,6 +15,7 @@ from oxcart.core.text import shorten, well_formed
 
 _RETRY_SECONDS = 5
 _OF_TOOLS = {ErrorCode.NOT_FOUND: 404, ErrorCode.TOO_LARGE: 413, ErrorCode.WRITE_FAILED: 507}
+_WANTED = {"string": "a text", "int": "a whole number", "float": "a number", "list": "a list"}
 
 
 class Problem(BaseModel):
@@ -22,6 +23,8 @@ class Problem(BaseModel):
     type: str
     """The status in words, such as `not_found`."""
     code: str | None = None
+    param: str | None = None
+    """The field that is at fault, as the message calls it."""
 
 
 class ErrorBody(BaseModel):
@@ -29,15 +32,17 @@ class ErrorBody(BaseModel):
 
 
 class Refusal(OxcartError):
-    def __init__(self, status: int, message: str, code: str | None = None) -> None:
+    def __init__(self, status: int, message: str, code: str | None = None, param: str | None = None) -> None:
         super().__init__(message)
         self.status = status
         self.code = code
+        self.param = param
 
     @property
     def body(self) -> ErrorBody:
         kind = HTTPStatus(self.status).phrase.lower().replace(" ", "_")
-        return ErrorBody(error=Problem(message=well_formed(str(self)), type=kind, code=self.code))
+        message, param = well_formed(str(self)), self.param and well_formed(self.param)
+        return ErrorBody(error=Problem(message=message, type=kind, code=self.code, param=param))
 
     def response(self) -> JSONResponse:
         headers = {
@@ -57,7 +62,8 @@ def refusal_for(error: Exception) -> Refusal:
             first = error.errors()[0]
             if isinstance(first.get("input"), bytes):
                 return Refusal(415, "Send the body with the header Content-Type: application/json.")
-            return Refusal(422, _in_words(first))
+            place = first["loc"][1:]
+            return Refusal(422, in_words(first, place), param=_field_at(place) or None)
         case HTTPException():
             return Refusal(error.status_code, f"{error.detail}. /openapi.json lists the routes.")
         case ToolError():
@@ -65,19 +71,34 @@ def refusal_for(error: Exception) -> Refusal:
     return Refusal(507 if isinstance(error, StorageError | OSError) else 400, str(error))
 
 
-def _in_words(error: Mapping[str, Any]) -> str:
-    name = shorten(".".join(map(str, error["loc"][1:]))) or "The body"
-    kind, limit = error["type"], next(iter(error.get("ctx", {}).values()), "")
-    if kind == "missing" or kind.endswith("too_short"):
+def _field_at(place: Sequence[int | str]) -> str:
+    """For an item of a list, the list."""
+    return shorten(".".join(map(str, place[:-1] if place and isinstance(place[-1], int) else place)))
+
+
+def in_words(error: Mapping[str, Any], place: Sequence[int | str]) -> str:
+    """One of pydantic's errors, for a person."""
+    name, kind, limits = _field_at(place) or "The body", error["type"], error.get("ctx", {})
+    if place and isinstance(place[-1], int):
+        name = f"Item {place[-1] + 1} of {name}"
+    if kind == "missing" or (kind.endswith("too_short") and not error["input"]):
         return f"{name} is empty. Fill it in."
-    if kind.endswith("too_long"):
-        return f"{name} is too long. The most is {limit}."
+    if kind.endswith("too_short"):
+        return f"{name} is too short. The least is {limits['min_length']}."
+    if kind == "too_long":
+        return f"{name} has too many items. The most is {limits['max_length']}."
+    if kind == "string_too_long":
+        return f"{name} is too long. The most is {limits['max_length']} characters."
     if kind == "greater_than_equal":
-        return f"{name} is too small. The least is {limit}."
+        return f"{name} is too small. The least is {limits['ge']}."
     if kind == "less_than_equal":
-        return f"{name} is too large. The most is {limit}."
+        return f"{name} is too large. The most is {limits['le']}."
     if kind == "extra_forbidden":
         return f"{name} is not known here. Leave it out."
+    if kind.endswith(("_type", "_parsing", "_from_float")) and (
+        wanted := _WANTED.get(kind.partition("_")[0])
+    ):
+        return f"{name} must be {wanted}."
     return f"{name} cannot have that value. Give another."
 
 

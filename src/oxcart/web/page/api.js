@@ -14,6 +14,13 @@ function unreachable() {
   throw new Error(t("The server cannot be reached. Is oxcart serve still running?"));
 }
 
+// The server names a field as the API does, and the user knows it by its label.
+function withLabel({ message, param }) {
+  const control = param && [...document.getElementsByName(param)].at(-1);
+  const label = control?.closest(".field")?.querySelector(".label").textContent;
+  return label ? message.replace(param, () => `“${label}”`) : message;
+}
+
 async function answered(method, path, body) {
   const isRaw = body === undefined || body instanceof Blob;
   const response = await fetch(`/api${path}`, {
@@ -24,7 +31,7 @@ async function answered(method, path, body) {
   if (response.ok) return response;
   const text = await response.text().catch(unreachable);
   const said = text.startsWith("{")
-    ? parse(text).error.message
+    ? withLabel(parse(text).error)
     : t("The server could not do that. Its terminal tells why.");
   const message = response.status === 401 ? t("Open the link that oxcart serve printed.") : said;
   throw Object.assign(new Error(message), { status: response.status });

@@ -29,6 +29,8 @@ export default {
   "Another server of this folder is running this batch.": "这个文件夹的另一个服务正在运行这批任务。",
   "Ask again.": "请重新提问。",
   "Choose at least one file, and name at least one field.": "请至少选择一个文件，并填写一个字段。",
+  "Item {} of {} is too long. The most is {} characters.": "{1} 的第 {0} 项太长，最多 {2} 个字符。",
+  "Item {} of {} must be {}.": "{1} 的第 {0} 项必须是{2}。",
   "No file was uploaded as {}.": "没有上传过 {}。",
   "Stop it first.": "请先停止它。",
   "That call no longer waits for approval.": "这个调用已经不在等待批准了。",
@@ -65,10 +67,15 @@ export default {
   "This run is of another folder. Use `oxcart resume {}`.":
     "这次运行属于另一个文件夹。请使用 `oxcart resume {}`。",
   "Wait for that, or stop it.": "请等待，或停止它。",
+  "a list": "列表",
+  "a number": "数字",
+  "a text": "文字",
+  "a whole number": "整数",
   "{} batches are unfinished already. Wait for one, or stop it.":
     "已有 {} 批任务未完成。请等待，或停止其中一批。",
   "{} cannot have that value. Give another.": "{} 不能取这个值，请换一个。",
   "{} has been removed.": "{} 已被移除。",
+  "{} has too many items. The most is {}.": "{} 的项数太多，最多 {} 项。",
   "{} is empty. Fill it in.": "{} 是空的，请填写。",
   "{} is no longer there. It was moved or deleted.": "{} 已经不在了，可能被移动或删除。",
   "{} is not clearly one date. Write it as in 2025-03-01.":
@@ -79,8 +86,10 @@ export default {
   "{} is the name of a key file. Start with --hidden-files to allow that.":
     "{} 是密钥文件的名字。如需允许，请用 --hidden-files 启动。",
   "{} is too large. The most is {}.": "{} 太大，最大为 {}。",
-  "{} is too long. The most is {}.": "{} 太长，最多为 {}。",
+  "{} is too long. The most is {} characters.": "{} 太长，最多 {} 个字符。",
+  "{} is too short. The least is {}.": "{} 太短，最少为 {}。",
   "{} is too small. The least is {}.": "{} 太小，最小为 {}。",
+  "{} must be {}.": "{} 必须是{}。",
   "{} questions are waiting already. Try again shortly.": "已有 {} 个问题在排队，请稍后再试。",
 
   // Runs
@@ -181,7 +190,10 @@ export default {
   "use a larger window": "使用更大的窗口",
 
   // Files
+  "Cannot open {}: {}.": "无法打开 {}：{}。",
+  "Cannot read {}: {}.": "无法读取 {}：{}。",
   "Install Oxcart's extra `ocr` to read such files.": "安装 Oxcart 的 `ocr` 扩展后才能读取这类文件。",
+  "It holds: {}.": "里面有：{}。",
   "Its last page with text is {}.": "它有文字的最后一页是第 {} 页。",
   "Likewise {}.": "{} 也是如此。",
   "No file in {} matches {}.": "{} 里没有与 {} 匹配的文件。",
@@ -220,6 +232,7 @@ export default {
   "{} has slides that are only pictures, which were not read: {}.": "{} 里只有图片的幻灯片没有读取：{}。",
   "{} is Oxcart's own output, so it backs nothing.": "{} 是 Oxcart 自己的输出，不能作为依据。",
   "{} is a binary file, not text.": "{} 是二进制文件，不是文本。",
+  "{} is a folder.": "{} 是文件夹。",
   "{} is a scanned PDF: its pages are pictures without text.": "{} 是扫描版 PDF，页面都是没有文字的图片。",
   "{} is encrypted. Save a copy without a password.": "{} 已加密。请另存一份没有密码的副本。",
   "{} is hidden or a key file, and so out of reach. The user can allow that with --hidden-files.":
@@ -248,6 +261,8 @@ export default {
   "A chart needs a column of numbers. Select one.": "图表需要一列数字。请选择一列。",
   "A second column called {} was renamed {}.": "第二个名为 {} 的列已改名为 {}。",
   "A slip in the query was mended. It ran as: {}": "已修正查询里的笔误，实际运行的是：{}",
+  "Add {} to GROUP BY, or put it inside an aggregate such as sum().":
+    "请把 {} 加进 GROUP BY，或放进 sum() 之类的聚合函数。",
   "Did you mean {}?": "是不是想用 {}？",
   "Left out a second table, {}, with {}. Save it as a file of its own.":
     "略去了第二张表 {}（{}）。请把它另存为单独的文件。",
@@ -255,9 +270,11 @@ export default {
   "Left out {} total rows, the last being {}.": "略去了 {} 个合计行，最后一个是 {}。",
   "Left out the total row {}.": "略去了合计行 {}。",
   "Left out {}.": "略去了 {}。",
+  "Names with spaces or a leading digit need double quotes.": "含空格或以数字开头的名字要加双引号。",
   "No cell is exactly {}.": "没有单元格恰好是 {}。",
   "No rows match, so nothing was saved.": "没有符合条件的行，因此没有保存。",
   "Not all of them have every column: {} does not.": "并非每个文件都有全部的列，例如 {}。",
+  "Only a single SELECT can be run; the tables are read-only.": "只能运行一条 SELECT，表格是只读的。",
   "Only the first {} of {} rows are returned.": "共 {1} 行，只返回了前 {0} 行。",
   "Several tables are called {}. Use one of: {}.": "有几张表都叫 {}。请使用：{}。",
   "So it cannot be ordered or compared.": "因此无法排序或比较。",
@@ -274,6 +291,7 @@ export default {
   "The columns are: {}.": "现有的列：{}。",
   "There is no header row, so the columns are numbered.": "没有表头，因此各列按序号命名。",
   "There is no table {}. Tables include: {}.": "没有表 {}。现有的表：{}。",
+  "syntax error {} near {}.": "{1} 附近有语法错误。", // DuckDB's own words
   "{} has cells with errors such as #N/A, which count as empty.": "{} 含有 #N/A 之类的错误值，按空值计。",
   "{} has formulas that all give 0, so they may never have been computed. Open and save it.":
     "{} 的公式结果全是 0，可能从未计算过。请打开并保存一次。",
@@ -288,8 +306,10 @@ export default {
   "{} has {}, counted like any other.": "{} 含有 {}，照常计入。",
   "{} header rows were joined into the column names.": "{} 行表头已合并为列名。",
   "{} is 1 of {} tables with the same columns.": "{} 是 {} 张列相同的表之一。",
+  "{} is a value, so it needs single quotes: {}.": "{} 是一个值，要加单引号：{}。",
   "{} is in percent (12% is 12).": "{} 以百分数计（12% 记为 12）。",
   "{} is kept as text, because {}.": "{} 按文本保留，因为{}。",
+  "{} is not in FROM. JOIN it there.": "{} 不在 FROM 里，请用 JOIN 加上。",
   "{} is text, and so is compared letter by letter.": "{} 是文本，因此逐字比较。",
   "{} rows are in more than one file, so some files may be copies of others.":
     "有 {} 行出现在多个文件里，有些文件可能是副本。",
@@ -323,7 +343,9 @@ export default {
   "A memory needs some text.": "记忆需要有内容。",
   "A percentage that is added or subtracted is taken of the amount before it.":
     "加减的百分数按它前面的数额计算。",
+  "Cannot calculate {}: {}.": "无法计算 {}：{}。",
   "Give two different documents, or two different tables.": "请给出两份不同的文档，或两张不同的表。",
+  "In the step {}: Cannot calculate {}: {}.": "步骤 {} 里无法计算 {}：{}。",
   "It cannot be saved as {}. Use {}.": "无法保存为 {}。可用：{}。",
   "Memory is searched by keyword alone, for lack of an embedding model.":
     "没有嵌入模型，因此只按关键词搜索记忆。",
@@ -332,15 +354,29 @@ export default {
   "That is newer than {}, which may say otherwise.": "它比 {} 更新，文件里的说法可能不同。",
   "The program printed nothing.": "程序没有输出。",
   "The program was stopped at the time limit of {} s.": "程序达到 {} 秒的时间上限，已停止。",
+  "The result is too large: the limit is {} digits.": "结果太大，上限是 {} 位。",
   "There was no room for {}, left out whole: {}.": "放不下 {}，已整条略去：{}。",
   "Write a date with its year first, as in 2025-03-01.": "日期请把年份写在前面，例如 2025-03-01。",
+  "a function or a date is used wrongly in it": "函数或日期的用法不对",
   "log is the natural logarithm; log10 is the common one.": "log 是自然对数，常用对数是 log10。",
+  "{} is not a known function or constant": "{} 不是已知的函数或常数",
+  "{} must be a whole number": "{} 必须是整数",
   "{} was read as one number.": "{} 按一个数读取。",
   "it divides by zero": "除数为零",
   "it has no real value": "没有实数值",
   "it is not an arithmetic expression": "这不是算式",
 
   // Task files
+  "a mapping": "键值对",
+  "a string": "文字",
+  "an integer": "整数",
+  "conversation_id is missing. Give a name of letters, digits, '_', '.' and '-'.":
+    "缺少 conversation_id。请用字母、数字、“_”“.”和“-”起个名字。",
+  "it is empty.": "内容是空的。",
+  "it is not valid JSON at character {}. Check its quotes, commas and brackets.":
+    "第 {} 个字符处不是有效的 JSON。请检查引号、逗号和括号。",
+  "some text": "一段文字",
+  "the column {} should be there once.": "{} 这一列只能有一个。",
   "user_input is missing. Give the task as text, or user_inputs as a list of turns.":
     "缺少 user_input。请用文字给出任务，或用 user_inputs 列出各轮提问。",
   "it should have a header row with the column user_input.": "需要一行带有 user_input 列的表头。",
@@ -348,7 +384,9 @@ export default {
   "it has more cells than the header. Put text with a comma in double quotes.":
     "单元格比表头多。含逗号的文字请加双引号。",
   "{} is not a known key, and is ignored.": "无法识别 {}，已忽略。",
-  "{}, line {}: {}": "{} 第 {} 行：{}",
+  "{} should be {}, but is {}.": "{} 应当是{}，实际却是 {}。",
+  "conversation_id {} is a duplicate of that in {}.": "conversation_id {} 与{}的重复。",
+  "{}: it should be {}, but is {}.": "{}：应当是{}，实际却是 {}。",
 
   // What is counted
   "1 cell": "1 个单元格",

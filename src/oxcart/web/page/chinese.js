@@ -52,6 +52,7 @@ export default {
   "Delete {}?": "删除 {}？",
   "Discard": "放弃改动",
   "It is kept among the earlier versions.": "被替换的内容会留在历史版本里。",
+  "One a line": "每行一项",
   "Only a part of the total": "只是总额的一部分",
   "Most files name it as something else": "多数文件里它另有所指",
   "Corrected by you": "已手动更正",
@@ -254,7 +255,10 @@ export default {
     "mock 不需要模型：它按规则调用工具，适合试用。",
   "optional": "可选",
   "page {}": "第 {} 页",
+  "row {}": "第 {} 行",
+  "sheet {}": "工作表 {}",
   "supplier, date, total": "供应商、日期、总金额",
+  "task {}": "第 {} 个任务",
   "{} (to be downloaded)": "{}（需要下载）",
   "{} cannot be shown. It may have been moved or deleted.": "无法显示 {}，它可能已被移动或删除。",
   "{} is a folder, or cannot be read. Drop the files themselves.":

@@ -51,22 +51,34 @@ export const STATUSES = {
   engine_error: t("The model failed"),
 };
 
-// The most specific first. A `{}` stays within its sentence, so that sentences are taken one by one.
+const IN_A_SENTENCE = "((?:(?!\\. [A-Z]).)*?)"; // so that sentences are taken one by one
+
+// The most specific first.
 const TEMPLATES = Object.entries(language === "zh" ? fromTheServer : {})
   .sort(([a], [b]) => b.replaceAll("{}", "").length - a.replaceAll("{}", "").length)
   .map(([english, chinese]) => {
     const parts = english.split("{}").map((part) => part.replace(/[.*+?^$()|[\]\\]/g, "\\$&"));
     const end = /[.?]$/.test(english) ? "(?: |$)" : "$";
-    return [
-      new RegExp(`^${parts.join("((?:(?!\\. [A-Z]).)*?)")}${end}`),
-      chinese,
-      /^[A-Z].*[^.?]$/.test(english),
-    ];
+    return [new RegExp(`^${parts.join(IN_A_SENTENCE)}${end}`), chinese, /^[A-Z].*[^.?]$/.test(english)];
   });
 const LONGEST_TRANSLATED = 1500;
 
+// A file and a place in it, as in "a.csv, row 2", alone or before what is said of it.
+const PLACE = new RegExp(
+  `^${IN_A_SENTENCE}(\\.\\w{2,5})((?:, (?:sheet [^,:]+|(?:page|lines?|row|task) [\\d-]+))*)(?:: (.+))?$`,
+);
+const UNITS = {
+  sheet: (name) => t("sheet {}", name),
+  page: (at) => t("page {}", at),
+  line: (at) => t("line {}", at),
+  row: (at) => t("row {}", at),
+  task: (at) => t("task {}", at),
+};
+
 function inChinese(text, { isWhole = false } = {}) {
-  for (const [pattern, chinese, isALabel] of text && text.length < LONGEST_TRANSLATED ? TEMPLATES : []) {
+  if (!text || language !== "zh") return text;
+  const isShort = text.length < LONGEST_TRANSLATED;
+  for (const [pattern, chinese, isALabel] of isShort ? TEMPLATES : []) {
     const [found, ...values] = text.match(pattern) ?? [];
     if (!found || (isWhole && (isALabel || found !== text))) continue;
     const parts = values.map((value) => (value === text ? value : inChinese(value, { isWhole: true })));
@@ -75,6 +87,13 @@ function inChinese(text, { isWhole = false } = {}) {
       chinese.replace(/\{(\d?)\}/g, (_, at) => parts[at || next++]) + inChinese(text.slice(found.length))
     );
   }
+  const [, stem, suffix, within, about] = (isShort && text.match(PLACE)) || [];
+  if (stem) {
+    const place = within.replace(/, (\w+?)s? ([^,]+)/g, (_, unit, at) => ` ${UNITS[unit](at)}`);
+    return stem + suffix + place + (about ? `：${inChinese(about)}` : "");
+  }
+  const [, unit, at] = text.match(/^(line|row|task) (\d+)$/) ?? [];
+  if (unit && isWhole) return UNITS[unit](at);
   const [, sentence, rest] = (!isWhole && text.match(/^(.+?\. )([A-Z].*)/)) || [];
   return sentence ? sentence + inChinese(rest) : text;
 }

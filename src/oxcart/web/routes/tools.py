@@ -1,21 +1,23 @@
 """The tools, to read about and to try."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fastapi import APIRouter
+from pydantic import ValidationError
 
 from oxcart.builtin.jobs.extract import ExtractFields
 from oxcart.builtin.jobs.summarise import Summarise
-from oxcart.core.errors import ToolError
+from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.events import Progress, RunFinished
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.text import shorten
 from oxcart.tools.results import failed
+from oxcart.tools.tool import Tool
 from oxcart.tools.toolbox import ToolStats
-from oxcart.web.errors import Refusal
-from oxcart.web.state import TheServer
+from oxcart.web.errors import Refusal, in_words
+from oxcart.web.state import ServerState, TheServer
 
 router = APIRouter(prefix="/api/tools", tags=["tools"])
 
@@ -56,11 +58,30 @@ def call_tool(name: str, arguments: dict[str, Any], server: TheServer) -> ToolRe
     """The request is the approval. A tool's error is a result too."""
     if name not in server.tools.tools:
         raise Refusal(404, f"There is no tool {shorten(name)!r}.")
-    call, tools = ToolCall(name, arguments), server.tools
+    result = _result_of(ToolCall(name, arguments), server)
+    if result.error and result.error.code == ErrorCode.INVALID_ARGUMENTS:
+        message = _fault_in(arguments, server.tools.tools[name]) or result.error.message
+        return replace(result, error=replace(result.error, message=message))
+    return result
+
+
+def _fault_in(arguments: dict[str, Any], tool: Tool[..., Any]) -> str | None:
+    """The tool's refusal is worded for a model. What a validator of the tool's own says is kept."""
+    try:
+        tool.bound(arguments)
+    except ToolError as error:
+        if isinstance(cause := error.__context__, ValidationError):
+            first = cause.errors()[0]
+            return None if first["type"] == "value_error" else in_words(first, first["loc"])
+    return None
+
+
+def _result_of(call: ToolCall, server: ServerState) -> ToolResult:
+    name, tools = call.name, server.tools
     if name not in (ExtractFields.name, Summarise.name) or not tools.tools[name].is_built_in:
         return tools.call(call)
     with server.agents.held() as loaded, tools.trying(name) as show:  # these ask the chosen model
-        asked = f"{name} {json.dumps(arguments, ensure_ascii=False)}"
+        asked = f"{name} {json.dumps(call.args, ensure_ascii=False)}"
         for event in loaded.agent.stream(asked, tools=[name], call=call, history=()):
             tools.count(event)
             show(event)

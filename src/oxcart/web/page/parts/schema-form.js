@@ -14,6 +14,9 @@ function plain(schema) {
   return { ...merged, type: types.length === 1 ? types[0] : undefined };
 }
 
+// A long id would lose digits as a number, so it goes as text. The tool converts it.
+const asNumber = (text) => (text.length < 16 && isFinite(text) ? Number(text) : text);
+
 function controlFor(name, schema, required) {
   const usual = schema.default == null ? "" : asText(schema.default);
   const attributes = { name, required, placeholder: usual };
@@ -24,11 +27,7 @@ function controlFor(name, schema, required) {
   }
   if (schema.type === "integer" || schema.type === "number") {
     const range = { min: schema.minimum, max: schema.maximum, step: schema.type === "number" && "any" };
-    // As text, since a long id would lose digits as a number. The tool converts it.
-    return [
-      h("input", { type: "number", ...attributes, ...range }),
-      (text) => (text.length < 16 ? Number(text) : text),
-    ];
+    return [h("input", { type: "number", ...attributes, ...range }), asNumber];
   }
   if (schema.type === "string") {
     const isLong = LONG_TEXT.test(name);
@@ -37,13 +36,24 @@ function controlFor(name, schema, required) {
       String,
     ];
   }
+  const item = schema.type === "array" && plain(schema.items ?? {});
+  if (["string", "integer", "number"].includes(item.type)) {
+    const placeholder = schema.default?.join("\n") || t("One a line");
+    const lines = (text) =>
+      text
+        .split("\n")
+        .map((line) => line.trim())
+        .filter(Boolean);
+    const read = item.type === "string" ? String : asNumber;
+    return [h("textarea", { ...attributes, rows: 3, placeholder }), (text) => lines(text).map(read)];
+  }
   function fromJson(text) {
     try {
       return JSON.parse(text);
     } catch {
       if (!schema.type) return text;
       throw new Error(
-        t("{} must be JSON, such as {}", name, schema.type === "array" ? '["a", "b"]' : '{"a": 1}'),
+        t("{} must be JSON, such as {}", name, schema.type === "array" ? '[{"a": 1}]' : '{"a": 1}'),
       );
     }
   }
