@@ -82,7 +82,8 @@ LIKE_ASK = ("chat", "serve", "doctor")
 
 def of_the_api():
     for path, methods in application(None, "").openapi()["paths"].items():
-        yield from ((f"{method.upper()} {path}", path.split("/")[2]) for method in methods)
+        last_word = [part for part in path.split("/") if "{" not in part][-1]
+        yield from ((f"{method.upper()} {path}", last_word) for method in methods)
 
 
 def documented():

@@ -14,7 +14,7 @@ from oxcart.core.text import shorten
 from oxcart.search.terms import content_terms
 from oxcart.tools.results import without_notes
 
-_EXPLANATIONS = {
+EXPLANATIONS = {
     Status.MAX_STEPS: "The step limit was reached, so the answer may be incomplete. Raise --max-steps.",
     Status.ANSWER_CUT_OFF: "The answer reached the limit for one reply and is cut off. Ask for less at once.",
     Status.UNREADABLE_REPLY: "The model's replies could not be read. Reword the question, or change models.",
@@ -44,7 +44,7 @@ def outcome(
         usage=state.usage,
         notes=[note for note in dict.fromkeys([*state.notices, *notes]) if note not in answer],
         files=files,
-        error=error or _EXPLANATIONS.get(status),
+        error=error or EXPLANATIONS.get(status),
         working=_working(answer, situation.results),
         plan=state.plan,
         pending=state.pending_calls[0] if status == Status.NEEDS_APPROVAL else None,
@@ -65,7 +65,7 @@ def after_a_stop(state: RunState, prompting: PromptSettings, draft: str, begun: 
     if not draft.strip():
         return outcome(state, prompting, Status.CANCELLED, error)
     so_far = outcome(replace(state, reply=Reply(draft.strip())), prompting, Status.ANSWER_CUT_OFF)
-    return replace(so_far, status=Status.CANCELLED, error=_EXPLANATIONS[Status.CANCELLED])
+    return replace(so_far, status=Status.CANCELLED, error=EXPLANATIONS[Status.CANCELLED])
 
 
 def _may_claim_a_change(answer: str, situation: Situation) -> bool:

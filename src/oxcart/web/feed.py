@@ -13,7 +13,7 @@ from oxcart.core.cancellation import Cancellation
 from oxcart.core.events import Event, Progress, Status, TextDelta
 from oxcart.core.journal import codec
 from oxcart.core.journal.store import Runs
-from oxcart.loop.outcome import _EXPLANATIONS
+from oxcart.loop.outcome import EXPLANATIONS
 
 Json = dict[str, Any]
 
@@ -32,7 +32,7 @@ def journalled(runs: Runs, run_id: str) -> list[Json]:
 
 def cause_in(error: str | None) -> str | None:
     """A plain stop has none: its status says it all."""
-    return None if error == _EXPLANATIONS[Status.CANCELLED] else error
+    return None if error == EXPLANATIONS[Status.CANCELLED] else error
 
 
 def end_event(status: str, error: str | None) -> Json:
