@@ -9,7 +9,7 @@ from oxcart.core.messages import Generated, Hint, Message, Reply, ToolCall, Tool
 from oxcart.core.model import Request
 from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.base import Dialect, to_json
-from oxcart.models.dialects.reading.parsed import Tools
+from oxcart.models.dialects.reading.segment import Tools
 from oxcart.models.dialects.templates import ChatTurn, Marker, Piece, defuse_markers
 from oxcart.models.dialects.untagged import short_id
 from oxcart.models.engines.http import DONE

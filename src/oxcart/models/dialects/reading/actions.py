@@ -6,7 +6,7 @@ from typing import Any
 
 from oxcart.core.literals import Malformed, Scanner, read_literal
 from oxcart.core.messages import ToolCall
-from oxcart.models.dialects.reading.parsed import Parsed, Tools
+from oxcart.models.dialects.reading.segment import Segment, Tools
 
 
 def label(*words: str) -> str:
@@ -31,9 +31,9 @@ _FENCED = re.compile(r"\s*```\w*\n(.*?)\n?```[ \t]*(?=\n|\Z)", re.DOTALL)
 _LINE_END = re.compile(r"[ \t.]*(?:\n|\Z)")
 
 
-def action(text: str, start: re.Match[str], tools: Tools) -> Parsed | None:
+def action(text: str, start: re.Match[str], tools: Tools) -> Segment | None:
     if re.compile(r"\s*(?:```\w*\s*)?(?:\[\s*)?\{").match(text, start.end()):
-        return Parsed(start.end())  # structured chat, whose JSON is read next
+        return Segment(start.end())  # structured chat, whose JSON is read next
     is_react = re.compile(rf"\s*(?:{THOUGHT}|{ACTION})").match(text)
     named = _NAME.match(text, start.end())
     if (
@@ -47,7 +47,7 @@ def action(text: str, start: re.Match[str], tools: Tools) -> Parsed | None:
     name = named[1].rstrip(".")
     if given := _INPUT.match(text, named.end()):
         if name.casefold() == "final answer":
-            return Parsed(len(text), says=text[given.end() :], is_final=True)
+            return Segment(len(text), says=text[given.end() :], is_final=True)
         return _with_input(text, given.end(), name, tools)
     if text.startswith(("[", "("), named.end()) and (tools.get(name) or name == "Finish"):
         return _bracketed(text, named.end(), name, tools)
@@ -59,7 +59,7 @@ def action(text: str, start: re.Match[str], tools: Tools) -> Parsed | None:
         tool = tools.get(name)
         if tool and tool.properties:
             raise Malformed(f"{name} needs an Action Input")
-        return Parsed(named.end(), (tools.call(name, {}),))
+        return Segment(named.end(), (tools.call(name, {}),))
     return None
 
 
@@ -68,7 +68,7 @@ def _stretch_end(text: str, position: int) -> int:
     return following.start() if following else len(text)
 
 
-def _with_input(text: str, position: int, name: str, tools: Tools) -> Parsed:
+def _with_input(text: str, position: int, name: str, tools: Tools) -> Segment:
     scanner = Scanner(text, position)
     if scanner.sees("{", "｛"):
         first = scanner.position
@@ -76,9 +76,9 @@ def _with_input(text: str, position: int, name: str, tools: Tools) -> Parsed:
         call = _call(name, text[first : scanner.position], tools, value)
         while scanner.take("}"):
             pass
-        return Parsed(scanner.position, (call,))
+        return Segment(scanner.position, (call,))
     if fenced := _FENCED.match(text, position):
-        return Parsed(fenced.end(), (_call(name, fenced[1], tools),))
+        return Segment(fenced.end(), (_call(name, fenced[1], tools),))
     if scanner.sees("```"):
         raise Malformed("its code block is not closed")
     end = _stretch_end(text, position)
@@ -89,16 +89,16 @@ def _with_input(text: str, position: int, name: str, tools: Tools) -> Parsed:
         written = said_after[1].strip()
     if re.fullmatch(r"`[^`]+`", written):
         written = written[1:-1]
-    return Parsed(end, (_call(name, written, tools),))
+    return Segment(end, (_call(name, written, tools),))
 
 
-def _bracketed(text: str, position: int, name: str, tools: Tools) -> Parsed:
+def _bracketed(text: str, position: int, name: str, tools: Tools) -> Segment:
     end = text.rfind("]" if text[position] == "[" else ")", position, _stretch_end(text, position))
     if end < 0:
         raise Malformed("it is not closed")
     if tools.get(name):
-        return Parsed(end + 1, (_call(name, text[position + 1 : end].strip(), tools),))
-    return Parsed(end + 1, says=text[position + 1 : end], is_final=True)
+        return Segment(end + 1, (_call(name, text[position + 1 : end].strip(), tools),))
+    return Segment(end + 1, says=text[position + 1 : end], is_final=True)
 
 
 def _call(name: str, written: str, tools: Tools, value: Any = None) -> ToolCall:

@@ -6,7 +6,7 @@ from typing import Any
 
 from oxcart.core.literals import Malformed, Scanner
 from oxcart.core.messages import ToolCall
-from oxcart.models.dialects.reading.parsed import Parsed, Tools
+from oxcart.models.dialects.reading.segment import Segment, Tools
 
 _NAME_KEYS = ("name", "tool", "tool_name", "function")
 _ARGUMENT_KEYS = ("arguments", "args", "parameters", "input", "tool_input")
@@ -36,21 +36,21 @@ def declared_calls(scanner: Scanner, tools: Tools) -> list[ToolCall]:
     return calls
 
 
-def mistral(text: str, start: re.Match[str], tools: Tools) -> Parsed | None:
+def mistral(text: str, start: re.Match[str], tools: Tools) -> Segment | None:
     named = _MISTRAL_NAME.match(text, start.end())
     scanner = Scanner(text, named.end() if named else start.end())
     if named:
         call = tools.call(named[1], scanner.value())
-        return Parsed(scanner.position, (call,))
+        return Segment(scanner.position, (call,))
     if scanner.sees("[", "{"):
         calls = declared_calls(scanner, tools)
-        return Parsed(scanner.position, tuple(calls))
+        return Segment(scanner.position, tuple(calls))
     if re.compile(r"(?:\w[\w.\[\]-]{0,100})?\s*\Z").match(text, scanner.position):
         raise Malformed("it is not closed")
     return None
 
 
-def bare(text: str, start: re.Match[str], tools: Tools) -> Parsed | None:
+def bare(text: str, start: re.Match[str], tools: Tools) -> Segment | None:
     """JSON that no tag vouches for is a call only if it has a call's shape and nothing else."""
     scanner = Scanner(text, start.start())
     try:
@@ -58,13 +58,13 @@ def bare(text: str, start: re.Match[str], tools: Tools) -> Parsed | None:
     except Malformed:
         if _looks_like_a_call(text[start.start() : scanner.position + 100], tools):
             raise
-        return Parsed(max(scanner.position, start.end()), says=text[start.start() : scanner.position])
+        return Segment(max(scanner.position, start.end()), says=text[start.start() : scanner.position])
     end = scanner.position
     before, after = text[max(0, start.start() - 200) : start.start()], text[end : end + 200]
     is_whole_reply = bool(_ONLY_WRAPPING.fullmatch(before + after))
     in_a_sentence = re.search(r"\w:? $", before) and re.match(r" [a-z]", after)
     found = None if in_a_sentence else _meaning(value, end, tools, is_whole_reply, "<|python_tag|>" in before)
-    return found or Parsed(end, says=text[start.start() : end])
+    return found or Segment(end, says=text[start.start() : end])
 
 
 def _looks_like_a_call(text: str, tools: Tools) -> bool:
@@ -76,7 +76,7 @@ def _looks_like_a_call(text: str, tools: Tools) -> bool:
     return bool(is_cut_in_name or _ENVELOPE.search(text))
 
 
-def _meaning(value: Any, end: int, tools: Tools, is_whole_reply: bool, is_tagged: bool) -> Parsed | None:
+def _meaning(value: Any, end: int, tools: Tools, is_whole_reply: bool, is_tagged: bool) -> Segment | None:
     if (
         isinstance(value, dict)
         and "tool_calls" in value
@@ -90,14 +90,14 @@ def _meaning(value: Any, end: int, tools: Tools, is_whole_reply: bool, is_tagged
             raise Malformed('each of "tool_calls" needs a "name" and its "args"')
         if not (calls or is_whole_reply or "role" not in value):
             return None
-        return Parsed(end, tuple(filter(None, calls)), _as_text(value.get("content")), is_final=not calls)
+        return Segment(end, tuple(filter(None, calls)), _as_text(value.get("content")), is_final=not calls)
     items = value if isinstance(value, list) else [value]
     if len(items) == 1 and _is_action(items[0]) and _is_final(items[0]["action"]):
-        return Parsed(end, says=_as_text(items[0]["action_input"]), is_final=True)
+        return Segment(end, says=_as_text(items[0]["action_input"]), is_final=True)
     # "parameters" is too common a key in ordinary JSON to make a call of an unknown name.
     declared = is_tagged or (bool(tools) and is_whole_reply and all(map(_has_arguments, items)))
     calls = [_as_call(item, tools, declared=declared) for item in items]
-    return Parsed(end, tuple(filter(None, calls))) if calls and None not in calls else None
+    return Segment(end, tuple(filter(None, calls))) if calls and None not in calls else None
 
 
 def _as_call(item: Any, tools: Tools, *, declared: bool) -> ToolCall | None:

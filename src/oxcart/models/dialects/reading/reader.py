@@ -12,7 +12,7 @@ from oxcart.core.literals import Malformed
 from oxcart.core.messages import Reply, ToolCall
 from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.reading import actions, objects, tagged
-from oxcart.models.dialects.reading.parsed import Parsed, Tools
+from oxcart.models.dialects.reading.segment import Segment, Tools
 
 _MOST_PROBLEMS = 8
 """Each failed form may have scanned to the end of the text, so their number bounds the time."""
@@ -25,26 +25,26 @@ _AN_EXAMPLE = re.compile(
 )
 
 
-def _dropped(text: str, start: re.Match[str], tools: Tools) -> Parsed:
-    return Parsed(start.end())
+def _dropped(text: str, start: re.Match[str], tools: Tools) -> Segment:
+    return Segment(start.end())
 
 
-def _quoted(text: str, start: re.Match[str], tools: Tools) -> Parsed:
-    return Parsed(start.end(), says=start[0])
+def _quoted(text: str, start: re.Match[str], tools: Tools) -> Segment:
+    return Segment(start.end(), says=start[0])
 
 
-def _code_block(text: str, start: re.Match[str], tools: Tools) -> Parsed:
+def _code_block(text: str, start: re.Match[str], tools: Tools) -> Segment:
     closing = text.find("\n```", start.end())
     label = re.match(r"```\w+\s*(?=\[?\{|\[\w+\()", text) if start.start() == 0 else None
     if label and (body := text[label.end() :].rstrip()).endswith("```") and "\n```" not in body[:-4]:
         inner = read_reply(body[:-3].strip(), list(tools))
         if inner.calls and not inner.text:
-            return Parsed(len(text), inner.calls)  # the whole reply, in a fence of the wrong language
+            return Segment(len(text), inner.calls)  # the whole reply, in a fence of the wrong language
     end = len(text) if closing < 0 else closing + 4
-    return Parsed(end, says=text[start.start() : end])
+    return Segment(end, says=text[start.start() : end])
 
 
-_Form = Callable[[str, re.Match[str], Tools], Parsed | None]
+_Form = Callable[[str, re.Match[str], Tools], Segment | None]
 _FORMS: dict[str, tuple[str, _Form]] = {
     "tool_call": ("<tool_call>", tagged.tool_call),
     "function": ("<function[= ]", tagged.function),
@@ -88,7 +88,7 @@ class _Part:
         if _WRAPPING.sub("", text).strip():
             self.last_calls = []
 
-    def add(self, found: Parsed) -> None:
+    def add(self, found: Segment) -> None:
         if found.is_final and self.calls:
             self.invents_result = True
         elif found.is_final:
@@ -141,9 +141,9 @@ def _read(text: str, tools: Tools, *, is_thought: bool = False, may_think: bool 
             found = _code_block(text, start, tools) if is_quoted else None
         if found is None:
             # Only the first character is passed over: another form may start inside this match.
-            found = Parsed(start.start() + 1, says=start[0][:1])
+            found = Segment(start.start() + 1, says=start[0][:1])
         elif found.calls and _is_example(text, start, found.end):
-            found = Parsed(found.end, says=text[start.start() : found.end])
+            found = Segment(found.end, says=text[start.start() : found.end])
         part.add(found)
         position = found.end
         if (part.answer is not None or part.invents_result) and not is_thought:
@@ -152,17 +152,17 @@ def _read(text: str, tools: Tools, *, is_thought: bool = False, may_think: bool 
     return part
 
 
-def _read_at(text: str, start: re.Match[str], tools: Tools, part: _Part, is_thought: bool) -> Parsed | None:
+def _read_at(text: str, start: re.Match[str], tools: Tools, part: _Part, is_thought: bool) -> Segment | None:
     assert start.lastgroup is not None
     if start.lastgroup in _FORMS:
         return _FORMS[start.lastgroup][1](text, start, tools)
     if is_thought or start.lastgroup == "thought_end":
         return None
     if part.calls:
-        return Parsed(start.end(), is_final=True)
+        return Segment(start.end(), is_final=True)
     before = "".join(part.prose[:20])
     if start.lastgroup == "final" and (not before.strip() or _THOUGHT.match(before)):
-        return Parsed(len(text), says=text[start.end() :], is_final=True)
+        return Segment(len(text), says=text[start.end() :], is_final=True)
     return None
 
 

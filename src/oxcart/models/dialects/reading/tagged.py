@@ -6,7 +6,7 @@ from typing import Any
 from oxcart.core.coercion import from_bare_text
 from oxcart.core.literals import Malformed, Scanner
 from oxcart.models.dialects.reading.objects import declared_calls
-from oxcart.models.dialects.reading.parsed import Parsed, Tools
+from oxcart.models.dialects.reading.segment import Segment, Tools
 
 _CALL = re.compile(r"\s*([\w.-]{1,64})\(")
 _NAME_LINE = re.compile(r"[ \t]*([\w.-]{1,64})[ \t\r]*\n\s*(?:(```\w*\s*)?(tool_call\()|(```\w*\s*)?(?=\{))")
@@ -32,11 +32,11 @@ _GLM_PAIR = re.compile(
 )
 
 
-def tool_call(text: str, start: re.Match[str], tools: Tools) -> Parsed | None:
+def tool_call(text: str, start: re.Match[str], tools: Tools) -> Segment | None:
     fence = _FENCE.match(text, start.end())
     scanner = Scanner(text, (fence or start).end(), closed_by=_CLOSE)
     if scanner.sees(start[0]):
-        return Parsed(start.end())  # doubled
+        return Segment(start.end())  # doubled
     if opening := _FUNCTION.match(text, scanner.position):
         return function(text, opening, tools, declared=True)
     if scanner.sees("{", "｛", "[") and not _NAME.match(text, scanner.position + 1):
@@ -67,10 +67,10 @@ def tool_call(text: str, start: re.Match[str], tools: Tools) -> Parsed | None:
     if fence:
         scanner.take("```")
     scanner.take(_CLOSE)
-    return Parsed(scanner.position, tuple(calls))
+    return Segment(scanner.position, tuple(calls))
 
 
-def function(text: str, start: re.Match[str], tools: Tools, *, declared: bool = False) -> Parsed | None:
+def function(text: str, start: re.Match[str], tools: Tools, *, declared: bool = False) -> Segment | None:
     opening = _FUNCTION.match(text, start.start())
     scanner = Scanner(text, (opening or start).end(), closed_by="</function>")
     if opening is None or not (declared or scanner.at_end or scanner.sees("<parameter", "</function>", "{")):
@@ -81,7 +81,7 @@ def function(text: str, start: re.Match[str], tools: Tools, *, declared: bool = 
     # Without a closing tag, more parameters may have been on their way.
     if not (scanner.take("</function>") | scanner.take(_CLOSE) | is_json):
         raise Malformed("it is not closed with </function>")
-    return Parsed(scanner.position, (tools.call(name, args),))
+    return Segment(scanner.position, (tools.call(name, args),))
 
 
 def _parameters(scanner: Scanner, name: str, tools: Tools) -> dict[str, Any]:
@@ -104,11 +104,11 @@ def _parameters(scanner: Scanner, name: str, tools: Tools) -> dict[str, Any]:
     return args
 
 
-def unopened_glm(text: str, start: re.Match[str], tools: Tools) -> Parsed | None:
+def unopened_glm(text: str, start: re.Match[str], tools: Tools) -> Segment | None:
     name, scanner = start[0].strip(), Scanner(text, start.end())
     call = tools.call(name, _glm(scanner, name, tools))
     scanner.take(_CLOSE)
-    return Parsed(scanner.position, (call,))
+    return Segment(scanner.position, (call,))
 
 
 def _glm(scanner: Scanner, name: str, tools: Tools) -> dict[str, Any]:
@@ -123,7 +123,7 @@ def _glm(scanner: Scanner, name: str, tools: Tools) -> dict[str, Any]:
     return args
 
 
-def python_calls(text: str, start: re.Match[str], tools: Tools) -> Parsed | None:
+def python_calls(text: str, start: re.Match[str], tools: Tools) -> Segment | None:
     """`[f(a=1), g()]` on a line of its own, or `f(a=1)` as the whole reply."""
     scanner = Scanner(text, start.start())
     in_list = scanner.take("[")
@@ -141,10 +141,10 @@ def python_calls(text: str, start: re.Match[str], tools: Tools) -> Parsed | None
     if in_list and not scanner.take("]"):
         raise Malformed("it is not closed with ]")
     stands_alone = scanner.at_end or (in_list and tools.get(first[1]))
-    return Parsed(scanner.position, tuple(calls)) if stands_alone else None
+    return Segment(scanner.position, tuple(calls)) if stands_alone else None
 
 
-def name_line(text: str, start: re.Match[str], tools: Tools) -> Parsed | None:
+def name_line(text: str, start: re.Match[str], tools: Tools) -> Segment | None:
     """The name on a line, then `tool_call(k=v)` in a fence, or bare JSON."""
     line = _NAME_LINE.match(text, start.start())
     if line is None:
@@ -163,4 +163,4 @@ def name_line(text: str, start: re.Match[str], tools: Tools) -> Parsed | None:
             return None  # a heading over some data
     if line[2] or line[4]:
         scanner.take("```")
-    return Parsed(scanner.position, (call,))
+    return Segment(scanner.position, (call,))

@@ -11,7 +11,7 @@ from oxcart.core.specs import ToolSpec
 
 
 @dataclass(frozen=True)
-class Parsed:
+class Segment:
     end: int
     calls: tuple[ToolCall, ...] = ()
     says: str = ""
