@@ -54,6 +54,7 @@ def test_editing_completion_and_history(window, folder, home):
             assert asked("") == whole
         chat.start("notes/\t")
         chat.wait_until(lambda: "notes/boat.md" in chat.text and "notes/钥匙.txt" in chat.text)
+        chat.wait_until(lambda: chat.line == "> notes/")  # the cursor is back from drawing the menu
         assert asked("\t\r is what?") == "notes/boat.md is what?"  # the first Enter only picks
 
         chat.start("/con")

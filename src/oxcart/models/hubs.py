@@ -54,12 +54,19 @@ class Hub:
     def __init__(self) -> None:
         self.endpoint = (os.environ.get(self._endpoint_variable) or self._default_endpoint).rstrip("/")
 
-    def files(self, repository: str) -> list[RemoteFile]:
-        try:
-            return list(self._list(repository))
-        except (ValueError, LookupError, TypeError) as error:
-            message = f"{self.endpoint} did not answer as {self.title} does. {self._alternative}"
-            raise ModelError(message) from error
+    def files(self, repository: str, *, waits: bool) -> list[RemoteFile]:
+        """`waits` for a hub that is busy. With no network, it says so at once."""
+        failures = 0
+        while True:
+            try:
+                return list(self._list(repository))
+            except (ValueError, LookupError, TypeError) as error:
+                message = f"{self.endpoint} did not answer as {self.title} does. {self._alternative}"
+                raise ModelError(message) from error
+            except HubUnreachable as error:
+                if not (waits and error.answer):
+                    raise
+                _pause_or_raise(error, failures := failures + 1)
 
     def _list(self, repository: str) -> Iterator[RemoteFile]:
         raise NotImplementedError
@@ -68,16 +75,9 @@ class Hub:
         return None
 
     def _read(self, url: str, repository: str) -> httpx2.Response:
-        failures = 0
-        while True:
-            try:
-                with self.get(url, repository) as response:
-                    response.read()
-                    return response
-            except HubUnreachable as error:
-                if not error.answer:  # with no network, say so at once
-                    raise
-                _pause_or_raise(error, failures := failures + 1)
+        with self.get(url, repository) as response:
+            response.read()
+            return response
 
     def _check(self, response: httpx2.Response, subject: str) -> None:
         if response.status_code in (401, 403, 404, 451):

@@ -103,7 +103,8 @@ class ModelStore:
         hub = choose_hub(self._hub_name)
         yield Progress(f"Looking up {spec.name} on {hub.title}")
         try:
-            files = _choose_files(spec, hub.files(spec.repository))
+            # A search goes on by keyword, and does not wait for its model.
+            files = _choose_files(spec, hub.files(spec.repository, waits=not spec.is_encoder))
         except HubRefused:
             if spec.otherwise is None:
                 raise
