@@ -18,10 +18,10 @@ from oxcart.core.errors import InputError, ModelError
 from oxcart.core.events import Progress
 from oxcart.core.text import shorten
 from oxcart.models.engines.http import http_client, retry_after
+from oxcart.models.engines.retrying import LONGEST_PAUSE_SECONDS
 
 _TRIES = 3
 FIRST_PAUSE_SECONDS = 1.0
-_LONGEST_PAUSE_SECONDS = 60
 _REPORT_SECONDS = 0.1
 
 
@@ -219,7 +219,7 @@ def download(hub: Hub, remote: RemoteFile, target: Path) -> Iterator[Progress]:
 
 def _pause_or_raise(error: HubUnreachable, failures: int) -> None:
     asked = (error.answer and retry_after(error.answer.headers)) or 0
-    if failures == _TRIES or asked > _LONGEST_PAUSE_SECONDS:
+    if failures == _TRIES or asked > LONGEST_PAUSE_SECONDS:
         raise error
     current_cancellation().sleep(max(asked, FIRST_PAUSE_SECONDS * 4 ** (failures - 1)))
 

@@ -33,8 +33,8 @@ class Gauge:
 
     def _estimate(self, body: Mapping[str, Any]) -> float:
         text = _text_of(body)
-        frames = _FRAME_TOKENS * len(body["messages"])
-        return estimate_tokens(text) + frames + (self._surcharge or 0) * len(_outside_ascii(text))
+        plain = estimate_tokens(text) + _FRAME_TOKENS * len(body["messages"])
+        return plain + self._surcharge * len(_outside_ascii(text)) if self._surcharge else plain
 
     def text_to_count(self, body: Mapping[str, Any]) -> str:
         """A sample of the prompt, if Ollama would cut it should its characters prove costly."""

@@ -14,7 +14,7 @@ from oxcart.models.engines.http import Refused, Unreachable
 
 RETRIES = 3
 FIRST_PAUSE_SECONDS = 0.3
-_LONGEST_PAUSE_SECONDS = 60
+LONGEST_PAUSE_SECONDS = 60
 
 
 def pause_after(error: EngineError, tried: int) -> float | None:
@@ -22,7 +22,7 @@ def pause_after(error: EngineError, tried: int) -> float | None:
     if tried >= RETRIES or not _may_pass(error):
         return None
     if isinstance(error, Refused) and error.retry_after is not None:
-        return error.retry_after if error.retry_after <= _LONGEST_PAUSE_SECONDS else None
+        return error.retry_after if error.retry_after <= LONGEST_PAUSE_SECONDS else None
     return float(FIRST_PAUSE_SECONDS * 2**tried * random.uniform(1, 1.3))
 
 
