@@ -3,9 +3,11 @@
 import csv
 import io
 import shutil
+from unittest import mock
 
 import openpyxl
 
+from oxcart.core.errors import Cancelled
 from support.chat import chat_server, said
 from support.web import eventually, serving_folder
 
@@ -115,6 +117,19 @@ def test_a_task_whose_file_was_not_found_is_done_again_once_it_is_there(folder):
         assert (report["batch"]["succeeded"], report["batch"]["can_go_on"]) == (1, False)
         served.http.delete(f"/api/batches/{batch['id']}").raise_for_status()
         assert served.get("/runs")["total"] == 0
+
+
+def test_a_resumed_batch_that_is_stopped_keeps_its_answers_in_the_output_folder(
+    folder, tmp_path, monkeypatch
+):
+    with serving_folder(folder, preferences={"model": "mock"}) as served:
+        served.ended(batch := served.post("/batches", questions=["Read late.txt", "Calculate 6 * 7"]))
+        monkeypatch.setattr("oxcart.batch.runfiles.work.concurrently", mock.Mock(side_effect=Cancelled))
+        served.post(f"/batches/{batch['id']}/resume")
+        served.ended(batch)
+    (answers,) = tmp_path.rglob("answers.csv")
+    last = list(csv.DictReader(io.StringIO(answers.read_text("utf-8-sig"))))[-1]
+    assert (last["status"], "42" in last["answer"]) == ("success", True)
 
 
 def test_a_correction_is_read_as_its_column_is_or_refused(served, folder):

@@ -189,6 +189,7 @@ class Batches:
 
     def _run_tasks(self, stored: StoredBatch, work: TaskFileRun) -> None:
         folder, began = ResultsFolder(stored.results), time.perf_counter()
+        work.recall_finished(folder)
         at_once = self._config.runs_at_once
         outcomes = work.run(folder, at_once, resume=True, show=self._follower(stored.batch))
         # Tasks are taken in order, so those under way are the first that are left.
