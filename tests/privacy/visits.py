@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
-from oxcart.batch.runfiles.outputs.folder import ResultsFolder
+from oxcart.batch.runfiles.folder import ResultsFolder
 from oxcart.cli.chat.editor import InputHistory
 from support.command import COMMAND
 from support.web import Served

@@ -175,7 +175,9 @@ def test_a_listed_task_gets_its_last_chance_as_a_question_does(folder):
 def test_a_resumed_batch_that_is_stopped_keeps_the_answers_that_it_had(folder, monkeypatch):
     with chat_server(as_json(400, {"error": "no"}), said("Hi.")) as (url, _):
         listed(folder, "One?", "Two?", flags=on(url))
-        monkeypatch.setattr("oxcart.cli.run.run_tasks", mock.Mock(side_effect=KeyboardInterrupt))
+        monkeypatch.setattr(
+            "oxcart.batch.runfiles.batch.concurrently", mock.Mock(side_effect=KeyboardInterrupt)
+        )
         listed(folder, "One?", "Two?", flags=[*on(url), "--resume"])
     assert [(each["status"], each["answer"]) for each in answers()] == [
         ("unfinished", ""),

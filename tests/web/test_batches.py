@@ -124,7 +124,7 @@ def test_a_resumed_batch_that_is_stopped_keeps_its_answers_in_the_output_folder(
 ):
     with serving_folder(folder, preferences={"model": "mock"}) as served:
         served.ended(batch := served.post("/batches", questions=["Read late.txt", "Calculate 6 * 7"]))
-        monkeypatch.setattr("oxcart.batch.runfiles.work.concurrently", mock.Mock(side_effect=Cancelled))
+        monkeypatch.setattr("oxcart.batch.runfiles.batch.concurrently", mock.Mock(side_effect=Cancelled))
         served.post(f"/batches/{batch['id']}/resume")
         served.ended(batch)
     (answers,) = tmp_path.rglob("answers.csv")

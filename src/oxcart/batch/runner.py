@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -50,7 +50,7 @@ class BatchRunner:
     """Any number of threads may run tasks on it."""
 
     def __init__(self) -> None:
-        self._runs = Runs(home_folder())
+        self.runs = Runs(home_folder())
         self._agents: dict[tuple[Settings, str | None], Agent] = {}
         self._busy: Counter[str | None] = Counter()
         self._resting_until: dict[str | None, float] = {}
@@ -80,7 +80,7 @@ class BatchRunner:
             with self._agent_for(task.settings, untried) as (agent, server):
                 untried.remove(server)
                 try:
-                    is_begun = self._runs.exists(run_id)
+                    is_begun = self.runs.exists(run_id)
                     with closing(
                         agent.stream_resume(run_id) if is_begun else agent.stream(prompt, **options)
                     ) as events:
@@ -90,7 +90,7 @@ class BatchRunner:
                     if not untried:
                         raise
                 else:
-                    run = self._runs.transcript(run_id)
+                    run = self.runs.transcript(run_id)
                     if not (untried and run.result and run.result.status == Status.ENGINE_ERROR):
                         return run
                 # A failed server is never busy, so it would draw every task.
@@ -119,8 +119,10 @@ def usual_concurrency(servers: int) -> int:
     return RUNS_PER_SERVER * servers or _EMBEDDED_SLOTS
 
 
-def concurrently(work: Callable[[T], R], items: Iterator[T], at_once: int) -> Generator[R, None, None]:
-    """The results as they come. An item is taken only when a thread is free, and closing stops them all."""
+def concurrently(
+    work: Callable[[T], R], items: Iterator[T], at_once: int, collect: Callable[[R], None]
+) -> None:
+    """Collects the results as they come. An item is taken only when a thread is free. An error stops all."""
     cancellation = Cancellation()
     running: set[Future[R]] = set()
     with ThreadPoolExecutor(at_once, "oxcart-task", cancellation.make_current) as threads:
@@ -131,6 +133,7 @@ def concurrently(work: Callable[[T], R], items: Iterator[T], at_once: int) -> Ge
                 current_cancellation().check()
                 # With a time-out, so that Ctrl-C is heard on Windows too.
                 done, running = wait(running, timeout=0.2, return_when=FIRST_COMPLETED)
-                yield from (each.result() for each in done)
+                for each in done:
+                    collect(each.result())
         finally:
             cancellation.cancel()

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from oxcart.cli import options, run_options
-from oxcart.cli.run import QUEUE, file_flags, for_workers, run_tasks
+from oxcart.cli.run import QUEUE, file_flags, for_workers, submitter
 from oxcart.core.errors import InputError, OxcartError
 from oxcart.core.events import Event, Notice, Progress
-from oxcart.settings import Settings
+from oxcart.settings import RUNS_PER_SERVER, Settings
 
 if TYPE_CHECKING:
-    from oxcart.batch.extraction import ExtractionBatch
-    from oxcart.batch.runfiles.outputs.outcome import Outcome
+    from oxcart.batch.answers import Answer
+    from oxcart.builtin.jobs.fields import Row
     from oxcart.cli.terminal import Terminal
 
 
@@ -41,9 +41,7 @@ def extract(
     as_json: options.AsJson = False,
 ) -> None:
     """Put the same fields of many files in one table. A rerun reads only what is new or changed."""
-    from oxcart.batch.extraction import ExtractionBatch
-    from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-    from oxcart.batch.runfiles.work import work_in
+    from oxcart.batch.extraction import extract_each
     from oxcart.builtin.jobs.asking import with_suffix_among
     from oxcart.builtin.jobs.extract import MOST_FIELDS, TABLE_SUFFIXES, ExtractRows
     from oxcart.builtin.jobs.fields import fields_named
@@ -51,8 +49,7 @@ def extract(
     from oxcart.core.system.storage import make_folder, storing
     from oxcart.files.workspace import Workspace
 
-    if temporal:
-        run_options.require_temporal()
+    submit = submitter(temporal, task_queue) if temporal else None
     if expanded := [each for each in fields if Path(each[:200]).suffix and os.path.isfile(each)]:  # noqa: PTH113
         raise InputError(f"{expanded[0]} is a file, and not a field. Put the pattern after --from in quotes.")
     names = [each.name for each in fields_named(fields)]
@@ -66,23 +63,21 @@ def extract(
         tempfile.TemporaryFile(dir=target.parent).close()
     root, pattern = (settings.workspace, pattern) if settings.workspace else _folder_and_rest(pattern)
     files = Workspace(root, limits=settings.limits).matching(pattern)
-    flags = file_flags(context, replace(settings, workspace=root), base_url)
-    flags = replace(flags, overrides={**flags.overrides, "tools": [ExtractRows.name], "style": None})
-    flags = for_workers(flags, settings) if temporal else flags
-    if concurrency is None and not flags.base_urls:
-        concurrency = 1  # a second slot costs gigabytes, and gains nothing on a CPU
-    with tempfile.TemporaryDirectory(prefix="oxcart-") as scratch, run_options.problems_told() as problems:
-        batch, base = ExtractionBatch(files, names, Path(scratch)), Settings(limits=settings.limits)
-        with (
-            work_in(batch.tasks, flags, base, problems, runs_here=not temporal) as work,
-            Terminal() as terminal,
-        ):
-            follower = _RowProgress(batch, len(files), terminal)
-            folder = ResultsFolder(batch.results)
-            run_tasks(
-                work, folder, follower.show, follower.collect, concurrency, temporal, task_queue, resume=False
-            )
-        _finish(batch, names, target, as_json=as_json)
+    settings = replace(settings, workspace=root)
+    flags = file_flags(context, settings, base_url)
+    with Terminal() as terminal:
+        shown = _RowProgress(len(files), terminal)
+        if submit:
+            from oxcart.batch.temporal.extraction import extract_on_workers
+
+            flags = replace(flags, overrides={**flags.overrides, "tools": [ExtractRows.name], "style": None})
+            extract_on_workers(files, names, for_workers(flags, settings), shown.collect, shown.show, submit)
+        else:
+            # On the embedded engine, a second slot costs gigabytes and gains nothing on a CPU.
+            servers, listed = flags.base_urls, [file.name for file in files]
+            at_once = concurrency or RUNS_PER_SERVER * len(servers) or 1
+            extract_each(listed, names, settings, shown.collect, shown.show, at_once=at_once, servers=servers)
+    _finish([shown.rows[file.name] for file in files], names, target, as_json=as_json)
 
 
 def _folder_and_rest(pattern: str) -> tuple[Path, str]:
@@ -94,37 +89,44 @@ def _folder_and_rest(pattern: str) -> tuple[Path, str]:
 
 
 class _RowProgress:
-    def __init__(self, batch: "ExtractionBatch", total: int, terminal: "Terminal") -> None:
-        self._batch, self._total, self._terminal = batch, total, terminal
-        self._done = self._asked = 0
-        self._first_asked_at = 0.0
+    def __init__(self, total: int, terminal: "Terminal") -> None:
+        self.rows: dict[str, Row] = {}
+        self._total, self._terminal = total, terminal
+        self._asked, self._first_asked_at = 0, 0.0
 
     def show(self, event: Event) -> None:
-        if isinstance(event, Notice) or (isinstance(event, Progress) and not self._done and event.total != 1):
+        if isinstance(event, Notice) or (isinstance(event, Progress) and not self.rows and event.total != 1):
             self._terminal.show(event)
 
-    def collect(self, outcome: "Outcome") -> None:
+    def collect(self, answer: "Answer") -> None:
         """A model that fails would fail on every file. The estimate leaves out its loading."""
-        if outcome.status == "error" and outcome.error:
-            raise OxcartError(f"{outcome.error['message']} Run this again to go on.")
-        self._batch.collect(outcome)
-        self._done += 1
-        self._asked += bool(outcome.prompt_tokens)
+        if answer.is_left or answer.extracted is None:
+            raise OxcartError(f"{answer.error} Run this again to go on.")
+        self.rows[answer.question] = answer.extracted
+        self._asked += bool(answer.prompt_tokens)
         self._first_asked_at = self._first_asked_at or time.monotonic() * self._asked
         each = (time.monotonic() - self._first_asked_at) / (self._asked - 1) if self._asked > 1 else 0
-        self._terminal.show(
-            Progress("Files", self._done, self._total, seconds_left=each * (self._total - self._done))
-        )
+        done = len(self.rows)
+        self._terminal.show(Progress("Files", done, self._total, seconds_left=each * (self._total - done)))
 
 
-def _finish(batch: "ExtractionBatch", names: list[str], target: Path, *, as_json: bool) -> None:
-    from oxcart.builtin.jobs.extract import described
+def _finish(rows: "list[Row]", names: list[str], target: Path, *, as_json: bool) -> None:
+    from oxcart.builtin.jobs.extract import cross_check, described, save_rows
     from oxcart.cli.terminal import printable
+    from oxcart.files.output import OutputFolder
+    from oxcart.files.written import is_as_written, note_written
 
-    rows = batch.rows
+    def write(name: str, data: bytes) -> Path:
+        """A file is replaced only if it is just as Oxcart wrote it."""
+        folder = OutputFolder(target.parent)
+        path = folder.write(name, data, overwrite=is_as_written(folder.locate(name)))
+        note_written(path, by_model=False)
+        return path
+
     if all(row.error for row in rows):
         raise OxcartError(rows[0].error)
-    files, output = list(map(str, batch.save(target))), described(rows, names)
+    rows = list(map(cross_check(rows), rows))
+    files, output = list(map(str, save_rows(rows, names, target.name, write))), described(rows, names)
     doubts = output.value["doubts"]
     if as_json:
         options.print_json(

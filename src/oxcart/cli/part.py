@@ -63,8 +63,8 @@ def llm(
     mode: Annotated[options.Modes | None, flag("mode", "How tools are called.")] = None,
 ) -> None:
     """Ask the model for one reply. No tool is run."""
-    from oxcart.batch.runfiles.inputs.setup import FileFlags
     from oxcart.batch.runfiles.parts import run_llm
+    from oxcart.batch.runfiles.setup import FileFlags
 
     with problems_told() as problems:
         path = run_llm(

@@ -1,10 +1,10 @@
 """`oxcart run` and `oxcart worker`."""
 
 import os
-import time
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,19 +14,16 @@ from oxcart.cli import run_options as options
 from oxcart.cli.options import given_by, with_settings
 from oxcart.cli.run_options import flag, problems_told, tell, tell_warnings
 from oxcart.core.errors import InputError, OxcartError
+from oxcart.core.events import Event, Notice, Progress
 from oxcart.core.limits import Limits
 from oxcart.core.prompting import GUIDANCE
 from oxcart.settings import Settings
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from oxcart.batch.runfiles.inputs.setup import FileFlags
-    from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-    from oxcart.batch.runfiles.outputs.outcome import Outcome
-    from oxcart.batch.runfiles.work import TaskFileRun
+    from oxcart.batch.answers import Answer
+    from oxcart.batch.runfiles.batch import FileBatch, Submit
+    from oxcart.batch.runfiles.setup import FileFlags
     from oxcart.cli.terminal import Terminal
-    from oxcart.core.events import Event
 
 _NOT_ALL_SUCCEEDED = 3
 QUEUE = "oxcart"
@@ -51,52 +48,78 @@ def run(
     task_queue: options.Queue = QUEUE,
 ) -> None:
     """Run a task or a batch from files, and write the results to a folder."""
-    from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-    from oxcart.batch.runfiles.work import work_in
+    from oxcart.batch.runfiles.batch import open_batch
+    from oxcart.batch.runfiles.folder import ResultsFolder
     from oxcart.cli.terminal import Terminal
 
-    if temporal:
-        options.require_temporal()
-    flags = replace(
-        file_flags(context, settings, base_url, model_config),
-        tools_config=tools_config,
-        memory_config=memory_config,
-        llm_mode=llm_mode,
-    )
+    submit = submitter(temporal, task_queue) if temporal else None
+    flags = file_flags(context, settings, base_url, model_config)
+    flags = replace(flags, tools_config=tools_config, memory_config=memory_config, llm_mode=llm_mode)
     flags = for_workers(flags, settings) if temporal else flags
     # A question matches its own text best, and an earlier answer to it next.
     base = Settings(limits=replace(settings.limits or Limits(), unsearched=(str(file), str(outdir))))
-    with problems_told() as problems, work_in(file, flags, base, problems, runs_here=not temporal) as work:
+    with (
+        problems_told() as problems,
+        open_batch(file, flags, base, problems, runs_here=not temporal) as batch,
+    ):
         tell_warnings(problems)
-        folder, began = ResultsFolder(outdir), time.perf_counter()
-        with folder.held():
-            if kept := work.keep_earlier_answers(folder, resume=resume):
+        with (folder := ResultsFolder(outdir)).held():
+            if kept := batch.keep_earlier_answers(folder, resume=resume):
                 tell(f"{outdir} had answers already. They are kept in {kept}.")
-            if resume:
-                work.recall_finished(folder)
-            try:
-                with Terminal() as terminal:
-                    follower = _TaskProgress(work, terminal)
-                    run_tasks(
-                        work,
-                        folder,
-                        follower.show,
-                        follower.collect,
-                        concurrency,
-                        temporal,
-                        task_queue,
-                        resume=resume,
-                    )
-            finally:
-                path = _report(work, folder, time.perf_counter() - began)
+            with closing(_TaskProgress(batch, Terminal())) as shown, shown.terminal:
+                path = batch.run(
+                    folder, shown.collect, shown.show, resume=resume, at_once=concurrency, submit=submit
+                )
         print(path, flush=True)
-        follower.exit(strict=strict)
+        statuses = batch.store.totals().statuses
+        if statuses["error"] == statuses.total():
+            raise OxcartError(shown.last_error)
+        if strict and statuses["success"] < statuses.total():
+            raise typer.Exit(_NOT_ALL_SUCCEEDED)
+
+
+class _TaskProgress:
+    """One task is shown step by step. Of a batch, only the failures, a bar and the totals."""
+
+    def __init__(self, batch: "FileBatch", terminal: "Terminal") -> None:
+        self._batch, self.terminal = batch, terminal
+        self._statuses: Counter[str] = Counter()
+        self.last_error = ""
+
+    def show(self, event: Event) -> None:
+        is_start_up = isinstance(event, Progress) and not self._statuses
+        is_news = isinstance(event, Notice) and not event.passing
+        if self._batch.id is None or is_start_up or is_news:
+            self.terminal.show(event)
+
+    def collect(self, answer: "Answer") -> None:
+        self._statuses[answer.status] += 1
+        if answer.error:
+            self.last_error = answer.error
+            ends_the_command = self._batch.id is None and self._batch.store.totals().statuses["error"]
+            if not ends_the_command:  # or it would be said twice
+                self.terminal.show(Notice(f"{answer.conversation_id}: {answer.status}. {answer.error}"))
+        self.terminal.show(Progress("Tasks", self._statuses.total(), self._batch.store.size))
+
+    def close(self) -> None:
+        from oxcart.batch.runfiles.batch_files import listed
+
+        if self._batch.id is not None:
+            unfinished = Counter(unfinished=self._batch.store.size - self._statuses.total())
+            tell(listed(self._statuses + unfinished) + " (mock)" * self._batch.store.totals().is_mock)
+
+
+def submitter(address: str, queue: str) -> "Submit":
+    options.require_temporal()
+    from oxcart.batch.temporal.submitting import submit
+
+    return partial(submit, address, queue)
 
 
 def file_flags(
     context: typer.Context, settings: Settings, base_urls: list[str] | None, model_config: Path | None = None
 ) -> "FileFlags":
-    from oxcart.batch.runfiles.inputs.setup import FileFlags
+    from oxcart.batch.runfiles.setup import FileFlags
 
     by_flags, by_others = (
         {
@@ -141,80 +164,6 @@ def for_workers(flags: "FileFlags", settings: Settings) -> "FileFlags":
     )
 
 
-class _TaskProgress:
-    """One task is shown step by step. Of a batch, only the failures and a bar."""
-
-    def __init__(self, work: "TaskFileRun", terminal: "Terminal") -> None:
-        self._work, self._terminal = work, terminal
-        self._statuses: Counter[str] = Counter()
-        self._last_error = ""
-
-    def show(self, event: "Event") -> None:
-        from oxcart.core.events import Notice, Progress
-
-        is_start_up = isinstance(event, Progress) and not self._statuses
-        is_news = isinstance(event, Notice) and not event.passing
-        if self._work.batch_id is None or is_start_up or is_news:
-            self._terminal.show(event)
-
-    def collect(self, outcome: "Outcome") -> None:
-        from oxcart.batch.runfiles.outputs.outcome import ERROR
-        from oxcart.core.events import Notice, Progress
-
-        self._work.store.record(outcome)
-        self._statuses[outcome.status] += 1
-        if outcome.error:
-            self._last_error = outcome.error["message"]
-            if outcome.status != ERROR or self._work.batch_id is not None:
-                self._terminal.show(
-                    Notice(f"{outcome.conversation_id}: {outcome.status}. {self._last_error}")
-                )
-        self._terminal.show(Progress("Tasks", self._statuses.total(), self._work.store.size))
-
-    def exit(self, *, strict: bool) -> None:
-        from oxcart.batch.runfiles.outputs.outcome import ERROR
-
-        done = self._statuses.total()
-        if self._statuses[ERROR] == done:
-            raise OxcartError(self._last_error)
-        if strict and self._statuses["success"] < done:
-            raise typer.Exit(_NOT_ALL_SUCCEEDED)
-
-
-def run_tasks(
-    work: "TaskFileRun",
-    folder: "ResultsFolder",
-    show: "Callable[[Event], None]",
-    collect: "Callable[[Outcome], None]",
-    concurrency: int | None,
-    temporal: str | None,
-    queue: str,
-    *,
-    resume: bool,
-) -> None:
-    if temporal:
-        import asyncio
-
-        from oxcart.batch.temporal.submitting import Submitter
-
-        asyncio.run(Submitter(work, folder, queue, resume=resume, show=show).run(temporal, collect))
-        return
-    with closing(work.run(folder, concurrency, resume=resume, show=show)) as outcomes:
-        for outcome in outcomes:
-            collect(outcome)
-
-
-def _report(work: "TaskFileRun", folder: "ResultsFolder", seconds: float) -> Path:
-    from oxcart.batch.runfiles.outputs.batch_files import write_batch
-    from oxcart.batch.runfiles.outputs.task_files import ANSWER
-
-    if work.batch_id is None:
-        return folder.path / ANSWER
-    path, totals = write_batch(folder, work.batch_id, work.store, seconds * 1000)
-    tell(f"{totals} (mock)" if totals.is_mock else str(totals))
-    return path
-
-
 def worker(
     temporal: Annotated[str, flag("temporal", "Temporal's address, such as localhost:7233.")],
     task_queue: options.Queue = QUEUE,
@@ -231,7 +180,7 @@ def worker(
     import asyncio
 
     options.require_temporal()
-    from oxcart.batch.runfiles.inputs.setup import FileFlags
+    from oxcart.batch.runfiles.setup import FileFlags
     from oxcart.batch.temporal.worker import WorkerRunner, serve
 
     flags = FileFlags(tools_config, memory_config, model_config, llm_mode, model, base_url or (), data_root)

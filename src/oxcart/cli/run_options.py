@@ -11,7 +11,7 @@ import typer
 from oxcart.core.errors import InputError
 
 if TYPE_CHECKING:
-    from oxcart.batch.runfiles.inputs.checking import Problems
+    from oxcart.batch.runfiles.checking import Problems
 
 
 def flag(name: str, help_text: str, **options: Any) -> Any:
@@ -38,7 +38,7 @@ Queue = Annotated[str, flag("task_queue", "Temporal's task queue.")]
 @contextmanager
 def problems_told() -> "Iterator[Problems]":
     """Collects what is wrong with the input, and prints it when the block ends."""
-    from oxcart.batch.runfiles.inputs.checking import BadInput, Problems
+    from oxcart.batch.runfiles.checking import BadInput, Problems
 
     problems = Problems()
     try:

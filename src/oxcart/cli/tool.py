@@ -64,7 +64,7 @@ def call(
     args: Annotated[str, typer.Option(help="The arguments, as a JSON object.")] = "{}",
 ) -> None:
     """Call a tool and print its result as JSON. A tool's error is a result too, and exits with 0."""
-    from oxcart.batch.runfiles.outputs.forms import skill_result
+    from oxcart.batch.runfiles.forms import skill_result
 
     example = """as in --args '{"expression": "12*7"}'"""
     try:

@@ -4,23 +4,20 @@ import logging
 import re
 import shutil
 import threading
-import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from oxcart.batch.extraction import taken_row, task_id, task_line
-from oxcart.batch.runfiles.inputs.checking import BadInput, Problems
-from oxcart.batch.runfiles.inputs.setup import FileFlags
-from oxcart.batch.runfiles.outputs.batch_files import write_batch
-from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-from oxcart.batch.runfiles.outputs.outcome import ERROR, Outcome
-from oxcart.batch.runfiles.work import TaskFileRun, work_in
-from oxcart.builtin.jobs.extract import ExtractRows
+from oxcart.batch.answers import Answer
+from oxcart.batch.extraction import extract_each, unread
+from oxcart.batch.runfiles.batch import FileBatch, open_batch
+from oxcart.batch.runfiles.checking import BadInput, Problems
+from oxcart.batch.runfiles.folder import ResultsFolder
+from oxcart.batch.runfiles.setup import FileFlags
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled, InputError, OxcartError, StorageError
 from oxcart.core.events import Event, Notice, Progress, RunStarted
@@ -34,7 +31,7 @@ from oxcart.settings import Settings
 from oxcart.web.agents import CurrentAgent, ServerTools
 from oxcart.web.config import ServerConfig
 from oxcart.web.errors import Refusal
-from oxcart.web.stored_batches import Batch, BatchState, StoredBatch, TaskRow, adopt_unrecorded, stored_in
+from oxcart.web.stored_batches import Batch, BatchState, StoredBatch, adopt_unrecorded, stored_in
 
 MOST_UNFINISHED = 8
 
@@ -61,15 +58,10 @@ class Batches:
         )
         try:
             file = OutputFolder(private_folder(stored.inputs)).write(file_name, content)
-            with self._work_in(file, self._agents.current.settings, problems) as work:
-                stored.tasks, stored.batch.name = file.name, name or work.batch_id or file.stem
+            with self._opened(file, self._agents.current.settings, problems) as tasks:
+                stored.tasks, stored.batch.name = file.name, name or tasks.id or file.stem
                 stored.batch.warnings = [_without(stored.inputs, each) for each in problems.warnings]
-                asked = (
-                    (each, "\n\n".join(turn.user_input for turn in each.turns)) for each in work.store.tasks()
-                )
-                stored.put(
-                    TaskRow(conversation_id=each.conversation_id, question=text) for each, text in asked
-                )
+                stored.put(tasks.unanswered())
         except OxcartError as error:
             shutil.rmtree(stored.folder, ignore_errors=True)
             said = "\n".join(error.problems) if isinstance(error, BadInput) else str(error)
@@ -78,9 +70,8 @@ class Batches:
 
     def extract(self, files: Sequence[str], fields: list[str], name: str) -> Batch:
         batch = Batch(id=self._new_id(), name=name or ", ".join(fields), fields=fields)
-        folder = self._folder / batch.id
-        stored = StoredBatch(folder, batch, folder / "results", "extract.jsonl")
-        stored.put(TaskRow(conversation_id=task_id(file), question=file) for file in files)
+        stored = StoredBatch(self._folder / batch.id, batch, self._folder / batch.id / "results", None)
+        stored.put(map(unread, files))
         return self._queued(stored)
 
     def all(self) -> list[Batch]:
@@ -93,9 +84,8 @@ class Batches:
         raise Refusal(404, f"There is no batch {batch_id!r}.")
 
     def batch_of(self, started: RunStarted) -> Batch | None:
-        """A run writes into its task's folder, which is in `ID/` or, for an extraction, in `ID/results/`."""
-        results = Path(started.output_dir or "").parent
-        stored = self._stored.get(results.name) or self._stored.get(results.parent.name)
+        """A run writes into a folder in `ID/`."""
+        stored = self._stored.get(Path(started.output_dir or "").parent.name)
         return stored.batch if stored else None
 
     def stop(self, batch_id: str) -> None:
@@ -116,8 +106,12 @@ class Batches:
     def delete(self, batch_id: str) -> None:
         """With its runs and its results."""
         with self._lock, self._held(stored := self._idle(batch_id)):
-            run_ids = {each for task in stored.rows for each in stored.run_ids(self._runs, task)}
-            for run_id in self._runs.ids():  # a task that started afresh no longer names its earlier runs
+            run_ids = {
+                each for row in stored.rows.values() for each in row.run_ids if self._runs.exists(each)
+            }
+            for (
+                run_id
+            ) in self._runs.ids():  # a task that was cut short, or started afresh, does not name them
                 with suppress(OxcartError, OSError):
                     if self.batch_of(self._runs.start_of(run_id)) is stored.batch:
                         run_ids.add(run_id)
@@ -156,29 +150,20 @@ class Batches:
             self._live[batch.id] = cancellation, self._worker.submit(self._run, stored, cancellation)
         return batch
 
-    def _work_in(
+    def _opened(
         self, file: Path, settings: Settings, problems: Problems
-    ) -> AbstractContextManager[TaskFileRun]:
+    ) -> AbstractContextManager[FileBatch]:
         flags = FileFlags(model=MOCK if settings.model == MOCK else None, data_root=self._config.root)
-        return work_in(file, flags, replace(settings, lend_engine=False), problems)
+        return open_batch(file, flags, settings, problems)
 
     def _run(self, stored: StoredBatch, cancellation: Cancellation) -> None:
         cancellation.make_current()
-        batch, file = stored.batch, stored.inputs / str(stored.tasks)
+        batch = stored.batch
         try:
             # The agent is held, so that its engine stays loaded for the tasks to share.
             with self._held(stored), self._agents.held() as loaded:
                 limits = replace(loaded.settings.limits or Limits(), unsearched=(str(stored.results),))
-                settings = replace(loaded.settings, limits=limits)
-                if batch.fields:
-                    settings = replace(settings, tools=[ExtractRows.name], style="function_calls")
-                    left = (
-                        task_line(row.question, batch.fields) for row in stored.rows.values() if row.is_left
-                    )
-                    ResultsFolder(private_folder(file.parent)).write(file.name, left)
-                with self._work_in(file, settings, Problems()) as work:
-                    batch.state = "running"
-                    self._run_tasks(stored, replace(work, batch_id=batch.name))
+                self._run_tasks(stored, replace(loaded.settings, limits=limits, lend_engine=False))
             self._end(stored, "finished")
         except Cancelled:
             self._end(stored, "stopped")
@@ -187,24 +172,26 @@ class Batches:
             batch.error = str(error)
             self._end(stored, "failed")
 
-    def _run_tasks(self, stored: StoredBatch, work: TaskFileRun) -> None:
-        folder, began = ResultsFolder(stored.results), time.perf_counter()
-        work.recall_finished(folder)
-        at_once = self._config.runs_at_once
-        outcomes = work.run(folder, at_once, resume=True, show=self._follower(stored.batch))
+    def _run_tasks(self, stored: StoredBatch, settings: Settings) -> None:
+        batch, at_once, show = stored.batch, self._config.runs_at_once, self._follower(stored.batch)
         # Tasks are taken in order, so those under way are the first that are left.
-        left = OrderedDict.fromkeys(task for task, row in stored.rows.items() if row.is_left)
-        stored.batch.under_way = list(islice(left, at_once))
-        try:
-            with closing(outcomes):
-                for outcome in outcomes:
-                    work.store.record(outcome)
-                    stored.put([_row_of(stored, outcome)])
-                    left.pop(outcome.conversation_id, None)
-                    stored.batch.under_way = list(islice(left, at_once))
-        finally:
-            if not stored.batch.fields:
-                write_batch(folder, stored.batch.name, work.store, (time.perf_counter() - began) * 1000)
+        left = OrderedDict((task, row.question) for task, row in stored.rows.items() if row.is_left)
+        batch.state, batch.under_way = "running", list(islice(left, at_once))
+
+        def collect(answer: Answer) -> None:
+            stored.put([answer])
+            left.pop(answer.conversation_id, None)
+            batch.under_way = list(islice(left, at_once))
+
+        if batch.fields:
+            files = list(left.values())
+            extract_each(
+                files, batch.fields, settings, collect, show, at_once=at_once, output_dir=stored.results
+            )
+            return
+        with self._opened(stored.inputs / str(stored.tasks), settings, Problems()) as tasks:
+            tasks.id = batch.name
+            tasks.run(ResultsFolder(stored.results), collect, show, resume=True, at_once=at_once)
 
     def _follower(self, batch: Batch) -> Callable[[Event], None]:
         by_thread: dict[int, Progress | None] = {}  # so that one task's step does not end another's progress
@@ -226,17 +213,6 @@ class Batches:
             del self._live[batch.id]
             with suppress(StorageError):  # it stays stored as stopped
                 stored.save()
-
-
-def _row_of(stored: StoredBatch, outcome: Outcome) -> TaskRow:
-    row = stored.row_after(outcome, stored.rows[outcome.conversation_id].question)
-    if not stored.batch.fields:
-        return row
-    found = taken_row(row.question, outcome, stored.results)
-    status = ERROR if found.error else "success"
-    return row.model_copy(
-        update={"extracted": found, "status": status, "error": found.error, "answer": "", "run_ids": []}
-    )
 
 
 def _without(folder: Path, message: str) -> str:

@@ -9,19 +9,16 @@ from typing import Any, Literal
 from pydantic import ConfigDict
 
 from oxcart.agent import Agent
-from oxcart.batch.runfiles import memories
-from oxcart.batch.runfiles.inputs.checking import InputModel, Place, Problems
-from oxcart.batch.runfiles.inputs.memory_config import read_memory_config
-from oxcart.batch.runfiles.inputs.messages import StoredCall, StoredMessage, StoredSchema, list_of
-from oxcart.batch.runfiles.inputs.model_config import Mode
-from oxcart.batch.runfiles.inputs.setup import FileFlags
-from oxcart.batch.runfiles.inputs.task import Id, Retrieval
-from oxcart.batch.runfiles.inputs.tools_config import Definition, ToolsConfig, read_tools_config
-from oxcart.batch.runfiles.memories import Selection
-from oxcart.batch.runfiles.outputs import forms
-from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-from oxcart.batch.runfiles.outputs.task_files import tool_stats
-from oxcart.batch.runfiles.toolsets import toolset_of
+from oxcart.batch.runfiles import forms
+from oxcart.batch.runfiles.checking import InputModel, Place, Problems
+from oxcart.batch.runfiles.folder import ResultsFolder
+from oxcart.batch.runfiles.memory_config import Selection, read_memory_config, save, turns_in
+from oxcart.batch.runfiles.model_config import Mode
+from oxcart.batch.runfiles.setup import FileFlags
+from oxcart.batch.runfiles.stored import StoredCall, StoredMessage, StoredSchema, list_of
+from oxcart.batch.runfiles.task import Id, Retrieval
+from oxcart.batch.runfiles.task_files import tool_stats
+from oxcart.batch.runfiles.tools_config import Definition, ToolsConfig, read_tools_config, toolset_of
 from oxcart.builtin.registry import NAMES
 from oxcart.core.errors import InputError
 from oxcart.core.messages import Reply, ToolCall
@@ -186,10 +183,10 @@ def save_memory(
     answer = problems.text_of(Path(given.answer_path), f"{file}: answer_path")
     problems.refuse_if_any()
     messages = [*history_of(stored)[0], *([Reply(answer)] if answer else [])]
-    turns = memories.turns_in(messages, trace.unverified if trace else ()) or [Turn("", answer or "")]
+    turns = turns_in(messages, trace.unverified if trace else ()) or [Turn("", answer or "")]
     sources = {"messages": given.messages_path, "trace": given.trace_path, "answer": given.answer_path}
     with config.open() as memory:
-        saved = memories.save(
+        saved = save(
             memory, config, given.conversation_id, kind or given.save_type or "conversation", turns, sources
         )
     folder = ResultsFolder(outdir)

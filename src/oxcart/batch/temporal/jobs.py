@@ -14,11 +14,10 @@ from temporalio.client import Client
 from temporalio.common import RetryPolicy
 from temporalio.envconfig import ClientConfig
 
-from oxcart.batch.runfiles.inputs.setup import Setup
-from oxcart.batch.runfiles.inputs.task import LoadedTask
-from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-from oxcart.batch.runfiles.outputs.outcome import STATE, Outcome, State
-from oxcart.batch.runfiles.outputs.task_files import TRACE
+from oxcart.batch.runfiles.folder import STATE, Outcome, ResultsFolder, State
+from oxcart.batch.runfiles.setup import Setup
+from oxcart.batch.runfiles.task import LoadedTask
+from oxcart.batch.runfiles.task_files import TRACE
 from oxcart.core.errors import EngineError, InputError
 from oxcart.core.text import shorten
 
@@ -40,9 +39,6 @@ class Submission(BaseModel):
     version: int
     setup: Setup
     task: LoadedTask
-
-    def as_json(self) -> str:
-        return self.model_dump_json(exclude_defaults=True)
 
     def id_in(self, batch_id: str) -> str:
         """The same for the same task and configuration, which is what keeps it from running twice."""

@@ -9,11 +9,9 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
-from oxcart.batch.runfiles.inputs.task import LoadedTask
-from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-from oxcart.batch.runfiles.outputs.outcome import Outcome
-from oxcart.batch.runfiles.tasks import digest_of, finished_in
-from oxcart.batch.runfiles.work import TaskFileRun
+from oxcart.batch.runfiles.batch import FileBatch, RecordOutcome
+from oxcart.batch.runfiles.folder import Outcome, ResultsFolder
+from oxcart.batch.runfiles.task import LoadedTask
 from oxcart.batch.runner import Show
 from oxcart.batch.temporal.jobs import MOST_BYTES, VERSION, Submission, TaskWorkflow, connect, unpacked
 from oxcart.core.errors import EngineError, InputError
@@ -23,91 +21,76 @@ from oxcart.core.text import count_of, size_of
 _SUBMITTING, _FOLLOWING = 8, 64
 
 
-class Submitter:
-    def __init__(
-        self, work: TaskFileRun, folder: ResultsFolder, queue: str, *, resume: bool, show: Show
-    ) -> None:
-        self._work, self._setup = work, work.runner.setup
-        self._folder, self._queue = folder, queue
-        self._resume, self._show = resume, show
-        self._submitted = self._known = 0
+def submit(
+    address: str, queue: str, batch: FileBatch, outdir: ResultsFolder, record: RecordOutcome, show: Show
+) -> None:
+    """All are submitted first, so that the work goes on if this process does not."""
+    setup, size = batch.runner.setup, batch.store.size
+    has_settings = setup.defaults or setup.overrides or setup.is_a_list or setup.hidden_files
+    submitted = finished = size - sum(1 for _ in batch.store.left())
+    known = 0
 
-    async def run(self, address: str, collect: Callable[[Outcome], None]) -> None:
-        """All are submitted first, so that the work goes on if this process does not."""
-        client, store = await connect(address), self._work.store
-
-        async def collected(task: LoadedTask) -> None:
-            try:
-                collect(self._finished(task) or await self._outcome_of(client, task))
-            except (InputError, OSError) as error:
-                collect(Outcome.after(error, task.conversation_id))
-
-        try:
-            await _for_each(store.tasks(), lambda task: self._submit(client, task), _SUBMITTING)
-            self._show(
-                Notice(f"The queue {self._queue} has the {count_of(store.size, 'task')}. Workers run them.")
-            )
-            if self._known:
-                self._show(Notice(f"Submitted before, and not run again: {count_of(self._known, 'task')}."))
-            self._show(Progress("Tasks", 0, store.size))
-            await _for_each(store.tasks(), collected, _FOLLOWING)
-        except RPCError as error:
-            raise EngineError(
-                f"Temporal at {address} failed: {error.message.rstrip('.')}. Run this again to go on."
-            ) from None
-
-    async def _submit(self, client: Client, task: LoadedTask) -> None:
-        try:
-            if not self._finished(task):
-                job = self._job_of(task)
-                await client.start_workflow(
-                    TaskWorkflow.run,
-                    job.as_json(),
-                    id=self._id_of(job),
-                    task_queue=self._queue,
-                    id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY,
-                )
-        except WorkflowAlreadyStartedError:
-            self._known += 1
-        except InputError:
-            pass  # a task that cannot be sent fails alone, when it is collected
-        self._submitted += 1
-        self._show(Progress("Submitting", self._submitted, self._work.store.size))
-
-    async def _outcome_of(self, client: Client, task: LoadedTask) -> Outcome:
-        try:
-            payload = await client.get_workflow_handle(
-                self._id_of(self._job_of(task)), result_type=bytes
-            ).result()
-        except WorkflowFailureError as failure:
-            cause = getattr(failure.cause, "cause", None) or failure.cause
-            if not (isinstance(cause, ApplicationError) and cause.details):
-                said = EngineError(f"No worker finished it: {getattr(cause, 'message', cause)}")
-                return Outcome.after(said, task.conversation_id)
-            (payload,) = cause.details
-        outcome, left_behind = unpacked(payload, self._folder_of(task))
-        if left_behind:
-            self._show(Notice(f"{task.conversation_id}: {left_behind.strip()}"))
-        return outcome
-
-    def _finished(self, task: LoadedTask) -> Outcome | None:
-        return finished_in(self._folder_of(task), digest_of(task, self._setup)) if self._resume else None
-
-    def _folder_of(self, task: LoadedTask) -> ResultsFolder:
-        return self._folder if self._work.batch_id is None else self._folder.inner(task.conversation_id)
-
-    def _job_of(self, task: LoadedTask) -> Submission:
-        setup = self._setup
-        has_settings = setup.defaults or setup.overrides or setup.is_a_list or setup.hidden_files
+    def job_of(task: LoadedTask) -> tuple[str, str]:
+        """With its workflow's id."""
         job = Submission(version=VERSION if has_settings else 1, setup=setup, task=task)
-        if len(json.dumps(job.as_json())) > MOST_BYTES:
+        written = job.model_dump_json(exclude_defaults=True)
+        if len(json.dumps(written)) > MOST_BYTES:
             raise InputError(
                 f"The task is over {size_of(MOST_BYTES)}. Put its text in a file, and name that."
             )
-        return job
+        return written, job.id_in(f"{queue}/{batch.id or ''}")
 
-    def _id_of(self, job: Submission) -> str:
-        return job.id_in(f"{self._queue}/{self._work.batch_id or ''}")
+    async def start(client: Client, task: LoadedTask) -> None:
+        nonlocal submitted, known
+        try:
+            job, name = job_of(task)
+            once = WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
+            await client.start_workflow(
+                TaskWorkflow.run, job, id=name, task_queue=queue, id_reuse_policy=once
+            )
+        except WorkflowAlreadyStartedError:
+            known += 1
+        except InputError:
+            pass  # a task that cannot be sent fails alone, when it is collected
+        submitted += 1
+        show(Progress("Submitting", submitted, size))
+
+    async def follow(client: Client, task: LoadedTask) -> None:
+        try:
+            _, name = job_of(task)
+            outcome, left_behind = unpacked(await _payload_of(client, name), batch.folder_of(task, outdir))
+            if left_behind:
+                show(Notice(f"{task.conversation_id}: {left_behind.strip()}"))
+        except (InputError, EngineError, OSError) as error:
+            outcome = Outcome.after(error, task.conversation_id)
+        record(task, outcome)
+
+    async def run() -> None:
+        client = await connect(address)
+        await _for_each(batch.store.left(), lambda task: start(client, task), _SUBMITTING)
+        show(Notice(f"The queue {queue} has the {count_of(size, 'task')}. Workers run them."))
+        if known:
+            show(Notice(f"Submitted before, and not run again: {count_of(known, 'task')}."))
+        show(Progress("Tasks", finished, size))
+        await _for_each(batch.store.left(), lambda task: follow(client, task), _FOLLOWING)
+
+    try:
+        asyncio.run(run())
+    except RPCError as error:
+        cause = error.message.rstrip(".")
+        raise EngineError(f"Temporal at {address} failed: {cause}. Run this again to go on.") from None
+
+
+async def _payload_of(client: Client, workflow_id: str) -> bytes:
+    """A task that failed in all its attempts may still have left files."""
+    try:
+        payload: bytes = await client.get_workflow_handle(workflow_id, result_type=bytes).result()
+    except WorkflowFailureError as failure:
+        cause = getattr(failure.cause, "cause", None) or failure.cause
+        if not (isinstance(cause, ApplicationError) and cause.details):
+            raise EngineError(f"No worker finished it: {getattr(cause, 'message', cause)}") from None
+        return bytes(cause.details[0])
+    return payload
 
 
 async def _for_each(

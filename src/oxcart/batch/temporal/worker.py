@@ -18,11 +18,10 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from oxcart.batch.runfiles.inputs.checking import BadInput, Problems
-from oxcart.batch.runfiles.inputs.setup import FileFlags, Setup
-from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-from oxcart.batch.runfiles.outputs.outcome import TO_REDO, Outcome
-from oxcart.batch.runfiles.tasks import TaskRunner
+from oxcart.batch.runfiles.checking import BadInput, Problems
+from oxcart.batch.runfiles.folder import TO_REDO, Outcome, ResultsFolder
+from oxcart.batch.runfiles.setup import FileFlags, Setup
+from oxcart.batch.runfiles.task_runner import TaskRunner, digest_of, finished_in
 from oxcart.batch.runner import usual_concurrency
 from oxcart.batch.temporal.jobs import ACTIVITY, VERSION, Submission, TaskWorkflow, connect, packed
 from oxcart.core.cancellation import Cancellation
@@ -64,7 +63,8 @@ class WorkerRunner:
                 private_folder(home_folder() / "jobs") / hashlib.sha256(name.encode()).hexdigest()[:24]
             )
             with folder.held():
-                outcome = runner.run(job.task, folder, resume=True, show=lambda _: None)
+                outcome = finished_in(folder.path, digest_of(job.task, setup))
+                outcome = outcome or runner.run(job.task, folder, resume=True, show=lambda _: None)
                 return outcome, packed(folder, socket.gethostname())
         finally:
             with self._lock:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from oxcart.batch.runfiles.outputs.batch_files import ANSWER_COLUMNS
+from oxcart.batch.answers import COLUMNS, Answer
 from oxcart.builtin.jobs.extract import MOST_FIELDS, sheets_of
 from oxcart.builtin.jobs.fields import Cell, Row, fields_named, read_typed
 from oxcart.builtin.jobs.values import Kind
@@ -18,7 +18,7 @@ from oxcart.web.downloads import GIVES_A_FILE, TableFormat, table_file
 from oxcart.web.errors import Refusal
 from oxcart.web.routes.files import TAKES_A_FILE, Content, portable
 from oxcart.web.state import TheServer
-from oxcart.web.stored_batches import Batch, TaskRow
+from oxcart.web.stored_batches import Batch
 
 router = APIRouter(prefix="/api/batches", tags=["batches"])
 
@@ -50,7 +50,7 @@ class Correction(BaseModel):
 @dataclass(frozen=True)
 class BatchReport:
     batch: Batch
-    tasks: list[TaskRow]
+    tasks: list[Answer]
 
 
 @router.post("", status_code=202)
@@ -108,18 +108,7 @@ def download_batch(
         unread = "尚未读取。" if language == "zh" else "Not read yet."
         found = [row.extracted or Row(file=row.question, error=row.error or unread) for row in rows]
         return table_file(batch.name, sheets_of(found, batch.fields, in_chinese=language == "zh"), format)
-    cells = [
-        [
-            row.conversation_id,
-            row.question,
-            row.answer,
-            row.status,
-            *map("\n".join, (row.sources, row.doubts)),
-            row.error,
-        ]
-        for row in rows
-    ]
-    return table_file(batch.name, {"answers": Rows(ANSWER_COLUMNS, cells)}, format)
+    return table_file(batch.name, {"answers": Rows(COLUMNS, [row.cells() for row in rows])}, format)
 
 
 @router.put("/{batch_id}", status_code=204)

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from oxcart.batch.runfiles.inputs.checking import InputModel, Place, Problems
+from oxcart.batch.runfiles.checking import InputModel, Place, Problems
 from oxcart.core.errors import ErrorCode
 from oxcart.core.messages import Failure, ToolCall, ToolResult
 from oxcart.core.openai_messages import ChatCall, ChatMessage

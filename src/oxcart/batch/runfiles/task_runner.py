@@ -1,19 +1,19 @@
 """A run file's task on the batch runner: its turns, its memory, and its files."""
 
 import hashlib
+import secrets
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from pathlib import Path
 
-from oxcart.batch.runfiles import memories
-from oxcart.batch.runfiles.inputs.setup import Setup
-from oxcart.batch.runfiles.inputs.task import LoadedTask
-from oxcart.batch.runfiles.memories import Selection
-from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-from oxcart.batch.runfiles.outputs.forms import TaskMessages, backend_of
-from oxcart.batch.runfiles.outputs.outcome import ERROR, TO_REDO, Outcome, State, failure_of
-from oxcart.batch.runfiles.outputs.task_files import ANSWER, MESSAGES, TRACE, Report, write_task
-from oxcart.batch.runfiles.task_settings import TaskSettings, replaying
+from oxcart.batch.answers import ERROR
+from oxcart.batch.runfiles.folder import TO_REDO, Outcome, ResultsFolder, State, failure_of
+from oxcart.batch.runfiles.forms import TaskMessages, backend_of
+from oxcart.batch.runfiles.memory_config import Selection, save, turns_in
+from oxcart.batch.runfiles.setup import Setup, TaskSettings, replaying
+from oxcart.batch.runfiles.task import LoadedTask
+from oxcart.batch.runfiles.task_files import ANSWER, MESSAGES, TRACE, Report, write_task
 from oxcart.batch.runner import BatchRunner, Show, Task
 from oxcart.core.messages import ToolCall
 from oxcart.memory.records import MemoryType
@@ -31,11 +31,11 @@ def digest_of(task: LoadedTask, setup: Setup) -> str:
     return hashlib.sha256(f"{written} {setup.mode_for(task)}".encode()).hexdigest()[:24]
 
 
-def finished_in(folder: ResultsFolder, digest: str) -> Outcome | None:
+def finished_in(folder: Path, digest: str) -> Outcome | None:
     state = State.found_in(folder, digest)
     if state is None or state.outcome is None or state.outcome.status in TO_REDO:
         return None
-    has_its_files = all((folder.path / name).is_file() for name in (ANSWER, MESSAGES, TRACE))
+    has_its_files = all((folder / name).is_file() for name in (ANSWER, MESSAGES, TRACE))
     return state.outcome if has_its_files else None
 
 
@@ -54,10 +54,8 @@ class TaskRunner:
 
     def run(self, task: LoadedTask, folder: ResultsFolder, *, resume: bool, show: Show) -> Outcome:
         began, digest = time.perf_counter(), digest_of(task, self.setup)
-        if resume and (outcome := finished_in(folder, digest)):
-            return outcome
-        earlier = State.found_in(folder, digest) if resume else None
-        state = earlier or State.fresh(task.conversation_id, digest)
+        key = f"{task.conversation_id.lstrip('.-')}-{secrets.token_hex(4)}".lstrip("-")
+        state = (State.found_in(folder.path, digest) if resume else None) or State(digest=digest, key=key)
         state.write(folder)
         report = self._report(task, state, folder, show)
         if report.ending[0] == "success" and task.save_memory != "none" and not task.fixture:
@@ -125,12 +123,12 @@ class TaskRunner:
         task, turns = report.task, []
         for run in report.said.runs:
             unverified = run.result.unverified if run.result else []
-            turns += memories.turns_in(list(run.messages()), unverified)
+            turns += turns_in(list(run.messages()), unverified)
         files = {"messages": MESSAGES, "trace": TRACE, "answer": ANSWER}
         sources = {kind: str(folder.path / name) for kind, name in files.items()}
         try:
             kind: MemoryType = "global" if task.save_memory == "global" else "conversation"
-            report.saved_memory = memories.save(
+            report.saved_memory = save(
                 self._memory, self.setup.memory, task.conversation_id, kind, turns, sources
             )
             report.memory_status = "success"

@@ -1,4 +1,4 @@
-"""An output folder. Files are replaced whole, and logs appended to."""
+"""An output folder, and the record in it by which `--resume` finds its place."""
 
 import hashlib
 import json
@@ -9,15 +9,21 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from oxcart.core.errors import InputError
+from pydantic import BaseModel
+
+from oxcart.batch.answers import ERROR, FILE_NOT_FOUND
+from oxcart.batch.runfiles import forms
+from oxcart.core.errors import InputError, OxcartError, ToolError
 from oxcart.core.system.storage import (
     PRIVATE,
     home_folder,
     locked,
     make_folder,
+    refuse_if_newer,
     replacing,
     storing,
 )
+from oxcart.files.output import TASK_STATE
 
 FLAG = "--outdir"
 
@@ -77,3 +83,64 @@ class ResultsFolder:
 def _indented(compact: str) -> str:
     """Indenting is slow, and every task writes the same long list of tools."""
     return json.dumps(json.loads(compact), ensure_ascii=False, indent=2) + "\n"
+
+
+TO_REDO = (ERROR, "partial")
+"""The statuses of a task that `--resume` goes on with. One whose file was not found starts afresh."""
+VERSION = 1
+STATE = TASK_STATE
+
+
+class Outcome(BaseModel):
+    conversation_id: str
+    status: str
+    execution_mode: str = "integrated"
+    llm_mode: str = ""
+    tools: list[str] = []
+    tool_rounds_used: int = 0
+    llm_call_count: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    elapsed_ms: float = 0.0
+    answer: str = ""
+    unverified: list[str] = []
+    doubts: list[str] = []
+    error: dict[str, Any] | None = None
+
+    @classmethod
+    def after(cls, error: Exception, conversation_id: str) -> "Outcome":
+        return cls(conversation_id=conversation_id, status=ERROR, error=failure_of(error))
+
+
+def failure_of(error: Exception) -> forms.Json:
+    code = "not_run" if isinstance(error, OxcartError) else "bug"
+    if isinstance(error, ToolError):
+        code = error.code
+    return forms.error_of(type(error).__name__, str(error), code)
+
+
+class State(BaseModel):
+    format: str = "oxcart-run-state"
+    version: int = VERSION
+    digest: str
+    """Of the task. One that was edited starts afresh."""
+    key: str
+    """What its journals are named after."""
+    outcome: Outcome | None = None
+
+    @classmethod
+    def found_in(cls, folder: Path, digest: str) -> "State | None":
+        try:
+            stored = json.loads((folder / STATE).read_bytes())
+            refuse_if_newer(folder / STATE, stored["version"], VERSION)
+            state = cls.model_validate(stored)
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
+        is_void = state.outcome and state.outcome.status == FILE_NOT_FOUND
+        return state if state.digest == digest and not is_void else None
+
+    def run_id(self, turn: int) -> str:
+        return f"{self.key}-{turn}"
+
+    def write(self, folder: ResultsFolder) -> None:
+        folder.write_json(STATE, self.model_dump())

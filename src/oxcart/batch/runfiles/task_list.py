@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oxcart.batch.runfiles.inputs.checking import InputModel, Problems
-from oxcart.batch.runfiles.inputs.task import Id, TaskFile
+from oxcart.batch.runfiles.checking import InputModel, Problems
+from oxcart.batch.runfiles.task import Id, TaskFile
 from oxcart.core.errors import ToolError
 from oxcart.core.limits import Limits
 from oxcart.files.file import File

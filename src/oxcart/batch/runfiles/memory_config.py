@@ -1,12 +1,16 @@
-"""Memory for run files: what a task selects, and what it saves."""
+"""`memory.yaml`, and the memories that a task selects and saves."""
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from oxcart.batch.runfiles.inputs.memory_config import MemoryConfig
-from oxcart.batch.runfiles.inputs.task import Retrieval
-from oxcart.batch.runfiles.outputs.forms import error_of
+from pydantic import Field
+
+from oxcart.batch.runfiles.checking import InputModel, Place, Problems, path_from
+from oxcart.batch.runfiles.forms import error_of
+from oxcart.batch.runfiles.task import Retrieval
 from oxcart.core.figures import figures_in
 from oxcart.core.messages import Message, Question, Reply, ToolResult
 from oxcart.memory.conversations import Turn
@@ -14,6 +18,47 @@ from oxcart.memory.listing import entry_of
 from oxcart.memory.memory import Memory
 from oxcart.memory.recalling import Recalled, Recollection
 from oxcart.memory.records import MemoryType
+
+_INNER_PLACES = ("global_memory_dir", "conversation_memory_dir", "index_path")
+
+
+class MemoryConfig(InputModel):
+    root_dir: Place | None = None
+    """By default, Oxcart's own memory."""
+    global_memory_dir: str = "global"
+    conversation_memory_dir: str = "conversations"
+    index_path: str = "memory_index.json"
+    max_memory_chars: int = Field(default=2000, ge=0)
+
+    def open(self) -> Memory:
+        return Memory(
+            self.root_dir,
+            global_dir=self.global_memory_dir,
+            conversation_dir=self.conversation_memory_dir,
+            index_path=self.index_path,
+        )
+
+
+class _MemoryFile(InputModel):
+    memory: MemoryConfig
+
+
+def read_memory_config(file: Path | None, problems: Problems) -> MemoryConfig:
+    given = problems.section_of(file, _MemoryFile) if file else None
+    if given is None:
+        return MemoryConfig()
+    config = given.memory
+    root = Path(config.root_dir or "memory").absolute()
+    if root.is_file():
+        problems.add(file, f"memory.root_dir should be a folder, but {root} is a file.")
+    for key in _INNER_PLACES:
+        path = path_from(root, getattr(config, key))
+        if root in path.parents:
+            setattr(config, key, os.path.relpath(path, root))
+        else:
+            problems.add(file, f"memory.{key} should lie inside root_dir, but is {getattr(config, key)!r}.")
+            setattr(config, key, getattr(MemoryConfig(), key))
+    return config
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from oxcart.batch.runfiles.inputs.checking import InputModel, Problems, path_from
+from oxcart.batch.runfiles.checking import InputModel, Problems, path_from
 
 Mode = Literal["mock", "prompt_json", "native"]
 

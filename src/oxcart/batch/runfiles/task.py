@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from oxcart.batch.runfiles.inputs.checking import InputModel, Place, Problems, path_from
-from oxcart.batch.runfiles.inputs.messages import Fixture, FixturePaths, read_fixture
+from oxcart.batch.runfiles.checking import InputModel, Place, Problems, path_from
+from oxcart.batch.runfiles.stored import Fixture, FixturePaths, read_fixture
 from oxcart.core.text import well_formed
 from oxcart.loop.system_prompts import SHIPPED
 
@@ -79,6 +79,10 @@ class LoadedTask(TaskFile):
 
     turns: list[TaskTurn]
     fixture: Fixture | None = None
+
+    @property
+    def question(self) -> str:
+        return "\n\n".join(turn.user_input for turn in self.turns)
 
     def as_json(self) -> str:
         return self.model_dump_json(exclude_defaults=True)

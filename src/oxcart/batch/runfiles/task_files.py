@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from oxcart.batch.runfiles.inputs.model_config import OutputOptions
-from oxcart.batch.runfiles.inputs.task import LoadedTask
-from oxcart.batch.runfiles.outputs import forms
-from oxcart.batch.runfiles.outputs.folder import ResultsFolder
-from oxcart.batch.runfiles.outputs.forms import Json, TaskMessages
-from oxcart.batch.runfiles.outputs.outcome import ERROR, FILE_NOT_FOUND, STATE, Outcome
+from oxcart.batch.answers import ERROR, FILE_NOT_FOUND
+from oxcart.batch.runfiles import forms
+from oxcart.batch.runfiles.folder import STATE, Outcome, ResultsFolder
+from oxcart.batch.runfiles.forms import Json, TaskMessages
+from oxcart.batch.runfiles.model_config import OutputOptions
+from oxcart.batch.runfiles.task import LoadedTask
 from oxcart.core.events import Status
 from oxcart.core.messages import ToolResult, Usage
 from oxcart.core.text import fenced, shorten

@@ -1,1 +1,0 @@
-"""What `oxcart run` reads, all of it checked before a model loads."""

@@ -1,1 +1,0 @@
-"""What `oxcart run` writes."""
