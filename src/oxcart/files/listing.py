@@ -1,17 +1,21 @@
-"""A walk through the workspace: the files that it finds, and what it passes over."""
+"""What of a folder is within reach: the files that a walk through it finds, and what it passes over."""
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oxcart.core.cancellation import current_cancellation
+from oxcart.core.limits import Limits
+from oxcart.core.system.storage import state_places
 from oxcart.core.text import listed_names, well_formed
 from oxcart.files.file import File
+from oxcart.files.output import DEFAULT_OUTPUT, RESULTS_MARKS, TASK_STATE
 from oxcart.files.private import is_marked_hidden, is_private
 from oxcart.files.written import written_under
 
@@ -50,6 +54,11 @@ class Listing:
     outputs: list[File] = field(default_factory=list)
     gaps: dict[Gap, list[str]] = field(default_factory=dict)
 
+    @property
+    def own(self) -> list[File]:
+        """The user's files, shallow ones first."""
+        return self.searched + self.ignored
+
     def passes_over(self, name: str, gap: Gap) -> None:
         self.gaps.setdefault(gap, []).append(well_formed(name))
 
@@ -62,18 +71,36 @@ class Listing:
         return f"Not searched: {'; '.join(parts)}." if parts else ""
 
 
-@dataclass(frozen=True)
-class Walk:
-    root: Path
-    hidden_files: bool
-    is_state: Callable[[str], bool]
-    is_output: Callable[[Path], bool]
-    """Of a folder."""
-    is_a_running_batch: Callable[[str], bool]
+class Folder:
+    """Knows what in it is private, and what is Oxcart's own."""
+
+    def __init__(self, root: Path, output: Path | None, limits: Limits) -> None:
+        self._root, self._output, self._hidden_files = root, output, limits.hidden_files
+        self._unsearched = set(map(os.path.realpath, limits.unsearched))
+        # Oxcart's own state may lie inside, with old answers and a server's key.
+        inside = (place for place in state_places() if not root.is_relative_to(place))
+        self._state = tuple(f"{place}{os.sep}" for place in inside)
+
+    def has_private_name(self, path: Path) -> bool:
+        return any(map(is_private, self._hideable_parts(path)))
+
+    def is_out_of_reach(self, path: Path) -> bool:
+        if self._is_state(str(path)) or self.has_private_name(path):
+            return True
+        for place in (path, *path.parents)[: len(self._hideable_parts(path))]:
+            with suppress(OSError):
+                if is_marked_hidden(place.lstat()):
+                    return True
+        return False
+
+    def is_output(self, folder: Path) -> bool:
+        """This run's output folder, or another's."""
+        is_marked = any(os.path.exists(folder / mark) for mark in RESULTS_MARKS)  # noqa: PTH110  (no error)
+        return folder == self._output or folder.name == DEFAULT_OUTPUT or is_marked
 
     def listing(self) -> Listing:
         """Shallow files first. Ignored and output folders come last, so that they crowd out no others."""
-        listing, written = Listing(), written_under(self.root)
+        listing, written = Listing(), written_under(self._root)
         piles = {None: listing.searched, Gap.IGNORED: listing.ignored, Gap.OUTPUT: listing.outputs}
         folders: deque[tuple[str, _Rules, Gap | None]] = deque([("", (), None)])
         later: deque[tuple[str, _Rules, Gap | None]] = deque()
@@ -84,42 +111,37 @@ class Walk:
             if room <= 0:
                 listing.passes_over(prefix, Gap.TOO_MANY)
                 continue
-            entries = self._entries(prefix, listing)
+            try:
+                entries = entries_in(self._root / prefix)
+            except OSError:
+                listing.passes_over(prefix or ".", Gap.UNREADABLE)
+                continue
             rules += tuple(_ignore_rules(prefix, entries))
             for entry, status in self._reachable(prefix, entries, listing):
                 name = prefix + entry.name + "/" * (status is None)
                 if status is None:
-                    if self.is_a_running_batch(entry.path):
+                    if self._is_a_running_batch(entry.path):
                         continue  # or each task would list the results of all before it
                     is_output = self.is_output(Path(entry.path))
                 else:
                     is_output = entry.path in written and written[entry.path].is_unchanged(status)
-                gap = inherited or (
-                    Gap.OUTPUT if is_output else Gap.IGNORED if _ignores(rules, name) else None
-                )
+                gap = inherited or (Gap.OUTPUT if is_output else _gap_by_rules(rules, name))
                 if gap and not inherited:
                     listing.passes_over(name, gap)
                 if status is None:
                     (later if gap else folders).append((name, rules, gap))
                 elif (room := room - 1) >= 0:
-                    piles[gap].append(File.of(name, entry.path, status, self.hidden_files))
+                    piles[gap].append(File.of(name, entry.path, status, self._hidden_files))
                 else:
                     listing.passes_over(name, Gap.TOO_MANY)
         return listing
-
-    def _entries(self, prefix: str, listing: Listing) -> list[os.DirEntry[str]]:
-        try:
-            return entries_in(self.root / prefix)
-        except OSError:
-            listing.passes_over(prefix or ".", Gap.UNREADABLE)
-            return []
 
     def _reachable(
         self, prefix: str, entries: list[os.DirEntry[str]], listing: Listing
     ) -> Iterator[tuple[os.DirEntry[str], os.stat_result | None]]:
         """Each file with its status, and each folder with none."""
         for entry in entries:
-            if entry.name.startswith("~$") or self.is_state(entry.path):
+            if entry.name.startswith("~$") or self._is_state(entry.path):
                 continue
             try:
                 status = entry.stat(follow_symlinks=False)
@@ -135,17 +157,33 @@ class Walk:
                 listing.passes_over(prefix + entry.name, Gap.UNREADABLE)
 
     def _gap_for(self, entry: os.DirEntry[str], status: os.stat_result, is_link: bool) -> Gap | None:
-        if not self.hidden_files and (is_private(entry.name) or is_marked_hidden(status)):
+        if not self._hidden_files and (is_private(entry.name) or is_marked_hidden(status)):
             return Gap.PRIVATE
         if entry.name in _TOOLING_FOLDERS or entry.name == ".git":
             return Gap.TOOLING
         if not is_link:
             return None
         target = Path(os.path.realpath(entry.path))
-        if not target.is_relative_to(self.root):
+        if not target.is_relative_to(self._root):
             return Gap.LINKED
-        is_hidden = not self.hidden_files and any(map(is_private, target.relative_to(self.root).parts))
-        return Gap.PRIVATE if is_hidden or self.is_state(str(target)) else None
+        return Gap.PRIVATE if self.has_private_name(target) or self._is_state(str(target)) else None
+
+    def _hideable_parts(self, path: Path) -> tuple[str, ...]:
+        """Only those within the folder, which may itself lie in a hidden one."""
+        if self._hidden_files or not path.is_relative_to(self._root):
+            return ()
+        return path.relative_to(self._root).parts
+
+    def _is_state(self, location: str) -> bool:
+        return f"{location}{os.sep}".startswith(self._state)
+
+    def _is_a_running_batch(self, location: str) -> bool:
+        """Its folder is unsearched, and holds tasks' folders. Their files can still be read by path."""
+        if location not in self._unsearched:
+            return False
+        with suppress(OSError), os.scandir(location) as entries:
+            return any(Path(each, TASK_STATE).exists() for each in islice(entries, 50) if each.is_dir())
+        return False
 
 
 def entries_in(folder: Path) -> list[os.DirEntry[str]]:
@@ -163,9 +201,9 @@ def _ignore_rules(prefix: str, entries: list[os.DirEntry[str]]) -> Iterator[tupl
                 yield prefix, GitIgnoreSpec.from_lines(lines)
 
 
-def _ignores(rules: _Rules, name: str) -> bool:
+def _gap_by_rules(rules: _Rules, name: str) -> Gap | None:
     for prefix, spec in reversed(rules):
-        verdict = spec.check_file(name.removeprefix(prefix)).include
-        if verdict is not None:
-            return verdict
-    return False
+        is_ignored = spec.check_file(name.removeprefix(prefix)).include
+        if is_ignored is not None:
+            return Gap.IGNORED if is_ignored else None
+    return None

@@ -39,7 +39,7 @@ def named_files(text: str, workspace: Workspace) -> Named:
     named = Named()
     candidates = [name for name in _NAME.finditer(text) if not name[0].startswith("//")][:_MOST_NAMES]
     listing = workspace.listing() if candidates else Listing()
-    files = [*listing.searched, *listing.ignored, *listing.outputs]
+    files = listing.own + listing.outputs
     for candidate in candidates:
         kind = listed_format(candidate[1])
         name = _listed_name_ending(text[: candidate.end()], files) or _CHINESE_LEAD_IN.sub("", candidate[0])
@@ -59,11 +59,8 @@ def named_files(text: str, workspace: Workspace) -> Named:
 def file_names_in(text: str) -> list[str]:
     """Those with a suffix that Oxcart reads or writes, whether or not there is such a file."""
     found = (each for each in _NAME.finditer(text[:_LOOKED_AT_CHARS]) if "//" not in each[0])
-    names = (
-        _CHINESE_LEAD_IN.sub("", each[0]).strip("*_")
-        for each in found
-        if listed_format(each[1]) or each[1] == ".svg"
-    )
+    known = (each[0] for each in found if listed_format(each[1]) or each[1] == ".svg")
+    names = (_CHINESE_LEAD_IN.sub("", name).strip("*_") for name in known)
     return [name for name in dict.fromkeys(names) if not name.startswith(".")]
 
 
@@ -86,10 +83,7 @@ def _listed_name_ending(text: str, files: list[File]) -> str | None:
         for start in range(len(parts)):
             name = "/".join(parts[start:])
             before = ending.removesuffix(fold(name))
-            if (
-                before != ending
-                and len(name) > len(best)
-                and not re.search(r"[a-z0-9_/.-]$", before.removesuffix("./"))
-            ):
+            is_whole = before != ending and not re.search(r"[a-z0-9_/.-]$", before.removesuffix("./"))
+            if is_whole and len(name) > len(best):
                 best = name
     return best or None

@@ -4,17 +4,15 @@ import difflib
 import os
 import re
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from oxcart.core.errors import ErrorCode, InputError, ToolError
 from oxcart.core.limits import Limits
-from oxcart.core.system.storage import state_places
 from oxcart.core.text import shorten
 from oxcart.files.file import File, fold
-from oxcart.files.listing import Gap, Listing, Walk, entries_in
-from oxcart.files.output import DEFAULT_OUTPUT, RESULTS_MARKS, TASK_STATE
-from oxcart.files.private import is_marked_hidden, is_private, out_of_reach
+from oxcart.files.listing import Folder, Gap, Listing, entries_in
+from oxcart.files.output import DEFAULT_OUTPUT
+from oxcart.files.private import is_private, out_of_reach
 from oxcart.files.written import written_under
 
 UPLOADED = "uploaded"
@@ -37,30 +35,20 @@ class Workspace:
         self._output = output
         self._results: dict[str, Path] = {}
         self._limits = limits or Limits()
-        self._unsearched = set(map(os.path.realpath, self._limits.unsearched))
-        # Oxcart's own state may lie inside, with old answers and a server's key.
-        inside = (place for place in state_places() if not self.root.is_relative_to(place))
-        self._state = tuple(f"{place}{os.sep}" for place in inside)
+        self._folder = Folder(self.root, output, self._limits)
         try:
             os.scandir(self.root).close()
         except FileNotFoundError:
             raise InputError(f"The folder {root} does not exist. Check the path.") from None
         except NotADirectoryError:
-            raise InputError(
-                f"{root} is a file. Give its folder, and name the file in the question."
-            ) from None
+            message = f"{root} is a file. Give its folder, and name the file in the question."
+            raise InputError(message) from None
         except OSError as error:
             raise InputError(f"Cannot open the folder {root}: {error.strerror}. Choose another.") from None
 
     def listing(self) -> Listing:
         if self._limits.search:
-            listing = Walk(
-                self.root,
-                self._limits.hidden_files,
-                self._is_state,
-                self._is_output,
-                self._is_a_running_batch,
-            ).listing()
+            listing = self._folder.listing()
         else:
             listing = Listing(gaps={Gap.UNLISTED: [str(self.root)]})
         listing.searched[:0] = self.uploaded()
@@ -70,9 +58,7 @@ class Workspace:
         return listing
 
     def files(self) -> list[File]:
-        """The user's own, shallow ones first."""
-        listing = self.listing()
-        return listing.searched + listing.ignored
+        return self.listing().own
 
     def add_result(self, path: Path) -> None:
         """A file that code made from this folder's can be read and queried, wherever it was saved."""
@@ -87,20 +73,16 @@ class Workspace:
             try:
                 return [self.resolve(written)]
             except ToolError:
-                if not (
-                    found := [
-                        each
-                        for each in self.files()
-                        if f"/{fold(written).strip('/')}/" in f"/{fold(each.name)}"
-                    ]
-                ):
+                folder = f"/{fold(written).strip('/')}/"
+                found = [file for file in self.files() if folder in f"/{fold(file.name)}"]
+                if not found:
                     raise
                 return sorted(found, key=lambda file: file.name)
         name, listing = fold(self.name_of(place)), self.listing()
         wanted = ("**" if name == "." else f"{name}/**") if place.is_dir() else name
         parts = (_WILDCARDS.get(part) or re.escape(part) for part in re.split(r"(\*\*/?|[*?])", wanted))
         fits = re.compile("".join(parts))
-        among = listing.searched if place.is_dir() else listing.searched + listing.ignored
+        among = listing.searched if place.is_dir() else listing.own
         if not (found := [file for file in among if fits.fullmatch(fold(file.name))]):
             message = f"No file in {self.root.name} matches {shorten(pattern, 120)}. {not_looked_in(listing)}"
             raise ToolError(message.strip(), ErrorCode.NOT_FOUND)
@@ -110,8 +92,9 @@ class Workspace:
         found = []
         with suppress(OSError):
             for entry in entries_in(self._uploads) if self._uploads else ():
+                is_hidden = is_private(entry.name) and not self._limits.hidden_files
                 with suppress(OSError):
-                    if entry.is_file(follow_symlinks=False) and not self._hides(entry.name):
+                    if entry.is_file(follow_symlinks=False) and not is_hidden:
                         found.append(self._file(f"{UPLOADED}/{entry.name}", Path(entry)))
         return found
 
@@ -124,13 +107,13 @@ class Workspace:
             foreign = os.name != "nt" and PureWindowsPath(name).is_absolute()
             # To resolve a path such as //host/share, Windows would log in there.
             foreign = foreign or (path.drive.startswith("\\\\") and path.drive != self.root.drive)
-            inside = not foreign and not name.startswith("~/") and self._holds(path)
+            inside = not foreign and not name.startswith("~/") and path.resolve().is_relative_to(self.root)
         except (OSError, ValueError, RuntimeError):
             raise ToolError(f"{shorten(name)!r} is not a usable path.", ErrorCode.NOT_FOUND) from None
         if not inside:
             message = f"{shorten(name, 120)} is outside the workspace. Use a path within it."
             raise ToolError(message, ErrorCode.OUTSIDE_WORKSPACE)
-        if self._is_private(target := path.resolve()) or any(map(self._hides, self._own_parts(path))):
+        if self._folder.is_out_of_reach(target := path.resolve()) or self._folder.has_private_name(path):
             raise out_of_reach(name)
         return target
 
@@ -148,7 +131,7 @@ class Workspace:
             written = written_under(path).get(str(path))
             if written and written.is_unchanged(path.stat()):
                 return written.by_model
-            return any(self._is_output(each) for each in path.parents if self.root in each.parents)
+            return any(self._folder.is_output(each) for each in path.parents if self.root in each.parents)
         return False
 
     def name_of(self, path: Path) -> str:
@@ -166,7 +149,9 @@ class Workspace:
             if path.is_file():
                 return self._file(self.name_of(path), path)
             if path.is_dir():
-                inside = [entry.name for entry in entries_in(path) if not self._is_private(Path(entry))]
+                inside = [
+                    each.name for each in entries_in(path) if not self._folder.is_out_of_reach(Path(each))
+                ]
                 holds = f" It holds: {', '.join(inside[:30]) or 'nothing'}." if self._limits.search else ""
                 raise ToolError(f"{name or '.'} is a folder.{holds}", ErrorCode.NOT_FOUND)
         except PermissionError as error:
@@ -174,14 +159,13 @@ class Workspace:
         except OSError:
             pass
         listing = self.listing()
-        files = listing.searched + listing.ignored
-        matches = _called(name, files) or _called(name, listing.outputs)
+        matches = _called(name, listing.own) or _called(name, listing.outputs)
         if len(matches) == 1:
             return matches[0]
         if matches:
             names = ", ".join(file.name for file in matches[:8])
             raise ToolError(f"{name} could be any of: {names}. Give the full path.", ErrorCode.AMBIGUOUS_NAME)
-        near, gaps = near_names(name, files), not_looked_in(listing)
+        near, gaps = near_names(name, listing.own), not_looked_in(listing)
         advice = f" Similar names: {', '.join(near)}." if near else ""
         verdict = f"was not found. {gaps}" if gaps else "does not exist."
         raise ToolError(f"{shorten(name, 120)} {verdict}{advice}", ErrorCode.NOT_FOUND)
@@ -198,43 +182,8 @@ class Workspace:
         found = (each for name, each in self._results.items() if path in (each, self.root / name))
         return next((each for each in found if not each.is_symlink()), None)
 
-    def _holds(self, path: Path) -> bool:
-        return path.resolve().is_relative_to(self.root)
-
     def _file(self, name: str, path: Path) -> File:
         return File.of(name, str(path), path.stat(), self._limits.hidden_files)
-
-    def _hides(self, name: str) -> bool:
-        return is_private(name) and not self._limits.hidden_files
-
-    def _own_parts(self, path: Path) -> tuple[str, ...]:
-        """The folder itself may lie in a hidden one."""
-        return path.relative_to(self.root).parts if path.is_relative_to(self.root) else ()
-
-    def _is_private(self, path: Path) -> bool:
-        if self._is_state(str(path)) or any(map(self._hides, self._own_parts(path))):
-            return True
-        for place in (path, *path.parents)[: len(self._own_parts(path))]:
-            with suppress(OSError):
-                if not self._limits.hidden_files and is_marked_hidden(place.lstat()):
-                    return True
-        return False
-
-    def _is_state(self, location: str) -> bool:
-        return f"{location}{os.sep}".startswith(self._state)
-
-    def _is_a_running_batch(self, location: str) -> bool:
-        """Its folder is unsearched, and holds tasks' folders. Their files can still be read by path."""
-        if location not in self._unsearched:
-            return False
-        with suppress(OSError), os.scandir(location) as entries:
-            return any(Path(each, TASK_STATE).exists() for each in islice(entries, 50) if each.is_dir())
-        return False
-
-    def _is_output(self, folder: Path) -> bool:
-        """This run's output folder, or another's."""
-        is_marked = any(os.path.exists(folder / mark) for mark in RESULTS_MARKS)  # noqa: PTH110  (no error)
-        return folder == self._output or folder.name == DEFAULT_OUTPUT or is_marked
 
 
 def not_looked_in(listing: Listing) -> str:
