@@ -1,9 +1,12 @@
 """The one way to read users' files: any supported format in, lines that know their place out."""
 
+import re
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
+from pathlib import Path, PurePosixPath
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
@@ -13,6 +16,10 @@ from oxcart.files.encoding import decode
 from oxcart.files.file import File
 from oxcart.files.passages import Line, Parsed, Passage, pack
 from oxcart.files.readers import format_of
+
+_DEEPEST = 5
+_depth = 0
+"""Of the files within files that are being read."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +66,8 @@ class Reader:
         """`at_most` takes only so many bytes of a text file, up to a line's end."""
         kind = format_of(file)
         if kind.remedy:
-            raise ToolError(
-                f"{file.name} is in a format that Oxcart cannot read. {kind.remedy}",
-                ErrorCode.UNSUPPORTED_FORMAT,
-            )
+            message = f"{file.name} is in a format that Oxcart cannot read. {kind.remedy}"
+            raise ToolError(message, ErrorCode.UNSUPPORTED_FORMAT)
         if kind.parser:
             lines, notes, gaps = self._parsed(file, kind.parser)
             return Document(file.name, lambda: lines, (*notes, *gaps), gaps=gaps)
@@ -103,3 +108,21 @@ class Reader:
             )
         )
         return parsed
+
+
+def read_embedded(name: str, content: bytes, limits: Limits) -> Parsed:
+    """A file within a file, in the worker. What cannot be read is a gap, and spoils nothing around it."""
+    global _depth
+    if _depth >= _DEEPEST:
+        return Parsed([], gaps=(f"{name} lies over {_DEEPEST} files deep. Save it as a file of its own.",))
+    with tempfile.TemporaryDirectory(prefix="oxcart-") as folder:
+        path = Path(folder, "part" + re.sub(r"[^.\w]", "", PurePosixPath(name).suffix)[:12])
+        path.write_bytes(content)
+        _depth += 1
+        try:
+            document = Reader(limits, None).read(File.of(name, str(path), path.stat(), limits.hidden_files))
+            return Parsed(list(document.structure()), gaps=document.gaps)
+        except ToolError as error:
+            return Parsed([], gaps=(str(error),))
+        finally:
+            _depth -= 1

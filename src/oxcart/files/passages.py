@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from oxcart.core.messages import Source
@@ -109,19 +110,16 @@ def pack(path: str, lines: Iterable[Line]) -> Iterator[Passage]:
     """Neighbouring lines under one heading, joined up to `PASSAGE_BYTES`."""
     group: list[Line] = []
     size = 0
-    for whole in lines:
-        for line in _split_long(whole):
-            length = len(line.text.encode())
-            if not line.text.strip():
-                continue
-            if group and (
-                line.starts_passage or size + length > PASSAGE_BYTES or line.place != group[0].place
-            ):
-                if not _is_only_the_heading_of(line, group):
-                    yield _joined(path, group)
-                group, size = [], 0
-            group.append(line)
-            size += length
+    for line in chain.from_iterable(map(_split_long, lines)):
+        if not line.text.strip():
+            continue
+        length = len(line.text.encode())
+        if group and (line.starts_passage or size + length > PASSAGE_BYTES or line.place != group[0].place):
+            if not _is_only_the_heading_of(line, group):
+                yield _joined(path, group)
+            group, size = [], 0
+        group.append(line)
+        size += length
     if group:
         yield _joined(path, group)
 

@@ -40,6 +40,7 @@ def _html(text: str) -> Iterable[Line]:
 
 
 DELIMITED = Format(delimited.lines, tables="formats.separated", is_data=True)
+_TAB_SEPARATED = Format(delimited.lines, tables=DELIMITED.tables)
 WORKBOOK = Format(parser="sheets.workbook", tables="formats.sheets.workbook", is_data=True)
 PICTURE = Format(parser="ocr")
 _DATABASE = Format(parser="records", tables="formats.records", is_data=True)
@@ -74,6 +75,9 @@ _FORMATS = {
     }.items()
     for suffix in suffixes.split()
 }
+
+_OFTEN_MISNAMED = (".csv", ".tsv", ".tab", ".txt", ".xls", ".doc", ".docx", ".rtf", ".db")
+_HTML_TAG = re.compile(rb"<(?:!doctype html|html|table|body|meta|style)")
 
 
 def register_reader(suffix: str, convert: Callable[[bytes], str]) -> None:
@@ -123,24 +127,12 @@ def format_of(file: File) -> Format:
     if listed is None:
         is_a_log = ".log." in file.name  # rotated, as in app.log.1
         return Format(plain.log if is_a_log else plain.source_code if file.suffix else plain.prose)
-    if listed.convert or file.suffix not in (
-        ".csv",
-        ".tsv",
-        ".tab",
-        ".txt",
-        ".xls",
-        ".doc",
-        ".docx",
-        ".rtf",
-        ".db",
-    ):
+    if listed.convert or file.suffix not in _OFTEN_MISNAMED:
         return listed
     start = file.read_bytes(2048)
     text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").lower()
     if file.suffix == ".txt":
-        return (
-            Format(delimited.lines, tables=DELIMITED.tables) if delimited.is_tab_separated(text) else listed
-        )
+        return _TAB_SEPARATED if delimited.is_tab_separated(text) else listed
     if file.suffix == ".db":
         return listed if start.startswith(SQLITE) else Format()
     if start.startswith((ZIP, OLE)):
@@ -148,10 +140,6 @@ def format_of(file: File) -> Format:
         return WORKBOOK if listed.is_data else _WORD if is_word else _CONVERTED
     if text.startswith(b"mime-version:"):
         return _MAIL
-    if (
-        text.startswith(b"<")
-        and re.search(rb"<(?:!doctype html|html|table|body|meta|style)", text)
-        and b"<workbook" not in text
-    ):
+    if text.startswith(b"<") and _HTML_TAG.search(text) and b"<workbook" not in text:
         return _HTML
     return DELIMITED if listed.is_data else _CONVERTED if text.startswith(b"{\\rtf") else listed

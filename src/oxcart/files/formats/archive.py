@@ -91,12 +91,15 @@ def tag_of(element: Any) -> str:
 
 def attribute(element: Any, name: str = "val") -> str:
     """In whichever namespace, since the strict form of Office's formats has others."""
-    items = () if element is None else reversed(element.attrib.items())
-    return max(
-        ((key, value) for key, value in items if key.rpartition("}")[2] == name),
-        key=_has_space,
-        default=("", ""),
-    )[1]
+    if element is None:
+        return ""
+    # One with a namespace comes first: a slide has an id and an r:id, of which the second is the link.
+    qualified: list[str] = [value for key, value in element.items() if key.endswith("}" + name)]
+    return qualified[-1] if qualified else element.get(name) or ""
+
+
+def text_in(element: Any) -> str:
+    return "".join(element.itertext())
 
 
 def whole_number(element: Any, default: int, name: str = "val") -> int:
@@ -106,8 +109,3 @@ def whole_number(element: Any, default: int, name: str = "val") -> int:
 
 def is_on(element: Any) -> bool:
     return element is not None and attribute(element) not in ("0", "false", "off")
-
-
-def _has_space(item: tuple[str, str]) -> bool:
-    """A slide has an id and an r:id, of which the second is the link."""
-    return "}" in item[0]

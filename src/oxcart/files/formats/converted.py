@@ -12,7 +12,7 @@ from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.files.file import OLE, ZIP, File
 from oxcart.files.formats import rtf
-from oxcart.files.formats.archive import Package, attribute, check_container, open_package, tag_of
+from oxcart.files.formats.archive import Package, attribute, check_container, open_package, tag_of, text_in
 from oxcart.files.formats.notation import box, in_font, letters, merged_down, raised, roman, struck
 from oxcart.files.passages import Line, Outline, Parsed, numbered, table_lines
 
@@ -24,7 +24,7 @@ def read(file: File, limits: Limits) -> Parsed:
         with open_package(file, limits, "an OpenDocument") as package:
             if package.xml("META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
                 raise file.encrypted()
-            data = as_seen(package)
+            data = _as_seen(package)
     elif not data.startswith(OLE):
         data = rtf.as_seen(data)
     try:
@@ -32,9 +32,8 @@ def read(file: File, limits: Limits) -> Parsed:
     except anydoc.EncryptedError as error:
         raise file.encrypted() from error
     except anydoc.ResourceLimitError as error:
-        raise ToolError(
-            f"{file.name} is too large or too deeply nested. Split it.", ErrorCode.TOO_LARGE
-        ) from error
+        message = f"{file.name} is too large or too deeply nested. Split it."
+        raise ToolError(message, ErrorCode.TOO_LARGE) from error
     except anydoc.ConvertError as error:
         raise file.damaged("it is damaged, or of another format") from error
     walk = _BlockWalk({note.id: number for number, note in enumerate(document.notes, start=1)})
@@ -57,11 +56,7 @@ class _BlockWalk:
                     yield from self.lines(cell.blocks, outline)
             elif block.list:
                 for number, item in enumerate(block.list.items, start=block.list.start):
-                    label = (
-                        ""
-                        if block.list.marker == "bullet"
-                        else item.marker_label or _label(block.list.marker, number)
-                    )
+                    label = _label(block.list.marker, number, item.marker_label)
                     for line in self.lines(item.blocks, outline):
                         yield line._replace(text=f"{label} {line.text}".strip())
                         label = ""
@@ -88,10 +83,8 @@ class _BlockWalk:
         match inline.kind:
             case "link":
                 text, target = self._text(inline.content or ()), inline.target
-                is_new = (
-                    target and target.kind == "external" and target.value.removeprefix("mailto:") not in text
-                )
-                return f"{text} ({target.value})" if target and is_new else text
+                address = target.value if target and target.kind == "external" else ""
+                return text if address.removeprefix("mailto:") in text else f"{text} ({address})"
             case "note_ref":
                 return f"^{self._marks.get(inline.note_id or '', '')}"
             case "checkbox":
@@ -101,13 +94,15 @@ class _BlockWalk:
         return struck(inline.text or "") if inline.style and inline.style.strike else inline.text or ""
 
 
-def _label(marker: str, number: int) -> str:
+def _label(marker: str, number: int, written: str | None) -> str:
+    if marker == "bullet":
+        return ""
     is_plain = marker == "decimal" or not 0 < number < 4000
     label = str(number) if is_plain else (roman if marker.endswith("roman") else letters)(number)
-    return f"{label.upper() if marker.startswith('upper') else label}."
+    return written or f"{label.upper() if marker.startswith('upper') else label}."
 
 
-def as_seen(package: Package) -> bytes:
+def _as_seen(package: Package) -> bytes:
     content = package.xml("content.xml")
     styles = {
         attribute(each, "name"): each
@@ -124,20 +119,16 @@ def as_seen(package: Package) -> bytes:
         return ""
 
     for element in reversed(list(content.iter("{*}span", "{*}p", "{*}h", "{*}section", "{*}annotation"))):
-        text = "".join(element.itertext())
         if "none" in (setting(element, "display"), attribute(element, "display")):
             element[:], element.text = [], ""
         elif tag_of(element) == "annotation":
-            said = " ".join("".join(each.itertext()) for each in element.iter("{*}p"))
+            said = " ".join(map(text_in, element.iter("{*}p")))
             element[:], element.tail = [], f" (Comment: {said}) {element.tail or ''}"
         elif tag_of(element) == "span":
+            text, position = text_in(element), setting(element, "text-position")
             shown = in_font(text, setting(element, "font-name"))
-            shown = (
-                shown
-                if setting(element, "text-position")[:1] in ("", "0", "-")
-                or setting(element, "text-position").startswith("sub")
-                else raised(shown)
-            )
+            if position and not position.startswith(("0", "-", "sub")):
+                shown = raised(shown)
             if shown != text and element.find(".//{*}note") is None:
                 element[:], element.text = [], shown
     stream = io.BytesIO()

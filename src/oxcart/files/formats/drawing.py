@@ -25,14 +25,11 @@ def equation(node: Any) -> str:
     if tag == "t":
         return str(node.text or "")
     if tag in ("m", "eqArr", "mr"):
-        return (", " if tag == "mr" else "; ").join(
-            equation(each) for each in node if not tag_of(each).endswith("Pr")
-        )
+        items = (each for each in node if not tag_of(each).endswith("Pr"))
+        return (", " if tag == "mr" else "; ").join(map(equation, items))
     if tag == "d":
-        start, gap, end = (
-            _sign(node, name, usual) for name, usual in (("beg", "("), ("sep", "|"), ("end", ")"))
-        )
-        return start + gap.join(map(equation, node.findall("{*}e"))) + end
+        inside = _sign(node, "sepChr", "|").join(map(equation, node.findall("{*}e")))
+        return _sign(node, "begChr", "(") + inside + _sign(node, "endChr", ")")
     if tag not in (*_FORMS, "rad", "nary", "func"):
         text = ""
         for child in node:  # 1 beside 3/4 is no 13/4
@@ -45,7 +42,7 @@ def equation(node: Any) -> str:
         return f"{parts['e']}^(1/{parts['deg']})" if parts["deg"] else f"√{parts['e']}"
     if tag == "nary":
         limits = "".join(mark + parts[name] for mark, name in (("_", "sub"), ("^", "sup")) if parts[name])
-        return f"{_sign(node, '', '∫')}{limits} {parts['e']}"
+        return f"{_sign(node, 'chr', '∫')}{limits} {parts['e']}"
     if attribute(node.find("{*}fPr/{*}type")) == "noBar":
         return f"{parts['num']} choose {parts['den']}"
     if tag == "func":
@@ -58,7 +55,7 @@ def _operand(text: str) -> str:
 
 
 def _sign(node: Any, name: str, usual: str) -> str:
-    sign = node.find(f"{{*}}{tag_of(node)}Pr/{{*}}{name + 'Chr' if name else 'chr'}")
+    sign = node.find(f"{{*}}{tag_of(node)}Pr/{{*}}{name}")
     return usual if sign is None else attribute(sign)
 
 

@@ -18,13 +18,10 @@ def read(file: File, limits: Limits) -> Parsed:
         chapters = [parts[each.get("idref")] for each in root.iter("{*}itemref")]
         if not chapters:
             raise file.damaged("it lists no chapters")
-        locked = {
-            each.get("URI") for each in package.xml("META-INF/encryption.xml").iter("{*}CipherReference")
-        }
-        if locked.intersection(chapters):
-            raise ToolError(
-                f"{file.name} is copy-protected. Use a copy that is not.", ErrorCode.ENCRYPTED_FILE
-            )
+        locked = package.xml("META-INF/encryption.xml").iter("{*}CipherReference")
+        if any(each.get("URI") in chapters for each in locked):
+            message = f"{file.name} is copy-protected. Use a copy that is not."
+            raise ToolError(message, ErrorCode.ENCRYPTED_FILE)
         for chapter in chapters:
             lines += html.read(decode(package.read(chapter), f"{file.name}/{chapter}").text)
     return Parsed(numbered(lines))

@@ -1,12 +1,13 @@
 """What a web page shows, without its markup. Line numbers are the source's."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from lxml import etree
 
-from oxcart.files.formats.notation import box, merged_down, raised
+from oxcart.files.formats.notation import box, merged_down, raised, struck
 from oxcart.files.passages import Line, Outline, row_line
 
 _UNSEEN = ("script", "style", "template", "noscript", "svg", "rt", "rp", "annotation")
@@ -48,25 +49,16 @@ def read(text: str) -> Iterator[Line]:
 
 def _show_as_seen(root: Any) -> None:
     """Drop what is hidden, and write out what only the markup tells."""
-    rules = [
-        (selector.strip(), body)
-        for style in root.iter("style")
-        for selectors, body in _STYLE_RULE.findall(
-            re.sub(r"(?s)/\*.*?(?:\*/|$)|<!--|-->", "", style.text or "")
-        )
-        for selector in selectors.split(",")
-    ]
-    styles: dict[str, str] = {}
-    for selector, body in rules:
-        styles[selector] = f"{styles.get(selector, '')};{body}"
+    styles: dict[str, str] = defaultdict(str)
+    for sheet in root.iter("style"):
+        rules = re.sub(r"(?s)/\*.*?(?:\*/|$)|<!--|-->", "", sheet.text or "")
+        for selectors, body in _STYLE_RULE.findall(rules):
+            for selector in selectors.split(","):
+                styles[selector.strip()] += f";{body}"
     for element in reversed(list(root.iterdescendants("*"))):
         names = [*(f".{name}" for name in element.get("class", "").split()), f"#{element.get('id')}"]
-        style = ";".join(
-            [
-                *(styles.get(tag + name, "") for name in names for tag in ("", element.tag)),
-                element.get("style", ""),
-            ]
-        )
+        by_name = (styles.get(tag + name, "") for name in names for tag in ("", element.tag))
+        style = ";".join([*by_name, element.get("style", "")])
         shows_again = re.search(r"display:(?!\s*none)", style.rpartition("none")[2])
         is_hidden = element.get("hidden") is not None or (_HIDES.search(style) and not shows_again)
         if is_hidden and element.tag != "body":  # a script shows the page once it is loaded
@@ -77,7 +69,7 @@ def _show_as_seen(root: Any) -> None:
             _replace_text(element, raised(_text_of(element)))
         elif element.tag in _STRUCK or "line-through" in style:
             for each in element.xpath("td | th") or [element]:
-                _replace_text(each, f"~~{_text_of(each)}~~" if _text_of(each) else "")
+                _replace_text(each, struck(_text_of(each)))
         elif element.tag == "mfrac":
             _replace_text(element, "/".join(map(_text_of, element)))
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
@@ -120,18 +112,15 @@ def _unmerge(table: Any) -> None:
             while column in covered:
                 cell.addprevious(_cell(covered[column][1]))
                 column += 1
+            more_rows = _span(cell, "rowspan") - 1
             for extra in range(_span(cell, "colspan")):
                 if extra:
                     cell.addnext(_cell(""))
-                if _span(cell, "rowspan") > 1:
-                    above[column] = (
-                        _span(cell, "rowspan") - 1,
-                        "" if extra else merged_down(_text_of(cell), column),
-                    )
+                if more_rows:
+                    above[column] = more_rows, "" if extra else merged_down(_text_of(cell), column)
                 column += 1
-        row.extend(
-            _cell(covered.get(each, (0, ""))[1]) for each in range(column, max(covered, default=-1) + 1)
-        )
+        for rest in range(column, max(covered, default=-1) + 1):
+            row.append(_cell(covered[rest][1] if rest in covered else ""))
 
 
 def _span(cell: Any, name: str) -> int:

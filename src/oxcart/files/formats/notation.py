@@ -8,6 +8,8 @@ from oxcart.files.tables.numbers import parse_number
 
 CJK = f"{HAN}\u3001-\u30ff\uff01-\uff60"
 """The characters between which no space is written, for use inside a regular expression's brackets."""
+SYMBOL_CODES = "\uf020-\uf0ff"
+"""Those that only a symbol font uses, likewise."""
 AS_ABOVE = "(merged)"
 """Stands for an amount that is merged over several rows, in all but the first."""
 _SYMBOL = str.maketrans(
@@ -26,11 +28,11 @@ def is_symbol_font(font: str) -> bool:
     return _family(font) in _FONTS
 
 
-def in_font(text: str, font: str) -> str:
+def in_font(text: str, font: str, codes: str = f" -\xff{SYMBOL_CODES}") -> str:
     """A symbol font draws μ for "m", or for that code plus 0xF000. A sign that is not known shows as such."""
     if (signs := _FONTS.get(_family(font))) is None:
         return text
-    return re.sub("[ -\xff\uf020-\uf0ff]", lambda found: chr(signs.get(ord(found[0]) & 0xFF, 0xFFFD)), text)
+    return re.sub(f"[{codes}]", lambda found: chr(signs.get(ord(found[0]) & 0xFF, 0xFFFD)), text)
 
 
 def raised(text: str) -> str:
@@ -51,9 +53,8 @@ def joined(lines: Iterable[str]) -> str:
     parts: list[str] = []
     for line in filter(None, lines):
         last = parts[-1] if parts else ""
-        if not last or re.fullmatch(
-            rf"[{CJK}]{{2}}|.?\u00ad.|\w-\w", last[-1 if last[-1] != "-" else -2 :] + line[0]
-        ):
+        seam = last[-2 if last.endswith("-") else -1 :] + line[0]
+        if not last or re.fullmatch(rf"[{CJK}]{{2}}|.?\u00ad.|\w-\w", seam):
             parts.append(line)
         else:
             parts += ["; " if parse_number(last) and parse_number(line) else " ", line]

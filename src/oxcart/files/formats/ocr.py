@@ -10,7 +10,7 @@ from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.files.file import File
 from oxcart.files.formats.pdf.geometry import Rules, Word
-from oxcart.files.formats.pdf.lines import lines_of_pages
+from oxcart.files.formats.pdf.lines import Pages, lines_of_pages
 from oxcart.files.formats.pdf.order import blocks_in_order
 from oxcart.files.passages import Line, Parsed, numbered
 from oxcart.files.readers import FROM_OCR, has_ocr
@@ -36,9 +36,8 @@ def read(file: File, limits: Limits) -> Parsed:
             seen = [blocks_in_order(words_in(ImageOps.exif_transpose(frame)), Rules()) for frame in frames]
     except (OSError, Image.DecompressionBombError) as error:
         raise file.damaged("it is damaged, too large, or not a picture") from error
-    lines = [
-        *map(marked, lines_of_pages(dict(enumerate(seen, start=1)) if len(seen) > 1 else {None: seen[0]}))
-    ]
+    pages: Pages = dict(enumerate(seen, start=1)) if len(seen) > 1 else {None: seen[0]}
+    lines = [marked(line) for line in lines_of_pages(pages)]
     note = f"{file.name} is a picture. {FROM_OCR if lines else 'OCR found no text in it.'}"
     return Parsed(lines if len(seen) > 1 else numbered(lines), (note,))
 
@@ -48,9 +47,8 @@ def words_in(picture: Any) -> list[Word]:
     if min(picture.size) < _SMALLEST_SIDE:
         return []
     found = _found_in(picture)
-    if sum(abs(box[3][1] - box[0][1]) > 1.5 * abs(box[1][0] - box[0][0]) for box, _ in found) * 2 > len(
-        found
-    ):
+    upright = sum(abs(box[3][1] - box[0][1]) > 1.5 * abs(box[1][0] - box[0][0]) for box, _ in found)
+    if upright * 2 > len(found):
         found = _found_in(picture := picture.rotate(90, expand=True))
     if found and _is_upside_down(picture, [box for box, _ in found]):
         found = _found_in(picture.rotate(180))

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -86,9 +86,8 @@ def _of_parquet(file: File, limits: Limits) -> _Records:
         )
     except duckdb.Error as error:
         raise file.damaged("it is damaged, or not Parquet") from error
-    return [each[0] for each in cursor.description], (
-        row for rows in iter(lambda: cursor.fetchmany(5000), []) for row in rows
-    )
+    batches = iter(lambda: cursor.fetchmany(5000), [])
+    return [each[0] for each in cursor.description], chain.from_iterable(batches)
 
 
 def _of_sqlite(file: File, query: str) -> _Records:

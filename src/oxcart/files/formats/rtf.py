@@ -36,14 +36,9 @@ def as_seen(data: bytes) -> bytes:
             stack[-1] = _after(look, word, number, fonts)
             piece += b" " * (word is not None and not piece.endswith(b" "))
         elif look.is_text and piece[0] not in b"\r\n":
-            text = (
-                chr(number % 65536)
-                if word == b"u"
-                else chr(int(token[3], 16))
-                if token[3]
-                else piece.decode("latin-1")
-            )
-            is_literal = piece.startswith(b"\\") and not (token[3] or word == b"u")
+            code = number % 65536 if word == b"u" else int(token[3], 16) if token[3] else None
+            text = piece.decode("latin-1") if code is None else chr(code)
+            is_literal = piece.startswith(b"\\") and code is None
             own, to_skip = text[to_skip:], look.stand_ins if word == b"u" else max(0, to_skip - len(text))
             if look.is_hidden:
                 piece = b""

@@ -10,7 +10,7 @@ from oxcart.core.text import listed_numbers
 from oxcart.files.file import File
 from oxcart.files.formats.archive import Package, attribute, open_package, tag_of
 from oxcart.files.formats.drawing import equation, graphics_in
-from oxcart.files.formats.notation import in_font, joined, merged_down, raised, struck
+from oxcart.files.formats.notation import SYMBOL_CODES, in_font, joined, merged_down, raised, struck
 from oxcart.files.passages import Line, Outline, Parsed, table_lines
 
 
@@ -41,9 +41,8 @@ def _slide(package: Package, part: str) -> Iterator[Line]:
         if (table := shape.find(".//{*}tbl")) is not None:
             yield from map(outline.place, table_lines(_rows(table)))
         elif _role(shape).lower() in ("title", "ctrtitle"):
-            yield from (
-                outline.place(Line(title), 1) for title in filter(None, [" ".join(_paragraphs(shape))])
-            )
+            if title := " ".join(_paragraphs(shape)):
+                yield outline.place(Line(title), 1)
         else:
             yield from (outline.place(Line(text)) for text in _paragraphs(shape))
             yield from map(outline.place, graphics_in(shape, package, links))
@@ -67,15 +66,11 @@ def _role(shape: Any) -> str:
 def _rows(table: Any) -> list[list[str]]:
     rows: list[list[str]] = []
     for row in table.iterchildren("{*}tr"):
-        above = dict(enumerate(rows[-1])) if rows else {}
-        rows.append(
-            [
-                merged_down(above.get(at, ""), at)
-                if cell.get("vMerge") in ("1", "true")
-                else joined(_paragraphs(cell))
-                for at, cell in enumerate(row.iterchildren("{*}tc"))
-            ]
-        )
+        above, cells = dict(enumerate(rows[-1])) if rows else {}, []
+        for at, cell in enumerate(row.iterchildren("{*}tc")):
+            is_merged = cell.get("vMerge") in ("1", "true")
+            cells.append(merged_down(above.get(at, ""), at) if is_merged else joined(_paragraphs(cell)))
+        rows.append(cells)
     return rows
 
 
@@ -88,8 +83,7 @@ def _run(run: Any) -> str:
         return f" {equation(run[0])} " if tag_of(run) == "m" and len(run) else " "
     style, text = run.find("{*}rPr"), run.findtext("{*}t") or ""
     text = in_font(text, attribute(run.find("{*}rPr/{*}latin"), "typeface"))
-    symbols = attribute(run.find("{*}rPr/{*}sym"), "typeface")
-    text = "".join(in_font(char, symbols) if "\uf000" < char <= "\uf0ff" else char for char in text)
+    text = in_font(text, attribute(run.find("{*}rPr/{*}sym"), "typeface"), SYMBOL_CODES)
     if attribute(style, "strike") in ("sngStrike", "dblStrike"):
         return struck(text)
     return raised(text) if attribute(style, "baseline")[:1] not in ("", "0", "-") else text

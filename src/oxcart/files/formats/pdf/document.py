@@ -13,8 +13,7 @@ from oxcart.core.limits import Limits
 from oxcart.core.text import listed_numbers
 from oxcart.files.file import File
 from oxcart.files.formats import ocr
-from oxcart.files.formats.pdf.annotations import annotations_on
-from oxcart.files.formats.pdf.content import Drawing, main_direction, words_on
+from oxcart.files.formats.pdf.content import Drawing, annotations_on, main_direction, words_on
 from oxcart.files.formats.pdf.geometry import Block, Rules, Word, lines_of, phrase_of
 from oxcart.files.formats.pdf.lines import lines_of_pages
 from oxcart.files.formats.pdf.order import blocks_in_order
@@ -51,21 +50,15 @@ def read(file: File, limits: Limits) -> Parsed:
         message = f"{file.name} is a scanned PDF: its pages are pictures without text. {remedy}"
         raise ToolError(message, ErrorCode.SCANNED_DOCUMENT)
     notes = [f"{file.name} has scanned pages: {listed_numbers(recognised)}. {FROM_OCR}"] * bool(recognised)
-    gaps = [f"{file.name} has scanned pages, which were not read: {listed_numbers(unread)}. {remedy}"] * bool(
-        unread
-    )
-    if blank:
-        gaps.append(
-            f"{file.name} has scanned pages or pictures in which OCR found no text: {listed_numbers(blank)}."
-        )
-    if attached := [
-        document.get_attachment(at).get_name() for at in range(min(document.count_attachments(), 5))
-    ]:
-        gaps.append(
-            f"{file.name} has attachments, which were not read: {', '.join(attached)}. Save them as files."
-        )
-    if document.get_formtype() == pypdfium2.raw.FORMTYPE_XFA_FULL:
-        gaps.append(f"{file.name} is an XFA form, whose fields were not read. Print it to a new PDF.")
+    attached = [document.get_attachment(at).get_name() for at in range(min(document.count_attachments(), 5))]
+    is_xfa = document.get_formtype() == pypdfium2.raw.FORMTYPE_XFA_FULL
+    findings = {
+        f"has scanned pages, which were not read: {listed_numbers(unread)}. {remedy}": unread,
+        f"has scanned pages or pictures in which OCR found no text: {listed_numbers(blank)}.": blank,
+        f"has attachments, which were not read: {', '.join(attached)}. Save them as files.": attached,
+        "is an XFA form, whose fields were not read. Print it to a new PDF.": is_xfa,
+    }
+    gaps = (f"{file.name} {finding}" for finding, holds in findings.items() if holds)
     return Parsed(lines, tuple(notes), tuple(gaps))
 
 
@@ -96,13 +89,11 @@ def _blocks_on(page: Any, form: Any) -> tuple[list[Block], bool]:
         return [], True
     annotations = list(annotations_on(page, form, turns))
     if len(_RIGHT_TO_LEFT.findall(text)) * 4 > len(text) or _runs_down(words):
-        blocks = [
-            Block(0, words[0].size, line) for line in text_page.get_text_range().splitlines() if line.strip()
-        ]
+        printed = text_page.get_text_range().splitlines()
+        blocks = [Block(0, words[0].size, line) for line in printed if line.strip()]
     else:
-        blocks = blocks_in_order(
-            words + [each.in_place for each in annotations if each.in_place], drawing.rules
-        )
+        fields = [each.in_place for each in annotations if each.in_place]
+        blocks = blocks_in_order(words + fields, drawing.rules)
         for direction, others in by_direction.items():
             lines = lines_of(others) if direction < 4 else [[phrase_of([word]) for word in others]]
             blocks += [Block(0, 0, " ".join(phrase.text for phrase in line)) for line in lines]

@@ -49,6 +49,8 @@ class Phrase(NamedTuple):
 
 Phrases = Sequence[Phrase]
 """Those of one line, from the left."""
+Span = tuple[float, float]
+"""From left to right."""
 
 
 class Block(NamedTuple):
@@ -60,22 +62,24 @@ class Block(NamedTuple):
     left: float = 0
     right: float = 0
     rows: Sequence[Sequence[str]] = ()
-    columns: Sequence[tuple[float, float]] = ()
+    columns: Sequence[Span] = ()
 
 
 def lines_of(words: Iterable[Word]) -> list[Phrases]:
     lines: list[list[Word]] = []
     main = None
     for word in sorted(words, key=lambda each: each.base):
-        # A raised or lowered mark is on its neighbour's line, but the line beside a large initial is not.
-        if main and word.base - main.base <= min(
-            0.5 * max(word.size, main.size), 0.9 * min(word.size, main.size)
-        ):
+        if main and _is_on_the_line_of(word, main):
             lines[-1].append(word)
             main = word if main.size < word.size < 2 * main.size else main
         else:
             lines.append([main := word])
     return [_phrases_of(sorted(line, key=lambda each: each.left)) for line in lines]
+
+
+def _is_on_the_line_of(word: Word, main: Word) -> bool:
+    """A raised or lowered mark is on its neighbour's line, but the line beside a large initial is not."""
+    return word.base - main.base <= min(0.5 * max(word.size, main.size), 0.9 * min(word.size, main.size))
 
 
 def phrase_of(words: Sequence[Word]) -> Phrase:
@@ -91,9 +95,8 @@ def phrase_of(words: Sequence[Word]) -> Phrase:
         is_lowered = word.base > anchor.base and word.size < 0.85 * anchor.size
         text += raised(word.text) if is_raised and last is anchor else word.text
         last, anchor = word, anchor if is_raised or is_lowered else word
-    text = re.sub(
-        r" ?\^(\d+) ?[⁄/]", r" \1/", text.replace("~~ ~~", " ")
-    ).strip()  # a fraction's top is no mark
+    text = text.replace("~~ ~~", " ")
+    text = re.sub(r" ?\^(\d+) ?[⁄/]", r" \1/", text).strip()  # a fraction's top is no mark
     main = max(words, key=lambda each: len(each.text) * each.size**3)
     return Phrase(text, words[0].left, max(each.right for each in words), main.base, main.size, words)
 
@@ -105,6 +108,10 @@ def _is_raised(word: Word, beside: Word) -> bool:
 def is_figure(text: str) -> bool:
     text = text.partition("^")[0].strip("~* ")
     return bool(re.search(r"\d", text) and len(text) < 30 and (parse_number(text) or parse_date(text)))
+
+
+def has_figures(line: Phrases) -> bool:
+    return any(is_figure(each.text) for each in line)
 
 
 def _phrases_of(words: Sequence[Word]) -> Phrases:

@@ -11,8 +11,11 @@ _HEADING_SCALE = 1.15
 _LABELLED = re.compile(r"[^\W\d][\w、 ]{1,11}[：:]")
 """A line of a form. In Chinese no capital shows that it is not the rest of the line above."""
 
+Pages = Mapping[int | None, Sequence[Block]]
+"""By number, which a lone picture lacks."""
 
-def lines_of_pages(pages: Mapping[int | None, Sequence[Block]]) -> Iterator[Line]:
+
+def lines_of_pages(pages: Pages) -> Iterator[Line]:
     blocks = [block for page in pages.values() for block in page if block.text]
     sizes = sorted(block.size for block in blocks for _ in range(1 + len(block.text) // 20))
     spellings = {word.lower() for block in blocks for word in re.findall(r"\w+(?:-\w+)?", block.text)}
@@ -51,28 +54,18 @@ def _as_more_of(table: Block, block: Block) -> Sequence[Sequence[str]] | None:
     """Its rows in the columns of a table of the page before, if it goes on from that."""
     if list(block.rows[0]) == list(table.rows[0]):
         return block.rows[1:]
-    places = [
-        max(
-            range(len(table.columns)),
-            key=lambda at: min(right, table.columns[at][1]) - max(left, table.columns[at][0]),
-        )
-        for left, right in block.columns
-    ]
-    overlap = all(
-        left < table.columns[at][1] and table.columns[at][0] < right
-        for at, (left, right) in zip(places, block.columns, strict=True)
-    )
-    if (
-        _is_header(block.rows[0])
-        or not overlap
-        or len(set(places)) < len(places)
-        or 2 * len(places) <= len(table.columns)
-    ):
+    places: list[int] = []
+    for left, right in block.columns:
+        overlaps = [min(right, end) - max(left, start) for start, end in table.columns]
+        place = overlaps.index(max(overlaps))
+        start, end = table.columns[place]
+        if place in places or not (left < end and start < right):
+            return None
+        places.append(place)
+    width = len(table.columns)
+    if _is_header(block.rows[0]) or 2 * len(places) <= width:
         return None
-    return [
-        [row[places.index(at)] if at in places else "" for at in range(len(table.columns))]
-        for row in block.rows
-    ]
+    return [[row[places.index(at)] if at in places else "" for at in range(width)] for row in block.rows]
 
 
 def _paragraphs(blocks: Sequence[Block], spellings: set[str]) -> Iterator[Block]:
@@ -81,14 +74,7 @@ def _paragraphs(blocks: Sequence[Block], spellings: set[str]) -> Iterator[Block]
     for block, below in zip(blocks, [*blocks[1:], None], strict=False):
         parts.append(block.text)
         if below and _wraps(block, below):
-            split = re.search(r"(\w{1,40})-$", block.text)
-            rest = re.match(r"\w*", below.text)
-            if (
-                split
-                and rest
-                and split[1].isalpha()
-                and not _is_a_compound(split[1].lower(), rest[0], spellings)
-            ):
+            if _splits_a_word(block.text, below.text, spellings):
                 parts[-1] = block.text[:-1] + "\u00ad"
         else:
             yield block._replace(text=joined(parts))
@@ -104,12 +90,15 @@ def _wraps(line: Block, below: Block) -> bool:
     if re.search(r"[^\W\d]-$", line.text) and below.text[0].islower():
         return True
     is_full = line.right - line.left > 12 * line.size and line.right > below.right - 3 * line.size
-    is_chinese = (
-        re.fullmatch(f"[{CJK}]{{2}}", line.text[-1] + below.text[0]) and line.text[-1] not in "。！？：；"
-    )
-    return is_full and bool(is_chinese or (below.text[0].islower() and line.text[-1] not in ".:;!?"))
+    end, start = line.text[-1], below.text[0]
+    is_chinese = re.fullmatch(f"[{CJK}]{{2}}", end + start) and end not in "。！？：；"
+    return is_full and bool(is_chinese or (start.islower() and end not in ".:;!?"))
 
 
-def _is_a_compound(start: str, rest: str, spellings: set[str]) -> bool:
-    """Going by how the document spells it elsewhere."""
-    return f"{start}-{rest}" in spellings and start + rest not in spellings
+def _splits_a_word(line: str, below: str, spellings: set[str]) -> bool:
+    """A hyphen at its end may be a compound's instead, going by how the document spells that elsewhere."""
+    split = re.search(r"(\w{1,40})-$", line)
+    if not (split and split[1].isalpha()):
+        return False
+    start, rest = split[1].lower(), re.split(r"\W", below)[0]
+    return f"{start}-{rest}" not in spellings or start + rest in spellings

@@ -8,11 +8,14 @@ from itertools import groupby, pairwise
 
 from oxcart.files.formats.notation import CJK, struck
 from oxcart.files.formats.pdf.aligned import blocks_of
-from oxcart.files.formats.pdf.geometry import Block, Phrase, Phrases, Rules, Word, is_figure, lines_of
+from oxcart.files.formats.pdf.geometry import Block, Phrase, Phrases, Rules, Word, has_figures, lines_of
 from oxcart.files.formats.pdf.ruled import ruled_tables
 
 _FEWEST_LINES = 2
 _MOST_COLUMNS = 6
+
+_Band = tuple[bool, list[Phrases]]
+"""Whether some lines are in two columns, and those lines."""
 
 
 def blocks_in_order(words: Sequence[Word], rules: Rules) -> list[Block]:
@@ -24,9 +27,8 @@ def _with_strikes(words: Sequence[Word], rules: Rules) -> list[Word]:
     heights = [rule.at for rule in rules.level]
 
     def is_struck(word: Word) -> bool:
-        near = rules.level[
-            bisect(heights, word.base - 0.45 * word.size) : bisect(heights, word.base - 0.18 * word.size)
-        ]
+        top, bottom = word.base - 0.45 * word.size, word.base - 0.18 * word.size
+        near = rules.level[bisect(heights, top) : bisect(heights, bottom)]
         # A rule that goes on to an upright one is a table's or a chart's.
         through = (rule for rule in near if rule.covers(word.left, 1) and rule.covers(word.right, 1))
         return any(
@@ -49,29 +51,20 @@ def _in_order(lines: Sequence[Phrases], tables: Sequence[Block], rules: Rules, d
                 yield from _in_order(band, own, rules, depth - 1)
                 continue
             for is_right in (False, True):
-                words = [
-                    word
-                    for line in band
-                    for each in line
-                    if (each.left >= gutter) == is_right
-                    for word in each.words
-                ]
+                side = (each for line in band for each in line if (each.left >= gutter) == is_right)
+                words = [word for phrase in side for word in phrase.words]
                 beside = [table for table in own if (table.right > gutter) == is_right]
                 yield from _in_order(lines_of(words), beside, rules, depth - 1)
         return
     tops = sorted(table.base for table in tables)
     between = (list(group) for _, group in groupby(lines, lambda line: bisect(tops, line[0].base)))
-    yield from sorted(
-        [*tables, *(block for group in between for block in blocks_of(group, rules))],
-        key=lambda block: block.base,
-    )
+    blocks = [block for group in between for block in blocks_of(group, rules)]
+    yield from sorted([*tables, *blocks], key=lambda block: block.base)
 
 
 def _is_prose(phrase: Phrase) -> bool:
-    return (
-        len(phrase.text.split()) + len(re.findall(f"[{CJK}]", phrase.text)) / 2.5 >= 4
-        and phrase.right - phrase.left > 8 * phrase.size
-    )
+    words = len(phrase.text.split()) + len(re.findall(f"[{CJK}]", phrase.text)) / 2.5
+    return words >= 4 and phrase.right - phrase.left > 8 * phrase.size
 
 
 def _gutters(lines: Sequence[Phrases]) -> list[float]:
@@ -79,21 +72,15 @@ def _gutters(lines: Sequence[Phrases]) -> list[float]:
     prose = [phrase for line in lines for phrase in line if _is_prose(phrase)]
     starts = Counter(round(phrase.left / 3) * 3 for phrase in prose)
     leftmost = min((phrase.right for phrase in prose), default=0)
-    gutters = [
-        start - 4 for start, count in starts.most_common(8) if count >= _FEWEST_LINES and start > leftmost
-    ]
+    gutters = [at - 4 for at, count in starts.most_common(8) if count >= _FEWEST_LINES and at > leftmost]
     return sorted(gutters, key=lambda gutter: sum(_spans(line, gutter) for line in lines))
 
 
-def _bands(
-    lines: Sequence[Phrases], tables: Sequence[Block], gutter: float
-) -> list[tuple[bool, list[Phrases]]]:
-    """The lines in groups, each with whether it is in two columns."""
+def _bands(lines: Sequence[Phrases], tables: Sequence[Block], gutter: float) -> list[_Band]:
     across = sorted(table.base for table in tables if table.left < gutter < table.right)
-    bands: list[tuple[bool, list[Phrases]]] = []
-    for (spans, _), group in groupby(
-        lines, lambda line: (_spans(line, gutter), bisect(across, line[0].base))
-    ):
+    bands: list[_Band] = []
+    groups = groupby(lines, lambda line: (_spans(line, gutter), bisect(across, line[0].base)))
+    for (spans, _), group in groups:
         band = list(group)
         sides = [_sides(line, gutter) for line in band]
         left, right = [each[-1] for each, _ in sides if each], [each[0] for _, each in sides if each]
@@ -116,7 +103,7 @@ def _spans(line: Phrases, gutter: float) -> bool:
         return bool(left) and left[-1].right > gutter
     fills_the_left = _is_prose(left[-1]) and gutter - left[-1].right < 4 * left[-1].size
     is_beside_prose = fills_the_left or (len(right) == 1 and _is_prose(right[0]))
-    is_a_row = any(is_figure(each.text) for each in line) or (len(line) > 2 and not any(map(_is_prose, line)))
+    is_a_row = has_figures(line) or (len(line) > 2 and not any(map(_is_prose, line)))
     return is_a_row and not is_beside_prose
 
 
@@ -127,12 +114,10 @@ def _flows(side: Sequence[Phrase]) -> bool:
 
     def goes_on(above: Phrase, below: Phrase) -> bool:
         is_full = above.right - above.left > 0.85 * widest and not above.text.endswith(("。", "."))
-        has_no_capitals = re.search("[\u3000-\ud7ff]", above.text) and re.search(
-            "[，。,.]", above.text + below.text
-        )
-        return below.base - above.base < 2 * above.size and (
-            below.text[0].islower() or bool(is_full and has_no_capitals)
-        )
+        has_no_capitals = re.search("[\u3000-\ud7ff]", above.text)
+        has_clauses = re.search("[，。,.]", above.text + below.text)
+        is_unfinished = below.text[0].islower() or bool(is_full and has_no_capitals and has_clauses)
+        return below.base - above.base < 2 * above.size and is_unfinished
 
     going_on = sum(_is_prose(above) and goes_on(above, below) for above, below in pairwise(side))
     return len(prose) >= _FEWEST_LINES and going_on >= max(1, len(prose) / 6)

@@ -60,9 +60,8 @@ def _starts_by_spacing(
         is_close = up <= _LINE_SPACING and (up < 0.85 * usual or is_lower or is_in_a_cell)
         if leads[at] and any(cells[each] and so_far[each] for each in of_figures):
             goes_on = False
-        elif leads[at] and any(
-            leads[start:at]
-        ):  # the date may be on a row's first line, its amount on the last
+        elif leads[at] and any(leads[start:at]):
+            # The date may be on a row's first line, and its amount on the last.
             has_amount = any(parse_number(so_far[each]) for each in of_figures if each)
             goes_on = up <= _LINE_SPACING and not (cells[0] or has_amount)
         elif leads[at]:

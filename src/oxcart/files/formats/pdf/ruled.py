@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
 
 from oxcart.files.formats.notation import joined, merged_down
 from oxcart.files.formats.pdf.geometry import (
@@ -45,19 +45,13 @@ def _grids(rules: Rules) -> Iterator[Rules]:
         return
     groups: list[tuple[set[Rule], list[Rule]]] = []
     for upright in rules.upright:
-        crossed = {
-            rule
-            for rule in rules.level
-            if rule.covers(upright.at, _SLACK) and upright.covers(rule.at, _SLACK)
-        }
-        touched = [group for group in groups if not crossed.isdisjoint(group[0])]
-        groups = [group for group in groups if crossed.isdisjoint(group[0])]
-        groups.append(
-            (
-                crossed.union(*(level for level, _ in touched)),
-                [upright, *(each for _, own in touched for each in own)],
-            )
-        )
+        reaching = (rule for rule in rules.level if rule.covers(upright.at, _SLACK))
+        crossed, uprights = {rule for rule in reaching if upright.covers(rule.at, _SLACK)}, [upright]
+        for group in [group for group in groups if not crossed.isdisjoint(group[0])]:
+            groups.remove(group)
+            crossed |= group[0]
+            uprights += group[1]
+        groups.append((crossed, uprights))
     yield from (Rules(sorted(level), sorted(upright)) for level, upright in groups if len(level) > 1)
 
 
@@ -75,9 +69,8 @@ def _table(words: Sequence[Word], grid: Rules, xs: list[float], ys: list[float])
     bands: list[list[PrintedRow]] = []
     crowded = 0
     for band, (top, bottom) in enumerate(pairwise(ys)):
-        walls = sorted(
-            {xs[0], *(rule.at for rule in grid.upright if rule.covers((top + bottom) / 2))} - {xs[-1]}
-        )
+        drawn = (rule.at for rule in grid.upright if rule.covers((top + bottom) / 2))
+        walls = sorted({xs[0], *drawn} - {xs[-1]})
         bands.append([])
         lines = lines_of(by_band.get(band, ()))
         if sum(len(line) > len(walls) + 1 for line in lines) > 2:  # the rules stop under the header
@@ -85,9 +78,8 @@ def _table(words: Sequence[Word], grid: Rules, xs: list[float], ys: list[float])
         for line in lines:
             cells = _cells_of(line, walls, xs)
             crowded += any(map(_is_crowded, cells))
-            bands[-1].append(
-                PrintedRow(line[0].base, line[0].size, [joined(each.text for each in cell) for cell in cells])
-            )
+            texts = [joined(each.text for each in cell) for cell in cells]
+            bands[-1].append(PrintedRow(line[0].base, line[0].size, texts))
     if crowded > min(3, sum(map(len, bands)) / 3):  # a frame, or only some of its columns are ruled
         return None
     rows = _rows(bands, grid, xs, ys)
@@ -101,9 +93,8 @@ def _table(words: Sequence[Word], grid: Rules, xs: list[float], ys: list[float])
 def _cells_of(line: Phrases, walls: Sequence[float], xs: list[float]) -> list[list[Phrase]]:
     cells: list[list[Phrase]] = [[] for _ in xs[1:]]
     for phrase in line:
-        for wall, words in groupby(
-            phrase.words, lambda word: walls[max(0, bisect(walls, _centre(word)) - 1)]
-        ):
+        by_wall = groupby(phrase.words, lambda word: walls[max(0, bisect(walls, _centre(word)) - 1)])
+        for wall, words in by_wall:
             cells[xs.index(wall)].append(phrase_of(list(words)))
     for at, cell in enumerate(cells):  # several headers in one wide cell, each over its own column
         places = [min(bisect(xs, _centre(phrase)), len(cells)) - 1 for phrase in cell]
@@ -126,17 +117,11 @@ def _is_crowded(cell: Sequence[Phrase]) -> bool:
     )
 
 
-def _rows(
-    bands: Sequence[Sequence[PrintedRow]], grid: Rules, xs: list[float], ys: list[float]
-) -> list[list[str]]:
+def _rows(bands: list[list[PrintedRow]], grid: Rules, xs: list[float], ys: list[float]) -> list[list[str]]:
     parts = [_rows_in(lines, is_alone=len(bands) <= 3) if lines else [] for lines in bands]
-    drawn = {y: [rule for rule in grid.level if rule.at == y] for y in ys}
     for column, (left, right) in enumerate(pairwise(xs)):
-        tops = [
-            band
-            for band, y in enumerate(ys[:-1])
-            if not band or any(rule.covers((left + right) / 2) for rule in drawn[y])
-        ]
+        drawn = {rule.at for rule in grid.level if rule.covers((left + right) / 2)}
+        tops = [band for band, y in enumerate(ys[:-1]) if not band or y in drawn]
         for start, end in pairwise([*tops, len(bands)]):
             if end - start > 1 and all(len(rows) < 2 for rows in parts[start:end]):
                 _merge([row for rows in parts[start:end] for row in rows], column)
@@ -160,14 +145,8 @@ def _rows_in(lines: Sequence[PrintedRow], *, is_alone: bool) -> list[list[str]]:
     if not (has_amounts or is_a_list):
         return [one_row(lines)]
     # A line of its own between the rows, in columns that they leave empty, is centred over them all.
-    centred = next(
-        (
-            line
-            for line in lines[1:-1]
-            if all(sum(map(bool, columns[at])) == 1 for at, cell in enumerate(line.cells) if cell)
-        ),
-        None,
-    )
+    single = [sum(map(bool, column)) == 1 for column in columns]
+    centred = next((line for line in lines[1:-1] if all(compress(single, line.cells))), None)
     rows = rows_of([line for line in lines if line is not centred])
     for at, cell in enumerate(centred.cells if centred else ()):
         if cell:

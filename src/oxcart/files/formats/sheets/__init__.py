@@ -1,1 +1,1 @@
-"""Workbooks. Calamine gives the values of their cells, and a module for each format tells how they look."""
+"""Workbooks. Calamine gives the values of their cells, and `styles` tells how they look."""

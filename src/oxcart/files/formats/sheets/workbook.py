@@ -21,8 +21,7 @@ from oxcart.core.text import count_of
 from oxcart.files.file import OLE, File
 from oxcart.files.formats.archive import check_container, open_package
 from oxcart.files.formats.notation import merged_down, struck
-from oxcart.files.formats.sheets import xlsx
-from oxcart.files.formats.sheets.styles import SheetStyles
+from oxcart.files.formats.sheets.styles import SheetStyles, styles_of
 from oxcart.files.passages import Line, Parsed
 from oxcart.files.tables.grid import Grid, grid_of_rows
 from oxcart.files.tables.kinds import Sheet
@@ -45,8 +44,8 @@ class Workbook:
         own = [each for each in self._book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         self.sheet_names = [each.name for each in own if each.visible == SheetVisibleEnum.Visible]
         self.hidden_names = [each.name for each in own if each.visible != SheetVisibleEnum.Visible]
-        self._is_xls, self._is_ods = file.read_bytes(4) == OLE, False
-        if not self._is_xls:
+        self._is_ods = False
+        if file.read_bytes(4) != OLE:
             with open_package(file, limits, "a workbook") as package:
                 self._is_ods = "content.xml" in package
 
@@ -57,25 +56,12 @@ class Workbook:
             raise self._file.damaged(f"its sheet {name} is damaged") from error
 
     def cells(self, name: str) -> "Cells":
-        return Cells(self.sheet(name), self._looks(name))
+        return Cells(self.sheet(name), styles_of(self._file, self._limits, name))
 
     def columns(self, sheet: CalamineSheet) -> tuple[str, ...]:
         """Of a sheet's looks, only merged cells can change them."""
-        looks = self._looks(sheet.name) if self._is_ods else None
+        looks = styles_of(self._file, self._limits, sheet.name) if self._is_ods else None
         return find_layout(Cells(sheet, looks, SAMPLE_ROWS).rows).columns
-
-    def _looks(self, name: str) -> SheetStyles | None:
-        if self._is_xls:
-            from oxcart.files.formats.sheets import xls
-
-            try:
-                return xls.looks_of(self._file.read_bytes(), name)
-            except Exception:  # xlrd is stricter than calamine, and fails in many ways
-                return None
-        with open_package(self._file, self._limits, "a workbook") as package:
-            if "xl/workbook.bin" in package:
-                return None
-            return (xlsx.looks_of_ods if self._is_ods else xlsx.looks_of_xlsx)(package, name)
 
 
 class Cells:
@@ -166,22 +152,19 @@ def read(file: File, limits: Limits) -> Parsed:
         notes += cells.notes(file.name)
         lines += cells.lines(name)
     if book.hidden_names:
-        notes.append(
-            f"{file.name} has hidden sheets, which only a query can name: {', '.join(book.hidden_names[:8])}."
-        )
+        hidden = ", ".join(book.hidden_names[:8])
+        notes.append(f"{file.name} has hidden sheets, which only a query can name: {hidden}.")
     return Parsed(lines, tuple(dict.fromkeys(notes)))
 
 
 def sheets(file: File, limits: Limits) -> list[Sheet]:
     """Those that hold anything. One that looks like a cover comes after those that look like tables."""
-    book, found = Workbook(file, limits), []
+    book, tables, covers = Workbook(file, limits), list[Sheet](), list[Sheet]()
     for name in (*book.sheet_names, *book.hidden_names):
         if (sheet := book.sheet(name)).height:
-            columns = book.columns(sheet)
-            found.append(
-                (min(sheet.height, sheet.width) < 2, Sheet(name, columns, name in book.hidden_names))
-            )
-    return [sheet for _, sheet in sorted(found, key=lambda each: each[0])]
+            pile = covers if min(sheet.height, sheet.width) < 2 else tables
+            pile.append(Sheet(name, book.columns(sheet), name in book.hidden_names))
+    return tables + covers
 
 
 def grid(file: File, sheet: str, limits: Limits) -> Grid:

@@ -17,10 +17,8 @@ class Styles:
         if (style_id, path) not in self._found:
             self._found[style_id, path] = None  # ends a circle of styles
             if (style := self._by_id.get(style_id)) is not None:
-                own = style.find(path)
-                self._found[style_id, path] = (
-                    self.find(attribute(style.find("{*}basedOn")), path) if own is None else own
-                )
+                own, parent = style.find(path), attribute(style.find("{*}basedOn"))
+                self._found[style_id, path] = self.find(parent, path) if own is None else own
         return self._found[style_id, path]
 
     def heading_level(self, style_id: str) -> int | None:
@@ -43,6 +41,7 @@ def _one_of(signs: str) -> Callable[[int], str]:
     return lambda number: signs[number - 1] if number <= len(signs) else str(number)
 
 
+_circled = _one_of("①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳")
 _FORMS: dict[str, Callable[[int], str]] = {
     "decimalZero": "{:02}".format,
     "lowerLetter": letters,
@@ -52,19 +51,13 @@ _FORMS: dict[str, Callable[[int], str]] = {
     "chineseLegalSimplified": lambda number: _chinese(number, "零壹贰叁肆伍陆柒捌玖", "拾佰仟"),
     "ideographTraditional": _one_of("甲乙丙丁戊己庚辛壬癸"),
     "none": lambda _: "",
-    **dict.fromkeys(
-        ["decimalEnclosedCircle", "decimalEnclosedCircleChinese"], _one_of("①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳")
-    ),
-    **dict.fromkeys(
-        [
-            "chineseCounting",
-            "chineseCountingThousand",
-            "japaneseCounting",
-            "taiwaneseCounting",
-            "taiwaneseCountingThousand",
-        ],
-        _chinese,
-    ),
+    "decimalEnclosedCircle": _circled,
+    "decimalEnclosedCircleChinese": _circled,
+    "chineseCounting": _chinese,
+    "chineseCountingThousand": _chinese,
+    "japaneseCounting": _chinese,
+    "taiwaneseCounting": _chinese,
+    "taiwaneseCountingThousand": _chinese,
 }
 _LEVELS = 9
 
@@ -82,19 +75,10 @@ class Numbering:
         list_id = attribute(self._setting(paragraph, "numId"))
         if (form := self._form_of(list_id)) is None:
             return ""
-        overrides = {
-            whole_number(each, 0, "ilvl"): each for each in self._lists[list_id].iter("{*}lvlOverride")
-        }
-        levels = {
-            whole_number(each, 0, "ilvl"): each
-            for holder in (form, self._lists[list_id])
-            for each in holder.iter("{*}lvl")
-        }
-        by_style = [
-            at
-            for at, each in levels.items()
-            if attribute(each.find("{*}pStyle")) == style_of(paragraph) != ""
-        ]
+        own, style = self._lists[list_id], style_of(paragraph)
+        overrides = _by_level(own, "lvlOverride")
+        levels = _by_level(form, "lvl") | _by_level(own, "lvl")
+        by_style = [at for at, each in levels.items() if attribute(each.find("{*}pStyle")) == style != ""]
         level = whole_number(self._setting(paragraph, "ilvl"), by_style[0] if by_style else 0)
         if level not in levels:
             return ""
@@ -123,6 +107,10 @@ class Numbering:
         shared = attribute(None if form is None else form.find("{*}numStyleLink"))
         owners = (each for each in self._forms.values() if attribute(each.find("{*}styleLink")) == shared)
         return next(owners, form) if shared else form
+
+
+def _by_level(parent: Any, tag: str) -> dict[int, Any]:
+    return {whole_number(each, 0, "ilvl"): each for each in parent.iter("{*}" + tag)}
 
 
 def _label(levels: dict[int, Any], level: int, counts: dict[int, int]) -> str:
