@@ -29,7 +29,6 @@ _SANS_FIRST = re.compile("Sans.*(?:SC|CN)|YaHei|PingFang|Hei")
 class Chart(NamedTuple):
     content: bytes
     format: str
-    kind: Kind
     notes: tuple[str, ...]
 
 
@@ -38,13 +37,13 @@ def draw(data: Rows, kind: Kind | None, title: str, file_format: str) -> Chart:
     import matplotlib
     from matplotlib.figure import Figure
 
-    label, xs, series = _series_of(data, kind)
+    columns = list(zip(*data.rows, strict=True))
+    numeric = [at for at, column in enumerate(columns) if _is_numeric(column)]
+    if not numeric:
+        raise ToolError("A chart needs a column of numbers. Select one.", ErrorCode.INVALID_SQL)
+    label, xs, series = _series_of(data.columns, columns, numeric, kind)
     kind, notes = kind or _kind_for(xs), []
-    figures = [
-        name
-        for name, column in zip(data.columns, zip(*data.rows, strict=True), strict=True)
-        if _is_numeric(column)
-    ]
+    figures = [data.columns[at] for at in numeric]
     measure = ", ".join(series) if series.keys() <= {"", *figures} else figures[-1]
     if len(series) > _MOST_SERIES:
         notes.append(f"The chart has the first {_MOST_SERIES} of {len(series):,} series.")
@@ -70,45 +69,34 @@ def draw(data: Rows, kind: Kind | None, title: str, file_format: str) -> Chart:
         axes = figure.add_subplot(title=shorten(title, 80))
         drawn = _plot(axes, kind, xs, series, shorten(label), shorten(measure))
         if len(series) > 1:
-            figure.legend(
-                drawn, [shorten(name, 30) for name in series], loc="outside right upper", frameon=False
-            )
+            names = [shorten(name, 30) for name in series]
+            figure.legend(drawn, names, loc="outside right upper", frameon=False)
         figure.savefig(stream, format=file_format, dpi=150)
-    return Chart(stream.getvalue(), file_format, kind, tuple(notes))
+    return Chart(stream.getvalue(), file_format, tuple(notes))
 
 
-def _series_of(data: Rows, kind: Kind | None) -> tuple[str, list[Any], _Series]:
+def _series_of(
+    names: Sequence[str], columns: Sequence[Sequence[Any]], numeric: list[int], kind: Kind | None
+) -> tuple[str, list[Any], _Series]:
     """The horizontal axis's name and values, and the figures by series."""
-    names, columns = data.columns, list(zip(*data.rows, strict=True))
-    numeric = [at for at, column in enumerate(columns) if _is_numeric(column)]
-    if not numeric:
-        raise ToolError("A chart needs a column of numbers. Select one.", ErrorCode.INVALID_SQL)
+    values = columns[numeric[-1]]
     if kind == "histogram" or len(names) == 1:
-        return "", [], {names[numeric[-1]]: _floats(columns[numeric[-1]])}
-    if len(data.rows) == 1 and len(numeric) == len(names):
-        return "", list(names), {"": _floats(data.rows[0])}
+        return "", [], {names[numeric[-1]]: _floats(values)}
+    if len(values) == 1 and len(numeric) == len(names):
+        return "", list(names), {"": _floats([column[0] for column in columns])}
     labels = [at for at in range(len(names)) if at not in numeric]
-    if len(names) == 3 and len(labels) == 1 and len(set(columns[labels[0]])) < len(data.rows):
+    if len(names) == 3 and len(labels) == 1 and len(set(columns[labels[0]])) < len(values):
         labels = sorted([*labels, numeric[0]]) if kind != "scatter" and labels != [2] else labels
     if len(labels) == 2 and len(names) == 3:  # the second label picks the series
         first, second = sorted(labels, key=lambda at: not _is_in_time(columns[at]))
-        cells = dict(
-            zip(zip(columns[first], columns[second], strict=True), columns[numeric[-1]], strict=True)
-        )
-        if len(cells) == len(data.rows):
-            xs = list(dict.fromkeys(columns[first]))
-            groups = dict.fromkeys(columns[second])
-            return (
-                names[first],
-                xs,
-                {str(each): _floats([cells.get((x, each)) for x in xs]) for each in groups},
-            )
+        cells = dict(zip(zip(columns[first], columns[second], strict=True), values, strict=True))
+        if len(cells) == len(values):
+            xs, groups = list(dict.fromkeys(columns[first])), dict.fromkeys(columns[second])
+            series = {str(each): _floats([cells.get((x, each)) for x in xs]) for each in groups}
+            return names[first], xs, series
     first = numeric[0] if kind == "scatter" and len(numeric) > 1 else (labels or numeric)[0]
-    return (
-        names[first],
-        list(columns[first]),
-        {names[at]: _floats(columns[at]) for at in numeric if at != first},
-    )
+    series = {names[at]: _floats(columns[at]) for at in numeric if at != first}
+    return names[first], list(columns[first]), series
 
 
 def _is_numeric(column: Sequence[Any]) -> bool:
@@ -188,9 +176,8 @@ def _fonts_for(text: str) -> list[str] | None:
     """Installed fonts that have its letters between them, if there are such."""
     from matplotlib.font_manager import findfont, fontManager, get_font
 
-    lacking = {ord(each) for each in text if each.isprintable()} - get_font(
-        findfont(_USUAL_FONT)
-    ).get_charmap().keys()
+    usual = get_font(findfont(_USUAL_FONT)).get_charmap()
+    lacking = {ord(each) for each in text if each.isprintable()} - usual.keys()
     chosen = [_USUAL_FONT]
     for font in sorted(fontManager.ttflist, key=lambda font: (not _SANS_FIRST.search(font.name), font.name)):
         is_new = lacking and font.name not in chosen and "Last Resort" not in font.name

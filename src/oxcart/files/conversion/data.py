@@ -15,6 +15,8 @@ from oxcart.files.tables.columns import Hints, could_be_typed, interpret
 from oxcart.files.tables.grid import Grid, column_names
 from oxcart.files.tables.numbers import DecimalMark, parse_number
 
+_Keys = tuple[str, ...]
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -28,9 +30,8 @@ class Rows:
     def with_columns(self, wanted: Sequence[str]) -> "Rows":
         positions = {fold(name): index for index, name in enumerate(self.columns)}
         if unknown := [name for name in wanted if fold(name.strip()) not in positions]:
-            message = (
-                f"There is no column {unknown[0]}. The columns are: {shorten(', '.join(self.columns), 300)}."
-            )
+            known = shorten(", ".join(self.columns), 300)
+            message = f"There is no column {unknown[0]}. The columns are: {known}."
             raise ToolError(message, ErrorCode.INVALID_ARGUMENTS)
         chosen = list(dict.fromkeys(positions[fold(name.strip())] for name in wanted))
         rows = [[row[index] for index in chosen] for row in self.rows]
@@ -69,7 +70,7 @@ class Tree:
         """By the keys that lead to them."""
         return {".".join(path): self._rows_of(path, each) for path, each in _record_lists(self.value, ())}
 
-    def _rows_of(self, path: tuple[str, ...], records: list[dict[Any, Any]]) -> Rows:
+    def _rows_of(self, path: _Keys, records: list[dict[Any, Any]]) -> Rows:
         flat = [dict(_flattened(record)) for record in records]
         columns = list(dict.fromkeys(name for record in flat for name in record))
         notes = self.notes
@@ -128,9 +129,7 @@ def _plain(value: object) -> object:
     return int(value) if int(value.as_tuple().exponent) >= 0 else float(value)
 
 
-def _record_lists(
-    value: Any, path: tuple[str, ...]
-) -> Iterator[tuple[tuple[str, ...], list[dict[Any, Any]]]]:
+def _record_lists(value: Any, path: _Keys) -> Iterator[tuple[_Keys, list[dict[Any, Any]]]]:
     if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
         yield path, value
     elif isinstance(value, dict):

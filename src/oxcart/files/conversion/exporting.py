@@ -37,15 +37,14 @@ class Exported:
 
 
 def export(data: Rows | Tree, target: Format, columns: Sequence[str] | None = None) -> Exported:
-    if isinstance(data, Tree) and (columns or target in ("csv", "xlsx")):
-        data = data.as_rows()
-    if isinstance(data, Rows) and columns:
-        data = data.with_columns(columns)
-    if isinstance(data, Rows) and target == "csv":
-        return csv_for_spreadsheets([data.columns, *data.rows], data.notes)
-    if isinstance(data, Rows) and target == "xlsx":
-        typed = data.typed()
-        return Exported(workbook({"Sheet1": typed}), _markdown(data), typed.notes)
+    if columns or target in ("csv", "xlsx"):
+        data = data.as_rows() if isinstance(data, Tree) else data
+        data = data.with_columns(columns) if columns else data
+        if target == "csv":
+            return csv_for_spreadsheets([data.columns, *data.rows], data.notes)
+        if target == "xlsx":
+            typed = data.typed()
+            return Exported(workbook({"Sheet1": typed}), _markdown(data), typed.notes)
     if target == "markdown":
         return _as_utf8(_markdown(data), data.notes)
     if isinstance(data, Rows):
@@ -58,12 +57,8 @@ def csv_for_spreadsheets(
     rows: Sequence[Sequence[Any]], notes: tuple[str, ...] = (), separator: str = ","
 ) -> Exported:
     cells = [list(map(cell_text, row)) for row in rows]
-    guarded = sum(_is_formula(cell) for row in cells for cell in row)
-    if guarded:
-        notes = (
-            *notes,
-            f"{count_of(guarded, 'cell')} that a spreadsheet would run as a formula got a leading '.",
-        )
+    if guarded := sum(_is_formula(cell) for row in cells for cell in row):
+        notes += (f"{count_of(guarded, 'cell')} that a spreadsheet would run as a formula got a leading '.",)
     text = "".join(csv_line(row, separator) for row in cells)
     # Without the byte order mark, Chinese Excel takes the file for GBK.
     return Exported(text.encode("utf-8-sig"), text.replace("\r\n", "\n"), notes)
@@ -72,9 +67,8 @@ def csv_for_spreadsheets(
 def csv_line(cells: Sequence[str], separator: str = ",") -> str:
     """No cell of it is run as a formula."""
     stream = io.StringIO()
-    csv.writer(stream, delimiter=separator).writerow(
-        f"'{cell}" if _is_formula(cell) else cell for cell in cells
-    )
+    guarded = (f"'{cell}" if _is_formula(cell) else cell for cell in cells)
+    csv.writer(stream, delimiter=separator).writerow(guarded)
     return well_formed(stream.getvalue())
 
 

@@ -10,21 +10,15 @@ from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.files.conversion import structured
 from oxcart.files.conversion.data import Rows, Tree, rows_of_grid
+from oxcart.files.conversion.exporting import FORMAT_OF_TARGET
 from oxcart.files.encoding import decode
 from oxcart.files.file import File
 from oxcart.files.formats.plain import markdown_cells
 from oxcart.files.tables.grid import grid_of_rows, grid_of_text, open_grid
 from oxcart.files.tables.kinds import Table
 
-FORMAT_OF_SUFFIX = {
-    ".json": "json",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".yaml": "yaml",
-    ".yml": "yaml",
-    ".toml": "toml",
-    ".md": "markdown",
-    ".markdown": "markdown",
+FORMAT_OF_SUFFIX = {".toml": "toml"} | {
+    suffix: name for suffix, name in FORMAT_OF_TARGET.items() if name not in ("csv", "xlsx")
 }
 
 _FENCED = re.compile(r"\s*```\w*\n(.*?)\n?```\s*", re.DOTALL)
@@ -88,16 +82,12 @@ def _sniff(text: str) -> str:
 
 
 def _markdown_table(text: str) -> Rows | None:
-    tables = list(_MARKDOWN_TABLE.finditer(text))
-    if not tables:
+    if not (table := _MARKDOWN_TABLE.search(text)):
         return None
-    cells = [list(markdown_cells(line)) for line in [tables[0][1], *tables[0][2].split("\n")[1:]]]
-    rows = rows_of_grid(grid_of_rows("The table", cells, cells, None, ()))
-    if text.strip() != tables[0][0].strip():
-        return replace(
-            rows, notes=("Only the first table was converted, not the text around it.", *rows.notes)
-        )
-    return rows
+    cells = [list(markdown_cells(line)) for line in (table[1] + table[2]).split("\n")]
+    is_alone = text.strip() == table[0].strip()
+    notes = () if is_alone else ("Only the first table was converted, not the text around it.",)
+    return rows_of_grid(grid_of_rows("The table", cells, cells, None, notes))
 
 
 def _lines(text: str) -> Tree:

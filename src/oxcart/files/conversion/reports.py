@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import quote
@@ -33,17 +33,15 @@ Block = Paragraph | Rows | Picture
 
 
 def as_markdown(blocks: Sequence[Block]) -> bytes:
-    def parts() -> Iterator[str]:
-        for block in blocks:
-            if isinstance(block, Rows):
-                yield export(_as_shown(block), "markdown").text
-            elif isinstance(block, Picture):
-                yield f"![]({quote(block.file_name)})"
-            else:
-                text = re.sub(r"(?=[*`]|^[#>+-])", r"\\", markdown_text(block.text))
-                yield _MARKDOWN.get(block.style, "") + text
+    return well_formed("\n\n".join(map(_in_markdown, blocks)) + "\n").encode()
 
-    return well_formed("\n\n".join(parts()) + "\n").encode()
+
+def _in_markdown(block: Block) -> str:
+    if isinstance(block, Rows):
+        return export(_as_shown(block), "markdown").text
+    if isinstance(block, Picture):
+        return f"![]({quote(block.file_name)})"
+    return _MARKDOWN.get(block.style, "") + re.sub(r"(?=[*`]|^[#>+-])", r"\\", markdown_text(block.text))
 
 
 def as_word(blocks: Sequence[Block]) -> bytes:

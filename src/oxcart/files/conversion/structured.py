@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -48,13 +49,10 @@ def parse(text: str, format_name: str, name: str, notes: list[str]) -> Any:
         cause = str(error)
         if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
             cause = f"{error.problem}, on line {error.problem_mark.line + 1}"
-        fault = (
-            "has a tag that cannot be converted"
-            if "constructor for" in cause
-            else f"is not valid {format_name.upper()}"
-        )
-        message = f"{name} {fault}: {shorten(cause, 160)}."
-        raise ToolError(message, ErrorCode.UNREADABLE_FILE) from None
+        fault = f"is not valid {format_name.upper()}"
+        if "constructor for" in cause:
+            fault = "has a tag that cannot be converted"
+        raise ToolError(f"{name} {fault}: {shorten(cause, 160)}.", ErrorCode.UNREADABLE_FILE) from None
     except RecursionError:
         raise ToolError(f"{name} is nested too deeply, or refers to itself.", ErrorCode.TOO_LARGE) from None
 
@@ -115,9 +113,8 @@ def _parse_json(text: str, notes: list[str], *, one_a_line: bool) -> Any:
 
 def _parse_yaml(text: str, name: str, notes: list[str]) -> Any:
     if len(text) > MAX_YAML_CHARS:
-        raise ToolError(
-            f"{name} is over the limit of {MAX_YAML_CHARS:,} characters for YAML.", ErrorCode.TOO_LARGE
-        )
+        message = f"{name} is over the limit of {MAX_YAML_CHARS:,} characters for YAML."
+        raise ToolError(message, ErrorCode.TOO_LARGE)
     # A space from a web page or a Chinese keyboard would quietly make a key and its value one string.
     loader = _CoreLoader(re.sub("(?m)^([ \\w-]+:|\\s*-)[\u00a0\u3000]", r"\1 ", text))
     documents = []
@@ -133,14 +130,12 @@ def _parse_yaml(text: str, name: str, notes: list[str]) -> Any:
 
 def _expanded_size(node: Any, sizes: dict[int, int], notes: list[str]) -> int:
     """How much there would be with every alias written out; long strings count for more."""
+    if isinstance(node, yaml.ScalarNode):
+        return 1 + len(node.value) // 50
     if id(node) not in sizes:
-        if isinstance(node, yaml.ScalarNode):
-            sizes[id(node)] = 1 + len(node.value) // 50
-        elif isinstance(node, yaml.MappingNode):
+        parts = node.value
+        if isinstance(node, yaml.MappingNode):
             _note_repeats((str(key.value) for key, _ in node.value if key.value != "<<"), notes)
-            sizes[id(node)] = 1 + sum(
-                _expanded_size(part, sizes, notes) for pair in node.value for part in pair
-            )
-        else:
-            sizes[id(node)] = 1 + sum(_expanded_size(item, sizes, notes) for item in node.value)
+            parts = chain.from_iterable(node.value)
+        sizes[id(node)] = 1 + sum(_expanded_size(part, sizes, notes) for part in parts)
     return sizes[id(node)]
