@@ -38,10 +38,9 @@ class LikeFiles:
     def groups(self, files: Sequence[File], near: File | None = None) -> dict[str, tuple[str, list[File]]]:
         """By signature, each with its name and files. Those beside `near` are looked at first."""
         members: dict[str, list[File]] = {}
-        for file, signatures in sorted(
-            self._signatures(files, near).items(), key=lambda each: _in_order(each[0].name)
-        ):
-            for signature in filter(None, signatures):
+        signatures = self._signatures(files, near)
+        for file in sorted(signatures, key=lambda file: _in_order(file.name)):
+            for signature in filter(None, signatures[file]):
                 members.setdefault(signature, []).append(file)
         groups, uses = {}, Counter[str]()
         for signature, own in members.items():
@@ -57,9 +56,8 @@ class LikeFiles:
         keys = {file: _hashed(file.location + file.version) for file in files if is_data(file.name)}
         known = {key: saved[key] for key in keys.values() if key in saved}
         deadline = time.monotonic() + self._seconds
-        for file in sorted(
-            keys, key=lambda file: -common_prefix_length(file.name, near.name if near else "")
-        ):
+        beside = near.name if near else ""
+        for file in sorted(keys, key=lambda file: -common_prefix_length(file.name, beside)):
             if keys[file] not in known and time.monotonic() <= deadline:
                 known[keys[file]] = []
                 with suppress(ToolError):
@@ -75,18 +73,13 @@ class LikeFiles:
 
 def _common_name(files: Sequence[File]) -> str:
     paths = [PurePosixPath(file.name) for file in files]
-    words = [set(re.findall(r"[^\W\d_]{2,}", key_of(path.stem))) for path in paths]
-    shared = [
-        word
-        for word in re.findall(r"[^\W\d_]{2,}", key_of(paths[0].stem))
-        if all(word in each for each in words)
-    ]
-    folders = [
-        part
-        for part in paths[0].parent.parts
-        if all(part in path.parent.parts for path in paths) and not part[0].isdigit()
-    ]
-    return "_".join(shared) or key_of(folders[-1] if folders else "files")
+    words = _shared([re.findall(r"[^\W\d_]{2,}", key_of(path.stem)) for path in paths])
+    folders = [each for each in _shared([path.parent.parts for path in paths]) if not each[0].isdigit()]
+    return "_".join(words) or key_of(folders[-1] if folders else "files")
+
+
+def _shared(lists: Sequence[Sequence[str]]) -> list[str]:
+    return [item for item in lists[0] if all(item in each for each in lists)]
 
 
 def _in_order(name: str) -> list[str]:

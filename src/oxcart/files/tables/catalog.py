@@ -35,50 +35,39 @@ class Catalog:
             listing = self._workspace.listing()
             names = {}
             for schema, name in written:
+                in_full = name if schema in ("", "main") else f"{schema}.{name}"
                 try:
-                    names[schema, name] = self._tables.named(
-                        f"{schema}.{name}" if schema not in ("", "main") else name, listing
-                    )
+                    names[schema, name] = self._tables.named(in_full, listing)
                 except ToolError:
-                    if not re.search(
-                        rf'(?i)\b{re.escape(name)}"?\s*(?:\([^()]*\))?\s+as\s*(?:\w+\s+)*\(', sql
-                    ):
-                        raise  # unless the query defines it in a WITH clause
-            self._open(tuple(dict.fromkeys(names.values())))
+                    with_clause = rf'(?i)\b{re.escape(name)}"?\s*(?:\([^()]*\))?\s+as\s*(?:\w+\s+)*\('
+                    if not re.search(with_clause, sql):
+                        raise
             result = self._run(sql, names, max_rows or self._limits.result_rows)
             return replace(result, notes=[*result.notes, *self._left_out(result.tables, listing.searched)])
 
     def _left_out(self, tables: Sequence[Table], files: Sequence[File]) -> Iterator[str]:
         used = {(part.file, part.sheet) for table in tables for part in table.parts or [table]}
-        told = set()
         for table in tables:
             whole = self._tables.joined(table, files)
-            if (
-                whole
-                and whole not in told
-                and any((each.file, each.sheet) not in used for each in whole.parts)
-            ):
-                told.add(whole)
+            if whole and (parts := {(each.file, each.sheet) for each in whole.parts}) - used:
+                used |= parts  # so that it is told once
                 share = f"{table.name} is 1 of {len(whole.parts)} tables with the same columns."
                 yield f"{share} {whole.name} has them all."
 
     def query_one(self, table: Table, sql: str) -> list[list[Any]]:
         """The rows of a query in which the table is called `t`."""
-        return self._run_on(table, sql, self._limits.result_rows).rows
+        return self._run(sql, {("", "t"): table}, self._limits.result_rows).rows
 
     def all_of(self, table: Table, max_rows: int) -> QueryResult:
-        return self._run_on(table, "SELECT * FROM t", max_rows)
-
-    def _run_on(self, table: Table, sql: str, max_rows: int) -> QueryResult:
-        with self._worker.lock:
-            self._open((table,))
-            return self._run(sql, {("", "t"): table}, max_rows)
+        return self._run("SELECT * FROM t", {("", "t"): table}, max_rows)
 
     def _run(self, sql: str, names: Mapping[tuple[str, str], Table], max_rows: int) -> QueryResult:
         """An export of more rows than usual gets as long as reading a file does."""
         seconds = self._limits.reading_seconds if max_rows > self._limits.result_rows else None
-        result: QueryResult = self._ask("query", sql, names, max_rows, seconds=seconds)
-        return result
+        with self._worker.lock:
+            self._open(tuple(dict.fromkeys(names.values())))
+            result: QueryResult = self._ask("query", sql, names, max_rows, seconds=seconds)
+            return result
 
     def _shapes(self, tables: tuple[Table, ...], question: str) -> list[Shape]:
         question = without_names(question, [table.file.name for table in tables])

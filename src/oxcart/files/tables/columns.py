@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 
 from oxcart.core.text import count_of, shorten
 from oxcart.files.formats.notation import AS_ABOVE
-from oxcart.files.tables.date_order import MixedOrders, Order, read_dates
-from oxcart.files.tables.dates import Date, parse_date
-from oxcart.files.tables.kinds import KEPT_AS_TEXT, ColumnKind
+from oxcart.files.tables.date_order import Order, read_dates
+from oxcart.files.tables.dates import parse_date
+from oxcart.files.tables.kinds import ColumnKind, Reading, left_as_text
 from oxcart.files.tables.numbers import UNIT, DecimalMark, Number, parse_number
 
 MISSING_MARKS = frozenset(
@@ -27,16 +27,6 @@ LABEL_HEADER = re.compile(
 """In such a column, 1.10 is not 1.1."""
 _MOST_WORDS = 0.25
 """The share of a column's cells that may be words, such as "pending", among its numbers or dates."""
-
-
-@dataclass(frozen=True)
-class Reading:
-    kind: ColumnKind
-    values: Mapping[str, Decimal | datetime] = field(default_factory=dict)
-    """By the cell's text. A cell that is not here is empty."""
-    notes: tuple[str, ...] = ()
-    otherwise: Mapping[str, Decimal | datetime] = field(default_factory=dict)
-    """The values in another reading, which nothing in the file rules out."""
 
 
 @dataclass(frozen=True)
@@ -82,9 +72,13 @@ def interpret(name: str, counts: Mapping[str, int], hints: Hints) -> Reading:
         return Reading("text")
     if codes or other_share > _MOST_WORDS:
         noun = "number" if parsed is numbers else "date"
-        return _left_as_text(name, f"{shorten((codes or others)[0], 30)!r} is not a {noun}")
+        return left_as_text(name, f"{shorten((codes or others)[0], 30)!r} is not a {noun}")
 
-    reading = _read_numbers(name, numbers, hints) if parsed is numbers else _read_dates(name, dates, hints)
+    reading = (
+        _read_numbers(name, numbers, hints)
+        if parsed is numbers
+        else read_dates(name, dates, hints.date_order)
+    )
     empty = [cell for cell in counts if cell not in parsed]
     if reading.kind == "text" or not empty:
         return reading
@@ -100,17 +94,17 @@ def _read_numbers(name: str, numbers: Mapping[str, Number], hints: Hints) -> Rea
     if LABEL_HEADER.fullmatch(name) and _are_dotted_labels(numbers):
         return Reading("text")
     if tenth := _tenth_after_first(numbers):
-        return _left_as_text(name, f"it has both {tenth[:-1]} and {tenth}, as versions do")
+        return left_as_text(name, f"it has both {tenth[:-1]} and {tenth}, as versions do")
     if units and not re.fullmatch(UNIT, units[0]) and not all(number.unit for number in numbers.values()):
-        return _left_as_text(name, f"only some of its numbers are followed by {units[0]!r}")
+        return left_as_text(name, f"only some of its numbers are followed by {units[0]!r}")
     if len(units) > 1:
-        return _left_as_text(name, f"it mixes {_listed(units)}")
+        return left_as_text(name, f"it mixes {_listed(units)}")
     if units == ["%"] and any(not number.unit and number.with_point for number in numbers.values()):
-        return _left_as_text(name, "only some of its numbers have a percent sign")
+        return left_as_text(name, "only some of its numbers have a percent sign")
     needs_point = next((cell for cell, number in numbers.items() if number.with_comma is None), None)
     needs_comma = next((cell for cell, number in numbers.items() if number.with_point is None), None)
     if needs_point and needs_comma:
-        return _left_as_text(name, f"it mixes decimal marks, as in {needs_point!r} and {needs_comma!r}")
+        return left_as_text(name, f"it mixes decimal marks, as in {needs_point!r} and {needs_comma!r}")
     mark: DecimalMark = hints.mark or "."
     if needs_point or needs_comma:
         mark = "." if needs_point else ","
@@ -143,9 +137,8 @@ def _tenth_after_first(cells: Collection[str]) -> str | None:
 def _are_dotted_labels(cells: Iterable[str]) -> bool:
     """As in 2025.1 and 2025.10. Amounts a month are written with one number of decimals, or without zeros."""
     endings = [cell.partition(".")[2] for cell in cells]
-    return len(set(map(len, endings))) > 1 and any(
-        ending.endswith("0") and ending.strip("0") for ending in endings
-    )
+    has_needless_zero = any(ending.endswith("0") and ending.strip("0") for ending in endings)
+    return has_needless_zero and len(set(map(len, endings))) > 1
 
 
 def _numbers_as_dates(name: str, values: Mapping[str, Decimal]) -> Reading | None:
@@ -161,22 +154,5 @@ def _numbers_as_dates(name: str, values: Mapping[str, Decimal]) -> Reading | Non
     return Reading("date", dates, (f"{name}: numbers were read as dates ({cell} is {moment.date()}).",))
 
 
-def _read_dates(name: str, dates: Mapping[str, Date], hints: Hints) -> Reading:
-    try:
-        values, other, how = read_dates(name, dates, hints.date_order)
-    except MixedOrders as mixed:
-        return _left_as_text(name, str(mixed))
-    zones = [f"{name}: times are as written, without their time zones."] * any(
-        date.has_zone for date in dates.values()
-    )
-    return Reading("date", values, (*(f"{name}: {each}" for each in how), *zones), other)
-
-
-def _left_as_text(name: str, reason: str) -> Reading:
-    return Reading("text", notes=(f"{name}{KEPT_AS_TEXT}{reason}.",))
-
-
 def _listed(cells: list[str]) -> str:
-    return ", ".join(repr(shorten(cell, 20)) for cell in cells[:4]) + (
-        " and others" if len(cells) > 4 else ""
-    )
+    return ", ".join(repr(shorten(cell, 20)) for cell in cells[:4]) + " and others" * (len(cells) > 4)

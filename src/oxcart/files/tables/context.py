@@ -1,12 +1,13 @@
 """What a reader needs beside a short result: whose rows they are, what ranks them, and which others tie."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import duckdb
 
 from oxcart.files.tables.kinds import MOST_TIED
 from oxcart.files.tables.quoting import quoted
+from oxcart.files.tables.stored import StoredTable
 from oxcart.files.tables.syntax import Name, Node, expression, parsed, tables_in, written
 
 _MOST_ROWS = 10
@@ -15,9 +16,9 @@ Rows = Sequence[Sequence[Any]]
 
 
 def in_context(
-    database: duckdb.DuckDBPyConnection, sql: str, rows: Rows, label_of: Callable[[Name], str | None]
+    database: duckdb.DuckDBPyConnection, sql: str, rows: Rows, tables: Mapping[Name, StoredTable]
 ) -> tuple[list[str], Rows] | None:
-    """The columns and rows of a wider query, if they add anything. `label_of` gives a naming column."""
+    """The columns and rows of a wider query, if they add anything."""
     query = parsed(sql)
     modifiers = {each["type"]: each for each in query["modifiers"]}
     selected = query.get("select_list", [])
@@ -29,7 +30,7 @@ def in_context(
     if any(each["class"] == "STAR" for each in (*selected, *ranks)):
         return None
     is_a_list_of_names = len(rows) > 1 and any(isinstance(cell, str) for cell in rows[0])
-    labels = [] if is_a_list_of_names else _labels(query, label_of)
+    labels = [] if is_a_list_of_names else _labels(query, tables)
     if not (labels or ranks):
         return None
     query["select_list"] = [*selected, *(each | {"alias": ""} for each in (*labels, *ranks))]
@@ -53,10 +54,11 @@ def in_context(
     return ([names[at] for at in kept], shown) if added or len(shown) > len(rows) else None
 
 
-def _labels(query: Node, label_of: Callable[[Name], str | None]) -> list[Node]:
+def _labels(query: Node, tables: Mapping[Name, StoredTable]) -> list[Node]:
     if query["group_expressions"] or query["from_table"]["type"] != "BASE_TABLE":
         return [_resolved(each, query["select_list"]) for each in query["group_expressions"]]
-    label = label_of(tables_in(query["from_table"])[0])
+    stored = tables.get(tables_in(query["from_table"])[0])
+    label = stored.label() if stored else None
     return [expression(quoted(label))] if label else []
 
 

@@ -46,33 +46,31 @@ class Delimited:
 
     def rows(self) -> Iterator[list[str]]:
         """One row a record. A quote that never closes would swallow the rows after it, so it is an error."""
-        lines = _Lines(self._text)
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
-        ended_on = 0
+        record: list[str] = []
+
+        def recorded_lines() -> Iterator[str]:
+            for line in _lines_of(self._text):
+                record.append(line)
+                yield line
+            record.append("")  # a record that runs into the end is checked like one of several lines
+
+        first_line, separator = 1, self.separator
         try:
-            for row in reader:
-                if reader.line_num > ended_on + 1 or lines.exhausted:
-                    self._check_quotes(lines.record, ended_on + 1)
-                ended_on, lines.record = reader.line_num, []
+            for row in csv.reader(recorded_lines(), delimiter=separator, skipinitialspace=True):
+                if len(record) > 1:
+                    unpadded = re.sub(rf'" +(?=[\n{re.escape(separator)}])', '"', "".join(record))
+                    list(csv.reader([unpadded], delimiter=separator, skipinitialspace=True, strict=True))
+                first_line += len(record)
+                record.clear()
                 yield _unwrapped(row) if self._has_formulas else row
         except csv.Error as error:
-            raise self._open_quote(ended_on + 1) from error
-
-    def _check_quotes(self, record: list[str], line: int) -> None:
-        try:
-            padding_removed = re.sub(rf'" +(?=[\n{re.escape(self.separator)}])', '"', "".join(record))
-            list(csv.reader([padding_removed], delimiter=self.separator, skipinitialspace=True, strict=True))
-        except csv.Error as error:
-            raise self._open_quote(line) from error
-
-    def _open_quote(self, line: int) -> ToolError:
-        message = f'{self._name} has a quote (") on line {line} that is not closed. Close it or remove it.'
-        return ToolError(message, ErrorCode.UNREADABLE_FILE)
+            problem = f'{self._name} has a quote (") on line {first_line} that is not closed.'
+            raise ToolError(f"{problem} Close it or remove it.", ErrorCode.UNREADABLE_FILE) from error
 
     def _sample(self, separator: str) -> list[list[str]]:
         rows: list[list[str]] = []
         with suppress(csv.Error):
-            reader = csv.reader(_Lines(self._text[:500_000]), delimiter=separator, skipinitialspace=True)
+            reader = csv.reader(_lines_of(self._text[:500_000]), delimiter=separator, skipinitialspace=True)
             rows.extend(map(_unwrapped, islice(reader, SAMPLE_ROWS)))
         return rows
 
@@ -106,19 +104,9 @@ def is_tab_separated(start: bytes) -> bool:
     return max(tabs.values(), default=0) >= max(2, 0.8 * len(rows))
 
 
-class _Lines:
-    """The lines of a text without a copy of it, remembering those of the current record."""
-
-    def __init__(self, text: str) -> None:
-        self._matches = _LINE.finditer(text)
-        self.record: list[str] = []
-        self.exhausted = False
-
-    def __iter__(self) -> Iterator[str]:
-        for match in self._matches:
-            self.record.append(match[0])
-            yield match[0]
-        self.exhausted = True
+def _lines_of(text: str) -> Iterator[str]:
+    """Without a copy of the text."""
+    return (match[0] for match in _LINE.finditer(text))
 
 
 def lines(text: str) -> Iterator[Line]:

@@ -10,6 +10,8 @@ from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.text import shorten
 from oxcart.files.tables.kinds import Column, Shape
 
+MISSING_TABLE = re.compile(r'Referenced table "(.+?)" not found')
+UNGROUPED_COLUMN = re.compile(r'column "?(.+?)"? must appear in the GROUP BY')
 _MOST_COLUMNS = 25
 
 
@@ -28,16 +30,6 @@ def missing_column(message: str) -> str | None:
     return found and (found[1] or found[2])
 
 
-def missing_table(message: str) -> str | None:
-    found = re.search(r'Referenced table "(.+?)" not found', message)
-    return found and found[1]
-
-
-def ungrouped_column(message: str) -> str | None:
-    found = re.search(r'column "?(.+?)"? must appear in the GROUP BY', message)
-    return found and found[1]
-
-
 def _hint(message: str, sql: str, shapes: Mapping[str, Shape]) -> str:
     columns = [column for shape in shapes.values() for column in shape.columns]
     if name := missing_column(message):
@@ -46,12 +38,12 @@ def _hint(message: str, sql: str, shapes: Mapping[str, Shape]) -> str:
         near = difflib.get_close_matches(name, [column.sql for column in columns], n=1)
         guess = f" Did you mean {near[0]}?" if near else ""
         return f"There is no column {name}.{guess} {' '.join(map(_columns_of, shapes.values()))}".strip()
-    if name := missing_table(message):
-        return f"{name} is not in FROM. JOIN it there."
+    if table := MISSING_TABLE.search(message):
+        return f"{table[1]} is not in FROM. JOIN it there."
     if twice := re.search(r"""Ambiguous reference to column name "(.+?)" \(use: ['"](.+?)['"]""", message):
         return f"Two tables have {twice[1]}. Write {twice[2]} wherever it stands alone, as after SELECT."
-    if name := ungrouped_column(message):
-        return f"Add {name} to GROUP BY, or put it inside an aggregate such as sum()."
+    if ungrouped := UNGROUPED_COLUMN.search(message):
+        return f"Add {ungrouped[1]} to GROUP BY, or put it inside an aggregate such as sum()."
     if re.search("No function matches|Cannot compare|Could not convert|invalid .* format", message):
         used = [column for column in columns if column.name.casefold() in sql.casefold()]
         mismatch = shorten(message.partition(". You might")[0], 120).rstrip(".")
@@ -71,9 +63,8 @@ def _kinds_of(used: list[Column], shapes: Mapping[str, Shape]) -> str:
     if reasons := [note for shape in shapes.values() for note in shape.notes if note.startswith(names)]:
         return " ".join(reasons)
     if empty := [column.sql for column in used if column.kind == "text" and not column.samples]:
-        return " ".join(
-            [f"{empty[0]} is empty.", *(note for shape in shapes.values() for note in shape.notes[:3])]
-        )
+        causes = [note for shape in shapes.values() for note in shape.notes[:3]]
+        return " ".join([f"{empty[0]} is empty.", *causes])
     kinds = [f"{column.sql} is {'' if column.kind == 'text' else 'a '}{column.kind}" for column in used[:6]]
     return f"Here {', '.join(kinds)}." if kinds else ""
 

@@ -1,6 +1,9 @@
 """What is known of a table, its columns and the result of a query."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 from oxcart.files.file import File
@@ -43,6 +46,22 @@ class Table:
     def part(self) -> str:
         """What tells it from the others of its file."""
         return self.sheet or str(self.number or "")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a column's cells are taken for."""
+
+    kind: ColumnKind
+    values: Mapping[str, Decimal | datetime] = field(default_factory=dict)
+    """By the cell's text. A cell that is not here is empty."""
+    notes: tuple[str, ...] = ()
+    otherwise: Mapping[str, Decimal | datetime] = field(default_factory=dict)
+    """The values in another reading, which nothing in the file rules out."""
+
+
+def left_as_text(name: str, reason: str) -> Reading:
+    return Reading("text", notes=(f"{name}{KEPT_AS_TEXT}{reason}.",))
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime, time
 from decimal import Decimal
+from typing import NamedTuple
 
 import duckdb
 
@@ -14,7 +15,9 @@ from oxcart.files.tables.columns import DATE_HEADER, LABEL_HEADER, Hints, could_
 from oxcart.files.tables.date_order import likely_order
 from oxcart.files.tables.kinds import ColumnKind, Table
 from oxcart.files.tables.quoting import quoted
-from oxcart.files.tables.raw import prepare, stack
+from oxcart.files.tables.stacking import stack
+from oxcart.files.tables.staging import stage
+from oxcart.files.tables.syntax import first_column
 
 # What SQL can type alone, which is most of what large files hold. The rest goes through Python.
 _PLAIN_NUMBER = r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,40})?"
@@ -29,8 +32,7 @@ OTHERWISE = "_otherwise"
 """Ends the name under which a table's other reading is stored."""
 
 
-@dataclass(frozen=True)
-class Loaded:
+class Loaded(NamedTuple):
     kinds: Mapping[str, ColumnKind]
     notes: tuple[str, ...]
     column_notes: Mapping[str, tuple[str, ...]]
@@ -38,8 +40,7 @@ class Loaded:
     """For each column that reads two ways, a cell and its other meaning. Such a table is stored twice."""
 
 
-@dataclass(frozen=True)
-class _Typed:
+class _Typed(NamedTuple):
     kind: ColumnKind
     expression: str
     notes: tuple[str, ...] = ()
@@ -48,37 +49,30 @@ class _Typed:
 
 
 def load(database: duckdb.DuckDBPyConnection, table: Table, target: str, limits: Limits) -> Loaded:
-    raw = stack(database, table, limits) if table.parts else prepare(database, table, limits)
-    cells = (
-        cell for row in database.execute(f"FROM raw LIMIT {_SAMPLE_ROWS}").fetchall() for cell in row if cell
-    )
-    hints = replace(raw.hints, date_order=likely_order(cells))
+    raw = stack(database, table, limits) if table.parts else stage(database, table, limits)
+    first_rows = database.execute(f"FROM raw LIMIT {_SAMPLE_ROWS}").fetchall()
+    hints = replace(raw.hints, date_order=likely_order(cell for row in first_rows for cell in row if cell))
     typed: dict[str, _Typed] = {}
     # A statement costs as much as its table is wide, and each column takes several. So they go in slices.
-    slices = [list(raw.names)[at : at + _SLICE] for at in range(0, len(raw.names), _SLICE)]
-    for number, positions in enumerate(slices):
+    slices = {f"slice{at}": list(raw.names)[at : at + _SLICE] for at in range(0, len(raw.names), _SLICE)}
+    for slice_name, positions in slices.items():
         narrow = f"CREATE TABLE cells AS SELECT {', '.join(f'c{at}' for at in positions)} FROM raw"
         database.execute(narrow if len(slices) > 1 else "ALTER TABLE raw RENAME TO cells")
-        own = {
-            raw.names[at]: _type(database, f"c{at}", raw.names[at], hints)
-            if at != raw.origin
-            else _Typed("text", f"c{at}")
-            for at in positions
-        }
-        for name, is_other in [(f"slice{number}", False), (f"other{number}", True)][
-            : 1 + any(each.doubt for each in own.values())
-        ]:
-            selection = ", ".join(
-                f"{(is_other and each.otherwise) or each.expression} AS {quoted(column)}"
-                for column, each in own.items()
-            )
-            stored = name if len(slices) > 1 else target + OTHERWISE * is_other
-            database.execute(f"CREATE TABLE {stored} AS SELECT {selection} FROM cells")
-        database.execute("DROP TABLE cells")
-        typed |= own
-    doubts = {name: column.doubt for name, column in typed.items() if column.doubt}
-    if len(slices) > 1:
-        _join_slices(database, target, [any(raw.names[at] in doubts for at in each) for each in slices])
+        for at in positions:
+            column, name = f"c{at}", raw.names[at]
+            typed[name] = _Typed("text", column) if at == raw.origin else _type(database, column, name, hints)
+        database.execute(f"ALTER TABLE cells RENAME TO {slice_name}")
+    database.execute("DROP TABLE IF EXISTS raw")
+
+    def store(place: str, expressions: Mapping[str, str]) -> None:
+        selection = ", ".join(f"{each} AS {quoted(name)}" for name, each in expressions.items())
+        source = " POSITIONAL JOIN ".join(slices)
+        database.execute(f"CREATE TABLE {place} AS SELECT {selection} FROM {source}")
+
+    store(target, {name: column.expression for name, column in typed.items()})
+    if doubts := {name: column.doubt for name, column in typed.items() if column.doubt}:
+        store(target + OTHERWISE, {name: each.otherwise or each.expression for name, each in typed.items()})
+    database.execute("; ".join(f"DROP TABLE {each}" for each in slices))
     units = {name: (f"{name} is in {unit}.",) for name, unit in raw.units.items()}
     return Loaded(
         kinds={name: column.kind for name, column in typed.items()},
@@ -88,17 +82,9 @@ def load(database: duckdb.DuckDBPyConnection, table: Table, target: str, limits:
     )
 
 
-def _join_slices(database: duckdb.DuckDBPyConnection, target: str, in_doubt: Sequence[bool]) -> None:
-    plain = [f"slice{number}" for number in range(len(in_doubt))]
-    other = [f"other{number}" if is_so else plain[number] for number, is_so in enumerate(in_doubt)]
-    for name, slices in [(target, plain), (target + OTHERWISE, other)][: 1 + any(in_doubt)]:
-        database.execute(f"CREATE TABLE {name} AS FROM {' POSITIONAL JOIN '.join(slices)}")
-    database.execute("; ".join(f"DROP TABLE {name}" for name in {"raw", *plain, *other}))
-
-
 def _type(database: duckdb.DuckDBPyConnection, column: str, name: str, hints: Hints) -> _Typed:
-    query = f"SELECT {column} FROM cells WHERE {column} NOT NULL LIMIT {_SAMPLE_ROWS}"
-    sample = [cell for (cell,) in database.execute(query).fetchall()]
+    filled = f"FROM cells WHERE {column} NOT NULL"
+    sample = first_column(database, f"SELECT {column} {filled} LIMIT {_SAMPLE_ROWS}")
     if not sample or not could_be_typed(sample):
         return _Typed("text", column)
 
@@ -108,11 +94,10 @@ def _type(database: duckdb.DuckDBPyConnection, column: str, name: str, hints: Hi
         if len(sample) < _SAMPLE_ROWS and also == "true":
             return True
         fits = f"regexp_full_match({column}, '{pattern}') AND {also}"
-        misfit = f"SELECT 1 FROM cells WHERE {column} NOT NULL AND NOT ({fits}) LIMIT 1"
-        return not database.execute(misfit).fetchall()
+        return not first_column(database, f"SELECT 1 {filled} AND NOT ({fits}) LIMIT 1")
 
     def largest(expression: str) -> int:
-        return int(database.execute(f"SELECT coalesce(max({expression}), 0) FROM cells").fetchall()[0][0])
+        return int(first_column(database, f"SELECT coalesce(max({expression}), 0) FROM cells")[0])
 
     if all_match(_PLAIN_DATE, f"TRY_CAST({column} AS TIMESTAMP) NOT NULL"):
         return _Typed("date", f"{column}::{'TIMESTAMP' if largest(f'strlen({column})') > 10 else 'DATE'}")
@@ -121,22 +106,15 @@ def _type(database: duckdb.DuckDBPyConnection, column: str, name: str, hints: Hi
         if decimals not in _DOUBTFUL_NUMBERS or not all_match(_DOUBTFUL_NUMBERS[decimals]):
             return _Typed("number", _as_number(column, decimals, largest(f"strlen({column})") + decimals))
 
-    counts = dict(
-        database.execute(
-            f"SELECT {column}, count(*) FROM cells WHERE {column} NOT NULL GROUP BY 1 ORDER BY min(rowid)"
-        ).fetchall()
-    )
-    reading = interpret(name, counts, hints)
+    counts = database.execute(f"SELECT {column}, count(*) {filled} GROUP BY 1 ORDER BY min(rowid)").fetchall()
+    reading = interpret(name, dict(counts), hints)
     if reading.kind == "text":
         return _Typed("text", column, reading.notes)
     other, doubt = "", None
-    if cell := next(
-        (cell for cell, value in reading.otherwise.items() if value != reading.values[cell]), None
-    ):
-        database.execute(
-            f"ALTER TABLE cells ADD {column}_other VARCHAR; UPDATE cells SET {column}_other = {column}"
-        )
-        other = _rewrite(database, f"{column}_other", reading.otherwise)
+    if cell := next((cell for cell, each in reading.otherwise.items() if each != reading.values[cell]), None):
+        copy = f"{column}_other"
+        database.execute(f"ALTER TABLE cells ADD {copy} VARCHAR; UPDATE cells SET {copy} = {column}")
+        other = _rewrite(database, copy, reading.otherwise)
         doubt = cell, _plain(reading.otherwise[cell]).removesuffix(" 00:00:00")
     return _Typed(reading.kind, _rewrite(database, column, reading.values), reading.notes, other, doubt)
 
@@ -167,8 +145,7 @@ def _rewrite(
         f"UPDATE cells SET {column} = (SELECT value FROM plain WHERE cell = {column}); DROP TABLE plain"
     )
     if moments := [value for value in values.values() if isinstance(value, datetime)]:
-        return f"{column}::TIMESTAMP" + (
-            "" if any(moment.time() != time() for moment in moments) else "::DATE"
-        )
+        has_times = any(moment.time() != time() for moment in moments)
+        return f"{column}::TIMESTAMP" if has_times else f"{column}::TIMESTAMP::DATE"
     decimals = max(len(number.partition(".")[2]) for number in plain)
     return _as_number(column, decimals, max(len(number.partition(".")[0]) for number in plain) + decimals)

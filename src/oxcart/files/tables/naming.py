@@ -178,19 +178,10 @@ class Tables:
 
     def _find_in_document(self, file: File) -> list[Table]:
         document = self._reader.read(file)
-        tables = [
-            Table(
-                "",
-                file,
-                None,
-                document.notes,
-                number,
-                rows[0].page,
-                rows[0].number,
-                tuple(row.cells for row in rows),
-            )
-            for number, rows in enumerate(document.tables(), start=1)
-        ]
+        tables = []
+        for number, rows in enumerate(document.tables(), start=1):
+            first, cells = rows[0], tuple(row.cells for row in rows)
+            tables.append(Table("", file, None, document.notes, number, first.page, first.number, cells))
         return sorted(tables, key=lambda table: -len(table.cells) * len(table.cells[0]))
 
 

@@ -1,13 +1,13 @@
 """Rewriting a query whose mistake can mean only one thing. Told the error, a small model does worse."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 
 import duckdb
 
 from oxcart.core.errors import ErrorCode, ToolError
-from oxcart.files.tables.hints import missing_column, missing_table, ungrouped_column
+from oxcart.files.tables.hints import MISSING_TABLE, UNGROUPED_COLUMN, missing_column
 from oxcart.files.tables.quoting import sql_string
 from oxcart.files.tables.syntax import Node, aggregates, expression, nodes_in, parsed, written
 
@@ -36,18 +36,17 @@ def repaired(sql: str, error: str, columns: Sequence[str]) -> str | None:
     """The query with the cause of this error mended. None if that would take a guess."""
     query = parsed(sql)
     before = written(query)
-    selects = [node for node in nodes_in(query) if node.get("type") == "SELECT_NODE"]
     if "Ambiguous reference" in error:
         after = _EQUAL_KEYS.sub(r"USING (\1)", before)
         return None if after == before else after
     if name := missing_column(error):
         _respell(query, name, columns)
-    elif name := missing_table(error):
-        _use_alias(query, name)
-    elif name := ungrouped_column(error):
-        _group(query, name)
+    elif found := MISSING_TABLE.search(error):
+        _use_alias(query, found[1])
+    elif found := UNGROUPED_COLUMN.search(error):
+        _group(query, found[1])
     elif re.search("cannot contain aggregates|cannot be nested", error):
-        for select in selects:
+        for select in [node for node in nodes_in(query) if node.get("type") == "SELECT_NODE"]:
             _take_out_aggregates(select)
     elif re.search("Function with name|No function matches", error):
         for call in [node for node in nodes_in(query) if node.get("class") == "FUNCTION"]:
@@ -61,9 +60,8 @@ def with_exact_quantiles(sql: str) -> str:
     if not _quantiles_in(query):
         return sql
     for item in filter(_quantiles_in, query.get("select_list", ())):
-        item["alias"] = item["alias"] or written(parsed("SELECT 0") | {"select_list": [item]}).removeprefix(
-            "SELECT "
-        )
+        alone = written(parsed("SELECT 0") | {"select_list": [item]})
+        item["alias"] = item["alias"] or alone.removeprefix("SELECT ")
     for call in _quantiles_in(query):
         holder = [*call.get("order_bys", {}).get("orders", ()), *call["arguments"]][0]
         holder["expression"] = expression("undecimal($x)", x=holder["expression"])
@@ -116,10 +114,8 @@ def _take_out_aggregates(select: Node) -> None:
     ]
     plain = [each for each in conditions if not any(_aggregates_in(each))]
     rows = f"SELECT 0 WHERE {' AND '.join(f'$c{at}' for at in range(len(plain))) or 'true'}"
-    for call in [
-        *inner,
-        *(each for each in _aggregates_in(conditions) if "count" not in each["function_name"]),
-    ]:
+    compared = [each for each in _aggregates_in(conditions) if "count" not in each["function_name"]]
+    for call in inner + compared:
         subquery = expression(f"({rows})", **{f"c{at}": each for at, each in enumerate(plain)})
         subquery["subquery"]["node"] |= deepcopy({"select_list": [call], "from_table": select["from_table"]})
         call.clear()
@@ -182,30 +178,21 @@ def with_any_pivot_values(sql: str) -> str:
     return data.decode()
 
 
-def with_pivot_values(
-    marked: str, database: duckdb.DuckDBPyConnection, explained: Callable[[duckdb.Error], ToolError]
-) -> str:
+def with_pivot_values(marked: str, database: duckdb.DuckDBPyConnection) -> str:
     """With the real values for the stand-ins of `with_any_pivot_values`."""
     query = parsed(marked)
     for pivot in reversed([node for node in nodes_in(query) if node.get("type") == "PIVOT"]):
         for column in (each for each in pivot["pivots"] if _ANY in str(each["entries"])):
             listing = parsed("SELECT DISTINCT 0 ORDER BY 1") | {
+                "select_list": column["pivot_expressions"],
                 "from_table": pivot["source"],
                 "cte_map": query["cte_map"],
             }
-            listing["select_list"] = column["pivot_expressions"]
-            try:
-                values = [
-                    str(row[0])
-                    for row in database.execute(written(listing)).fetchmany(_MOST_VALUES + 1)
-                    if row[0] is not None
-                ]
-            except duckdb.Error as error:
-                raise explained(error) from None
+            rows = database.execute(written(listing)).fetchmany(_MOST_VALUES + 1)
+            values = [str(row[0]) for row in rows if row[0] is not None]
             if not 0 < len(values) <= _MOST_VALUES:
-                raise ToolError(
-                    f"PIVOT needs a column with 1 to {_MOST_VALUES} different values.", ErrorCode.INVALID_SQL
-                )
+                message = f"PIVOT needs a column with 1 to {_MOST_VALUES} different values."
+                raise ToolError(message, ErrorCode.INVALID_SQL)
             listed = parsed(f"PIVOT t ON c IN ({', '.join(map(sql_string, values))})")
             column["entries"] = listed["from_table"]["pivots"][0]["entries"]
     return written(query)

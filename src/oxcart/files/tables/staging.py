@@ -7,9 +7,10 @@ import csv
 import re
 import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 
@@ -18,10 +19,13 @@ from oxcart.core.limits import Limits
 from oxcart.core.text import count_of
 from oxcart.files.formats import separated
 from oxcart.files.readers import DELIMITED, format_of
-from oxcart.files.tables.grid import Grid, open_grid
+from oxcart.files.tables.columns import Hints
+from oxcart.files.tables.grid import Grid, column_names, open_grid
 from oxcart.files.tables.kinds import Table
 from oxcart.files.tables.layout import could_head, shown, tidy
 from oxcart.files.tables.quoting import sql_string
+from oxcart.files.tables.syntax import first_column
+from oxcart.files.tables.totals import remove_non_data
 
 LARGE_BYTES = 1_000_000
 MAX_COLUMNS = 2000
@@ -31,34 +35,57 @@ _BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b"
 """Python finds the table and SQL trims its cells, so they must agree on what is blank."""
 
 
-def stage(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> tuple[Grid, int, list[str]]:
-    """Returns the grid that was read, the number of columns in `raw`, and notes."""
-    if table.file.size > LARGE_BYTES and format_of(table.file) is DELIMITED:
-        # A large, regular UTF-8 file is read in place. Anything odd in it makes that fail, and start over.
-        with suppress(duckdb.InvalidInputException, duckdb.IOException):
-            grid = separated.grid(table.file, None, limits, separated.start_of(table.file, LARGE_BYTES // 4))
-            if _is_regular(grid, table):
-                width = len(grid.layout.columns)
-                _read(database, table.file.location, width, grid.separator or ",", header=True)
-                if not (_has_stray_quotes(database, width) or _has_long_rows(database, grid)):
-                    return grid, width, []
+class Raw(NamedTuple):
+    names: Mapping[int, str]
+    """By position, so that the first is the column c0."""
+    notes: list[str]
+    hints: Hints
+    units: Mapping[str, str]
+    origin: int | None = None
+    """The column that names each row's file or sheet."""
+
+
+def stage(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> Raw:
+    """Only the rows of data are left in `raw`."""
+    notes: list[str] = []
+    grid = _read_in_place(database, table, limits) or _read_in_full(database, table, limits, notes)
+    (counts,) = database.execute("SELECT count(COLUMNS(*)) FROM raw").fetchall()
+    names = column_names(grid.layout.columns, [count > 0 for count in counts])
+    if not grid.is_only_data:
+        notes += remove_non_data(database, names)
+    units = {names[at]: unit for at, unit in grid.units.items() if at in names}
+    return Raw(names, [*grid.notes, *notes], Hints(grid.likely_mark, grid.is_mark_in_doubt), units)
+
+
+def _read_in_place(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> Grid | None:
+    """DuckDB reads a large, regular UTF-8 file by itself. Anything odd in it makes that fail."""
+    file = table.file
+    is_pattern = any(char in file.location for char in "*?[")  # DuckDB would expand it
+    if file.size <= LARGE_BYTES or format_of(file) is not DELIMITED or is_pattern:
+        return None
+    grid = separated.grid(file, None, limits, separated.start_of(file, LARGE_BYTES // 4))
+    separator = grid.separator or ","
+    if grid.layout.first_data_row != 1 or grid.notes or _has_gap(table, separator):
+        return None
+    with suppress(duckdb.InvalidInputException, duckdb.IOException):
+        _read(database, file.location, len(grid.layout.columns), separator, header=True)
+        return None if _has_odd_cells(database, grid) else grid
+    return None
+
+
+def _read_in_full(
+    database: duckdb.DuckDBPyConnection, table: Table, limits: Limits, notes: list[str]
+) -> Grid:
     grid = open_grid(table, limits)
     if len(grid.layout.columns) > MAX_COLUMNS:
         raise ToolError(f"{table.file.name} has more than {MAX_COLUMNS:,} columns.", ErrorCode.TOO_LARGE)
     width = len(grid.layout.columns) + _OVERFLOW_COLUMNS
-    notes: list[str] = []
     with tempfile.TemporaryDirectory(prefix="oxcart-") as folder:
         path = Path(folder, "table.csv")
         with path.open("w", encoding="utf-8", errors="replace", newline="") as stream:
             csv.writer(stream, lineterminator="\n").writerows(_evened(grid, width, notes))
         _read(database, str(path), width, ",", header=False)
-    return grid, width, notes
-
-
-def _is_regular(grid: Grid, table: Table) -> bool:
-    is_pattern = any(char in table.file.location for char in "*?[")  # DuckDB would expand it
-    is_plain = grid.layout.first_data_row == 1 and not grid.notes and not is_pattern
-    return is_plain and not _has_gap(table, grid.separator or ",")
+    return grid
 
 
 def _has_gap(table: Table, separator: str) -> bool:
@@ -75,21 +102,16 @@ def _has_gap(table: Table, separator: str) -> bool:
     return False
 
 
-def _has_stray_quotes(database: duckdb.DuckDBPyConnection, width: int) -> bool:
-    """Also true for NULs and carriage returns, which the full reader removes."""
-    odd = " OR ".join(
+def _has_odd_cells(database: duckdb.DuckDBPyConnection, grid: Grid) -> bool:
+    """The full reader removes stray quotes, NULs and carriage returns, and notes cells beyond the header."""
+    width = len(grid.layout.columns)
+    odd = [
         f"starts_with(c{index}, '\"') OR starts_with(c{index}, '=\"')"
         f" OR contains(c{index}, chr(0)) OR contains(c{index}, chr(13))"
         for index in range(width)
-    )
-    return bool(database.execute(f"SELECT 1 FROM raw WHERE {odd} LIMIT 1").fetchall())
-
-
-def _has_long_rows(database: duckdb.DuckDBPyConnection, grid: Grid) -> bool:
-    """Cells beyond the last name in the header, which the full reader makes a note of."""
-    beyond = range(_named_width(grid), len(grid.layout.columns))
-    filled = " OR ".join(f"c{index} NOT NULL" for index in beyond)
-    return bool(filled and database.execute(f"SELECT 1 FROM raw WHERE {filled} LIMIT 1").fetchall())
+    ]
+    odd += [f"c{index} NOT NULL" for index in range(_named_width(grid), width)]
+    return bool(first_column(database, f"SELECT 1 FROM raw WHERE {' OR '.join(odd)} LIMIT 1"))
 
 
 def _named_width(grid: Grid) -> int:

@@ -26,13 +26,17 @@ CONFIG: dict[str, Any] = {
 LOCK = "SET enable_external_access = false; SET lock_configuration = true"
 
 
+def first_column(database: duckdb.DuckDBPyConnection, query: str, *values: str) -> tuple[Any, ...]:
+    return tuple(row[0] for row in database.execute(query, values).fetchall())
+
+
 def parsed(sql: str) -> Node:
     """Refuses anything but one SELECT."""
     try:
         statements = _parser().extract_statements(sql)
     except duckdb.Error as error:
         raise explain(error, sql, {}) from None
-    tree = json.loads(_parser().execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
+    tree = json.loads(first_column(_parser(), "SELECT json_serialize_sql(?)", sql)[0])
     if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT or tree["error"]:
         raise ToolError("Only a single SELECT can be run; the tables are read-only.", ErrorCode.INVALID_SQL)
     node: Node = tree["statements"][0]["node"]
@@ -41,7 +45,7 @@ def parsed(sql: str) -> Node:
 
 def written(node: Node) -> str:
     tree = json.dumps({"error": False, "statements": [{"node": node}]})
-    return str(_parser().execute("SELECT json_deserialize_sql(?)", [tree]).fetchall()[0][0])
+    return str(first_column(_parser(), "SELECT json_deserialize_sql(?)", tree)[0])
 
 
 def expression(sql: str, **parts: Node) -> Node:
@@ -74,10 +78,8 @@ def sql_name(name: str) -> str:
 
 @cache
 def aggregates() -> frozenset[str]:
-    found = _parser().execute(
-        "SELECT function_name FROM duckdb_functions() WHERE function_type = 'aggregate'"
-    )
-    return frozenset(name for (name,) in found.fetchall())
+    query = "SELECT function_name FROM duckdb_functions() WHERE function_type = 'aggregate'"
+    return frozenset(first_column(_parser(), query))
 
 
 @cache
@@ -87,7 +89,5 @@ def _parser() -> duckdb.DuckDBPyConnection:
 
 @cache
 def _keywords() -> frozenset[str]:
-    found = _parser().execute(
-        "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category != 'unreserved'"
-    )
-    return frozenset(word for (word,) in found.fetchall())
+    query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category != 'unreserved'"
+    return frozenset(first_column(_parser(), query))

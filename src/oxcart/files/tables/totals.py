@@ -1,8 +1,7 @@
 """Rows of `raw` that are not data: totals, repeated headers and footnotes. Each is left out with a note."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from oxcart.core.text import count_of
 from oxcart.files.tables.columns import kind_of
 from oxcart.files.tables.layout import shown
 from oxcart.files.tables.quoting import sql_string
+from oxcart.files.tables.syntax import first_column
 
 # Three degrees of doubt: "Total" may be a company, and "Total Care Soap" is most likely a product.
 _CERTAIN = r"(grand ?total|sub-?total|[合总小總][ 　]*[计計]|gesamtsumme|zwischensumme)[:：]?"
@@ -42,7 +42,7 @@ def remove_non_data(database: duckdb.DuckDBPyConnection, names: Mapping[int, str
     if len(names) < 2:
         return []
     blocks = _side_by_side(database, names)
-    notes = [note for block in blocks for note in _clean(_Raw(database, block, blocks), block)]
+    notes = [note for block in blocks for note in _clean(_Block(database, block, blocks), block)]
     if len(blocks) > 1:
         database.execute(f"DELETE FROM raw WHERE coalesce({', '.join(f'c{at}' for at in names)}) IS NULL")
         notes.append(f"{len(blocks)} tables may stand side by side, so a row need not be one record.")
@@ -53,22 +53,17 @@ def _side_by_side(database: duckdb.DuckDBPyConnection, names: Mapping[int, str])
     """Another table starts with a column of labels, after an empty column or with a name that comes again."""
     blocks: list[dict[int, str]] = []
     for position, name in names.items():
-        is_repeated = blocks and any(
-            f"{each}_2" in (name, names.get(position + 1)) for each in [*blocks[-1].values()][:2]
-        )
-        may_start = position + 1 in names and (
-            not blocks or (len(blocks[-1]) > 1 and (position - 1 not in names or is_repeated))
-        )
+        before = [*blocks[-1].values()] if blocks else []
+        is_repeated = any(f"{each}_2" in (name, names.get(position + 1)) for each in before[:2])
+        may_start = position + 1 in names and len(before) > 1 and (position - 1 not in names or is_repeated)
         first = f"SELECT c{position} FROM raw WHERE c{position} NOT NULL LIMIT 5"
-        if not blocks or (
-            may_start and all(kind_of(cell) != "number" for (cell,) in database.execute(first).fetchall())
-        ):
+        if not blocks or (may_start and "number" not in map(kind_of, first_column(database, first))):
             blocks.append({})
         blocks[-1][position] = name
     return blocks
 
 
-def _clean(table: "_Raw", names: Mapping[int, str]) -> list[str]:
+def _clean(table: "_Block", names: Mapping[int, str]) -> list[str]:
     notes = []
     same_as_header = " AND ".join(f"c{position} = {sql_string(name)}" for position, name in names.items())
     if repeats := table.rows(same_as_header):
@@ -82,9 +77,11 @@ def _clean(table: "_Raw", names: Mapping[int, str]) -> list[str]:
     return notes + _remove_totals(table)
 
 
-class _Raw:
+class _Block:
+    """The columns of `raw` that are one table. Others may stand beside it."""
+
     def __init__(
-        self, database: duckdb.DuckDBPyConnection, own: Iterable[int], blocks: Sequence[Mapping[int, str]]
+        self, database: duckdb.DuckDBPyConnection, own: Mapping[int, str], blocks: Sequence[Mapping[int, str]]
     ) -> None:
         self._database = database
         self._columns = [f"c{position}" for position in own]
@@ -103,7 +100,7 @@ class _Raw:
         return dict(sorted(found.items(), reverse=True))
 
     def count(self) -> int:
-        return int(self._database.execute("SELECT count(*) FROM raw").fetchall()[0][0])
+        return int(first_column(self._database, "SELECT count(*) FROM raw")[0])
 
     def delete(self, rowids: Sequence[int]) -> None:
         chosen = f"rowid IN ({', '.join(map(str, rowids))})"
@@ -147,12 +144,10 @@ class _Raw:
         shares = {}
         for rowid, *values, rows in blocks:
             claims = values[1::2]
-            of_block = _share(claims, map(_is_near, claims, values[::2]))
-            of_all = _share(claims, map(_is_near, claims, overall))
-            is_mean = _share(claims, map(partial(_is_near, slack=0.051), claims, means)) > 0.5
-            shares[rowid] = _Agreement(
-                max(of_block, of_all), rows if of_block > of_all else all_rows, is_mean
-            )
+            of_block, of_all = _share(claims, values[::2]), _share(claims, overall)
+            is_mean = _share(claims, means, slack=0.051) > 0.5
+            rows_summed = rows if of_block > of_all else all_rows
+            shares[rowid] = _Agreement(max(of_block, of_all), rows_summed, is_mean)
         return shares
 
 
@@ -163,9 +158,12 @@ class _Agreement(NamedTuple):
     is_mean: bool
 
 
-def _share(claims: Sequence[float | None], agreeing: Iterable[bool]) -> float:
-    """Each cell has two readings, one for each decimal mark."""
-    agrees = list(agreeing)
+def _share(claims: Sequence[float | None], actual: Sequence[float | None], slack: float = 0.011) -> float:
+    """Of the cells that are near the actual figure. Each has two readings, one for each decimal mark."""
+    agrees = [
+        claimed and abs((figure or 0) - claimed) <= slack + abs(claimed) * 1e-5
+        for claimed, figure in zip(claims, actual, strict=True)
+    ]
     verdicts = [any(agrees[at : at + 2]) for at in range(0, len(claims), 2) if claims[at] or claims[at + 1]]
     return sum(verdicts) / (len(verdicts) or 1)
 
@@ -177,10 +175,6 @@ def _roughly(column: str, decimal_mark: str) -> str:
         f"WHEN contains({column}, '{sign}') THEN {n}" for sign, n in (("亿", 1e8), ("万", 1e4), ("(", -1))
     )
     return f"TRY_CAST({digits} AS DOUBLE) * CASE {factors} ELSE 1 END"
-
-
-def _is_near(claimed: float | None, actual: float | None, slack: float = 0.011) -> bool:
-    return bool(claimed and abs((actual or 0) - claimed) <= slack + abs(claimed) * 1e-5)
 
 
 def _footnotes(last_rows: Mapping[int, Cells]) -> dict[int, Cells]:
@@ -215,7 +209,7 @@ def _statistics(last_rows: Mapping[int, Cells]) -> dict[int, Cells]:
     return closing if is_block and len(closing) < len(last_rows) else {}
 
 
-def _remove_totals(table: _Raw) -> list[str]:
+def _remove_totals(table: _Block) -> list[str]:
     last_rows = table.last_rows()
     last = max(last_rows, default=None)
     statistics = _statistics(last_rows)
@@ -227,11 +221,8 @@ def _remove_totals(table: _Raw) -> list[str]:
     }
     if last is not None and len(last_rows) > 2:
         row = last_rows[last]
-        if (
-            _is_unlabelled(row, last_rows)
-            or _has_label(row, _LABEL)
-            or (not suspects and table.count() < _SMALL_ROWS)
-        ):
+        looks_like_one = _is_unlabelled(row, last_rows) or _has_label(row, _LABEL)
+        if looks_like_one or (not suspects and table.count() < _SMALL_ROWS):
             suspects[last] = row
     if not suspects:
         return []
@@ -244,11 +235,10 @@ def _remove_totals(table: _Raw) -> list[str]:
         is_bare, is_labelled = _has_label(row, _BARE), _has_label(row, _LABEL)
         # One row that equals another proves nothing of a "Dim Sum", though it does of "North total".
         is_proven = share > 0.5 and (rows_summed > 1 or _has_label(row, r".* (sub-?)?total|.*[合小]计"))
-        adds_up = (
-            (share > 0 or is_mean)
-            if is_bare
-            else is_proven and (is_labelled or _is_unlabelled(row, last_rows))
-        )
+        if is_bare:
+            adds_up = share > 0 or is_mean
+        else:
+            adds_up = is_proven and (is_labelled or _is_unlabelled(row, last_rows))
         stands_apart = rowid in last_rows and (rowid - 1 in totals[-1:] or _lacks_cells(row, last_rows))
         if adds_up or rowid in statistics or _has_label(row, _CERTAIN) or (is_bare and stands_apart):
             totals.append(rowid)

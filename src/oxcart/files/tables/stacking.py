@@ -1,45 +1,18 @@
-"""The data rows of one table, or of several with like columns, as text in `raw`."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass
+"""The rows of several tables with like columns, as one table of text in `raw`."""
 
 import duckdb
 
 from oxcart.core.limits import Limits
 from oxcart.core.text import count_of
 from oxcart.files.file import fold
-from oxcart.files.tables.columns import Hints
-from oxcart.files.tables.grid import column_names
 from oxcart.files.tables.kinds import SHARED_ROWS, Table
 from oxcart.files.tables.layout import unique_names
 from oxcart.files.tables.quoting import sql_string
-from oxcart.files.tables.staging import stage
-from oxcart.files.tables.totals import remove_non_data
+from oxcart.files.tables.staging import Raw, stage
+from oxcart.files.tables.syntax import first_column
 
 _MOST_NOTES = 4
 _COPIED_SHARE = 0.3
-
-
-@dataclass(frozen=True)
-class Raw:
-    names: Mapping[int, str]
-    """By position, so that the first is the column c0."""
-    notes: list[str]
-    hints: Hints
-    units: Mapping[str, str]
-    origin: int | None = None
-    """The column that names each row's file or sheet."""
-
-
-def prepare(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> Raw:
-    grid, width, notes = stage(database, table, limits)
-    (counts,) = database.execute(
-        f"SELECT {', '.join(f'count(c{at})' for at in range(width))} FROM raw"
-    ).fetchall()
-    names = column_names(grid.layout.columns, [count > 0 for count in counts])
-    notes = [*grid.notes, *notes, *([] if grid.is_only_data else remove_non_data(database, names))]
-    units = {names[at]: unit for at, unit in grid.units.items() if at in names}
-    return Raw(names, notes, Hints(grid.likely_mark, grid.is_mark_in_doubt), units)
 
 
 def stack(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> Raw:
@@ -50,7 +23,7 @@ def stack(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> 
     parts: list[tuple[str, Raw]] = []
     database.execute("CREATE TABLE stacked (c0 VARCHAR)")
     for part in table.parts:
-        own = prepare(database, part, limits)
+        own = stage(database, part, limits)
         origin = (
             part.part if is_one_file else f"{part.file.name}, {part.part}" if has_sheets else part.file.name
         )
@@ -72,20 +45,13 @@ def stack(database: duckdb.DuckDBPyConnection, table: Table, limits: Limits) -> 
     if lacking := [origin for origin, own in parts if len(own.names) < len(names)]:
         notes.append(f"Not all of them have every column: {lacking[0]} does not.")
     said = [f"{origin}: {note}" for origin, own in parts for note in own.notes]
-    notes += said[:_MOST_NOTES] + [f"And {len(said) - _MOST_NOTES} more notes on single files."] * (
-        len(said) > _MOST_NOTES
-    )
-    hints = next(
-        (own.hints for _, own in parts if own.hints.mark and not own.hints.is_mark_in_doubt),
-        parts[0][1].hints,
-    )
-    return Raw(
-        {**dict(enumerate(columns, start=1)), 0: label},
-        [*notes, *_copies(database, len(names))],
-        hints,
-        units,
-        0,
-    )
+    notes += said[:_MOST_NOTES]
+    if len(said) > _MOST_NOTES:
+        notes.append(f"And {len(said) - _MOST_NOTES} more notes on single files.")
+    notes += _copies(database, len(names))
+    settled = (own.hints for _, own in parts if own.hints.mark and not own.hints.is_mark_in_doubt)
+    hints = next(settled, parts[0][1].hints)
+    return Raw({**dict(enumerate(columns, start=1)), 0: label}, notes, hints, units, origin=0)
 
 
 def _units(
@@ -110,7 +76,5 @@ def _copies(database: duckdb.DuckDBPyConnection, width: int) -> list[str]:
     rows = f"SELECT count(DISTINCT c0) AS files, list(DISTINCT c0) AS origins FROM raw GROUP BY {columns}"
     by_file = f"""SELECT avg((files > 1)::INT) AS share, sum((files > 1)::INT) AS shared
                   FROM (SELECT files, unnest(origins) AS origin FROM ({rows})) GROUP BY origin"""
-    ((shared,),) = database.execute(
-        f"SELECT max(shared) FROM ({by_file}) WHERE share > {_COPIED_SHARE}"
-    ).fetchall()
+    (shared,) = first_column(database, f"SELECT max(shared) FROM ({by_file}) WHERE share > {_COPIED_SHARE}")
     return [f"At least {shared:,}{SHARED_ROWS}"] if shared else []
