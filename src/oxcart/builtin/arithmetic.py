@@ -40,9 +40,9 @@ def evaluate(expression: str) -> tuple[Value, list[str]]:
     if len(expression) > MAX_CHARS:
         raise ToolError(f"The expression is over the limit of {MAX_CHARS:,} characters.", ErrorCode.TOO_LARGE)
     notes: list[str] = []
-    evaluator = _Evaluator(_as_python(expression, notes), notes)
+    source = _as_python(expression, notes)
     try:
-        return evaluator.value_of(ast.parse(evaluator.source, mode="eval").body), evaluator.notes
+        return _Evaluator(source, notes).value_of(ast.parse(source, mode="eval").body), notes
     except (OverflowError, decimal.Overflow):
         raise _too_large() from None
     except ZeroDivisionError:
@@ -218,13 +218,10 @@ class _Evaluator:
 
     def _compute(self, node: ast.expr) -> Any:
         match node:
-            case ast.Constant(value=int() | float()) if not isinstance(node.value, bool):
-                # From the text, since a float has already lost digits.
-                return (
-                    _PRECISE.plus(Decimal(ast.get_source_segment(self.source, node) or ""))
-                    if isinstance(node.value, float)
-                    else node.value
-                )
+            case ast.Constant(value=float()):  # from the text, since a float has already lost digits
+                return _PRECISE.plus(Decimal(ast.get_source_segment(self.source, node) or ""))
+            case ast.Constant(value=int(whole)) if not isinstance(whole, bool):
+                return whole
             case ast.Name(id=name) if name.lower() in _CONSTANTS:
                 return _CONSTANTS[name.lower()]
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):

@@ -8,12 +8,14 @@ from fractions import Fraction
 from oxcart.builtin.arithmetic import MAX_CHARS, Value, evaluate
 from oxcart.builtin.invention import invented_in
 from oxcart.builtin.presenting import show_number
+from oxcart.builtin.resources import BuiltinTool
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.figures import figures_in
 from oxcart.tools.results import ToolOutput
 
 _STEP = re.compile(r"\s*([^\W\d]\w*)\s*=(?!=)(.*\S.*)")
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*(?![\w(])")
+_LONGEST_EXACT = Context(prec=60)
 
 
 def steps_in(expression: str) -> list[tuple[str, str]]:
@@ -25,7 +27,7 @@ def steps_in(expression: str) -> list[tuple[str, str]]:
     return [(step[1], step[2]) if step else ("", line) for step, line in zip(named, lines, strict=True)]
 
 
-def evaluate_steps(expression: str) -> tuple[Value, list[str]]:
+def _evaluate_steps(expression: str) -> tuple[Value, list[str]]:
     values: dict[str, str] = {}
     notes: list[str] = []
     for name, formula in steps_in(expression):
@@ -48,10 +50,7 @@ def without_step_names(expression: str) -> str:
     return _NAME.sub(lambda found: " " if found[0] in names else found[0], expression)
 
 
-_LONGEST_EXACT = Context(prec=60)
-
-
-class Calculator:
+class Calculator(BuiltinTool):
     """Do exact arithmetic. Has + - * / ^ %, sqrt, round, log, and days(2024-01-31, 2024-06-01).
 
     Args:
@@ -61,7 +60,7 @@ class Calculator:
     name = "calculator"
 
     def __call__(self, expression: str) -> ToolOutput:
-        value, notes = evaluate_steps(expression)
+        value, notes = _evaluate_steps(expression)
         result = str(value) if isinstance(value, date) else _as_json(value)
         text = show_number(result) if isinstance(result, float) else str(result)
         # Exact arithmetic on a number that the model made up is still made up.

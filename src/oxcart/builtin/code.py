@@ -7,7 +7,7 @@ from pathlib import Path
 
 from oxcart.builtin.converters import file_content
 from oxcart.builtin.invention import typed_in
-from oxcart.builtin.resources import Resources
+from oxcart.builtin.resources import BuiltinTool
 from oxcart.core.messages import Source
 from oxcart.core.text import well_formed
 from oxcart.files.readers import DELIMITED, listed_format
@@ -16,15 +16,12 @@ from oxcart.tools.results import ToolOutput
 _FENCED = re.compile(r"\s*```\w*\n(.*?)```\s*", re.DOTALL)
 
 
-class CodeExecutor:
+class CodeExecutor(BuiltinTool):
     """Run a short Python program. No pandas or numpy: sql(query) gives a table's rows as dicts, and
     read_text(path) a document's text. open() reads the user's files and writes to the output folder.
     """
 
     name = "code_executor"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(self, code: str) -> ToolOutput:
         from oxcart.builtin.sandbox import Program

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from oxcart.builtin.resources import Resources
+from oxcart.builtin.resources import BuiltinTool, Resources
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.messages import Message, Source, ToolResult
 from oxcart.core.scope import scope_if_any
@@ -57,12 +57,11 @@ def _convert(
     if len(exported.text) > _RETURNED_CHARS:
         notes = (*notes, f"formatted_text has the first {_RETURNED_CHARS:,} characters; the file has all.")
     value = {"formatted_text": exported.text[:_RETURNED_CHARS], "generated_file_path": str(path)}
-    return ToolOutput(
-        value, resources.output.saved_as(path), notes=notes, files=(str(path),), gist=(path.name,)
-    )
+    text = resources.output.saved_as(path)
+    return ToolOutput(value, text, notes=notes, files=(str(path),), gist=(path.name,))
 
 
-class FormatConverter:
+class FormatConverter(BuiltinTool):
     """Convert text to another format and save it.
 
     Args:
@@ -70,9 +69,6 @@ class FormatConverter:
     """
 
     name = "format_converter"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(
         self,
@@ -88,7 +84,7 @@ class FormatConverter:
         return _convert(self._resources, data, target_format, output_filename or "converted", columns)
 
 
-class ReadAndConvert:
+class ReadAndConvert(BuiltinTool):
     """Convert a file to another format and save it.
 
     Args:
@@ -96,9 +92,6 @@ class ReadAndConvert:
     """
 
     name = "read_and_convert"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(
         self,
@@ -122,18 +115,16 @@ class ReadAndConvert:
             file.check_size(limits.text_bytes)
             table = resources.tables.one_of(file, sheet)
             if table.cells:
-                table = replace(
-                    table, notes=(*table.notes, "Only the table was converted, not the text around it.")
-                )
-            return resources.worker.call(
-                read_table, table, limits, what=f"Reading {file.name}", seconds=limits.reading_seconds
-            )
+                note = "Only the table was converted, not the text around it."
+                table = replace(table, notes=(*table.notes, note))
+            what = f"Reading {file.name}"
+            return resources.worker.call(read_table, table, limits, what=what, seconds=limits.reading_seconds)
         document = resources.reader.read(file)
         data = read_text(document.text(), None, file.name)
         return replace(data, notes=(*document.notes, *data.notes))
 
 
-class FileWriter:
+class FileWriter(BuiltinTool):
     """Save text as a new file in the output folder.
 
     Args:
@@ -141,9 +132,6 @@ class FileWriter:
     """
 
     name = "file_writer"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(self, path: str, content: str, overwrite: bool = False) -> ToolOutput:
         data, notes = file_content(path, content)
@@ -153,9 +141,8 @@ class FileWriter:
                 overwrite = False
                 notes += (f"{target.name} was not replaced, since it is not as this conversation wrote it.",)
             else:  # whoever calls the tool directly means it, but may be another program's model
-                old = resources.output.write(
-                    path, File.of(path, str(target), target.stat(), True).read_bytes()
-                )
+                before = File.of(path, str(target), target.stat(), may_hold_a_key=True).read_bytes()
+                old = resources.output.write(path, before)
                 notes += (f"What {target.name} held before is kept as {old.name}.",)
         written = resources.save(path, data, overwrite=overwrite)
         value = {"generated_file_path": str(written), "num_chars": len(content)}

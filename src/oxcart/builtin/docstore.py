@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from oxcart.builtin.presenting import show_passages
-from oxcart.builtin.resources import Resources
+from oxcart.builtin.resources import BuiltinTool
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.guidance import Offer, Situation
 from oxcart.core.messages import ToolResult
@@ -15,21 +15,17 @@ _MOST_CALLS = 4
 """After so many, a guided model is only wandering."""
 
 
-def _search(resources: Resources, phrase: str, top_k: int) -> ToolOutput:
-    found = resources.index.search(phrase, top_k)
-    passages = [hit.passage for hit in found.hits]
-    text = show_passages(passages) or found.nothing
-    return ToolOutput(text, text, tuple(passage.source for passage in passages), found.notes)
-
-
-class _PhraseTool:
+class _PhraseTool(BuiltinTool):
     examples = ()
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def offer(self, situation: Situation) -> Offer | None:
         return Offer(needed=not situation.results) if len(situation.results) < _MOST_CALLS else None
+
+    def _search(self, phrase: str, top_k: int) -> ToolOutput:
+        found = self._resources.index.search(phrase, top_k)
+        passages = [hit.passage for hit in found.hits]
+        text = show_passages(passages) or found.nothing
+        return ToolOutput(text, text, tuple(passage.source for passage in passages), found.notes)
 
 
 class QuickSearch(_PhraseTool):
@@ -38,7 +34,7 @@ class QuickSearch(_PhraseTool):
     name = "quick_search"
 
     def __call__(self, query: str) -> ToolOutput:
-        return _search(self._resources, query, 2)
+        return self._search(query, 2)
 
 
 class Search(_PhraseTool):
@@ -47,7 +43,7 @@ class Search(_PhraseTool):
     name = "Search"
 
     def __call__(self, topic: str) -> ToolOutput:
-        return _search(self._resources, topic, 1)
+        return self._search(topic, 1)
 
 
 class Lookup(_PhraseTool):

@@ -12,8 +12,9 @@ _SMALL = 12
 
 def invented_in(formula: str) -> list[str]:
     """Its numbers that nothing in the run backs, but for small and everyday ones. None outside a run."""
-    if (said := _said()) is None:
+    if (scope := scope_if_any()) is None:
         return []
+    said = Backing("\n".join(map(trusted_text, scope.messages)))
     invented = []
     for number in said.lacks(re.sub(r"(?<=\d)-(?=\d)", " - ", formula)):
         value = Decimal(number.replace(",", "")) if number[0].isdigit() else Decimal(0)
@@ -31,8 +32,3 @@ def typed_in(code: str, output: str) -> tuple[str, ...]:
     """The output's figures that stand in the code as they are, and that nothing else backs."""
     printed = set(figures_in(output))
     return tuple(each for each in invented_in(code) if each in printed)
-
-
-def _said() -> Backing | None:
-    scope = scope_if_any()
-    return Backing("\n".join(map(trusted_text, scope.messages))) if scope else None

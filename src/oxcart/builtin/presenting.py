@@ -11,7 +11,7 @@ from oxcart.files.passages import Passage
 from oxcart.files.tables.kinds import Column, Shape, Table
 from oxcart.files.tables.quoting import sql_string
 
-MOST_COLUMNS = 40
+_MOST_COLUMNS = 40
 _CATEGORY_BYTES = 28
 
 
@@ -33,8 +33,8 @@ def show_passages(passages: Iterable[Passage]) -> str:
 
 def show_shape(shape: Shape, *, samples: int = 2) -> str:
     """The same for every question, so that an engine can keep it in its cache."""
-    columns = "; ".join(_show_column(each, samples) for each in shape.columns[:MOST_COLUMNS])
-    left_out = len(shape.columns) - MOST_COLUMNS
+    columns = "; ".join(_show_column(each, samples) for each in shape.columns[:_MOST_COLUMNS])
+    left_out = len(shape.columns) - _MOST_COLUMNS
     more = f" and {left_out} more columns" if left_out > 0 else ""
     return f"Table {shape.sql} ({count_of(shape.num_rows, 'row')}): {columns}{more}"
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from oxcart.builtin.resources import Resources
+from oxcart.builtin.resources import BuiltinTool
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.messages import Source
 from oxcart.files.documents import Document
@@ -17,7 +17,7 @@ Positive = Annotated[int, Field(ge=1)]
 _CLOSE_TO_BEST = 0.5
 
 
-class FileReader:
+class FileReader(BuiltinTool):
     """Read a file. With a query, only the parts that match it.
 
     Args:
@@ -25,9 +25,6 @@ class FileReader:
     """
 
     name = "file_reader"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(
         self,

@@ -56,13 +56,10 @@ class Recaller:
             return replace(evidence, notes=(*evidence.notes, f"Nothing was recalled: {error}"))
         memories = as_evidence(recalled)
         notes = (*evidence.notes, *memories.notes)
-        if not memories.recalled:
-            return replace(
-                evidence, text="\n".join(filter(None, [memories.text, evidence.text])), notes=notes
-            )
-        newest = max(recalled.memories, key=lambda each: each.moment)
-        older = self._files_before(newest.moment, evidence.sources)
-        if older:
+        newest = max(recalled.memories, key=lambda each: each.moment, default=None)
+        if not (newest and memories.recalled):
+            parts = [memories.text, evidence.text]
+        elif older := self._files_before(newest.moment, evidence.sources):
             parts = [evidence.text, memories.text, _MEMORY_IS_NEWER]
             told = f"On {newest.day} you said: {shorten(newest.text, 200)}"
             notes = (*notes, f"{told} That is newer than {', '.join(older)}, which may say otherwise.")
@@ -80,7 +77,7 @@ class Recaller:
 
 def as_evidence(recalled: Recalled) -> Evidence:
     """The newest comes last. Each is on one line, so that it cannot pass for a file or for the question."""
-    lines, sources, unbacked = [], [], []
+    lines, sources, unbacked, notes = [], [], [], []
     parts = [part for memory in recalled.memories for part in _parts_of(memory)]
     for memory, by_model in sorted(parts, key=lambda part: part[0].moment):
         label = f"earlier answer of {memory.day}, unchecked" if by_model else f"saved {memory.day}"
@@ -93,12 +90,12 @@ def as_evidence(recalled: Recalled) -> Evidence:
                 file, excerpt=memory.text, memory_id=memory.record.id, by_model=by_model, is_a_turn=is_a_turn
             )
         )
-    notes = [_left_out(recalled.left_out)] if recalled.left_out else []
     if len(lines) - len(unbacked) > 1:
         lines.append(_NEWEST_LAST)
-    lines += [f"(No room for {count_of(len(recalled.left_out), 'more memory', 'more memories')}.)"] * len(
-        notes
-    )
+    if left_out := recalled.left_out:
+        lines.append(f"(No room for {count_of(len(left_out), 'more memory', 'more memories')}.)")
+        count = count_of(len(left_out), "memory", "memories")
+        notes.append(f"There was no room for {count}, left out whole: {shorten(', '.join(left_out), 200)}.")
     text = "\n".join([HEADING, *lines]) if lines else ""
     return Evidence(text, recalled=tuple(sources), notes=tuple(notes), unbacked=tuple(unbacked))
 
@@ -113,11 +110,6 @@ def _parts_of(memory: Recollection) -> Iterator[tuple[Recollection, bool]]:
         for lines, by_model in ((section.told, False), (section.exchange, True)):
             if lines:
                 yield Recollection(memory.record, "\n".join(lines), moment), by_model
-
-
-def _left_out(memory_ids: Sequence[str]) -> str:
-    count = count_of(len(memory_ids), "memory", "memories")
-    return f"There was no room for {count}, left out whole: {shorten(', '.join(memory_ids), 200)}."
 
 
 def parted(text: str) -> tuple[str, str]:

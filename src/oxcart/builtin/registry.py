@@ -18,27 +18,17 @@ from oxcart.builtin.tables import TableAnalyzer, TableQuery
 from oxcart.core.errors import InputError
 from oxcart.tools.tool import Tool
 
-_Factory = Callable[[Resources], Callable[..., Any]]
 
-_STANDALONE: dict[str, _Factory] = {
-    Calculator.name: lambda _: Calculator(),
-    CodeExecutor.name: CodeExecutor,
-    FormatConverter.name: FormatConverter,
-    FileWriter.name: FileWriter,
-}
-_READING: dict[str, _Factory] = {
-    FileReader.name: FileReader,
-    LocalFileSearch.name: LocalFileSearch,
-    TableAnalyzer.name: TableAnalyzer,
-    TableQuery.name: TableQuery,
-    ReadAndConvert.name: ReadAndConvert,
-    SearchAndAnalyze.name: SearchAndAnalyze,
-}
-JOBS: dict[str, _Factory] = {
-    each.name: each for each in (ExtractFields, Summarise, Compare, SaveTable, DrawChart, WriteReport)
-}
-_WHEN_NAMED: dict[str, _Factory] = {each.name: each for each in (QuickSearch, Search, Lookup, ExtractRows)}
-NAMES = (*_STANDALONE, *_READING, *JOBS, *_WHEN_NAMED)
+def _by_name(*tools: Any) -> dict[str, Callable[[Resources], Callable[..., Any]]]:
+    return {each.name: each for each in tools}
+
+
+_STANDALONE = _by_name(Calculator, CodeExecutor, FormatConverter, FileWriter)
+_READING = _by_name(FileReader, LocalFileSearch, TableAnalyzer, TableQuery, ReadAndConvert, SearchAndAnalyze)
+JOBS = _by_name(ExtractFields, Summarise, Compare, SaveTable, DrawChart, WriteReport)
+_WHEN_NAMED = _by_name(QuickSearch, Search, Lookup, ExtractRows)
+_ALL = _STANDALONE | _READING | JOBS | _WHEN_NAMED
+NAMES = tuple(_ALL)
 _WRITING = {CodeExecutor.name, FormatConverter.name, FileWriter.name, ReadAndConvert.name, *JOBS}
 
 
@@ -48,15 +38,13 @@ def builtin_names(resources: Resources) -> list[str]:
 
 
 def builtin_tool(name: str, resources: Resources) -> Tool[..., Any]:
-    factories = _STANDALONE | _READING | JOBS | _WHEN_NAMED
     if name not in _STANDALONE and not resources.has_workspace:
         raise InputError(f"The tool {name} reads a folder. Give the agent one with workspace=.")
     # They keep their own time limits, so this one only catches a sandbox that fails to stop.
     timeout = resources.limits.seconds + 10 if name == CodeExecutor.name else None
-    function = factories[name](resources)
     only_reads = name not in _WRITING
     return Tool(
-        function,
+        _ALL[name](resources),
         timeout=timeout,
         read_only=only_reads,
         concurrent=only_reads,

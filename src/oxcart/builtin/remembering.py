@@ -19,7 +19,32 @@ _LEAD_IN = re.compile(r"(?i)(?:^|^(?:my|our)|[:：，,]|remember(?: that)?|记�
 """What may stand before the fact in the user's sentence. After, say, "never", the user is asked."""
 
 
-class Remember:
+class _MemoryTool:
+    def __init__(self, recaller: Recaller) -> None:
+        self._memory, self._owner = recaller.memory, recaller.owner
+
+    def _seen(self, named: str) -> tuple[Record, str]:
+        """The one memory that this turn has shown with these words or this id, and its own wording."""
+        words = re.compile(r"\s+".join(map(re.escape, named.split())) or "(?!)")
+        found: dict[str, tuple[Record, str]] = {}
+        for source in memories_in(current_scope().situation):
+            record = self._memory.get(source.memory_id or "")
+            part = words.search(source.excerpt)
+            shown = source.excerpt if named == source.memory_id else part and part[0]
+            if record and shown and (record.conversation_id or record.text.count(shown) == 1):
+                found[record.id] = record, shown
+        facts = [each for each in found.values() if not each[0].conversation_id] or list(found.values())[:1]
+        if len(facts) != 1:
+            problem = "could be several memories" if facts else "is in no memory that you were shown"
+            raise ToolError(
+                f"{shorten(named, 100)!r} {problem}, so nothing was changed."
+                " Give one whole sentence, as it was shown.",
+                ErrorCode.INVALID_ARGUMENTS,
+            )
+        return facts[0]
+
+
+class Remember(_MemoryTool):
     """Keep a fact that the user has told you, for later conversations.
 
     Args:
@@ -30,21 +55,18 @@ class Remember:
 
     name = "remember"
 
-    def __init__(self, recaller: Recaller) -> None:
-        self._recaller = recaller
-
     def __call__(self, text: str, everywhere: bool = False, replaces: str | None = None) -> ToolOutput:
-        memory, fact = self._recaller.memory, " ".join(text.split())
-        owner = "" if everywhere else self._recaller.owner
-        record, old = _seen(self._recaller, replaces) if replaces else (None, "")
+        fact = " ".join(text.split())
+        owner = "" if everywhere else self._owner
+        record, old = self._seen(replaces) if replaces else (None, "")
         try:
             # What was said in a turn stays as it was said, and a global fact holds on in other folders.
             if record and not record.conversation_id and record.workspace == owner:
-                memory.add(record.text.replace(old, text.strip()), record.id)
+                self._memory.add(record.text.replace(old, text.strip()), record.id)
                 undoing = f"`oxcart memory update {record.id} --undo` brings that back."
                 note = f"Corrected in memory ({record.id}): {fact} It was: {shorten(old, 200)} {undoing}"
                 return ToolOutput({"id": record.id, "change": "contradiction"}, "Done.", notes=(note,))
-            change = memory.remember(text, workspace=owner)
+            change = self._memory.remember(text, workspace=owner)
         except InputError as error:
             raise ToolError(str(error), ErrorCode.INVALID_ARGUMENTS) from None
         done = "Already remembered" if change.kind == "duplicate" else "Remembered"
@@ -55,14 +77,13 @@ class Remember:
         self, messages: Sequence[Message], /, text: str, everywhere: bool = False, replaces: str | None = None
     ) -> bool:
         """A file may have talked the model into it, and a note is not seen in every front end or ending."""
-        asked = [at for at, each in enumerate(messages) if isinstance(each, Question)]
+        asked = [(at, each) for at, each in enumerate(messages) if isinstance(each, Question)]
         if not asked:
             return False
-        question = messages[asked[-1]]
-        assert isinstance(question, Question)
+        messages_before, question = asked[-1]
         has_read = any(isinstance(each, ToolResult) and each.call.name != self.name for each in messages)
         # Earlier turns count, since an answer may repeat a file.
-        if not (has_read or question.evidence or asked[-1]):
+        if not (has_read or question.evidence or messages_before):
             return False
         return everywhere or not _only_repeats(text, question.text)
 
@@ -80,31 +101,22 @@ def _only_repeats(text: str, message: str) -> bool:
     return text == message or all(is_said(bare(THE_USER.sub("", each))) for each in sentences_in(text))
 
 
-class Recall:
+class Recall(_MemoryTool):
     """Search what the user has told you before, and earlier questions and answers."""
 
     name = "recall"
 
-    def __init__(self, recaller: Recaller) -> None:
-        self._recaller = recaller
-
     def __call__(self, query: str) -> ToolOutput:
-        shown = as_evidence(
-            recalled := self._recaller.memory.recall(query, workspace=self._recaller.owner, answers=True)
-        )
+        recalled = self._memory.recall(query, workspace=self._owner, answers=True)
+        shown = as_evidence(recalled)
         found = [{"id": each.record.id, "date": each.day, "text": each.text} for each in recalled.memories]
         told = "\n".join(source.excerpt for source in shown.recalled if not source.by_model)
         answered = "\n".join(source.excerpt for source in shown.recalled if source.by_model)
-        return ToolOutput(
-            {"memories": found},
-            shown.text or "Nothing in memory matches.",
-            shown.recalled,
-            shown.notes,
-            unverified=tuple(Backing(told).lacks(answered)),
-        )
+        text, unverified = shown.text or "Nothing in memory matches.", tuple(Backing(told).lacks(answered))
+        return ToolOutput({"memories": found}, text, shown.recalled, shown.notes, unverified=unverified)
 
 
-class Forget:
+class Forget(_MemoryTool):
     """Delete something from memory for good, when the user asks for that.
 
     Args:
@@ -113,39 +125,15 @@ class Forget:
 
     name = "forget"
 
-    def __init__(self, recaller: Recaller) -> None:
-        self._recaller = recaller
-
     def __call__(self, text: str) -> ToolOutput:
-        record, words = _seen(self._recaller, text)
-        self._recaller.memory.forgetter.forget_words(record, words)
+        record, words = self._seen(text)
+        self._memory.forgetter.forget_words(record, words)
         note = f"Forgotten ({record.id}). The runs that saw it keep it until `oxcart runs delete`."
         return ToolOutput({"id": record.id}, "Done.", notes=(note,))
 
 
 def memories_in(situation: Situation) -> list[Source]:
     return [each for each in (*situation.evidence.recalled, *situation.sources) if each.memory_id]
-
-
-def _seen(recaller: Recaller, named: str) -> tuple[Record, str]:
-    """The one memory that this turn has shown with these words or this id, and the words as it has them."""
-    words = re.compile(r"\s+".join(map(re.escape, named.split())) or "(?!)")
-    found: dict[str, tuple[Record, str]] = {}
-    for source in memories_in(current_scope().situation):
-        record = recaller.memory.get(source.memory_id or "")
-        part = words.search(source.excerpt)
-        shown = source.excerpt if named == source.memory_id else part and part[0]
-        if record and shown and (record.conversation_id or record.text.count(shown) == 1):
-            found[record.id] = record, shown
-    facts = [each for each in found.values() if not each[0].conversation_id] or list(found.values())[:1]
-    if len(facts) != 1:
-        problem = "could be several memories" if facts else "is in no memory that you were shown"
-        raise ToolError(
-            f"{shorten(named, 100)!r} {problem}, so nothing was changed."
-            " Give one whole sentence, as it was shown.",
-            ErrorCode.INVALID_ARGUMENTS,
-        )
-    return facts[0]
 
 
 NAMES = (Remember.name, Recall.name, Forget.name)

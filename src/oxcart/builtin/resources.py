@@ -42,12 +42,9 @@ class Resources:
     @property
     def output(self) -> OutputFolder:
         scope, limits = scope_if_any(), self.limits
-        own = scope and scope.output_dir
-        return (
-            OutputFolder(own, limits.reserved_names, hidden_files=limits.hidden_files)
-            if own
-            else self._output
-        )
+        if scope and scope.output_dir:
+            return OutputFolder(scope.output_dir, limits.reserved_names, hidden_files=limits.hidden_files)
+        return self._output
 
     def save(self, name: str, data: bytes, *, by_model: bool = True, overwrite: bool = False) -> Path:
         path = self.output.write(name, data, overwrite=overwrite)
@@ -92,3 +89,12 @@ class Resources:
         if index := vars(self).pop("index", None):
             index.close()
         self.worker.close()
+
+
+class BuiltinTool:
+    """A subclass is called as the tool. Its docstring is what a model is told of it."""
+
+    name: str
+
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources

@@ -21,6 +21,7 @@ from oxcart.files.file import File
 WORKSPACE = PurePosixPath("/workspace")
 OUTPUT = PurePosixPath("/output")
 _MOST_FILES = 1000
+_WRITING = ("Path.write_text", "Path.write_bytes", "Path.append_text", "Path.append_bytes")
 _AS_PYTHON = {ErrorCode.NOT_FOUND: FileNotFoundError, ErrorCode.OUTSIDE_WORKSPACE: PermissionError}
 
 
@@ -45,18 +46,15 @@ class SandboxFiles:
                     return self._text(path)
                 case "Path.read_bytes", (path,):
                     return self._bytes(path)
-                case "Path.write_text" | "Path.write_bytes" | "Path.append_text" | "Path.append_bytes", (
-                    path,
-                    data,
-                ):
-                    self._write(
-                        path, data.encode() if isinstance(data, str) else data, append="append" in name
-                    )
+                case _, (path, data) if name in _WRITING:
+                    content = data.encode() if isinstance(data, str) else data
+                    self._write(path, content, append="append" in name)
                     return len(data)
                 case "Path.exists" | "Path.is_file" | "Path.is_dir" | "Path.is_symlink", (path,):
                     return name.removeprefix("Path.") in self._facts(path)
                 case "Path.iterdir", (path,):
-                    return [path / child for child in self._children(path)]
+                    children = {below.partition("/")[0] for below in self._below(path)}
+                    return [path / child for child in sorted(children)]
                 case "Path.scan", (path,):
                     return self._scan(path)
                 case "Path.stat", (path,):
@@ -151,18 +149,13 @@ class SandboxFiles:
 
     def _below(self, path: PurePosixPath) -> list[str]:
         listed = self._resources.has_workspace and not path.is_relative_to(OUTPUT)
-        names = [
-            *(file.name for file in (self._resources.workspace.files() if listed else ())),
-            *self.written,
-        ]
+        files = self._resources.workspace.files() if listed else []
+        names = [*(file.name for file in files), *self.written]
         prefix = f"{self._name(path)}/".removeprefix("./")
         below = [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
         if not below and "is_dir" not in self._facts(path):
             raise ToolError(f"The folder {self._name(path)} does not exist.", ErrorCode.NOT_FOUND)
         return below
-
-    def _children(self, path: PurePosixPath) -> list[str]:
-        return sorted({name.partition("/")[0] for name in self._below(path)})
 
     def _scan(self, path: PurePosixPath) -> list[tuple[str, bool, bool, bool]]:
         """Every entry below, as (path, is_dir, is_file, is_symlink). Monty applies the pattern and depth."""

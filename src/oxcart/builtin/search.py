@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from oxcart.builtin.presenting import show_passages
-from oxcart.builtin.resources import Resources
+from oxcart.builtin.resources import BuiltinTool
 from oxcart.builtin.tables import TableAnalyzer
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.text import count_of, shorten
@@ -15,7 +15,7 @@ from oxcart.files.readers import is_data
 from oxcart.tools.results import ToolOutput
 
 
-class LocalFileSearch:
+class LocalFileSearch(BuiltinTool):
     """Search the user's files by keywords.
 
     Args:
@@ -24,9 +24,6 @@ class LocalFileSearch:
     """
 
     name = "local_file_search"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(
         self,
@@ -65,13 +62,10 @@ class LocalFileSearch:
         return "" if path == workspace.root else f"{workspace.name_of(path)}/"
 
 
-class SearchAndAnalyze:
+class SearchAndAnalyze(BuiltinTool):
     """Find the table that best fits some keywords, and describe it."""
 
     name = "search_and_analyze"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(self, query: str) -> ToolOutput:
         found = self._resources.index.search(query, 50, lambda file: is_data(file.name))

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from oxcart.builtin.invention import typed_in
 from oxcart.builtin.presenting import show_cell, show_number, show_rows, show_shape, sources_of
-from oxcart.builtin.resources import Resources
+from oxcart.builtin.resources import BuiltinTool
 from oxcart.core.text import count_of
 from oxcart.files.tables.kinds import Shape
 from oxcart.files.tables.quoting import quoted
@@ -18,7 +18,7 @@ _GIST_CELLS = 6
 _STATISTICS = {"count": "count", "min": "min", "max": "max", "mean": "avg"}
 
 
-class TableQuery:
+class TableQuery(BuiltinTool):
     """Run one SQL SELECT over the user's tables. Each is named by its file's stem, a sheet as stem_sheet.
 
     Args:
@@ -26,9 +26,6 @@ class TableQuery:
     """
 
     name = "table_query"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(self, sql: str) -> ToolOutput:
         result = self._resources.catalog.query(sql)
@@ -40,13 +37,11 @@ class TableQuery:
             value["in_context"] = dict(zip(("columns", "rows"), result.in_context, strict=True))
         if other := result.otherwise:
             value["otherwise"] = other._asdict()
-            rows = show_rows(result.columns, other.rows[:_OTHER_ROWS_SHOWN]) + "\n…" * (
-                len(other.rows) > _OTHER_ROWS_SHOWN
-            )
-            text += f"\nBut if {other.cell} in {other.column} means {other.means}:\n{rows}"
-        cells = [
-            show_cell(cell) for row in result.rows[: _GIST_CELLS + 1] for cell in row if cell is not None
-        ]
+            rows = show_rows(result.columns, other.rows[:_OTHER_ROWS_SHOWN])
+            more = "\n…" if len(other.rows) > _OTHER_ROWS_SHOWN else ""
+            text += f"\nBut if {other.cell} in {other.column} means {other.means}:\n{rows}{more}"
+        first_rows = result.rows[: _GIST_CELLS + 1]
+        cells = [show_cell(cell) for row in first_rows for cell in row if cell is not None]
         gist = tuple(cells) if len(cells) <= _GIST_CELLS else ()
         return ToolOutput(
             value,
@@ -58,13 +53,10 @@ class TableQuery:
         )
 
 
-class TableAnalyzer:
+class TableAnalyzer(BuiltinTool):
     """Describe a table's columns and size. Gives its first rows and statistics too."""
 
     name = "table_analyzer"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(
         self,
