@@ -4,17 +4,13 @@ import threading
 import weakref
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oxcart.core.generators import reported
 from oxcart.core.system.storage import models_folder
-from oxcart.models.embedding_models import NO_MODEL, ensure, find
-
-if TYPE_CHECKING:
-    from oxcart.models.embedding_models import Encoder
+from oxcart.models.embedding_models import NO_MODEL, Encoder, ensure, find
 
 Vectors = NDArray[np.float32]
 
@@ -48,9 +44,7 @@ class Embedder:
         path = find(self.name)
         return f"{path}:{path.stat().st_size}:{path.stat().st_mtime_ns}" if path else ""
 
-    def start(self) -> "Encoder":
-        from oxcart.models.embedding_models import Encoder
-
+    def start(self) -> Encoder:
         with self._starting:
             if not (self._encoder and self._encoder.is_running):
                 self._encoder = Encoder(reported(ensure(self.name)))

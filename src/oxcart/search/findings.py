@@ -64,10 +64,8 @@ def with_gaps(
     cautions = dict.fromkeys(states[name].caution for name in best if name in states)
     notes = [*found.notes, *_notes_on(linked), *filter(None, cautions)]
     if waiting := [name for name in names if name not in states]:
-        count = count_of(len(waiting), "file")
-        notes.append(
-            f"{count} not indexed yet (search again, or run `oxcart index`): {listed_names(waiting)}."
-        )
+        count, remedy = count_of(len(waiting), "file"), "search again, or run `oxcart index`"
+        notes.append(f"{count} not indexed yet ({remedy}): {listed_names(waiting)}.")
     kinds = Counter(state.kind for state in states.values())
     unlinked = {name: problem for name, problem in problems.items() if name not in linked}
     return replace(
@@ -79,16 +77,16 @@ def with_gaps(
     )
 
 
-def _notes_on(problems: Mapping[str, str]) -> tuple[str, ...]:
+def _notes_on(problems: Mapping[str, str]) -> list[str]:
     """Files with the same cause and remedy share a note."""
     by_cause: dict[str, list[str]] = {}
     for name, problem in problems.items():
         by_cause.setdefault(problem.replace(name, ""), []).append(name)
-    notes = [problems[first] + _likewise(others) for first, *others in by_cause.values()]
-    rest = [name for names in [*by_cause.values()][_MOST_CAUSES:] for name in names]
-    more = f"{count_of(len(rest), 'more file')} could not be read in full: {listed_names(rest)}."
-    return (*notes[:_MOST_CAUSES], *[more] * bool(rest))
-
-
-def _likewise(names: list[str]) -> str:
-    return f" Likewise {listed_names(names)}." if names else ""
+    groups = list(by_cause.values())
+    notes = [
+        problems[first] + (f" Likewise {listed_names(others)}." if others else "")
+        for first, *others in groups[:_MOST_CAUSES]
+    ]
+    if rest := [name for names in groups[_MOST_CAUSES:] for name in names]:
+        notes.append(f"{count_of(len(rest), 'more file')} could not be read in full: {listed_names(rest)}.")
+    return notes

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +29,6 @@ from oxcart.search.meaning import Meaning
 from oxcart.search.ranking import RELATED, Hit, worth_of
 from oxcart.search.terms import query_terms
 
-T = TypeVar("T")
 Within = Callable[[File], bool]
 
 _WEAK = 0.5
@@ -127,7 +125,7 @@ class FolderIndex:
             names=tuple(file.name for file in files),
         )
 
-    def _on_disk(self, work: Callable[[Corpus], T]) -> T | None:
+    def _on_disk(self, work: Callable[[Corpus], Findings]) -> Findings | None:
         with self._lock:
             for _ in range(2):
                 try:
