@@ -105,9 +105,8 @@ class Dialect:
         turns = self.turns([Question(example.question, example.evidence)])
         rounds = [example.steps] if example.at_once and self.parallel else [[each] for each in example.steps]
         for steps in rounds:
-            turns.append(
-                ChatTurn("assistant", self.write(Reply(calls=tuple(call for call, _ in steps)), tools))
-            )
+            reply = Reply(calls=tuple(call for call, _ in steps))
+            turns.append(ChatTurn("assistant", self.write(reply, tools)))
             if not example.answer and steps is rounds[-1]:
                 return turns
             turns += self.turns([ToolResult(call, result) for call, result in steps])

@@ -60,9 +60,8 @@ class GuidedDialect(Dialect):
                 call = one_of([call])
                 call += repeat("\n" + call, 0, _MOST_CALLS - 1)
             calls.append(call)
-        asked = next(
-            (each for each in reversed(request.messages) if isinstance(each, Question)), Question("")
-        )
+        questions = [each for each in request.messages if isinstance(each, Question)]
+        asked = questions[-1] if questions else Question("")
         label = _IN_CHINESE if is_chinese(asked.text) and not is_chinese(asked.evidence) else ANSWER
         return whole_reply(request, calls, label + optional(" ") + ANSWER_TEXT)
 
@@ -129,10 +128,8 @@ def _type_of(schema: Any) -> str:
     if kind == "array":
         return f"list[{_type_of(schema.get('items'))}]"
     if kind == "object":
-        members = (
-            f"{to_json(name)}: {_type_of(each)}" for name, each in schema.get("properties", {}).items()
-        )
-        return f"{{{', '.join(members)}}}" if schema.get("properties") else "dict"
+        members = [f"{to_json(key)}: {_type_of(each)}" for key, each in schema.get("properties", {}).items()]
+        return f"{{{', '.join(members)}}}" if members else "dict"
     return _PYTHON_TYPES.get(kind, "any")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from oxcart.core.grammar import Grammar, literal, one_of, optional, separated
 from oxcart.core.guidance import Offer
-from oxcart.core.model import Request
+from oxcart.core.model import Constraint, Request
 from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.base import offered, to_json
 
@@ -73,7 +73,10 @@ def json_call(tool: ToolSpec) -> Grammar:
     return f'{{"name": "{tool.name}", "arguments": ' + json_value({"type": "object"}) + "}"
 
 
-def json_calls(request: Request) -> Grammar:
-    """Calls of the offered tools with commas between them, or one call if the request allows no more."""
+def call_list(request: Request, before: str, after: str = "") -> Constraint | None:
+    """The reply is free until `before`. A JSON list of calls follows, or of one if the request says so."""
+    if not request.offers:
+        return None
     call = one_of(map(json_call, offered(request)))
-    return separated(call, ", ") if request.parallel else call
+    calls = separated(call, ", ") if request.parallel else call
+    return Constraint((f"{before}[" + calls + f"]{after}").to_gbnf(), trigger=before)

@@ -7,7 +7,7 @@ from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
 from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.base import Dialect, call_as_json, joined, offered, to_json
-from oxcart.models.dialects.json_grammar import json_call, json_calls
+from oxcart.models.dialects.json_grammar import call_list, json_call
 from oxcart.models.dialects.templates import Marker, Piece, markup
 
 CALL, CALL_END = Marker("<tool_call>"), Marker("</tool_call>")
@@ -32,16 +32,19 @@ _HOW_QWEN35_CALLS: list[Piece] = [
 ]
 
 
-class _Tagged(Dialect):
+class Hermes(Dialect):
+    """Also Qwen2.5 and Qwen3. The dialects below vary it."""
+
+    name = "hermes"
     markers: Sequence[str] = (CALL.text, CALL_END.text)
     stop = (RESULT.text,)
+    _heading = "# Tools\n\nYou have access to the following functions:"
+    _how = 'Write each call in these tags:\n<tool_call>\n{"name": …, "arguments": {…}}\n</tool_call>'
     _before_calls = "\n"
 
-    def _body(self, call: ToolCall) -> Sequence[Piece]:
-        raise NotImplementedError
-
-    def _body_grammar(self, tool: ToolSpec) -> Grammar | None:
-        return None
+    def system(self, preamble: Preamble) -> Sequence[Piece]:
+        tools = [self._listing(preamble.tools), *markup(f"\n\n{self._how}")] if preamble.tools else []
+        return joined([[preamble.instructions.strip()], tools], "\n\n")
 
     def write(self, reply: Reply, tools: Sequence[ToolSpec]) -> Sequence[Piece]:
         calls = joined([[CALL, *self._body(call), CALL_END] for call in reply.calls], "\n")
@@ -53,28 +56,32 @@ class _Tagged(Dialect):
 
     def constraint(self, request: Request) -> Constraint | None:
         """The reply is free until a call opens."""
-        bodies = [body for tool in offered(request) if (body := self._body_grammar(tool))]
-        if not bodies:
+        if not (tools := offered(request)):
             return None
-        call = CALL.text + one_of(bodies) + CALL_END.text
+        call = CALL.text + one_of(map(self._body_grammar, tools)) + CALL_END.text
         return Constraint((separated(call, "\n") if request.parallel else call).to_gbnf(), trigger=CALL.text)
 
+    def _listing(self, tools: Sequence[ToolSpec]) -> str:
+        schemas = "".join(f"{to_json(tool.to_openai())}\n" for tool in tools)
+        return f"{self._heading}\n\n<tools>\n{schemas}</tools>"
 
-def _listing(tools: Sequence[ToolSpec]) -> str:
-    schemas = "".join(f"\n{to_json(tool.to_openai())}" for tool in tools)
-    return f"# Tools\n\nYou have access to the following functions:\n\n<tools>{schemas}\n</tools>"
+    def _body(self, call: ToolCall) -> Sequence[Piece]:
+        return [f"\n{call_as_json(call)}\n"]
+
+    def _body_grammar(self, tool: ToolSpec) -> Grammar:
+        return "\n" + json_call(tool) + "\n"
 
 
 def _bare(value: object) -> str:
     return value if isinstance(value, str) else to_json(value)
 
 
-class Qwen35(_Tagged):
+class Qwen35(Hermes):
     name = "qwen3.5"
     _before_calls = "\n\n"
 
     def system(self, preamble: Preamble) -> Sequence[Piece]:
-        tools = [_listing(preamble.tools), *_HOW_QWEN35_CALLS] if preamble.tools else []
+        tools = [self._listing(preamble.tools), *_HOW_QWEN35_CALLS] if preamble.tools else []
         return joined([tools, [preamble.instructions.strip()]], "\n\n")
 
     def _body(self, call: ToolCall) -> Sequence[Piece]:
@@ -94,23 +101,6 @@ class Qwen35(_Tagged):
         return f"\n<function={tool.name}>\n" + body + "</function>\n"
 
 
-class Hermes(_Tagged):
-    """Also Qwen2.5 and Qwen3."""
-
-    name = "hermes"
-    _how = 'Write each call in these tags:\n<tool_call>\n{"name": …, "arguments": {…}}\n</tool_call>'
-
-    def system(self, preamble: Preamble) -> Sequence[Piece]:
-        tools = [_listing(preamble.tools), *markup(f"\n\n{self._how}")] if preamble.tools else []
-        return joined([[preamble.instructions.strip()], tools], "\n\n")
-
-    def _body(self, call: ToolCall) -> Sequence[Piece]:
-        return [f"\n{call_as_json(call)}\n"]
-
-    def _body_grammar(self, tool: ToolSpec) -> Grammar | None:
-        return "\n" + json_call(tool) + "\n"
-
-
 class SmolLM2(Hermes):
     """All of a reply's calls are one list. The model was trained on no form of result."""
 
@@ -122,10 +112,7 @@ class SmolLM2(Hermes):
         return joined([[reply.text.strip()], calls if reply.calls else []], "\n")
 
     def constraint(self, request: Request) -> Constraint | None:
-        if not request.offers:
-            return None
-        calls = f"{CALL.text}[" + json_calls(request) + f"]{CALL_END.text}"
-        return Constraint(calls.to_gbnf(), trigger=CALL.text)
+        return call_list(request, CALL.text, CALL_END.text)
 
 
 class SmolLM3(Hermes):
@@ -133,20 +120,15 @@ class SmolLM3(Hermes):
 
     name = "smollm3"
     # The model was trained on exactly these words; they come from its chat template (Apache-2.0).
+    _heading = (
+        "### Tools\n\nYou may call one or more functions to assist with the user query.\nYou are provided"
+        " with function signatures within <tools></tools> XML tags:"
+    )
     _how = (
         "For each function call, return a json object with function name and arguments within"
         ' <tool_call></tool_call> XML tags:\n<tool_call>\n{"name": <function-name>, "arguments":'
         " <args-json-object>}\n</tool_call>"
     )
-
-    def system(self, preamble: Preamble) -> Sequence[Piece]:
-        schemas = "".join(f"{to_json(tool.to_openai())}\n" for tool in preamble.tools)
-        listing = (
-            "### Tools\n\nYou may call one or more functions to assist with the user query.\nYou are provided"
-            f" with function signatures within <tools></tools> XML tags:\n\n<tools>\n{schemas}</tools>\n\n"
-        )
-        tools = [listing, *markup(self._how)] if preamble.tools else []
-        return joined([[preamble.instructions.strip()], tools], "\n\n")
 
     def result(self, message: ToolResult | Hint) -> Sequence[Piece]:
         return [message.text.strip()]
@@ -168,5 +150,5 @@ class Glm46(Hermes):
             pieces += markup("</arg_value>\n")
         return pieces
 
-    def _body_grammar(self, tool: ToolSpec) -> Grammar | None:
+    def constraint(self, request: Request) -> None:
         return None

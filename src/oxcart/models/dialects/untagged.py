@@ -8,7 +8,7 @@ from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult
 from oxcart.core.model import Constraint, Preamble, Request
 from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.base import Dialect, call_as_json, joined, to_json
-from oxcart.models.dialects.json_grammar import json_calls
+from oxcart.models.dialects.json_grammar import call_list
 from oxcart.models.dialects.templates import Marker, Piece, markup
 
 
@@ -50,9 +50,7 @@ class Mistral(Dialect):
         return [Marker("[TOOL_RESULTS]"), body, Marker("[/TOOL_RESULTS]")]
 
     def constraint(self, request: Request) -> Constraint | None:
-        if not request.offers:
-            return None
-        return Constraint(("[TOOL_CALLS][" + json_calls(request) + "]").to_gbnf(), trigger="[TOOL_CALLS]")
+        return call_list(request, "[TOOL_CALLS]")
 
 
 def short_id(call: ToolCall) -> str:

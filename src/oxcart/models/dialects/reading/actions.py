@@ -19,6 +19,9 @@ ACTION = label("Action", "行动")
 OBSERVATION = label("Observation", "观察")
 FINAL = label("Final [Aa]nswer", "最终答案")
 
+_OPENS_AS_REACT = re.compile(rf"\s*(?:{THOUGHT}|{ACTION})")
+_JSON_FOLLOWS = re.compile(r"\s*(?:```\w*\s*)?(?:\[\s*)?\{")
+_CUT_IN_NAME = re.compile(r"\s*(?:[a-z]\w*)?\s*\Z")
 _NAME = re.compile(r"[ \t]*[`\"'\[*]{0,2}([\w.-]{1,64}(?: [\w.-]{1,30}){0,2})[`\"'\]*]{0,2}")
 _INPUT = re.compile(rf"(?:\(\))?[\s,]*{label('Action[ _][Ii]nput', '行动输入')}[ \t]*")
 _NEXT_LABEL = re.compile(
@@ -32,32 +35,24 @@ _LINE_END = re.compile(r"[ \t.]*(?:\n|\Z)")
 
 
 def action(text: str, start: re.Match[str], tools: Tools) -> Segment | None:
-    if re.compile(r"\s*(?:```\w*\s*)?(?:\[\s*)?\{").match(text, start.end()):
+    if _JSON_FOLLOWS.match(text, start.end()):
         return Segment(start.end())  # structured chat, whose JSON is read next
-    is_react = re.compile(rf"\s*(?:{THOUGHT}|{ACTION})").match(text)
+    is_react = _OPENS_AS_REACT.match(text)
     named = _NAME.match(text, start.end())
-    if (
-        is_react
-        and re.compile(r"\s*(?:[a-z]\w*)?\s*\Z").match(text, start.end())
-        and not (named and tools.get(named[1]))
-    ):
+    if is_react and _CUT_IN_NAME.match(text, start.end()) and not (named and tools.get(named[1])):
         raise Malformed("its Action names no tool")
     if named is None:
         return None
     name = named[1].rstrip(".")
+    tool = tools.get(name)
     if given := _INPUT.match(text, named.end()):
         if name.casefold() == "final answer":
             return Segment(len(text), says=text[given.end() :], is_final=True)
         return _with_input(text, given.end(), name, tools)
-    if text.startswith(("[", "("), named.end()) and (tools.get(name) or name == "Finish"):
+    if text.startswith(("[", "("), named.end()) and (tool or name == "Finish"):
         return _bracketed(text, named.end(), name, tools)
-    if (
-        tools.get(name)
-        and _LINE_END.match(text, named.end())
-        and (is_react or not text[named.end() :].strip())
-    ):
-        tool = tools.get(name)
-        if tool and tool.properties:
+    if tool and _LINE_END.match(text, named.end()) and (is_react or not text[named.end() :].strip()):
+        if tool.properties:
             raise Malformed(f"{name} needs an Action Input")
         return Segment(named.end(), (tools.call(name, {}),))
     return None

@@ -12,6 +12,7 @@ _NAME_KEYS = ("name", "tool", "tool_name", "function")
 _ARGUMENT_KEYS = ("arguments", "args", "parameters", "input", "tool_input")
 _REMARKS = ("thought", "reasoning", "reason")
 _CALL_KEYS = {*_NAME_KEYS, *_ARGUMENT_KEYS, *_REMARKS, "id", "type"}
+_ENVELOPE_KEYS = {"role", "content", "tool_calls", *_REMARKS}
 _QUOTE = "[\"'“”]"
 _PAIR = re.compile(rf"{_QUOTE}(?:name|action){_QUOTE}\s*[:：]\s*{_QUOTE}([\w. -]{{1,64}})")
 _ENVELOPE = re.compile(rf"{_QUOTE}(?:(?:tool_calls|action_input){_QUOTE}\s*[:：]|(?:tool_c|action_i)\w*.?\Z)")
@@ -22,9 +23,7 @@ _MISTRAL_NAME = re.compile(r"\s*([\w.-]{1,64})\s*(?:\[CALL_ID\]\w*)?(?:\[ARGS\]|
 def declared_calls(scanner: Scanner, tools: Tools) -> list[ToolCall]:
     """The objects, or lists of them, after a tag that says that calls follow."""
     calls = []
-    while scanner.sees("{", "｛", "["):
-        if scanner.sees("[TOOL_", "[/"):
-            break
+    while scanner.sees("{", "｛", "[") and not scanner.sees("[TOOL_", "[/"):
         value = scanner.value()
         for item in value if isinstance(value, list) else [value]:
             call = _as_call(item, tools, declared=True)
@@ -72,20 +71,15 @@ def _looks_like_a_call(text: str, tools: Tools) -> bool:
     if name and tools.get(name[1]):
         following = re.compile(rf"{_QUOTE}\s*[,，]\s*{_QUOTE}(\w+){_QUOTE}").match(text, name.end())
         return following is None or following[1] in (*_CALL_KEYS, "action_input")
-    is_cut_in_name = name and name.end() == len(text) and tools.has_name_starting(name[1])
+    is_cut_in_name = name and name.end() == len(text) and any(tool.name.startswith(name[1]) for tool in tools)
     return bool(is_cut_in_name or _ENVELOPE.search(text))
 
 
 def _meaning(value: Any, end: int, tools: Tools, is_whole_reply: bool, is_tagged: bool) -> Segment | None:
-    if (
-        isinstance(value, dict)
-        and "tool_calls" in value
-        and value.keys() <= {"role", "content", "tool_calls", *_REMARKS}
-    ):
+    if isinstance(value, dict) and "tool_calls" in value and value.keys() <= _ENVELOPE_KEYS:
         listed = value["tool_calls"] or []
-        calls = (
-            [_as_call(item, tools, declared=True) for item in listed] if isinstance(listed, list) else [None]
-        )
+        is_list = isinstance(listed, list)
+        calls = [_as_call(item, tools, declared=True) for item in listed] if is_list else [None]
         if None in calls:
             raise Malformed('each of "tool_calls" needs a "name" and its "args"')
         if not (calls or is_whole_reply or "role" not in value):

@@ -37,9 +37,6 @@ class Tools:
     def get(self, name: str) -> ToolSpec | None:
         return self._exact.get(name) or self._loose.get(name.casefold().removeprefix("functions."))
 
-    def has_name_starting(self, start: str) -> bool:
-        return any(name.startswith(start) for name in self._exact)
-
     def parameters_of(self, name: str) -> Mapping[str, Any]:
         tool = self.get(name)
         return tool.properties if tool else {}

@@ -45,13 +45,8 @@ def tool_call(text: str, start: re.Match[str], tools: Tools) -> Segment | None:
         in_list = scanner.take("[")
         name = _NAME.match(text, scanner.position)
         starts_line = not text[max(0, start.start() - 4) : start.start()].rpartition("\n")[2].strip()
-        is_sentence = _SENTENCE.match(text, start.end())
-        if not (
-            (starts_line and not is_sentence)
-            or scanner.at_end
-            or scanner.sees("<func")
-            or (name and tools.get(name[1]))
-        ):
+        is_on_its_own = starts_line and not _SENTENCE.match(text, start.end())
+        if not (is_on_its_own or scanner.at_end or scanner.sees("<func") or (name and tools.get(name[1]))):
             return None
         if name is None:
             raise Malformed("it names no tool")
@@ -59,9 +54,8 @@ def tool_call(text: str, start: re.Match[str], tools: Tools) -> Segment | None:
         if scanner.take("("):
             calls = [tools.call_like_python(name[1], *scanner.arguments())]
         else:
-            calls = [
-                tools.call(name[1], scanner.value() if scanner.sees("{") else _glm(scanner, name[1], tools))
-            ]
+            args = scanner.value() if scanner.sees("{") else _glm(scanner, name[1], tools)
+            calls = [tools.call(name[1], args)]
         if in_list and not scanner.take("]"):
             raise Malformed("each call needs its own tags")
     if fence:
