@@ -1,7 +1,7 @@
 """A chat API's wire format: a request as its messages, and a reply from the chunks that it streams."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from oxcart.core.literals import Malformed
@@ -61,18 +61,12 @@ def in_dialect(request: Request, dialect: Dialect, writer: str) -> list[ChatMess
             turns.append(ChatTurn("assistant", [Marker(own.text)]))
         else:
             turns.append(ChatTurn("assistant", dialect.write(part, request.preamble.tools)))
-    return _alternating(
-        [
-            {"role": _chat_role(role, is_first=index == 0), "content": _text(content)}
-            for index, (role, content) in enumerate(turns)
-        ]
-    )
-
-
-def _chat_role(role: str, *, is_first: bool) -> str:
-    if role == "system" and not is_first:  # many templates raise on that
-        return "user"
-    return role if role in _ROLES else "user"
+    messages: list[ChatMessage] = []
+    for role, content in turns:
+        # Many templates raise on a system turn that is not the first.
+        is_taken = role in _ROLES and not (role == "system" and messages)
+        messages.append({"role": role if is_taken else "user", "content": _text(content)})
+    return _alternating(messages)
 
 
 def _text(pieces: Sequence[Piece]) -> str:
@@ -91,7 +85,9 @@ def _native(message: Message, own: Generated | None) -> ChatMessage:
         return {"role": "user", "content": content}
     if message.problem and message.generated:
         content = defuse_markers(message.generated.text)  # the model must see what it is to correct
-    attached = own.attached if own else ()
+    if not message.calls:
+        return {"role": "assistant", "content": content or "…"}  # some servers refuse an empty message
+    attached, reasoning = (own.attached, own.reasoning) if own else ((), {})
     calls = [
         {
             **(attached[at] if at < len(attached) else {}),
@@ -101,14 +97,7 @@ def _native(message: Message, own: Generated | None) -> ChatMessage:
         }
         for at, call in enumerate(message.calls)
     ]
-    if calls:
-        return {
-            "role": "assistant",
-            "content": content,
-            "tool_calls": calls,
-            **(own.reasoning if own else {}),
-        }
-    return {"role": "assistant", "content": content or "…"}  # some servers refuse an empty message
+    return {"role": "assistant", "content": content, "tool_calls": calls, **reasoning}
 
 
 @dataclass
@@ -143,7 +132,9 @@ class ChatStream:
             for name in filter(delta.get, ("reasoning_content", "reasoning_details")):  # a text, and a list
                 self.reasoning[name] = self.reasoning.get(name, delta[name][:0]) + delta[name]
             content = delta.get("content") or delta.get("refusal") or ""
-            self.text += content if isinstance(content, str) else "".join(map(_text_of_part, content))
+            if not isinstance(content, str):
+                content = "".join(str(part.get("text") or "") for part in content)
+            self.text += content
             for part in delta.get("tool_calls") or ():
                 self._add_to_calls(part)
 
@@ -175,12 +166,12 @@ class ChatStream:
             # vLLM may report a call as complete that was cut off right after its name.
             if any(known.parameters_of(call.name) and not call.arguments.strip() for call in self.calls):
                 raise Malformed("its arguments are missing")
-            read = [known.call(call.name, call.arguments.strip()) for call in self.calls]
+            calls = [
+                replace(known.call(call.name, call.arguments.strip()), id=call.id or "")
+                for call in self.calls
+            ]
         except Malformed as problem:
             return Reply(prose, problem=f"The call cannot be read: {problem}. Write it again.")
-        calls = (
-            ToolCall(each.name, each.args, call.id or "") for each, call in zip(read, self.calls, strict=True)
-        )
         return Reply(prose, tuple(calls))
 
     def usage(self, seconds: float) -> Usage:
@@ -188,7 +179,3 @@ class ChatStream:
         cached = (counts.get("prompt_tokens_details") or {}).get("cached_tokens") or counts.get("cache_n")
         written = counts.get("completion_tokens") or 0
         return Usage(1, counts.get("prompt_tokens") or 0, cached or 0, written, round(seconds, 3))
-
-
-def _text_of_part(part: dict[str, Any]) -> str:
-    return str(part.get("text") or "")

@@ -7,7 +7,6 @@ from oxcart.core.messages import Generated, Reply
 from oxcart.core.model import Request
 from oxcart.models.dialects.base import Dialect, after_thinking
 
-_PLAIN = Dialect()
 _LOOPED_CHARS, _LONGEST_LOOP = 1200, 300
 
 
@@ -19,11 +18,6 @@ def is_looping(text: str) -> bool:
     return end.find(end[:-_LONGEST_LOOP], 1) > 0
 
 
-def reader_for(request: Request, dialect: Dialect | None) -> Dialect:
-    """A plan or a typed result is not written in the dialect."""
-    return dialect if dialect and not request.form else _PLAIN
-
-
 def as_generated(reply: Reply, writer: str) -> Generated | None:
     """The reply exactly as it was written, if this model and dialect wrote it and all of it was kept.
 
@@ -33,25 +27,31 @@ def as_generated(reply: Reply, writer: str) -> Generated | None:
     return reply.generated if is_own else None
 
 
-class VisibleText:
-    """What the user has seen of a reply: never its thinking, nor its calls."""
+class ReplyReader:
+    """Reads one reply, and shows the user its text as it grows: never its thinking, nor its calls."""
 
-    def __init__(self, request: Request, dialect: Dialect | None, *, thinking: bool) -> None:
-        self._dialect = None if request.form else dialect or _PLAIN
+    def __init__(self, request: Request, dialect: Dialect | None, *, thinking: bool = False) -> None:
+        # A plan or a typed result is not written in the dialect, and is not shown.
+        self._dialect = dialect if dialect and not request.form else Dialect()
+        self._shows = not request.form
+        self._tools = request.preamble.tools
         self._thinking = thinking
-        self._text = ""
+        self._shown = ""
 
-    def up_to(self, written: str) -> Iterator[TextDelta]:
+    def parse(self, text: str) -> Reply:
+        return self._dialect.parse(text, self._tools, thinking=self._thinking)
+
+    def show(self, written: str) -> Iterator[TextDelta]:
         """What can newly be shown, given all that the model has written so far."""
-        if self._dialect:
+        if self._shows:
             yield from self._grown_to(self._dialect.visible(after_thinking(written, thinking=self._thinking)))
 
-    def rest_of(self, reply: Reply) -> Iterator[TextDelta]:
+    def show_rest(self, reply: Reply) -> Iterator[TextDelta]:
         """What was held back because it might have been a call."""
-        if self._dialect and not (reply.calls or reply.problem):
+        if self._shows and not (reply.calls or reply.problem):
             yield from self._grown_to(reply.text)
 
     def _grown_to(self, text: str) -> Iterator[TextDelta]:
-        if len(text) > len(self._text) and text.startswith(self._text):
-            yield TextDelta(text[len(self._text) :])
-            self._text = text
+        if len(text) > len(self._shown) and text.startswith(self._shown):
+            yield TextDelta(text[len(self._shown) :])
+            self._shown = text
