@@ -32,7 +32,6 @@ class Vocabulary:
         encode: Callable[[str], Sequence[int]],
     ) -> None:
         self.tokens = tokens
-        self.ends = frozenset(ends)
         self.eos_token_id = min(ends)
         self.special_token_ids = sorted({*controls, *ends})
         self._encode = encode

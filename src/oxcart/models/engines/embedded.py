@@ -23,43 +23,15 @@ from oxcart.models.engines.llama import LlamaEngine
 from oxcart.models.engines.llama_process import LlamaProcess
 from oxcart.models.engines.prefix_cache import FROM_FILES, PrefixCache
 
+_STATE_HEADER_BYTES = 1024
+_WORTH_SAVING = 16
+
 
 @dataclass(eq=False)
 class Slot:
     number: int
     last_prompt: tuple[int, ...] = ()
     last_thread: int | None = None
-
-
-class Slots:
-    def __init__(self, count: int, loan: Loan | None) -> None:
-        self._loan = loan
-        self._free = [Slot(number) for number in range(count)]
-        self._changed = threading.Condition()
-
-    @contextmanager
-    def taken(self) -> Iterator[Slot]:
-        """Take this thread's last slot, which still has its run cached, or else the one longest unused."""
-        thread = threading.get_ident()
-        with self._changed:
-            while not self._changed.wait_for(lambda: self._free, timeout=0.1):
-                current_cancellation().check()
-            slot = max(self._free, key=lambda each: each.last_thread == thread)
-            self._free.remove(slot)
-        try:
-            with self._loan.turn_at(slot.number) if self._loan else nullcontext() as was_used_by_another:
-                if was_used_by_another:
-                    slot.last_prompt = ()
-                yield slot
-        finally:
-            with self._changed:
-                slot.last_thread = thread
-                self._free.append(slot)
-                self._changed.notify()
-
-
-_STATE_HEADER_BYTES = 1024
-_WORTH_SAVING = 16
 
 
 class EmbeddedEngine(LlamaEngine):
@@ -75,7 +47,8 @@ class EmbeddedEngine(LlamaEngine):
         self._loan = loan
         self._process = process
         self._cache = cache
-        self._slots = Slots(process.slots, loan)
+        self._free_slots = [Slot(number) for number in range(process.slots)]
+        self._slot_freed = threading.Condition()
         self._loading_prefix = threading.Lock()
         """So that one slot reads a prefix, and the others restore it."""
         self._users = 1
@@ -105,8 +78,7 @@ class EmbeddedEngine(LlamaEngine):
         with self.slot() as slot:
             started = time.perf_counter()
             freshly_read = yield from self._load_start(slot, completion)
-            slot.last_prompt = completion.prompt
-            completed = yield from self._generate(replace(completion, slot=slot.number), "Reading")
+            completed = yield from self._generate(replace(completion, slot=slot.number))
             usage = replace(
                 completed.usage,
                 cached_tokens=max(0, completed.usage.cached_tokens - freshly_read),
@@ -116,8 +88,24 @@ class EmbeddedEngine(LlamaEngine):
 
     @contextmanager
     def slot(self) -> Iterator[Slot]:
-        with self._slots.taken() as slot, self._alive():
-            yield slot
+        """Take this thread's last slot, which still has its run cached, or else the one longest unused."""
+        thread = threading.get_ident()
+        with self._slot_freed:
+            while not self._slot_freed.wait_for(lambda: self._free_slots, timeout=0.1):
+                current_cancellation().check()
+            slot = max(self._free_slots, key=lambda each: each.last_thread == thread)
+            self._free_slots.remove(slot)
+        try:
+            turn = self._loan.turn_at(slot.number) if self._loan else nullcontext()
+            with turn as was_used_by_another, self._alive():
+                if was_used_by_another:
+                    slot.last_prompt = ()
+                yield slot
+        finally:
+            with self._slot_freed:
+                slot.last_thread = thread
+                self._free_slots.append(slot)
+                self._slot_freed.notify()
 
     def load_chat_prefix(self, slot: Slot, body: dict[str, Any]) -> Generator[Live, None, None]:
         """For the chat route. The prefix is what the template writes before any question."""
@@ -128,39 +116,41 @@ class EmbeddedEngine(LlamaEngine):
 
         prompt = tokens_of(body["messages"])
         others = (tokens_of([body["messages"][0], {"role": "user", "content": text}]) for text in "a1")
-        yield from self._load_start(
-            slot, Completion(prompt, min(common_prefix_length(prompt, each) for each in others), 0)
-        )
-        slot.last_prompt = prompt
+        prefix_length = min(common_prefix_length(prompt, each) for each in others)
+        yield from self._load_start(slot, Completion(prompt, prefix_length, 0))
 
     def _load_start(self, slot: Slot, completion: Completion) -> Generator[Live, None, int]:
         """Bring the slot to the end of the prefix, or of what lasts after it. Returns the tokens read."""
-        prompt, is_recurrent = completion.prompt, self._process.model.recurrent
-        starts = {"": prompt[: completion.prefix_length]}
-        if completion.lasting_length >= _WORTH_SAVING:
-            starts[FROM_FILES] = prompt[: completion.prefix_length + completion.lasting_length]
+        prompt = completion.prompt
         held, slot.last_prompt = slot.last_prompt, ()
         # Recurrent layers cannot be rewound, so such a model needs a saved state for any new start.
-        if is_recurrent and held != prompt[: len(held)]:
+        if self._process.model.recurrent and held != prompt[: len(held)]:
             held = ()
+        lengths = {"": completion.prefix_length}
+        if completion.lasting_length >= _WORTH_SAVING:
+            lengths[FROM_FILES] = completion.prefix_length + completion.lasting_length
+        starts = {
+            kind: prompt[:length]
+            for kind, length in lengths.items()
+            if length >= _WORTH_SAVING and held[:length] != prompt[:length]
+        }
+        read = (yield from self._restore_or_read(slot.number, starts)) if starts else 0
+        slot.last_prompt = prompt
+        return read
+
+    def _restore_or_read(self, slot: int, starts: dict[str, tuple[int, ...]]) -> Generator[Live, None, int]:
+        """Restore the longest of the starts that is saved, and read and save those beyond it."""
+        setup = (self.fingerprint, version("xllamacpp"), self._process.context_size, self._process.slots)
         unread: list[tuple[str, tuple[int, ...]]] = []
-        wanted = [
-            each
-            for each in starts.items()
-            if len(each[1]) >= _WORTH_SAVING and held[: len(each[1])] != each[1]
-        ]
-        if not wanted:
-            return 0
-        process, read = self._process, 0
-        setup = (self.fingerprint, version("xllamacpp"), process.context_size, process.slots)
+        read = 0
         with self._loading_prefix:
-            for kind, start in reversed(wanted):
+            for kind, start in reversed(starts.items()):
                 key = kind + hashlib.sha256(repr((*setup, start)).encode()).hexdigest()[:32]
-                if (entry := self._cache.find(key)) and self._restore(slot.number, entry):
+                if self._restore(slot, key):
                     break
                 unread.insert(0, (key, start))
             for key, start in unread:
-                read += yield from self._read_and_save(slot.number, key, start)
+                read += yield from self._read_and_save(slot, key, start)
         return read
 
     def _read_and_save(self, slot: int, key: str, start: tuple[int, ...]) -> Generator[Live, None, int]:
@@ -172,7 +162,9 @@ class EmbeddedEngine(LlamaEngine):
             yield Notice(f"The prompt cache could not be saved in {self._cache.folder}. Is the disk full?")
         return read.usage.prompt_tokens - read.usage.cached_tokens
 
-    def _restore(self, slot: int, entry: Path) -> bool:
+    def _restore(self, slot: int, key: str) -> bool:
+        if not (entry := self._cache.find(key)):
+            return False
         try:
             self.client.post(f"/slots/{slot}?action=restore", {"filename": entry.name})
         except EngineError:

@@ -49,10 +49,8 @@ class Loan:
     @contextmanager
     def turn_at(self, slot: int) -> Iterator[bool]:
         """Has the slot for this party alone, and tells whether another has used it since this one did."""
-        lock, last_user = (
-            FileLock(self._folder / f"{slot}.lock", mode=PRIVATE, thread_local=False),
-            self._folder / str(slot),
-        )
+        lock = FileLock(self._folder / f"{slot}.lock", mode=PRIVATE, thread_local=False)
+        last_user = self._folder / str(slot)
         while not lock.is_locked:
             current_cancellation().check()
             with suppress(Timeout):

@@ -45,31 +45,28 @@ class LlamaEngine:
         return first + str(self._post("/apply-template", body)["prompt"])
 
     def complete(self, completion: Completion) -> Generator[Live, None, Completed]:
-        return self._generate(completion, "Reading")
+        return self._generate(completion)
 
-    def _generate(self, completion: Completion, label: str) -> Generator[Live, None, Completed]:
+    def _generate(self, completion: Completion, label: str = "Reading") -> Generator[Live, None, Completed]:
         text = ""
         tokens: list[int] = []
         counted = 0
         chances: list[float] = []
         in_doubt = False  # whether `tokens` may differ from those that the engine generated
-        body = request_body(completion) | {"model": self.name}
+        body = _request_body(completion) | {"model": self.name}
         with closing(self.client.stream("/completion", body)) as chunks:
             for chunk in filter(lambda chunk: chunk is not DONE, chunks):
-                if progress := progress_in(chunk, label):
-                    yield progress
+                if progress := chunk.get("prompt_progress"):
+                    done, total = (progress[key] - progress["cache"] for key in ("processed", "total"))
+                    yield Progress(label, done, total, "tokens")
                 elif chunk["stop"]:
                     if in_doubt:
                         tokens[:-1] = self._tokens_after(completion) or tokens[:-1]
+                    text += chunk["stopping_word"]
                     written = tuple(tokens[:-1] if chunk["stop_type"] == "eos" else tokens)
                     cut_off = chunk["stop_type"] not in ("eos", "word")
-                    return Completed(
-                        text + chunk["stopping_word"],
-                        written,
-                        cut_off,
-                        _usage(chunk),
-                        math.exp(sum(chances)) if chances else None,
-                    )
+                    likelihood = math.exp(sum(chances)) if chances else None
+                    return Completed(text, written, cut_off, _usage(chunk), likelihood)
                 else:
                     tokens += self._tokens_of(chunk, chunk["tokens_predicted"] - counted)
                     counted = chunk["tokens_predicted"]
@@ -92,14 +89,7 @@ class LlamaEngine:
         return []
 
 
-def progress_in(chunk: dict[str, Any], label: str) -> Progress | None:
-    if not (progress := chunk.get("prompt_progress")):
-        return None
-    cached = progress["cache"]
-    return Progress(label, progress["processed"] - cached, progress["total"] - cached, "tokens")
-
-
-def request_body(completion: Completion) -> dict[str, Any]:
+def _request_body(completion: Completion) -> dict[str, Any]:
     sampling = completion.sampling
     body: dict[str, Any] = {
         "prompt": completion.prompt,

@@ -94,11 +94,12 @@ class ModelServer:
 def examine(url: str, key_variable: str | None, timeout: float) -> Generator[Live, None, ModelServer]:
     """A server that tells nothing is taken for a plain chat API, and the first request will show."""
     address = _parsed(url)
+    if address.scheme not in ("http", "https") or not address.host:
+        raise InputError("The base URL must start with http:// or https://, as in http://localhost:8080/v1.")
     path = address.path.rstrip("/").removesuffix("/chat/completions")
     root = str(address.copy_with(path=path.removesuffix("/v1")))
-    server = ModelServer(
-        JsonClient(root, _key_for(address, key_variable), read_seconds=timeout), _prefixes(path)
-    )
+    client = JsonClient(root, _key_for(address, key_variable), read_seconds=timeout)
+    server = ModelServer(client, _prefixes(path))
     deadline = time.monotonic() + timeout
     try:
         while (properties := _look(server, "/props")).get("loading") and time.monotonic() < deadline:
@@ -127,9 +128,8 @@ def _look(server: ModelServer, path: str) -> dict[str, Any]:
     except (Unreachable, Stalled):
         raise
     except EngineError as error:
-        return {
-            "loading": isinstance(error, Refused) and error.status == 503 and "Loading model" in error.body
-        }
+        is_loading = isinstance(error, Refused) and error.status == 503 and "Loading model" in error.body
+        return {"loading": is_loading}
     return found if isinstance(found, dict) else {}
 
 
@@ -152,17 +152,14 @@ def _list_models(server: ModelServer) -> None:
 
 def _parsed(url: str) -> httpx2.URL:
     try:
-        address = httpx2.URL(url.strip())
+        return httpx2.URL(url.strip())
     except httpx2.InvalidURL:
-        address = httpx2.URL()
-    if address.scheme not in ("http", "https") or not address.host:
-        raise InputError("The base URL must start with http:// or https://, as in http://localhost:8080/v1.")
-    return address
+        return httpx2.URL()
 
 
 def _key_for(address: httpx2.URL, variable: str | None) -> str | None:
     """OpenAI's key goes only where it is meant to, or stays on this machine."""
-    is_openais = address.host in ("api.openai.com", *LOOPBACK) or address.host == _host_of("OPENAI_BASE_URL")
+    is_openais = address.host in ("api.openai.com", _parsed(os.getenv("OPENAI_BASE_URL", "")).host, *LOOPBACK)
     usual = ["OXCART_API_KEY", "OPENAI_API_KEY"] if is_openais else ["OXCART_API_KEY"]
     for name in [variable] if variable else usual:
         if key := os.environ.get(name, "").strip():
@@ -172,10 +169,3 @@ def _key_for(address: httpx2.URL, variable: str | None) -> str | None:
     if variable:
         raise InputError(f"The variable {variable}, which should hold the server's key, is not set.")
     return None
-
-
-def _host_of(variable: str) -> str:
-    try:
-        return httpx2.URL(os.environ.get(variable, "").strip()).host
-    except httpx2.InvalidURL:
-        return ""

@@ -25,7 +25,10 @@ _NO_TOOL = {
 }
 
 
-class _WithoutWeights:
+class MockModel:
+    """Makes the one call that a request seems to ask for, and reports its real result."""
+
+    name = MOCK
     window = 1_000_000
 
     def measure(self, preamble: Preamble, messages: Sequence[Message]) -> int:
@@ -45,15 +48,6 @@ class _WithoutWeights:
         pass
 
     def _reply_to(self, request: Request) -> Reply:
-        raise NotImplementedError
-
-
-class MockModel(_WithoutWeights):
-    """Makes the one call that a request seems to ask for, and reports its real result."""
-
-    name = MOCK
-
-    def _reply_to(self, request: Request) -> Reply:
         questions = [
             (at, each.text) for at, each in enumerate(request.messages) if isinstance(each, Question)
         ]
@@ -69,7 +63,7 @@ class MockModel(_WithoutWeights):
         return Reply(calls=(call,)) if call else Reply(_NO_TOOL[language])
 
 
-class RecordedModel(_WithoutWeights):
+class RecordedModel(MockModel):
     """Goes by how many replies the conversation has, so that a resumed run finds its place."""
 
     name = "fixture"
