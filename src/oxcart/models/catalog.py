@@ -51,11 +51,8 @@ _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(\w[\w./-]*))?", re.ASCII)
 def look_up(name: str) -> ModelSpec:
     """An alias, `owner/repository`, or `owner/repository:file`."""
     for spec in ALIASES.values():
-        if name.lower() in (
-            spec.name,
-            spec.repository.lower(),
-            spec.otherwise and spec.otherwise.repository.lower(),
-        ):
+        other = spec.otherwise or spec
+        if name.lower() in (spec.name, spec.repository.lower(), other.repository.lower()):
             return spec
     if repository := _REPOSITORY.fullmatch(name):
         return ModelSpec(name, repository[1], repository[2])
@@ -67,7 +64,6 @@ def look_up(name: str) -> ModelSpec:
 def look_up_encoder(name: str) -> ModelSpec:
     """A repository's checkpoint is converted, unless one of its GGUF files is named."""
     if repository := _REPOSITORY.fullmatch(name):
-        return ModelSpec(
-            name, repository[1], repository[2], None if repository[2] else "Q8_0", is_encoder=True
-        )
+        convert_to: Literal["Q8_0"] | None = None if repository[2] else "Q8_0"
+        return ModelSpec(name, repository[1], repository[2], convert_to, is_encoder=True)
     raise ModelError(f"{name} is not a GGUF file, a folder or a repository.")

@@ -33,7 +33,7 @@ def convert(checkpoint: Path, target: Path, quantization: str) -> Iterator[Progr
         writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
         writer.add_rope_freq_base(config["rope_theta"])
         writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
-        add_tokenizer(writer, checkpoint, splitter)
+        _add_tokenizer(writer, checkpoint, splitter)
         files = sorted(checkpoint.glob("model*.safetensors"))
         shards = [opened.enter_context(safe_open(file, "numpy")) for file in files]
         sources = {source: shard for shard in shards for source in shard.keys()}  # noqa: SIM118  (no mapping)
@@ -53,7 +53,7 @@ def convert(checkpoint: Path, target: Path, quantization: str) -> Iterator[Progr
             writer.add_tensor(name, gguf.quants.quantize(weight, stored), raw_dtype=stored)
 
 
-def add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, splitter: str = "smollm") -> None:
+def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, splitter: str) -> None:
     tokenizer = json.loads((checkpoint / "tokenizer.json").read_bytes())
     added = tokenizer["added_tokens"]
     vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}

@@ -83,7 +83,5 @@ class Encoder:
         most = self._process.context_size - 1
         if len(text.encode()) < most / 2:
             return text or " "
-        tokens: list[int] = self._process.client.post("/tokenize", {"content": text, "add_special": True})[
-            "tokens"
-        ]
+        tokens = self._process.client.post("/tokenize", {"content": text, "add_special": True})["tokens"]
         return [*tokens[:-1][: most - 1], tokens[-1]]

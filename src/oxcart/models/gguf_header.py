@@ -7,14 +7,16 @@ import hashlib
 import mmap
 import struct
 from dataclasses import dataclass
+from os import SEEK_CUR
 from pathlib import Path
 from typing import Any
 
 from oxcart.core.errors import ModelError
 
-_SCALARS = dict(enumerate("BbHhIif?")) | {10: "Q", 11: "q", 12: "d"}
+_FORMATS = dict(enumerate("BbHhIif?")) | {10: "Q", 11: "q", 12: "d"}
 """From the number of a GGUF value type to its format in `struct`."""
-_STRING, _ARRAY = 8, 9
+_SCALARS = {kind: struct.Struct(f"<{code}") for kind, code in _FORMATS.items()}
+_UINT32, _STRING, _ARRAY, _UINT64 = 4, 8, 9, 10
 
 
 @dataclass(frozen=True)
@@ -36,21 +38,17 @@ def incomplete(path: Path) -> ModelError:
     return ModelError(f"{path} is truncated or damaged. Delete it and download it again.")
 
 
-def _metadata(path: Path) -> dict[str, Any]:
+def read_header(path: Path) -> GgufHeader:
     try:
         with path.open("rb") as file:
             if file.read(4) != b"GGUF":
                 raise ModelError(f"{path} is not a GGUF model. Give a .gguf file, an alias or a repository.")
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                return _Reader(data).metadata()
+                metadata = _metadata(data)
     except OSError as error:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}. Check the path.") from error
     except (struct.error, LookupError, ValueError, OverflowError, RecursionError) as error:
         raise incomplete(path) from error
-
-
-def read_header(path: Path) -> GgufHeader:
-    metadata = _metadata(path)
     architecture = str(metadata.get("general.architecture", ""))
     stat = path.stat()
     identity = f"{path.resolve()}|{stat.st_size}|{stat.st_mtime_ns}"
@@ -65,42 +63,34 @@ def read_header(path: Path) -> GgufHeader:
     )
 
 
-class _Reader:
-    def __init__(self, data: mmap.mmap) -> None:
-        self._data = data
-        self._position = 8  # after the magic and the version
+def _metadata(data: mmap.mmap) -> dict[str, Any]:
+    """A seek past the file's end raises `ValueError`."""
+    data.seek(8)  # after the magic and the version
+    tensor_count, key_count = _read(data, _UINT64), _read(data, _UINT64)
+    metadata = {_read(data, _STRING): _read(data, _read(data, _UINT32)) for _ in range(key_count)}
+    last_offset = 0
+    for _ in range(tensor_count):
+        _read(data, _STRING)
+        dimensions = _read(data, _UINT32)
+        data.seek(8 * dimensions + 4, SEEK_CUR)
+        last_offset = max(last_offset, _read(data, _UINT64))
+    # A cut inside the last tensor is left for llama.cpp to find: it knows the sizes of all the types.
+    data.seek(last_offset, SEEK_CUR)
+    return metadata
 
-    def metadata(self) -> dict[str, Any]:
-        tensor_count, key_count = self._scalar("Q"), self._scalar("Q")
-        metadata = {self._string(): self._value(self._scalar("I")) for _ in range(key_count)}
-        last_offset = 0
-        for _ in range(tensor_count):
-            self._string()
-            dimensions = self._scalar("I")
-            self._position += 8 * dimensions + 4
-            last_offset = max(last_offset, self._scalar("Q"))
-        # A cut inside the last tensor is left for llama.cpp to find: it knows the sizes of all the types.
-        if self._position + last_offset > len(self._data):
-            raise ValueError("the tensors end before the header says")
-        return metadata
 
-    def _scalar(self, code: str) -> Any:
-        (value,) = struct.unpack_from(f"<{code}", self._data, self._position)
-        self._position += struct.calcsize(code)
-        return value
-
-    def _string(self) -> str:
-        length = self._scalar("Q")
-        self._position += length
-        return self._data[self._position - length : self._position].decode(errors="replace")
-
-    def _value(self, kind: int) -> Any:
-        if kind != _ARRAY:
-            return self._string() if kind == _STRING else self._scalar(_SCALARS[kind])
-        item_kind, count = self._scalar("I"), self._scalar("Q")
-        if item_kind in _SCALARS:
-            self._position += count * struct.calcsize(_SCALARS[item_kind])
-        else:
-            for _ in range(count):
-                self._value(item_kind)
-        return None
+def _read(data: mmap.mmap, kind: int) -> Any:
+    """An array is only passed over."""
+    if kind == _STRING:
+        length = _read(data, _UINT64)
+        data.seek(length, SEEK_CUR)
+        return data[data.tell() - length : data.tell()].decode(errors="replace")
+    if kind != _ARRAY:
+        return _SCALARS[kind].unpack(data.read(_SCALARS[kind].size))[0]
+    item_kind, count = _read(data, _UINT32), _read(data, _UINT64)
+    if item_kind in _SCALARS:
+        data.seek(count * _SCALARS[item_kind].size, SEEK_CUR)
+    else:
+        for _ in range(count):
+            _read(data, item_kind)
+    return None

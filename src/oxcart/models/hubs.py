@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, urlsplit
 
 import httpx2
@@ -127,19 +126,14 @@ class HuggingFace(Hub):
     def _list(self, repository: str) -> Iterator[RemoteFile]:
         from huggingface_hub import hf_hub_url
 
-        for entry in self._entries(repository):
-            if entry["type"] == "file":
-                url = hf_hub_url(repository, entry["path"], endpoint=self.endpoint)
-                if entry.get("lfs"):
-                    yield RemoteFile(entry["path"], entry["size"], url, entry["lfs"]["oid"])
-                else:
-                    yield RemoteFile(entry["path"], entry["size"], url, entry["oid"], is_git_blob=True)
-
-    def _entries(self, repository: str) -> Iterator[Any]:
         query = "recursive=true"
         while query:
             page = self._read(f"{self.endpoint}/api/models/{repository}/tree/main?{query}", repository)
-            yield from page.json()
+            for entry in page.json():
+                if entry["type"] == "file":
+                    path, lfs = entry["path"], entry.get("lfs")
+                    url = hf_hub_url(repository, path, endpoint=self.endpoint)
+                    yield RemoteFile(path, entry["size"], url, (lfs or entry)["oid"], is_git_blob=not lfs)
             # Only the query, since a mirror passes on links to the hub itself.
             query = urlsplit(page.links.get("next", {}).get("url", "")).query
 

@@ -104,11 +104,12 @@ class ModelStore:
         yield Progress(f"Looking up {spec.name} on {hub.title}")
         try:
             # A search goes on by keyword, and does not wait for its model.
-            files = _choose_files(spec, hub.files(spec.repository, waits=not spec.is_encoder))
+            listed = hub.files(spec.repository, waits=not spec.is_encoder)
         except HubRefused:
             if spec.otherwise is None:
                 raise
             return (yield from self.fetch(spec.otherwise))
+        files = _checkpoint_files(spec, listed) if spec.convert_to else _gguf_files(spec, listed)
         model = self.place_of(spec)
         lock = FileLock(model.path.with_suffix(".lock"), timeout=0, thread_local=False)
         with self.writing():
@@ -140,11 +141,10 @@ class ModelStore:
         self, hub: Hub, spec: ModelSpec, files: list[RemoteFile], model: LocalModel
     ) -> Iterator[Live]:
         work = _work_folder(model)
-        result = work / "model.gguf"
         targets = {
             file: work / (file.path if spec.convert_to else f"model{_part_of(file)}.gguf") for file in files
         }
-        result = result if spec.convert_to else targets[files[0]]
+        parts = [work / "model.gguf"] if spec.convert_to else list(targets.values())
         total = sum(file.size for file in files)
         needed = total - sum(bytes_on_disk(file, target) for file, target in targets.items())
         self._check_space(spec, needed + int(total * _CONVERTED_SHARE.get(spec.convert_to or "", 0)))
@@ -154,13 +154,13 @@ class ModelStore:
             yield from download(hub, file, target)
         try:
             if spec.convert_to:
-                yield from _converted(spec, work, result)
-            read_header(result)
+                yield from _converted(spec, work, parts[0])
+            read_header(parts[0])
             # The first part comes last, so that a model which is found is whole.
-            for made in [result] if spec.convert_to else reversed(targets.values()):
-                made.replace(model.path.with_stem(model.path.stem + made.stem.removeprefix("model")))
+            for part in reversed(parts):
+                part.replace(model.path.with_stem(model.path.stem + part.stem.removeprefix("model")))
         finally:
-            result.unlink(missing_ok=True)
+            parts[0].unlink(missing_ok=True)
         shutil.rmtree(work, ignore_errors=True)
 
     def _check_space(self, spec: ModelSpec, needed: int) -> None:
@@ -182,20 +182,20 @@ def _work_folder(model: LocalModel) -> Path:
     return model.path.with_name(_PART.sub("", model.path.stem) + ".download")
 
 
-def _choose_files(spec: ModelSpec, files: list[RemoteFile]) -> list[RemoteFile]:
-    if spec.convert_to:
-        by_path = {file.path: file for file in files}
-        if spec.is_encoder:
-            if missing := [name for name in _ENCODER if name not in by_path]:
-                raise ModelError(f"{spec.repository} has no {missing[0]}. For a GGUF file, add :its-name.")
-            return [by_path[name] for name in _ENCODER]
-        others = [file for file in files if _ALSO_TAKEN.fullmatch(file.path)]
-        has_weights = any(file.path.endswith(".safetensors") for file in others)
-        if missing := [name for name in _CHECKPOINT if name not in by_path] + ["weights"] * (not has_weights):
-            raise ModelError(
-                f"{spec.repository} has no {missing[0]} on this hub. Try another with OXCART_HUB."
-            )
-        return [*(by_path[name] for name in _CHECKPOINT), *others]
+def _checkpoint_files(spec: ModelSpec, files: list[RemoteFile]) -> list[RemoteFile]:
+    by_path = {file.path: file for file in files}
+    if spec.is_encoder:
+        if missing := [name for name in _ENCODER if name not in by_path]:
+            raise ModelError(f"{spec.repository} has no {missing[0]}. For a GGUF file, add :its-name.")
+        return [by_path[name] for name in _ENCODER]
+    others = [file for file in files if _ALSO_TAKEN.fullmatch(file.path)]
+    has_weights = any(file.path.endswith(".safetensors") for file in others)
+    if missing := [name for name in _CHECKPOINT if name not in by_path] + ["weights"] * (not has_weights):
+        raise ModelError(f"{spec.repository} has no {missing[0]} on this hub. Try another with OXCART_HUB.")
+    return [*(by_path[name] for name in _CHECKPOINT), *others]
+
+
+def _gguf_files(spec: ModelSpec, files: list[RemoteFile]) -> list[RemoteFile]:
     usable = [
         file
         for file in sorted(files, key=lambda file: (bool(_part_of(file)), len(file.path)))
