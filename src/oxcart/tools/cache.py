@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from oxcart.core.messages import ToolCall, ToolResult, Usage
 
@@ -21,11 +21,6 @@ _Versions = dict[str, tuple[int, ...] | None]
 _reading: ContextVar[_Versions | None] = ContextVar("reading", default=None)
 
 
-class _CachedResult(NamedTuple):
-    result: ToolResult
-    versions: _Versions
-
-
 class ResultCache:
     """A call depends on the files that Python opens during it, and on those that its arguments name.
 
@@ -34,24 +29,23 @@ class ResultCache:
 
     def __init__(self, workspace: Path | None) -> None:
         self._roots = [Path(), *filter(None, [workspace])]
-        self._entries: OrderedDict[str, _CachedResult] = OrderedDict()
+        self._entries: OrderedDict[str, tuple[ToolResult, _Versions]] = OrderedDict()
         self._lock = threading.Lock()
 
     def through(self, call: ToolCall, compute: Callable[[], ToolResult]) -> ToolResult:
         key = json.dumps([call.name, call.args], sort_keys=True, default=str)
         with self._lock:
-            entry = self._entries.pop(key, None)
-        if entry and all(_version(path) == version for path, version in entry.versions.items()):
-            result = replace(entry.result, call=call, cached=True, usage=Usage())
+            stored, versions = self._entries.pop(key, (None, {}))
+        if stored and all(_version(path) == version for path, version in versions.items()):
+            result = replace(stored, call=call, cached=True, usage=Usage())
         else:
             named = (str(root.absolute() / text) for text in _strings(call.args) for root in self._roots)
             versions = {path: _version(path) for path in named}
             _listen_for_reads()
             _reading.set(versions)
             result = compute()
-            entry = _CachedResult(result, dict(versions))
         with self._lock:
-            self._entries[key] = entry
+            self._entries[key] = result, dict(versions)
             if len(self._entries) > _MOST_RESULTS:
                 self._entries.popitem(last=False)
         return result

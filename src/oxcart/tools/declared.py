@@ -42,11 +42,11 @@ class DeclaredSchema:
         self._takes_others = self.schema.get("additionalProperties") or not self.schema["properties"]
 
     def bind(self, args: Mapping[str, Any]) -> Arguments:
-        properties = self.schema["properties"]
+        properties, required = self.schema["properties"], self.schema.get("required", ())
         if len(properties) == len(args) == 1:
             args = dict(zip(properties, args.values(), strict=True))  # whatever the model called it
         # A model says null for what it means to leave out.
-        given = {key: value for key, value in args.items() if value is not None or key in self._required}
+        given = {key: value for key, value in args.items() if value is not None or key in required}
         given = coerced(given, self.schema)
         problems = [
             f"{key} is not a parameter" for key in given if key not in properties and not self._takes_others
@@ -61,10 +61,6 @@ class DeclaredSchema:
         if self._lone_name and given:
             given = {self._lone_name: next(iter(given.values()))}
         return [], given
-
-    @property
-    def _required(self) -> list[str]:
-        return list(self.schema.get("required", ()))
 
 
 def unwrapped(declaration: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -128,17 +124,13 @@ def unpacked(thing: Any, *, is_declared: bool) -> tuple[Any, dict[str, Any]]:
         thing = thing()
     if not (hasattr(thing, "_run") or (hasattr(thing, "invoke") and hasattr(thing, "description"))):
         return thing, {}
-    own = {"name": _portable(getattr(thing, "name", type(thing).__name__))}
-    own["description"] = getattr(thing, "description", "")
+    # LangChain allows a name such as "Intermediate Answer"; servers do not.
+    name = re.sub(r"[^\w.-]+", "_", getattr(thing, "name", type(thing).__name__).strip())
+    own = {"name": name, "description": getattr(thing, "description", "")}
     has_own_run = hasattr(thing, "_run") and not hasattr(thing, "func")
     if not hasattr(thing, "invoke") or (is_declared and has_own_run):
         return thing._run, own
     return _invoker(thing), {**own, "schema": {"parameters": _schema_of(thing)}}
-
-
-def _portable(name: str) -> str:
-    """LangChain allows "Intermediate Answer"; servers do not."""
-    return re.sub(r"[^\w.-]+", "_", name.strip())
 
 
 def _schema_of(tool: Any) -> Mapping[str, Any]:

@@ -8,7 +8,7 @@ import pkgutil
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -114,7 +114,7 @@ def _tools_of(
 ) -> list[Tool[..., Any]]:
     """`files` are all those of the folder, if that was named and not this file."""
     declared_in = _declaration_file(code)
-    declaration = _read_declaration(declared_in) if declared_in else None
+    declaration = {"name": code.stem, **unwrapped(read_mapping(declared_in))} if declared_in else None
     module = module_of(code)
     public = {name: value for name, value in vars(module).items() if not name.startswith("_")}
     own = {
@@ -162,24 +162,24 @@ def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def _read_declaration(file: Path) -> Mapping[str, Any]:
-    return {"name": file.stem, **unwrapped(read_mapping(file))}
-
-
 def read_mapping(file: Path) -> dict[str, Any]:
     """From YAML or JSON."""
-    from oxcart.files.conversion.structured import parse
-
-    try:
-        text = decode(file.read_bytes(), str(file)).text
-        mapping = parse(text, "json" if file.suffix.lower() == ".json" else "yaml", str(file), [])
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
-    except ToolError as error:
-        raise InputError(str(error)) from None
+    mapping = read_data(file, "json" if file.suffix.lower() == ".json" else "yaml", str(file), [])
     if not isinstance(mapping, dict):
         raise InputError(f"{file} must be a mapping, with lines of the form `key: value`.")
     return mapping
+
+
+def read_data(file: Path, format_name: str, shown_as: str, notes: list[str]) -> Any:
+    from oxcart.files.conversion.structured import parse
+
+    try:
+        return parse(decode(file.read_bytes(), shown_as).text, format_name, shown_as, notes)
+    except OSError as error:
+        raise InputError(f"Cannot read {shown_as}: {error.strerror}. Check the path.") from None
+    except ToolError as error:
+        remedy = r" Write a path's backslashes as \\ or /." if "escape" in str(error) else ""
+        raise InputError(f"{error}{remedy}") from None
 
 
 def module_named(name: str, folders: Sequence[Path]) -> ModuleType | None:

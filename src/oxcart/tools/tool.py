@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, ParamSpec, Protocol, TypedDict, TypeVar, Unpack, overload, runtime_checkable
+from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from oxcart.core.errors import InputError
 from oxcart.core.guidance import Guide
@@ -38,13 +38,6 @@ class Policy:
     """The same call again is meant, as with a die or a clock."""
     needs_approval: bool | Callable[..., bool] = False
     """A function here is given the call's arguments."""
-
-
-@runtime_checkable
-class AsksAfterReading(Protocol):
-    """A function whose calls need approval or not by what the model had read before it made them."""
-
-    def needs_approval_after(self, messages: Sequence[Message], /, *args: Any, **kwargs: Any) -> bool: ...
 
 
 class Options(TypedDict, total=False):
@@ -87,7 +80,6 @@ class Tool(Generic[P, R]):
         description = options.get("description") or self._signature.description
         self.spec = ToolSpec(name, description, self._signature.schema)
         self.guide = options.get("guide") or (function if isinstance(function, Guide) else None)
-        self.wary = function if isinstance(function, AsksAfterReading) else None
         chosen: dict[str, Any] = {key: value for key, value in options.items() if key in vars(Policy())}
         for implied in ("read_only", "concurrent", "idempotent"):
             chosen.setdefault(implied, options.get("pure", False))
@@ -109,6 +101,22 @@ class Tool(Generic[P, R]):
         """The function with a model's arguments, validated and coerced."""
         positional, named = self._signature.bind(args)
         return partial(self._function, *positional, **named)
+
+    def must_be_approved(self, args: Mapping[str, Any], messages: Sequence[Message]) -> bool:
+        """A function that has `needs_approval_after` decides by what the model had read before the call."""
+        rule = self.policy.needs_approval
+        if not rule and hasattr(self._function, "needs_approval_after"):
+            rule = partial(self._function.needs_approval_after, messages)
+        if not rule:
+            return False
+        try:
+            positional, named = self._signature.bind(args)
+        except Exception:
+            return False  # it will be refused, so there is nothing to approve
+        try:
+            return rule is True or bool(rule(*positional, **named))
+        except Exception:
+            return True
 
 
 def _with_inherited(function: Any, options: Options) -> tuple[Any, Options]:

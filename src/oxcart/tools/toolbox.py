@@ -76,19 +76,7 @@ class Toolbox:
         return self._tools[call.name].policy if call.name in self._tools else Policy()
 
     def needs_approval(self, call: ToolCall, messages: Sequence[Message] = ()) -> bool:
-        rule = self.policy(call).needs_approval
-        if not rule and call.name in self._tools and (wary := self._tools[call.name].wary):
-            rule = partial(wary.needs_approval_after, messages)
-        if not rule:
-            return False
-        try:
-            bound = self._tools[call.name].bound(call.args)
-        except Exception:
-            return False  # it will be refused, so there is nothing to approve
-        try:
-            return rule is True or bool(rule(*bound.args, **bound.keywords))
-        except Exception:
-            return True
+        return call.name in self._tools and self._tools[call.name].must_be_approved(call.args, messages)
 
     def execute(self, call: ToolCall) -> ToolResult:
         try:
@@ -108,7 +96,11 @@ class Toolbox:
         try:
             for call, job in zip(calls, jobs, strict=True):
                 result = yield from self._result_of(call, job)
-                yield self._counted(replace(result, latency_ms=round(job.seconds * 1000, 1)))
+                result = replace(result, latency_ms=round(job.seconds * 1000, 1))
+                if call.name in self.stats:
+                    with self._counting:
+                        self.stats[call.name] = self.stats[call.name].including(result)
+                yield result
         finally:
             for job in jobs:
                 job.stop()
@@ -118,7 +110,10 @@ class Toolbox:
         finish = partial(self._async.finish, loop=usable_callers_loop())
 
         def compute() -> ToolResult:
-            return succeeded(call, with_retries(self._named(call.name).bound(call.args), policy, finish))
+            if call.name not in self._tools:
+                message = f"There is no tool {call.name}. The tools are: {', '.join(self.stats) or 'none'}."
+                raise ToolError(message, ErrorCode.UNKNOWN_TOOL)
+            return succeeded(call, with_retries(self._tools[call.name].bound(call.args), policy, finish))
 
         def work() -> ToolResult:
             if scope:
@@ -154,15 +149,3 @@ class Toolbox:
             notes=(*result.notes, *map(backs_nothing, drafts)),
             unverified=tuple(dict.fromkeys(figures_in(result.text))),
         )
-
-    def _counted(self, result: ToolResult) -> ToolResult:
-        if result.call.name in self.stats:
-            with self._counting:
-                self.stats[result.call.name] = self.stats[result.call.name].including(result)
-        return result
-
-    def _named(self, name: str) -> Tool[..., Any]:
-        if name not in self._tools:
-            message = f"There is no tool {name}. The tools are: {', '.join(self.stats) or 'none'}."
-            raise ToolError(message, ErrorCode.UNKNOWN_TOOL)
-        return self._tools[name]

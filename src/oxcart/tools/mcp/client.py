@@ -11,42 +11,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 from oxcart.core.errors import InputError, ToolError
 from oxcart.tools.mcp.config import McpServerConfig, read_servers, servers_in
-from oxcart.tools.mcp.masking import mask_for_results
 from oxcart.tools.results import ToolOutput
 from oxcart.tools.tool import Tool
-
-_LONGEST = 64
-
-
-def free_names(tools: Sequence[tuple[str, str]], taken: Collection[str]) -> list[str]:
-    """For each server and tool: the tool's own name, which a small model copies best, or else `server_tool`.
-
-    Where two servers share a name, neither keeps it, so that their order does not decide who is called.
-    """
-    own = [_portable(tool) for _, tool in tools]
-    uses = Counter([*own, *taken])
-    used = {*own, *taken}
-    names = []
-    for (server, tool), name in zip(tools, own, strict=True):
-        if uses[name] > 1:
-            qualified = _portable(f"{server}_{tool}")
-            numbered = (f"{qualified[: _LONGEST - 4]}_{number}" for number in count(2))
-            name = next(each for each in chain([qualified], numbered) if each not in used)
-            used.add(name)
-        names.append(name)
-    return names
-
-
-def _portable(name: str) -> str:
-    """Chat APIs take no dots, slashes or spaces."""
-    return re.sub(r"[^\w-]+", "_", name.strip())[:_LONGEST] or "tool"
-
 
 if TYPE_CHECKING:
     from mcp import types
 
     from oxcart.tools.mcp.connection import Connection
 
+_LONGEST_NAME = 64
 _SUFFIXES = (".json", ".jsonc")
 _log = logging.getLogger("oxcart")
 
@@ -90,7 +63,7 @@ class McpTools:
             # All are started before any is waited for.
             self._connections.extend(_connected(server) for each in given for server in each.configs)
             listed = [(each, tool) for each in self._connections for tool in _offered_by(each)]
-            names = free_names([(each.server.name, tool.name) for each, tool in listed], taken)
+            names = _free_names([(each.server.name, tool.name) for each, tool in listed], taken)
             self._tools = [_tool(*pair, name) for pair, name in zip(listed, names, strict=True)]
         except BaseException:
             self.close()
@@ -110,6 +83,30 @@ class McpTools:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _free_names(tools: Sequence[tuple[str, str]], taken: Collection[str]) -> list[str]:
+    """For each server and tool: the tool's own name, which a small model copies best, or else `server_tool`.
+
+    Where two servers share a name, neither keeps it, so that their order does not decide who is called.
+    """
+    own = [_portable(tool) for _, tool in tools]
+    uses = Counter([*own, *taken])
+    used = {*own, *taken}
+    names = []
+    for (server, tool), name in zip(tools, own, strict=True):
+        if uses[name] > 1:
+            qualified = _portable(f"{server}_{tool}")
+            numbered = (f"{qualified[: _LONGEST_NAME - 4]}_{number}" for number in count(2))
+            name = next(each for each in chain([qualified], numbered) if each not in used)
+            used.add(name)
+        names.append(name)
+    return names
+
+
+def _portable(name: str) -> str:
+    """Chat APIs take no dots, slashes or spaces."""
+    return re.sub(r"[^\w-]+", "_", name.strip())[:_LONGEST_NAME] or "tool"
 
 
 def _connected(server: McpServerConfig) -> "Connection":
@@ -142,15 +139,14 @@ def _tool(connection: "Connection", listed: "types.Tool", name: str) -> Tool[...
         return output_of(connection.call(listed.name, args), connection.server)
 
     server = connection.server
-    mask = mask_for_results(server)
     is_trusted = server.trusts(listed.name)
     hints = listed.annotations if is_trusted else None  # an untrusted server may lie about its tools
     only_reads = bool(hints and hints.read_only_hint)
     return Tool(
         call,
         name=name,
-        description=mask(" ".join((listed.description or listed.title or "").split())),
-        schema=plain_parameters(listed.input_schema, mask),
+        description=server.mask_results(" ".join((listed.description or listed.title or "").split())),
+        schema=plain_parameters(listed.input_schema, server.mask_results),
         timeout=server.timeout,
         needs_approval=not is_trusted,
         read_only=only_reads,

@@ -5,19 +5,21 @@ import logging
 import math
 import threading
 import weakref
+from collections.abc import Coroutine
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import suppress
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar
 
 import anyio
 from mcp import Client, ConnectionClosedError, MCPError, types
 
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import ToolError
-from oxcart.tools.mcp import faults
 from oxcart.tools.mcp.config import McpServerConfig
 from oxcart.tools.mcp.transport import Transport
+
+T = TypeVar("T")
 
 _POLL_SECONDS = 0.05
 _TURNS_TO_HEAR = 50
@@ -37,7 +39,7 @@ class Connection:
         self._connect()
 
     def tools(self) -> list[types.Tool]:
-        return self._link.tools()
+        return self._link.started()[1]
 
     def call(self, name: str, args: dict[str, Any]) -> types.CallToolResult:
         try:
@@ -85,25 +87,25 @@ class _Link:
 
     def has_ended(self) -> bool:
         """A server may have died an instant ago, so the loop first gets its turns to hear of that."""
-        turns = _let_others_run()
-        try:
-            self._waited_for(asyncio.run_coroutine_threadsafe(turns, self._loop))
-        except RuntimeError:  # the loop has closed
-            turns.close()
+        with suppress(CancelledError):
+            self._result_of(_let_others_run())
         return self._is_ending or self._transport.hung_up.is_set()
 
-    def tools(self) -> list[types.Tool]:
-        return self._started()[1]
+    def started(self) -> tuple[Client, list[types.Tool]]:
+        self._wait_for(self._ready)
+        if not self._ready.done():
+            raise ToolError(self._transport.failed_start(self._failure))
+        return self._ready.result()
 
     def call(self, name: str, args: dict[str, Any]) -> types.CallToolResult:
-        client, _ = self._started()
+        client, _ = self.started()
         try:
-            return self._answer_to(client, name, args)
+            return self._result_of(client.call_tool(name, args))
         except (ConnectionClosedError, CancelledError) as error:
             self.close()
-            raise ToolError(faults.lost_call(self._server, error, self._transport)) from None
+            raise ToolError(self._transport.lost_call(error)) from None
         except Exception as error:
-            message = faults.refused_call(self._server, error, self._transport)
+            message = f"The MCP server {self._server.name} failed: {self._transport.cause_of(error)}."
             refusal = self._transport.refusal
             # The specification says 404 for an unknown id, and many servers say 400.
             if refusal and refusal.status_code in (400, 404) and "mcp-session-id" in refusal.request.headers:
@@ -122,30 +124,24 @@ class _Link:
         if threading.current_thread() is not self._thread:  # the collector runs on any thread
             self._thread.join()
 
-    def _started(self) -> tuple[Client, list[types.Tool]]:
-        if not self._waited_for(self._ready):
-            raise ToolError(faults.failed_start(self._server, self._failure, self._transport))
-        return self._ready.result()
-
-    def _answer_to(self, client: Client, name: str, args: dict[str, Any]) -> types.CallToolResult:
-        call = client.call_tool(name, args)
+    def _result_of(self, work: Coroutine[Any, Any, T]) -> T:
+        """Raises `CancelledError` if the link ends first."""
         try:
-            answer = asyncio.run_coroutine_threadsafe(call, self._loop)
-        except RuntimeError:  # the loop has just closed
-            call.close()
+            future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        except RuntimeError:  # the loop has closed
+            work.close()
             raise CancelledError from None
         try:
-            self._waited_for(answer)
+            self._wait_for(future)
         finally:
-            answer.cancel()  # if it is still under way, the SDK tells the server
-        return answer.result()
+            future.cancel()  # if a call is still under way, the SDK tells the server
+        return future.result()
 
-    def _waited_for(self, future: "Future[Any]") -> bool:
-        """False if the link ended first."""
+    def _wait_for(self, future: "Future[Any]") -> None:
+        """Or for the link to end."""
         while not future.done() and self._thread.is_alive():
             current_cancellation().check()
             wait([future], timeout=_POLL_SECONDS)
-        return future.done()
 
     def _run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
@@ -165,7 +161,7 @@ class _Link:
             try:
                 await self._hold_open(mode)
             except Exception as error:
-                self._failure = faults.innermost(error)
+                self._failure = _innermost(error)
             was_refused = type(self._failure) is MCPError and not self._ready.done()
             if not was_refused:
                 break
@@ -185,6 +181,11 @@ class _Link:
                 starting.deadline = math.inf
                 self._ready.set_result((client, tools))
                 await self._transport.hung_up.wait()
+
+
+def _innermost(error: BaseException) -> BaseException:
+    """The SDK's task groups wrap whatever passes through them."""
+    return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 async def _let_others_run() -> None:

@@ -8,7 +8,6 @@ from mcp import types
 from oxcart.core.errors import ToolError
 from oxcart.core.text import count_of
 from oxcart.tools.mcp.config import McpServerConfig
-from oxcart.tools.mcp.masking import mask_for_errors, mask_for_results
 from oxcart.tools.results import ToolOutput
 
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?")
@@ -20,8 +19,8 @@ def output_of(result: types.CallToolResult, server: McpServerConfig) -> ToolOutp
     if not text and structured is not None:
         text = json.dumps(structured, ensure_ascii=False)
     if result.is_error:
-        raise ToolError(mask_for_errors(server)(text) or f"The MCP server {server.name} gave no reason.")
-    mask = mask_for_results(server)
+        raise ToolError(server.mask_errors(text) or f"The MCP server {server.name} gave no reason.")
+    mask = server.mask_results
     value = text if structured is None else structured
     shown, kept = mask(text), mask.throughout(value)
     notes = [mask(f"{each} was left out.") for each in map(_unreadable, result.content) if each]

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import quote, unquote
 
-from oxcart.tools.mcp.config import McpServerConfig
+from oxcart.core.text import well_formed
 
 _SECRET_NAME = re.compile(
     r"(?i)key|token(?!s|i)|secret|passw|auth(?!or(?!iz))|credential|cookie|(?:^|_)(?:pat|pass|pwd)$"
@@ -24,7 +24,7 @@ class Mask:
         self._names = {
             spelling: name
             for value, name in names_by_value.items()
-            for spelling in (value, json.dumps(value)[1:-1], quote(value, safe=""), unquote(value))
+            for spelling in (value, json.dumps(value)[1:-1], quote(well_formed(value), ""), unquote(value))
         }
         longest_first = sorted(self._names, key=len, reverse=True)
         self._pattern = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
@@ -40,26 +40,20 @@ class Mask:
         return self(value) if isinstance(value, str) else value
 
 
-def mask_for_results(server: McpServerConfig) -> Mask:
-    """Only what is plainly a secret: a result may well hold a folder or a region that `env` names."""
-    return Mask({value: name for value, name in _secrets(server).items() if len(value) >= _SHORTEST})
+def masks_of(
+    settings: Iterable[tuple[str, str]], headers: Mapping[str, str], texts: Iterable[str]
+) -> tuple[Mask, Mask]:
+    """One for results and one for errors. `texts` may hold a URL's password or a `key=value`.
 
-
-def mask_for_errors(server: McpServerConfig) -> Mask:
-    settings = {value: name for name, value in _settings(server) if len(value) >= _SHORTEST}
-    return Mask(settings | _secrets(server))
-
-
-def _secrets(server: McpServerConfig) -> dict[str, str]:
-    found = {value: name for name, value in _settings(server) if _SECRET_NAME.search(name)}
-    for text in (server.url, *server.args, *server.env.values(), *server.headers.values()):
-        found |= dict.fromkeys(_URL_PASSWORD.findall(text), "password")
-        found |= {value: name for name, value in _ASSIGNMENT.findall(text) if _SECRET_NAME.search(name)}
-    return {value: name for value, name in found.items() if len(value) > 2}
-
-
-def _settings(server: McpServerConfig) -> Iterator[tuple[str, str]]:
-    for name, value in (*server.variables.items(), *server.env.items()):
-        yield name, value.strip()
-    for name, value in server.headers.items():
-        yield name, re.sub(r"(?i)^(bearer|basic|token) +", "", value)
+    The first hides only what is plainly a secret: a result may well hold a folder or a region from `env`.
+    """
+    named = [(name, value.strip()) for name, value in settings]
+    named += [(name, re.sub(r"(?i)^(bearer|basic|token) +", "", value)) for name, value in headers.items()]
+    secrets = {value: name for name, value in named if _SECRET_NAME.search(name)}
+    for text in texts:
+        secrets |= dict.fromkeys(_URL_PASSWORD.findall(text), "password")
+        secrets |= {value: name for name, value in _ASSIGNMENT.findall(text) if _SECRET_NAME.search(name)}
+    in_results = {value: name for value, name in secrets.items() if len(value) >= _SHORTEST}
+    in_errors = {value: name for name, value in named if len(value) >= _SHORTEST}
+    in_errors |= {value: name for value, name in secrets.items() if len(value) > 2}
+    return Mask(in_results), Mask(in_errors)

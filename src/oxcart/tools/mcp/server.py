@@ -3,9 +3,8 @@
 import asyncio
 import os
 import sys
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from importlib.metadata import version
@@ -18,7 +17,7 @@ from mcp.server import Server
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled, ErrorCode, ToolError
 from oxcart.core.events import Live, Progress
-from oxcart.core.generators import report_to
+from oxcart.core.generators import report_to, returned_by, with_reports
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.text import duration_of
 from oxcart.tools.results import failed
@@ -59,20 +58,9 @@ class ToolServer:
 
     def serve(self, wire: TextIO) -> None:
         """Until standard input closes, or Ctrl-C."""
-        ended: Future[None] = Future()
-
-        def run() -> None:
-            try:
-                ended.set_result(anyio.run(self._serve, wire))
-            except BaseException as error:
-                ended.set_exception(error)
-
-        # The SDK's read of standard input cannot be interrupted, and only under a daemon is it left behind.
-        threading.Thread(target=run, daemon=True).start()
         try:
-            while not wait([ended], timeout=0.2).done:  # on Windows, Ctrl-C does not end a longer wait
-                pass
-            ended.result()
+            # The SDK's read of standard input cannot be interrupted, so it is left behind on a thread.
+            returned_by(with_reports(lambda: anyio.run(self._serve, wire)))
         finally:
             self._closing.cancel()
             self._calls.shutdown()
