@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import closing
 
-from oxcart.agent import Agent
-from oxcart.cli.keyboard import discard_typed_ahead, typed_line
+from oxcart.agent import Agent, Events
+from oxcart.cli import keyboard
+from oxcart.cli.keyboard import typed_line
 from oxcart.cli.terminal import Terminal
 from oxcart.core.errors import OxcartError
-from oxcart.core.events import Event, RunFinished, RunResult, Status
+from oxcart.core.events import RunFinished, RunResult, Status
 from oxcart.core.text import well_formed
 
 AskUser = Callable[[str], str]
@@ -24,9 +25,7 @@ def is_attended() -> bool:
     return os.isatty(0) and os.isatty(2)
 
 
-def follow_run(
-    agent: Agent, events: Generator[Event, None, None], ask_user: AskUser = typed_line
-) -> RunResult:
+def follow_run(agent: Agent, events: Events, ask_user: AskUser = typed_line) -> RunResult:
     """Show the run's steps. Each time that it stops for approval, ask the user and resume it."""
     while True:
         with closing(events), Terminal() as terminal:
@@ -36,7 +35,6 @@ def follow_run(
         result = event.result
         if result.pending is None or not is_attended():
             return result
-        discard_typed_ahead()
         terminal.show_pending(result.pending)
         events = agent.stream_resume(result.run_id, approve=_verdict(ask_user))
 
@@ -57,6 +55,7 @@ def is_yes(question: str) -> bool:
 
 def _verdict(ask_user: AskUser, question: str = "Run it? [y, N, or why not] ") -> bool | str:
     """Yes, no, or a reason to refuse. Only a bare yes approves: "yes, but not to Ida" is a reason."""
+    keyboard.discard_typed_ahead()
     try:
         reply = well_formed(ask_user(question)).strip()
     except EOFError:

@@ -1,6 +1,8 @@
-"""`oxcart ask`, `chat` and `resume`."""
+"""The commands that put questions to an agent: `oxcart ask`, `resume`, `chat` and `serve`."""
 
-from contextlib import closing
+import logging
+import os
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Annotated
 
@@ -8,7 +10,11 @@ import typer
 
 from oxcart.agent import Agent, Events
 from oxcart.cli import completion, options
+from oxcart.cli.answering import follow_run, raise_unless_success
+from oxcart.cli.terminal import Terminal
 from oxcart.core.errors import InputError
+from oxcart.core.journal.store import Runs
+from oxcart.core.system.storage import home_folder
 from oxcart.settings import AN_OBJECT, Settings
 
 
@@ -46,8 +52,6 @@ def resume(
     as_json: options.AsJson = False,
 ) -> None:
     """Go on with a run that was cut short or waits for approval. What is not given stays as it was."""
-    from oxcart.core.journal.store import Runs
-    from oxcart.core.system.storage import home_folder
     from oxcart.runtime.stored_settings import restored
 
     runs = Runs(home_folder())
@@ -65,9 +69,6 @@ def resume(
 
 
 def _answer(agent: Agent, events: Events, *, as_json: bool) -> None:
-    from oxcart.cli.answering import follow_run, raise_unless_success
-    from oxcart.cli.terminal import Terminal
-
     result = follow_run(agent, events)
     if as_json:
         options.print_json(result.as_json())
@@ -87,3 +88,33 @@ def chat(
 
     with ending_on_signals(), closing(Chat(options.in_a_folder(settings), conversation)) as state:
         raise typer.Exit(converse(state, as_json=as_json))
+
+
+@options.with_settings()
+def serve(
+    context: typer.Context,
+    settings: Settings,
+    port: options.Port = options.PORT,
+    concurrency: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Runs at once.  [default: 1, or 4 on a server]")
+    ] = None,
+) -> None:
+    """Serve the web page, its API, and the agent as an OpenAI model."""
+    from oxcart.web.config import Preferences, ServerConfig
+    from oxcart.web.server import Server
+
+    logging.basicConfig(format="%(message)s")
+    given = options.given_by(context, "COMMANDLINE", "ENVIRONMENT", "DEFAULT_MAP")
+    preferences = {
+        name: value
+        for name in given
+        if name in Preferences.model_fields and (value := getattr(settings, name))
+    }
+    config = ServerConfig(replace(options.in_a_folder(settings), model=None), preferences, concurrency)
+    own_token = os.environ.get("OXCART_TOKEN", "").strip()
+    with suppress(KeyboardInterrupt), Server(config, port, own_token) as server:
+        # The user's own token stays out of logs.
+        print(f"{server.url}/" if own_token else f"{server.url}/?token={server.token}", flush=True)
+        signing_in = ", and enter OXCART_TOKEN" if own_token else ""
+        typer.echo(f"Serving {config.root}. Open the link{signing_in}. Ctrl-C stops.", err=True)
+        server.wait()

@@ -3,6 +3,10 @@
 from contextlib import suppress
 
 from oxcart.core.errors import OxcartError
+from oxcart.core.journal.conversations import conversation_names
+from oxcart.core.journal.store import Runs
+from oxcart.core.prompting import GUIDANCE
+from oxcart.core.system.storage import home_folder
 
 _LATEST_RUNS = 50
 
@@ -16,8 +20,6 @@ def models() -> list[str]:
 
 
 def profiles() -> list[str]:
-    from oxcart.core.prompting import GUIDANCE
-
     return [*GUIDANCE, *_named_profiles()]
 
 
@@ -28,16 +30,10 @@ def styles() -> list[str]:
 
 
 def conversations() -> list[str]:
-    from oxcart.core.journal.conversations import conversation_names
-    from oxcart.core.system.storage import home_folder
-
     return conversation_names(home_folder())
 
 
 def runs() -> list[str]:
-    from oxcart.core.journal.store import Runs
-    from oxcart.core.system.storage import home_folder
-
     return Runs(home_folder()).ids()[:_LATEST_RUNS]
 
 

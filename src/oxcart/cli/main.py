@@ -11,9 +11,13 @@ from typing import Annotated, Any
 
 import typer
 
-from oxcart.cli import ask, evaluate, extract, memory, model, part, run, runs, serve, tool, trust
+from oxcart.cli import ask, evaluate, extract, memory, model, part, run, runs, tool, trust
 from oxcart.cli.doctor import command as doctor
+from oxcart.cli.terminal import print_error
 from oxcart.core.errors import OxcartError
+from oxcart.core.system.trust import settings_in_force
+
+_RUNNING_AGENTS = ("ask", "chat", "serve", "eval", "run", "extract")
 
 app = typer.Typer(
     help="Ask a small local model about the files in a folder.",
@@ -24,7 +28,7 @@ app = typer.Typer(
 )
 app.command()(ask.ask)
 app.command()(extract.extract)
-app.command()(serve.serve)
+app.command()(ask.serve)
 app.command()(ask.chat)
 app.command()(ask.resume)
 app.command()(tool.index)
@@ -57,11 +61,9 @@ def _options(
     ] = False,
 ) -> None:
     command = context.invoked_subcommand
-    if command in ("ask", "chat", "serve", "resume", "eval", "run", "extract") and not {"-h", "--help"} & set(
-        sys.argv
-    ):
+    if command in (*_RUNNING_AGENTS, "resume") and not {"-h", "--help"} & set(sys.argv):
         trust.ask_about_settings_here()
-    if command in ("ask", "chat", "serve", "doctor", "run", "eval", "extract"):
+    if command in (*_RUNNING_AGENTS, "doctor"):
         try:
             defaults = _defaults_in_the_file()
             repeated = ("profile", "style") if command == "eval" else ()
@@ -74,8 +76,6 @@ def _options(
 
 
 def _defaults_in_the_file() -> dict[str, Any]:
-    from oxcart.core.system.trust import settings_in_force
-
     if settings_in_force() is None:  # so that help need not wait for the import
         return {}
     from oxcart.runtime.config_file import read_config
@@ -108,7 +108,5 @@ def main() -> None:
     except (OxcartError, OSError) as error:
         if os.environ.get("OXCART_DEBUG"):
             raise
-        from oxcart.cli.terminal import print_error
-
         print_error(error)
         sys.exit(1)

@@ -1,15 +1,16 @@
 """`oxcart memory`."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from enum import StrEnum
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from oxcart.agent import Agent
 from oxcart.cli.options import AsJson, print_json
+from oxcart.cli.terminal import print_safely, print_table
 from oxcart.core.errors import InputError
 from oxcart.core.text import count_of, shorten
 
@@ -25,14 +26,8 @@ IsGlobal = Annotated[bool, typer.Option("--global", help="It belongs to every wo
 SeenFrom = Annotated[Path | None, typer.Option("--dir", help="Only global memories and this workspace's.")]
 
 
-class Mode(StrEnum):
-    FUSED = "fused"
-    KEYWORD = "keyword"
-    VECTOR = "vector"
-
-
-def _memory() -> "Memory":
-    from oxcart.memory.memory import Memory
+def open_memory() -> "Memory":
+    from oxcart.memory.memory import Memory  # it brings NumPy
 
     return Memory()
 
@@ -43,12 +38,6 @@ def _owner(folder: Path, is_global: bool) -> Path | str:
     return "" if is_global else folder
 
 
-def _print_safely(text: str) -> None:
-    from oxcart.cli.terminal import printable
-
-    print(printable(text))
-
-
 def _as_json(record: "Record") -> dict[str, Any]:
     from oxcart.memory.listing import entry_of
 
@@ -56,7 +45,6 @@ def _as_json(record: "Record") -> dict[str, Any]:
 
 
 def _print_rows(records: "Sequence[Record]", texts: Sequence[str]) -> None:
-    from oxcart.cli.terminal import print_table
     from oxcart.memory.records import day_of
 
     rows = [
@@ -78,27 +66,27 @@ def add(
     """Store a text as it is, and print its id."""
     from oxcart.files.encoding import decode
 
-    with _memory() as memory:
+    with open_memory() as memory:
         # As bytes, since Windows would take piped UTF-8 for its own code page.
         given = decode(sys.stdin.buffer.read(), "Standard input").text.strip() if text == "-" else text
         record = memory.add(given, memory_id, title=title, workspace=_owner(folder, is_global))
     if as_json:
         print_json(_as_json(record))
     else:
-        _print_safely(record.id)
+        print_safely(record.id)
 
 
 @app.command()
 def search(
     query: str,
     top_k: Annotated[int, typer.Option(min=1)] = 10,
-    mode: Mode = Mode.FUSED,
+    mode: Literal["fused", "keyword", "vector"] = "fused",
     folder: SeenFrom = None,
     as_json: AsJson = False,
 ) -> None:
     """Find memories, the best first."""
-    with _memory() as memory:
-        hits = memory.search(query, top_k, mode=mode.value, workspace=folder)
+    with open_memory() as memory:
+        hits = memory.search(query, top_k, mode=mode, workspace=folder)
     if as_json:
         print_json([_as_json(hit.record) | {"score": round(hit.score, 4)} for hit in hits])
     elif hits:
@@ -114,14 +102,14 @@ def list_memories(
     as_json: AsJson = False,
 ) -> None:
     """List the memories, the oldest first."""
-    with _memory() as memory:
+    with open_memory() as memory:
         records = memory.all(type="global" if is_global else None, workspace=folder)
     if as_json:
         print_json(list(map(_as_json, records)))
     elif records:
         _print_rows(records, [each.headline for each in records])
     else:
-        _print_safely(f"There are no memories in {memory.folder}. Add one with `oxcart memory add`.")
+        print_safely(f"There are no memories in {memory.folder}. Add one with `oxcart memory add`.")
 
 
 @app.command()
@@ -131,16 +119,16 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print a memory."""
-    with _memory() as memory:
+    with open_memory() as memory:
         record = memory[memory_id]
         earlier = memory.history(memory_id) if history else []
     if as_json:
         print_json(_as_json(record) | ({"history": list(map(_as_json, earlier))} if history else {}))
         return
     typer.echo(memory.folder / record.path, err=True)
-    _print_safely(record.text)
+    print_safely(record.text)
     for version in reversed(earlier):
-        _print_safely(f"\nBefore, as of {version.updated_at[:19]}:\n{version.text}")
+        print_safely(f"\nBefore, as of {version.updated_at[:19]}:\n{version.text}")
 
 
 @app.command()
@@ -162,41 +150,31 @@ def update(
         raise InputError("Give a text or --undo, and not both.")
     kind: str
     before = ""
-    with _memory() as memory:
+    with open_memory() as memory, ExitStack() as stack:
         if undo:
             kind, record = "undone", memory.undo(memory_id)
         elif replace:
             kind, record = "replaced", memory.add(text, memory[memory_id].id)
         else:
-            with _model_for(memory, model, base_url):
-                change = memory.update(memory_id, text)
+            if model or base_url:
+                agent = stack.enter_context(Agent(model, base_url=base_url, tools=[], memory=memory))
+                list(agent.load())
+            change = memory.update(memory_id, text)
             kind, record, before = change.kind, change.record, change.before
     if as_json:
         print_json({"change": kind, **_as_json(record)})
     else:
         was = f" In place of: {before} --undo brings that back." if before else ""
-        _print_safely(f"{kind.capitalize()}.{was} It reads:\n{record.text}")
-
-
-@contextmanager
-def _model_for(memory: "Memory", model: str | None, base_url: str | None) -> Iterator[None]:
-    if not (model or base_url):
-        yield
-        return
-    from oxcart.agent import Agent
-
-    with Agent(model, base_url=base_url, tools=[], memory=memory) as agent:
-        list(agent.load())
-        yield
+        print_safely(f"{kind.capitalize()}.{was} It reads:\n{record.text}")
 
 
 @app.command()
 def forget(memory_ids: Annotated[list[str], typer.Argument(metavar="ID...")]) -> None:
     """Delete memories for good, with their history and the saved turns that repeat them. Journals stay."""
-    with _memory() as memory:
+    with open_memory() as memory:
         memory.forget(*memory_ids)
     for memory_id in dict.fromkeys(memory_ids):
-        _print_safely(f"Forgot {memory_id}.")
+        print_safely(f"Forgot {memory_id}.")
 
 
 @app.command("import")
@@ -210,14 +188,10 @@ def import_files(
 
     owner = _owner(folder, is_global)
     entries = [each for source in sources for each in entries_in(source)]
-    with _memory() as memory:
+    with open_memory() as memory:
         for entry in entries:
-            memory.add(
-                entry.text,
-                entry.id,
-                title=entry.title,
-                workspace=owner if entry.workspace is None else entry.workspace,
-            )
+            workspace = owner if entry.workspace is None else entry.workspace
+            memory.add(entry.text, entry.id, title=entry.title, workspace=workspace)
         memory.embed()
     print(f"Imported {count_of(len(entries), 'text')}.")
 
@@ -225,6 +199,6 @@ def import_files(
 @app.command()
 def reindex() -> None:
     """Make the indexes afresh from the files."""
-    with _memory() as memory:
+    with open_memory() as memory:
         memory.reindex()
         print(f"Indexed {count_of(len(memory.all()), 'file')}.")

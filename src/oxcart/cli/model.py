@@ -6,6 +6,7 @@ import typer
 
 from oxcart.cli import completion
 from oxcart.cli.options import AsJson, print_json
+from oxcart.cli.terminal import Terminal
 from oxcart.core.errors import EngineError, ModelError
 from oxcart.core.text import size_of
 from oxcart.models.catalog import ALIASES, DEFAULT
@@ -26,7 +27,6 @@ def pull(
     hub: Annotated[str | None, typer.Option(envvar="OXCART_HUB", help="huggingface or modelscope.")] = None,
 ) -> None:
     """Fetch a model unless it is here, and print its path. An interrupted download is resumed."""
-    from oxcart.cli.terminal import Terminal
     from oxcart.models.engines.llama_process import engine_devices
     from oxcart.models.store import ModelStore
 

@@ -4,19 +4,18 @@ import json
 import re
 from dataclasses import asdict
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from oxcart.cli import completion
 from oxcart.cli.options import AsJson, print_json
+from oxcart.cli.terminal import Terminal, print_table, printable
 from oxcart.core.errors import InputError
+from oxcart.core.journal.archive import Archive, Overview
+from oxcart.core.system.storage import home_folder
 from oxcart.core.text import count_of, shorten
-
-if TYPE_CHECKING:
-    from oxcart.core.journal.archive import Archive, Overview
 
 app = typer.Typer(help="List, show, export, delete and prune runs.")
 
@@ -38,51 +37,30 @@ Folder = Annotated[
 Limit = Annotated[int, typer.Option(min=0, help="The most runs to list; 0 for all.")]
 
 
-class ExportFormat(StrEnum):
-    MARKDOWN = "markdown"
-    JSON = "json"
-
-
-def _archive() -> "Archive":
-    from oxcart.core.journal.archive import Archive
-    from oxcart.core.system.storage import home_folder
-
-    return Archive(home_folder())
-
-
-def _chosen(
-    archive: "Archive", run_ids: list[str] | None, conversation: str | None, folder: Path | None
-) -> list[str]:
+def _chosen(run_ids: list[str] | None, conversation: str | None, folder: Path | None) -> list[str]:
     chosen = list(run_ids or ())
     if conversation is not None:
-        chosen += archive.turns_of(conversation, folder)
+        chosen += Archive(home_folder()).turns_of(conversation, folder)
     if not chosen:
         raise InputError("Name a run, or give --conversation. `oxcart runs` lists them.")
     return list(dict.fromkeys(chosen))
 
 
 @app.callback(invoke_without_command=True)
-def _listing(
+@app.command("list")
+def list_runs(
     context: typer.Context,
     conversation: Conversation = None,
     folder: Folder = None,
     limit: Limit = _LISTED,
     as_json: AsJson = False,
 ) -> None:
-    if context.invoked_subcommand is None:
-        list_runs(conversation, folder, limit, as_json)
-    elif (conversation, folder, limit, as_json) != (None, None, _LISTED, False):
-        raise InputError(f"Put the options after `oxcart runs {context.invoked_subcommand}`.")
-
-
-@app.command("list")
-def list_runs(
-    conversation: Conversation = None, folder: Folder = None, limit: Limit = _LISTED, as_json: AsJson = False
-) -> None:
     """List the runs, the latest first."""
-    from oxcart.cli.terminal import print_table
-
-    archive = _archive()
+    if context.invoked_subcommand:  # as the group's callback, this runs before each of its commands too
+        if (conversation, folder, limit, as_json) != (None, None, _LISTED, False):
+            raise InputError(f"Put the options after `oxcart runs {context.invoked_subcommand}`.")
+        return
+    archive = Archive(home_folder())
     run_ids = archive.runs.ids() if conversation is None else archive.turns_of(conversation, folder)[::-1]
     overviews = list(map(archive.overview, run_ids[: limit or None]))
     if len(overviews) < len(run_ids):
@@ -95,7 +73,7 @@ def list_runs(
         print("There are no runs yet. Start one with `oxcart ask`.")
 
 
-def _row(run: "Overview") -> tuple[str, ...]:
+def _row(run: Overview) -> tuple[str, ...]:
     started = run.started_at and f"{datetime.fromisoformat(run.started_at).astimezone():%Y-%m-%d %H:%M}"
     return run.run_id, started, run.status, run.conversation or "", shorten(run.prompt, 50)
 
@@ -105,10 +83,8 @@ def show(
     run_ids: RunIds = None, conversation: Conversation = None, folder: Folder = None, as_json: AsJson = False
 ) -> None:
     """Show a run's steps and result as they were shown then."""
-    from oxcart.cli.terminal import Terminal
-
-    archive = _archive()
-    chosen = _chosen(archive, run_ids, conversation, folder)
+    archive = Archive(home_folder())
+    chosen = _chosen(run_ids, conversation, folder)
     if as_json:
         print_json(archive.as_json(chosen))
         return
@@ -122,16 +98,15 @@ def export(
     conversation: Conversation = None,
     folder: Folder = None,
     file_format: Annotated[
-        ExportFormat | None, typer.Option("--format", help="[default: markdown, or as --out ends]")
+        Literal["markdown", "json"] | None,
+        typer.Option("--format", help="[default: markdown, or as --out ends]"),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A new file.  [default: standard output]")] = None,
 ) -> None:
     """Write runs out whole, with all that was compacted."""
-    from oxcart.cli.terminal import printable
-
-    archive = _archive()
-    chosen = _chosen(archive, run_ids, conversation, folder)
-    if file_format == ExportFormat.JSON or (file_format is None and out and out.suffix.lower() == ".json"):
+    archive = Archive(home_folder())
+    chosen = _chosen(run_ids, conversation, folder)
+    if file_format == "json" or (file_format is None and out and out.suffix.lower() == ".json"):
         text = json.dumps(archive.as_json(chosen), ensure_ascii=False, indent=2) + "\n"
     else:
         text = printable(archive.as_markdown(chosen))
@@ -148,10 +123,9 @@ def export(
 @app.command()
 def delete(run_ids: RunIds = None, conversation: Conversation = None, folder: Folder = None) -> None:
     """Delete runs, or a whole conversation, with what they put in memory. The files that they wrote stay."""
-    from oxcart.core.system.storage import home_folder
     from oxcart.runtime.deleting import delete_runs
 
-    chosen = _chosen(_archive(), run_ids, conversation, folder)
+    chosen = _chosen(run_ids, conversation, folder)
     delete_runs(home_folder(), chosen)
     print(f"Deleted {count_of(len(chosen), 'run')}.")
 
@@ -162,7 +136,6 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
 ) -> None:
     """Delete old runs and their saved turns. Facts that were added or remembered stay."""
-    from oxcart.core.system.storage import home_folder
     from oxcart.runtime.deleting import delete_runs, runs_older_than
 
     if not (age := re.fullmatch(r"(\d+(?:\.\d+)?)([hdw]?)", older_than.strip())):

@@ -1,4 +1,7 @@
-"""A run in the terminal. Steps and progress go to standard error, the result to standard output."""
+"""A run in the terminal. Steps and progress go to standard error, the result to standard output.
+
+Rich is imported only where it is used, so that every command can import this and still start quickly.
+"""
 
 import json
 import os
@@ -6,15 +9,8 @@ import re
 import sys
 import time
 from collections.abc import Sequence
-from typing import Self
-
-from rich.cells import cell_len, set_cell_size
-from rich.console import Console, Group, RenderableType
-from rich.live import Live
-from rich.progress_bar import ProgressBar
-from rich.spinner import Spinner
-from rich.table import Table
-from rich.text import Text
+from functools import partial
+from typing import TYPE_CHECKING, Self
 
 from oxcart.core import events
 from oxcart.core.errors import OxcartError
@@ -22,6 +18,9 @@ from oxcart.core.events import Event, Progress, RunResult
 from oxcart.core.journal.transcript import Transcript
 from oxcart.core.messages import ToolCall
 from oxcart.core.text import duration_of, shorten, size_of
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 """Control characters, and those that make text read backward."""
@@ -50,6 +49,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
+def print_safely(text: str, *, err: bool = False) -> None:
+    print(printable(text), file=sys.stderr if err else sys.stdout)
+
+
 def print_error(error: Exception) -> None:
     kind = "" if isinstance(error, OxcartError | OSError) else f"{type(error).__name__}: "
     print(f"oxcart: {kind}{' '.join(printable(str(error)).split())}", file=sys.stderr)
@@ -60,15 +63,22 @@ def wants_plain() -> bool:
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
+    from rich.cells import cell_len, set_cell_size
+
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print(printable("  ".join(map(set_cell_size, row, widths)).rstrip()))
+        print_safely("  ".join(map(set_cell_size, row, widths)).rstrip())
 
 
 class Terminal:
     def __init__(self, *, stderr: bool = True) -> None:
-        self._steps = _console(stderr=stderr)
-        self._results = _console(stderr=False)
+        from rich.console import Console
+        from rich.live import Live
+        from rich.spinner import Spinner
+
+        # Left to itself, Rich keeps bold and dim under NO_COLOR.
+        console = partial(Console, highlight=False, color_system=None if wants_plain() else "auto")
+        self._steps, self._results = console(stderr=stderr), console()
         self._spinner = Spinner("dots", style="cyan")
         self._progress = Progress("Starting")
         self._draft = ""
@@ -113,9 +123,8 @@ class Terminal:
                 self.say(f"  {shorten(result.text, 160)}", "red" if result.error else "dim")
                 if result.error and result.error.traceback and os.environ.get("OXCART_DEBUG"):
                     self.say(result.error.traceback, "red")
-                if (
-                    result.call.name in ("remember", "forget") and result.notes
-                ):  # the run may never come to its notes
+                # The run may never come to its notes.
+                if result.call.name in ("remember", "forget") and result.notes:
                     self.say(f"  {result.notes[0]}", "yellow")
                 self._progress = Progress("Thinking")
             case events.AttemptDropped(reason):
@@ -152,6 +161,8 @@ class Terminal:
         self.say(f"• {call.name} needs approval: {json.dumps(call.args, ensure_ascii=False)}", "yellow")
 
     def show_result(self, result: RunResult) -> None:
+        from rich.text import Text
+
         if not result.answer:
             return
         if self._results.is_terminal:
@@ -178,18 +189,23 @@ class Terminal:
                 self._results.print(Text.assemble((f"\n{title}:", style), body), soft_wrap=True)
 
     def say(self, text: str, style: str = "dim") -> None:
+        from rich.text import Text
+
         self._steps.print(Text(printable(text), style), soft_wrap=True)
 
     def _report_long_wait(self, progress: Progress) -> None:
         """Without a terminal there is no bar, only a line now and then."""
-        if (
-            not self._steps.is_interactive
-            and time.monotonic() - self._last_plain_progress > _PLAIN_PROGRESS_SECONDS
-        ):
+        quiet_for = time.monotonic() - self._last_plain_progress
+        if not self._steps.is_interactive and quiet_for > _PLAIN_PROGRESS_SECONDS:
             self._last_plain_progress = time.monotonic()
             self.say(f"{progress.label} {_amount(progress)}".strip())
 
-    def _now(self) -> RenderableType:
+    def _now(self) -> "RenderableType":
+        from rich.console import Group
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
         if self._draft:
             lines = Text(printable(self._draft[-8000:]), "bold").wrap(self._steps, self._steps.width)
             return Group(Text(), *lines[-max(1, self._steps.height - 3) :])
@@ -200,11 +216,6 @@ class Terminal:
         bar = [ProgressBar(progress.total, progress.done, width=24)] if progress.total else []
         line.add_row(self._spinner, Text(printable(progress.label)), *bar, Text(_amount(progress), "dim"))
         return line
-
-
-def _console(*, stderr: bool) -> Console:
-    # Left to itself, Rich keeps bold and dim under NO_COLOR.
-    return Console(stderr=stderr, highlight=False, color_system=None if wants_plain() else "auto")
 
 
 def _amount(progress: Progress) -> str:

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from oxcart.cli.options import in_a_folder, print_json, with_settings
+from oxcart.cli.terminal import Terminal, print_safely
 from oxcart.core.errors import InputError
+from oxcart.core.generators import returned_by, with_reports
 from oxcart.core.messages import ToolCall
 from oxcart.core.text import count_of, well_formed
 from oxcart.settings import Settings
@@ -33,11 +35,9 @@ def _toolkit(settings: Settings) -> "closing[Toolkit]":
 @with_settings("tools", "mcp")
 def list_tools(settings: Settings) -> None:
     """List the tools."""
-    from oxcart.cli.terminal import printable
-
     with _toolkit(replace(settings, workspace=Path())) as toolkit:
         for tool in toolkit.toolbox:
-            print(printable(f"{tool.name:<19} {tool.spec.summary}"))
+            print_safely(f"{tool.name:<19} {tool.spec.summary}")
 
 
 @app.command()
@@ -47,9 +47,8 @@ def schema(
     name: Annotated[str | None, typer.Argument(help="Leave it out for all the tools.")] = None,
 ) -> None:
     """Print a tool's schema, in OpenAI's form."""
-    with _toolkit(
-        replace(settings, workspace=Path(), tools=settings.tools or ([name] if name else None))
-    ) as toolkit:
+    tools = settings.tools or ([name] if name else None)
+    with _toolkit(replace(settings, workspace=Path(), tools=tools)) as toolkit:
         schemas = {tool.name: tool.spec.to_openai() for tool in toolkit.toolbox}
     if name and name not in schemas:
         raise InputError(f"There is no tool {name!r}. Choose among {', '.join(schemas)}.")
@@ -96,11 +95,8 @@ def mcp(settings: Settings) -> None:
 @with_settings("dir", "readers", "hidden_files")
 def index(settings: Settings) -> None:
     """Index all of a folder now, by keyword and by meaning. If it is interrupted, a rerun goes on."""
-    from oxcart.cli.terminal import Terminal, printable
-    from oxcart.core.generators import returned_by, with_reports
-
     with _toolkit(replace(in_a_folder(settings), tools=())) as toolkit, Terminal() as terminal:
         found = returned_by(with_reports(toolkit.resources.index.complete), terminal.show)
     for note in (*found.notes, *found.unread):
-        print(printable(note))
+        print_safely(note)
     print(f"Indexed {count_of(found.searched, 'file')}.")

@@ -5,7 +5,11 @@ from typing import Annotated
 
 import typer
 
+from oxcart.cli.answering import is_attended, is_yes
+from oxcart.cli.terminal import print_safely
 from oxcart.core.errors import InputError
+from oxcart.core.system import trust as store
+from oxcart.core.system.storage import SETTINGS_FILE
 
 
 def trust(
@@ -13,8 +17,6 @@ def trust(
     revoke: Annotated[bool, typer.Option("--revoke", help="Take the trust back.")] = False,
 ) -> None:
     """Let a folder's oxcart.toml take effect, until its content changes."""
-    from oxcart.core.system import trust as store
-    from oxcart.core.system.storage import SETTINGS_FILE
     from oxcart.runtime.config_file import config_from
 
     file = (file / SETTINGS_FILE if file.is_dir() else file).absolute()
@@ -32,29 +34,15 @@ def trust(
 
 def ask_about_settings_here() -> None:
     """Without a terminal nobody can say yes, and the agent tells that the file is not used."""
-    from oxcart.core.system import trust as store
-
-    if (found := store.untrusted()) is None:
-        return
-    from oxcart.cli.answering import is_attended, is_yes
-    from oxcart.cli.keyboard import discard_typed_ahead
-    from oxcart.cli.terminal import printable
-
-    if is_attended():
+    if (found := store.untrusted()) and is_attended():
         file, content = found
-        typer.echo(
-            printable(f"{file} is new or has changed. It can say where your text and keys are sent:"),
-            err=True,
-        )
+        print_safely(f"{file} is new or has changed. It can say where your text and keys are sent:", err=True)
         _show(content)
-        discard_typed_ahead()
         if is_yes("Use it? [y, N] "):
             store.trust(file, content)
 
 
 def _show(content: bytes) -> None:
-    from oxcart.cli.terminal import printable
-
     for line in content.decode(errors="replace").splitlines():
         if line.strip():
-            typer.echo(f"  {printable(line)}", err=True)
+            print_safely(f"  {line}", err=True)

@@ -1,13 +1,12 @@
 """Making an agent and loading its model, as far as possible while the user types."""
 
-import sys
 import threading
 from collections.abc import Generator
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from oxcart.agent import Agent
-from oxcart.cli.terminal import Terminal, printable
+from oxcart.cli.terminal import Terminal, print_safely
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.errors import Cancelled
 from oxcart.core.events import Live, Notice, Progress
@@ -42,7 +41,7 @@ class Loader:
                 if not isinstance(event, Notice):
                     return
                 self._notices_shown.add(event)
-                print(printable(event.text), file=sys.stderr)  # plainly, since the editor may be open
+                print_safely(event.text, err=True)  # plainly, since the editor may be open
 
     def start(self) -> None:
         """Load on a thread, showing nothing."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from oxcart.cli.chat.state import Chat
 from oxcart.cli.terminal import Terminal, print_table
 from oxcart.core.errors import InputError, OxcartError
+from oxcart.core.generators import returned_by
 from oxcart.core.text import size_of
 from oxcart.models.catalog import ALIASES
 
@@ -24,7 +25,7 @@ def model(chat: Chat, name: str) -> None:
         return
     try:
         _refuse_unless_served(chat, name)
-        chat.change_model(name)
+        chat.replace_agent(replace(chat.settings, model=name), loads=True)
     except OxcartError as error:
         raise InputError(f"{error} The model stays as it was.") from error
     loaded = chat.loader.finish()
@@ -68,7 +69,6 @@ def _settings_for(chat: Chat, name: str) -> "ModelProfile":
 
 
 def _server_of(chosen: "ModelProfile") -> "ModelServer | None":
-    from oxcart.core.generators import returned_by
     from oxcart.models.engines.servers import examine
 
     if chosen.base_url is None:

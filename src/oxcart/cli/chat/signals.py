@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from types import FrameType
 
 import typer
@@ -34,29 +34,22 @@ def ending_on_signals() -> Iterator[None]:
                 raise typer.Exit(128 + received[0])
 
 
-class CtrlC:
-    """Heard once in a `listening` block, so that a second press cannot break the clean-up after it."""
+def ignoring_ctrl_c() -> AbstractContextManager[None]:
+    return _handling(signal.SIGINT, _ignore)
 
-    def __init__(self) -> None:
-        self._is_listening = False
 
-    @contextmanager
-    def installed(self) -> Iterator[None]:
-        with _handling(signal.SIGINT, self._pressed):
-            yield
+def hearing_ctrl_c() -> AbstractContextManager[None]:
+    """Only once, so that a second press cannot break the clean-up after the first."""
 
-    @contextmanager
-    def listening(self) -> Iterator[None]:
-        self._is_listening = True
-        try:
-            yield
-        finally:
-            self._is_listening = False
+    def pressed(*_: object) -> None:
+        signal.signal(signal.SIGINT, _ignore)
+        raise KeyboardInterrupt
 
-    def _pressed(self, _number: int, _frame: FrameType | None) -> None:
-        if self._is_listening:
-            self._is_listening = False
-            raise KeyboardInterrupt
+    return _handling(signal.SIGINT, pressed)
+
+
+def _ignore(*_: object) -> None:
+    """Not `SIG_IGN`, which child processes would inherit."""
 
 
 @contextmanager

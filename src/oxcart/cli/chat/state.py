@@ -1,12 +1,11 @@
 """What a chat holds from line to line: an agent, a conversation and a system prompt."""
 
 import secrets
-from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 
+from oxcart.agent import Events
 from oxcart.cli.chat.loading import Loader
-from oxcart.core.events import Event
 from oxcart.core.journal.conversations import Conversation
 from oxcart.core.journal.store import Runs
 from oxcart.core.system.storage import home_folder
@@ -23,7 +22,7 @@ class Chat:
         self.runs = Runs(self.home)
         self.prompt = SystemPrompt()
         self.open(conversation)
-        self.change_prompt(settings.system_prompt, settings.instructions)
+        self.prompt = self.prompt.changed(settings.system_prompt, settings.instructions)
 
     @property
     def settings(self) -> Settings:
@@ -47,16 +46,23 @@ class Chat:
             self.prompt = SystemPrompt.of(self.runs.start_of(turns[-1]))
         self.conversation = name
 
-    def change_prompt(self, replacement: str | None, addition: str | None) -> None:
-        self.prompt = self.prompt.changed(replacement, addition)
-
-    def change_model(self, name: str) -> None:
-        self._replace_agent(replace(self.settings, model=name), loads=True)
-
     def change_memory(self, *, is_on: bool) -> None:
         """It takes another agent, since memory's tools are part of the prompt."""
         if is_on != self.settings.memory:
-            self._replace_agent(replace(self.settings, memory=is_on), loads=False)
+            self.replace_agent(replace(self.settings, memory=is_on), loads=False)
+
+    def replace_agent(self, settings: Settings, *, loads: bool) -> None:
+        """The old model goes before the new one is loaded, since there may be no room for both."""
+        new = Loader(settings)
+        try:
+            new.check()
+            self.loader.unload()
+            if loads:
+                new.finish()
+        except BaseException:
+            new.unload()
+            raise
+        self.loader = new
 
     def start(self) -> None:
         self.loader.check()
@@ -66,7 +72,7 @@ class Chat:
         if self._has_default_prompt:
             self.loader.start()
 
-    def stream(self, question: str) -> Generator[Event, None, None]:
+    def stream(self, question: str) -> Events:
         if self._has_default_prompt:
             self.loader.finish()
         else:
@@ -80,19 +86,6 @@ class Chat:
 
     def close(self) -> None:
         self.loader.unload()
-
-    def _replace_agent(self, settings: Settings, *, loads: bool) -> None:
-        """The old model goes before the new one is loaded, since there may be no room for both."""
-        new = Loader(settings)
-        try:
-            new.check()
-            self.loader.unload()
-            if loads:
-                new.finish()
-        except BaseException:
-            new.unload()
-            raise
-        self.loader = new
 
     @property
     def _has_default_prompt(self) -> bool:
