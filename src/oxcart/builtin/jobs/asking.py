@@ -26,6 +26,26 @@ from oxcart.tools.results import ToolOutput
 
 T = TypeVar("T")
 MOST_CHARACTERS = 3_000_000
+REPORT_SUFFIXES = (".docx", ".md")
+
+
+class JobTool:
+    name: str
+
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def _with_report(self, output: ToolOutput, name: str, blocks: Sequence[Block]) -> ToolOutput:
+        """A report in Markdown has its pictures in files beside it."""
+        name, save = with_suffix_among(name, REPORT_SUFFIXES), self._resources.save
+        if name.lower().endswith(".docx"):
+            return with_files(output, save(name, as_word(blocks)))
+        placed, pictures = list(blocks), []
+        for at, block in enumerate(blocks):
+            if isinstance(block, Picture):
+                pictures.append(save(f"{name[:-3]}.png", block.content))
+                placed[at] = replace(block, file_name=pictures[-1].name)
+        return with_files(output, save(name, as_markdown(placed)), *pictures)
 
 
 class Asker:
@@ -129,19 +149,3 @@ def with_suffix_among(name: str, suffixes: Sequence[str]) -> str:
             f"It cannot be saved as {suffix}. Use {', '.join(suffixes)}.", ErrorCode.UNSUPPORTED_FORMAT
         )
     return name.strip() + suffixes[0]
-
-
-REPORT_SUFFIXES = (".docx", ".md")
-
-
-def save_report(resources: Resources, name: str, blocks: Sequence[Block]) -> list[Path]:
-    """The report's file, and then any pictures that lie beside it."""
-    name = with_suffix_among(name, REPORT_SUFFIXES)
-    if name.lower().endswith(".docx"):
-        return [resources.save(name, as_word(blocks))]
-    placed, pictures = list(blocks), []
-    for at, block in enumerate(blocks):
-        if isinstance(block, Picture):
-            pictures.append(resources.save(f"{name[:-3]}.png", block.content))
-            placed[at] = replace(block, file_name=pictures[-1].name)
-    return [resources.save(name, as_markdown(placed)), *pictures]

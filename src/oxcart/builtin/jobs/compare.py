@@ -4,8 +4,8 @@ from collections import Counter
 
 from oxcart.builtin.jobs.asking import (
     REPORT_SUFFIXES,
+    JobTool,
     job_output,
-    save_report,
     with_files,
     with_suffix_among,
     within_limit,
@@ -13,7 +13,6 @@ from oxcart.builtin.jobs.asking import (
 )
 from oxcart.builtin.jobs.differences import Difference, Differences, between_documents, between_tables
 from oxcart.builtin.jobs.saving import whole_result
-from oxcart.builtin.resources import Resources
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.messages import Source
 from oxcart.core.text import shorten
@@ -26,10 +25,11 @@ from oxcart.files.tables.kinds import Table
 from oxcart.tools.results import ToolOutput
 
 _MOST_SHOWN = 25
+_ONLY_THE_FIRST = ("The first {} of {:,}.", "共 {1:,} 处，以上是前 {0} 处。")
 _KINDS = {"changed": ("Changed", "修改"), "added": ("Added", "新增"), "removed": ("Removed", "删除")}
 
 
-class Compare:
+class Compare(JobTool):
     """List what was changed, added and removed between two versions of a document or table.
 
     Args:
@@ -37,9 +37,6 @@ class Compare:
     """
 
     name = "compare"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(self, old: str, new: str, output_filename: str | None = None) -> ToolOutput:
         resources = self._resources
@@ -58,42 +55,31 @@ class Compare:
             found = between_documents(*(each.structure() for each in documents))
             unread += (gap for each in documents for gap in each.gaps)
             notes += (note for each in documents for note in each.notes if note not in unread)
-        changes, shown = found.changes, found.changes[:_MOST_SHOWN]
+        changes, heading = found.changes, _heading(*files, found)
+        shown = changes[:_MOST_SHOWN]
         listed = [f"- {markdown_text(shorten(_line_of(each), 600))}" for each in shown]
-        if len(changes) > _MOST_SHOWN:
-            listed += [
-                "",
-                worded("The first {} of {:,}.", "共 {1:,} 处，以上是前 {0} 处。", _MOST_SHOWN, len(changes)),
-            ]
+        if len(changes) > len(shown):
+            listed += ["", worded(*_ONLY_THE_FIRST, len(shown), len(changes))]
+            name = name or "changes.xlsx"
         places = (
-            Source(
-                files[each.kind != "removed"].name,
-                each.line.number,
-                page=each.line.page,
-                excerpt=each.line.text,
-            )
+            Source(files[each.kind != "removed"].name, line.number, page=line.page, excerpt=line.text)
             for each in shown
-            if each.line
+            if (line := each.line)
         )
         rows = Rows(["change", "where", "old", "new"], [each[:4] for each in changes])
+        first = rows.rows[: resources.limits.result_rows]
         output = job_output(
-            "\n".join([heading := _heading(*files, found), "", *listed]).strip(),
-            {
-                "changes": [
-                    dict(zip(rows.columns, row, strict=True))
-                    for row in rows.rows[: resources.limits.result_rows]
-                ],
-                "same": found.same,
-            },
+            "\n".join([heading, "", *listed]).strip(),
+            {"changes": [dict(zip(rows.columns, row, strict=True)) for row in first], "same": found.same},
             unread,
             sources=(*(Source(file.name) for file in files), *dict.fromkeys(places)),
             notes=tuple(notes),
         )
-        if not (name := name or ("changes.xlsx" if len(changes) > _MOST_SHOWN else None)):
+        if not name:
             return output
         if name.lower().endswith(REPORT_SUFFIXES):
             blocks = [Paragraph(heading), *(Paragraph(_line_of(each), "List Bullet") for each in changes)]
-            return with_files(output, *save_report(resources, name, blocks))
+            return self._with_report(output, name, blocks)
         content = export(rows, FORMAT_OF_TARGET[name[name.rindex(".") :].lower()]).content
         return with_files(output, resources.save(name, content, by_model=False))
 

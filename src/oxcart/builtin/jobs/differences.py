@@ -18,8 +18,11 @@ _CLAUSE_NUMBER = re.compile(
     r"[(（]\w{1,3}[)）] ?|第[\d一二三四五六七八九十百]+[条章节] ?|[一二三四五六七八九十]+、)"
 )
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[^\W\d{HAN}]+|\s+|.")
+_FRACTION = re.compile(r"-?\d+\.\d+")
 _ALIKE = 0.5
 _NEARBY = 20
+
+_Row = tuple[str, ...]
 
 
 class Difference(NamedTuple):
@@ -67,7 +70,7 @@ class _Sentence(NamedTuple):
 
     @property
     def where(self) -> str:
-        heading = self.line.heading.partition("\n")[0].rpartition(" > ")[2]
+        heading = _heading_above(self.line)
         return self.number or ("" if "|" in heading else heading)
 
 
@@ -92,6 +95,10 @@ def between_documents(old_lines: Iterable[Line], new_lines: Iterable[Line]) -> D
         changes += _paired(_without(removed, gone), _without(added, come))
     renumbered = sum(one.number != other.number for one, other in kept)
     return Differences(changes, len(kept) + moved.total(), moved.total() + renumbered)
+
+
+def _heading_above(line: Line) -> str:
+    return line.heading.partition("\n")[0].rpartition(" > ")[2]
 
 
 def _identity(sentence: _Sentence) -> tuple[str, str]:
@@ -139,7 +146,7 @@ def _sentences(lines: Iterable[Line]) -> Iterator[_Sentence]:
         number = None if line.cells else _CLAUSE_NUMBER.match(text)
         text, label = (text[number.end() :], number[0].strip("# ")) if number else (text, "")
         parts = [text] if line.cells or line.is_heading else _whole_sentences(text)
-        heading = _CLAUSE_NUMBER.sub("", line.heading.partition("\n")[0].rpartition(" > ")[2])
+        heading = _CLAUSE_NUMBER.sub("", _heading_above(line))
         yield from (
             _Sentence(part.lstrip("# "), label, line, heading) for part in parts if re.search(r"\w", part)
         )
@@ -175,75 +182,60 @@ def _unwrapped(lines: Iterable[Line]) -> Iterator[Line]:
 
 def between_tables(old: Rows, new: Rows) -> Differences:
     """Rows are matched by the first column, or pair of columns, that tells them apart in both."""
-    old_names, new_names = ({fold(name): at for at, name in enumerate(each.columns)} for each in (old, new))
-    changes = [
-        Difference("removed", "", f"column {old.columns[at]}")
-        for name, at in old_names.items()
-        if name not in new_names
-    ]
-    changes += [
-        Difference("added", "", "", f"column {new.columns[at]}")
-        for name, at in new_names.items()
-        if name not in old_names
-    ]
-    shared = [name for name in old_names if name in new_names]
-    names = [new.columns[new_names[name]] for name in shared]
+    old_places, new_places = ({fold(name): at for at, name in enumerate(each.columns)} for each in (old, new))
+    gone = [old.columns[at] for name, at in old_places.items() if name not in new_places]
+    come = [new.columns[at] for name, at in new_places.items() if name not in old_places]
+    changes = [Difference("removed", "", old=f"column {name}") for name in gone]
+    changes += [Difference("added", "", new=f"column {name}") for name in come]
+    if not (shared := [name for name in old_places if name in new_places]):
+        return Differences(changes, 0)
+    names = [new.columns[new_places[name]] for name in shared]
     before, after = (
         [tuple(_text_of(row[places[name]]) for name in shared) for row in table.rows]
-        for table, places in [(old, old_names), (new, new_names)]
+        for table, places in [(old, old_places), (new, new_places)]
     )
     key = _key_of(before, after, len(names))
-    waiting: dict[tuple[str, ...], list[tuple[str, ...]]] = defaultdict(list)
 
-    def key_in(row: tuple[str, ...]) -> tuple[str, ...]:
+    def key_in(row: _Row) -> _Row:
         return tuple(row[at] for at in key) if key else row
 
-    def whole(kind: Literal["added", "removed"], row: tuple[str, ...]) -> Difference:
-        text = ", ".join(
-            f"{name} {cell}"
-            for at, (name, cell) in enumerate(zip(names, row, strict=True))
-            if cell and at not in key
-        )
-        return Difference(kind, label_of(row), *((text, "") if kind == "removed" else ("", text)))
-
-    def label_of(row: tuple[str, ...]) -> str:
+    def label_of(row: _Row) -> str:
         return ", ".join(f"{names[at]} {row[at]}" for at in key)
 
+    def rest_of(row: _Row) -> str:
+        return ", ".join(f"{names[at]} {cell}" for at, cell in enumerate(row) if cell and at not in key)
+
+    waiting: dict[_Row, list[_Row]] = defaultdict(list)
     for row in before:
         waiting[key_in(row)].append(row)
     same = 0
-    for row in after if names else ():
+    for row in after:
         if not waiting[key_in(row)]:
-            changes.append(whole("added", row))
+            changes.append(Difference("added", label_of(row), new=rest_of(row)))
         elif (earlier := waiting[key_in(row)].pop()) == row:
             same += 1
         else:
-            cells = zip(names, earlier, row, strict=True)
             changes += [
                 Difference("changed", f"{label_of(row)}, {name}", was, now)
-                for name, was, now in cells
+                for name, was, now in zip(names, earlier, row, strict=True)
                 if was != now
             ]
-    changes += [whole("removed", row) for rows in waiting.values() for row in rows if names]
+    left = (row for rows in waiting.values() for row in rows)
+    changes += [Difference("removed", label_of(row), rest_of(row)) for row in left]
     return Differences(changes, same, key=", ".join(names[at] for at in key))
 
 
-def _key_of(old: Sequence[tuple[str, ...]], new: Sequence[tuple[str, ...]], width: int) -> tuple[int, ...]:
+def _key_of(old: Sequence[_Row], new: Sequence[_Row], width: int) -> tuple[int, ...]:
     """Amounts are what changes, so a column with fractions is no key."""
     plain = [
-        at
-        for at in range(min(width, 8))
-        if not any(re.fullmatch(r"-?\d+\.\d+", row[at]) for row in (*old, *new))
+        at for at in range(min(width, 8)) if not any(_FRACTION.fullmatch(row[at]) for row in (*old, *new))
     ]
-    for key in sorted(
-        (key for size in (1, 2, 3) for key in combinations(plain, size) if size < width),
-        key=lambda key: (key[-1], len(key)),
-    ):
+    keys = (key for size in (1, 2, 3) for key in combinations(plain, size) if size < width)
+    for key in sorted(keys, key=lambda key: (key[-1], len(key))):
         current_cancellation().check()
-        keys = [{tuple(row[at] for at in key) for row in rows} for rows in (old, new)]
-        if list(map(len, keys)) == [len(old), len(new)] and 2 * len(keys[0] & keys[1]) >= min(
-            len(old), len(new)
-        ):
+        in_old, in_new = ({tuple(row[at] for at in key) for row in rows} for rows in (old, new))
+        is_unique = len(in_old) == len(old) and len(in_new) == len(new)
+        if is_unique and 2 * len(in_old & in_new) >= min(len(old), len(new)):
             return key
     return ()
 

@@ -11,6 +11,7 @@ import pydantic
 
 from oxcart.builtin.jobs.asking import (
     Asker,
+    JobTool,
     asked_in_chinese,
     first_rows,
     job_output,
@@ -19,7 +20,6 @@ from oxcart.builtin.jobs.asking import (
     worded,
 )
 from oxcart.builtin.jobs.fields import Cell, Field, Row, checked_fields, fields_named, row_of, with_kinds
-from oxcart.builtin.resources import Resources
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.messages import Source
 from oxcart.core.text import listed_names
@@ -43,13 +43,10 @@ _MARKS = {
 }
 
 
-class ExtractRows:
+class ExtractRows(JobTool):
     """Read fields from files, and give the rows with their sources."""
 
     name = "extract_rows"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(
         self, files: str, fields: Annotated[list[Field], pydantic.Field(min_length=1, max_length=MOST_FIELDS)]
@@ -64,7 +61,7 @@ class ExtractRows:
         return replace(output, value=value, usage=asker.usage)
 
 
-class ExtractFields:
+class ExtractFields(JobTool):
     """Put the same fields of many documents in one table. It has a row a file, and each value's source.
 
     Args:
@@ -73,9 +70,6 @@ class ExtractFields:
     """
 
     name = "extract_fields"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(
         self,
@@ -126,9 +120,8 @@ def described(rows: Sequence[Row], names: Sequence[str]) -> ToolOutput:
         *(len(read), len(rows), share),
     )
     doubts = [row.error for row in rows if row.error]
-    doubts[3:] = [worded("{:,} more files were not read.", "另有 {:,} 个文件未能读取。", len(doubts) - 3)] * (
-        len(doubts) > 3
-    )
+    if len(doubts) > 3:
+        doubts[3:] = [worded("{:,} more files were not read.", "另有 {:,} 个文件未能读取。", len(doubts) - 3)]
     for name in names:
         for mark, said in _MARKS.items():
             if files := [row.file for row in read if row.cells[name].mark == mark]:

@@ -10,16 +10,15 @@ from typing import Any
 from oxcart.builtin.invention import typed_in
 from oxcart.builtin.jobs.asking import (
     REPORT_SUFFIXES,
+    JobTool,
     first_rows,
     job_output,
-    save_report,
     with_files,
     with_suffix_among,
     worded,
 )
 from oxcart.builtin.jobs.extract import TABLE_SUFFIXES
 from oxcart.builtin.presenting import show_cell, show_rows, sources_of
-from oxcart.builtin.resources import Resources
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.text import listed_names
 from oxcart.files.conversion.charts import Chart, Kind, draw
@@ -31,6 +30,10 @@ from oxcart.tools.results import ToolOutput
 
 MOST_ROWS = 5_000_000
 _ROWS_SHOWN, _ROWS_IN_A_REPORT = 12, 200
+_EXTREMES = (
+    "{} is highest for {}, at {}, and lowest for {}, at {}.",
+    "{}最高的是 {}（{}），最低的是 {}（{}）。",
+)
 _AGGREGATE = re.compile(r"(?i)sum\((?:\w+\.)?([^()*/+-]+)\)")
 
 
@@ -42,10 +45,7 @@ def whole_result(query: Callable[[int], QueryResult]) -> QueryResult:
     return result
 
 
-class _FromQuery:
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
-
+class _FromQuery(JobTool):
     def _query(self, sql: str) -> tuple[QueryResult, Rows]:
         result = whole_result(lambda most: self._resources.catalog.query(sql, most))
         if all(cell is None for row in result.rows for cell in row):
@@ -58,18 +58,9 @@ class _FromQuery:
             for name in names
         ]
         # Without ORDER BY, groups come in no order, and may come in another the next time.
-        is_unordered = re.search(r"(?i)\bgroup by\b", sql) and not re.search(r"(?i)\border by\b", sql)
-        rows = (
-            sorted(
-                result.rows,
-                key=lambda row: [
-                    (each is None, each if isinstance(each, int | float) else 0, str(each)) for each in row
-                ],
-            )
-            if is_unordered
-            else result.rows
-        )
-        return result, Rows(names, rows)
+        if re.search(r"(?i)\bgroup by\b", sql) and not re.search(r"(?i)\border by\b", sql):
+            return result, Rows(names, sorted(result.rows, key=_sort_key))
+        return result, Rows(names, result.rows)
 
     def _chart(self, rows: Rows, kind: Kind | None, title: str, file_format: str) -> Chart:
         seconds = self._resources.limits.reading_seconds
@@ -165,7 +156,7 @@ class WriteReport(_FromQuery):
                 for part in ("sources", "notes", "unverified")
             },
         )
-        return with_files(whole, *save_report(self._resources, name, blocks))
+        return self._with_report(whole, name, blocks)
 
     def _section(self, sql: str, result: QueryResult, rows: Rows, sources: str) -> Iterator[Block]:
         yield from map(Paragraph, _extremes(rows))
@@ -173,11 +164,8 @@ class WriteReport(_FromQuery):
         notes = list(result.notes)
         if result.num_rows > _ROWS_IN_A_REPORT:
             notes.append(first_rows(_ROWS_IN_A_REPORT, result.num_rows))
-        if (
-            result.num_rows > 1
-            and len(rows.columns) <= 4
-            and any(type(cell) in (int, float) for cell in rows.rows[0])
-        ):
+        has_figures = any(type(cell) in (int, float) for cell in rows.rows[0])
+        if has_figures and result.num_rows > 1 and len(rows.columns) <= 4:
             chart = self._chart(rows, None, "", "png")
             if chart.format == "png":
                 yield Picture(chart.content)
@@ -191,28 +179,23 @@ class WriteReport(_FromQuery):
         yield from (Paragraph(note, "Caption") for note in notes)
 
 
+def _sort_key(row: list[Any]) -> list[tuple[bool, float, str]]:
+    return [(cell is None, cell if isinstance(cell, int | float) else 0, str(cell)) for cell in row]
+
+
 def _extremes(rows: Rows) -> Iterator[str]:
     """A sentence for each column of figures, where the first column names the rows."""
-    labels = [row[0] for row in rows.rows]
-    if len(labels) < 2 or len(set(map(str, labels))) < len(labels):
+    labels = [str(row[0]) for row in rows.rows]
+    if len(labels) < 2 or len(set(labels)) < len(labels):
         return
-    for at, name in list(enumerate(rows.columns))[1:4]:
+    for at, name in enumerate(rows.columns[1:4], start=1):
         cells = [row[at] for row in rows.rows]
         if all(type(cell) in (int, float) for cell in cells) and max(cells) != min(cells):
-            shown = shown_column(cells)
-            high, low = (
-                (
-                    listed_names(
-                        [str(label) for label, cell in zip(labels, cells, strict=True) if cell == end]
-                    ),
-                    shown[cells.index(end)],
-                )
-                for end in (max(cells), min(cells))
-            )
-            english = "{} is highest for {}, at {}, and lowest for {}, at {}."
-            yield worded(
-                english, "{}最高的是 {}（{}），最低的是 {}（{}）。", name[:1].upper() + name[1:], *high, *low
-            )
+            shown, ends = shown_column(cells), []
+            for end in (max(cells), min(cells)):
+                holders = [label for label, cell in zip(labels, cells, strict=True) if cell == end]
+                ends += [listed_names(holders), shown[cells.index(end)]]
+            yield worded(*_EXTREMES, name[:1].upper() + name[1:], *ends)
 
 
 def _with_dates(rows: Rows) -> Rows:

@@ -14,16 +14,14 @@ from pydantic import Field
 from oxcart.builtin.jobs.asking import (
     REPORT_SUFFIXES,
     Asker,
+    JobTool,
     asked_in_chinese,
     job_output,
-    save_report,
-    with_files,
     with_suffix_among,
     within_limit,
     worded,
 )
 from oxcart.builtin.presenting import show_passages
-from oxcart.builtin.resources import Resources
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.events import Notice
 from oxcart.core.figures import Backing
@@ -60,6 +58,14 @@ _REQUESTS = (
     "The most important fact, in one short sentence in English:",
     "用一句简短的中文写出其中最重要的事实：",
 )
+_ALL_READ = ("All of the text was read, but for repeated sentences.", "已读完全文（重复的句子只读一次）。")
+_PARTLY_READ = ("This quick summary read only {:.0%} of the text.", "这是快速摘要，只读了全文的 {:.0%}。")
+_MAY_BE_LONG = ("Reading all {:,} sections may take long.", "全文共 {:,} 节，读完可能要很久。")
+_WILL_BE_LONG = ("Reading it all will take about {}.", "读完全文大约需要 {}。")
+_OFFER = (
+    "You can stop it and ask for a quick summary, which reads only the start of each section.",
+    "可以先停止，再要一份快速摘要，它只读各节的开头。",
+)
 
 _Section = list[Passage]
 
@@ -76,7 +82,7 @@ class _Point:
         return max(self.section, key=lambda each: len(words & content_terms(each.text)))
 
 
-class Summarise:
+class Summarise(JobTool):
     """Summarise a whole document or folder. Each point has its source.
 
     Args:
@@ -86,9 +92,6 @@ class Summarise:
     """
 
     name = "summarise"
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
 
     def __call__(
         self,
@@ -105,22 +108,11 @@ class Summarise:
         made = list({each.text: each for each in made}.values())
         lines = [f"{each.text} ({each.passage.source})" for each in made]
         share = _size(chosen) / _size(passages)
-        if share < 1:
-            extent = worded(
-                "This quick summary read only {:.0%} of the text.",
-                "这是快速摘要，只读了全文的 {:.0%}。",
-                share,
-            )
-        else:
-            extent = worded(
-                "All of the text was read, but for repeated sentences.", "已读完全文（重复的句子只读一次）。"
-            )
+        extent = worded(*(_PARTLY_READ if share < 1 else _ALL_READ), share)
+        listed = [{"text": each.text, "source": str(each.passage.source)} for each in made]
         output = job_output(
             "\n".join([*(f"- {markdown_text(line)}" for line in lines), "", extent]),
-            {
-                "points": [{"text": each.text, "source": str(each.passage.source)} for each in made],
-                "share_read": share,
-            },
+            {"points": listed, "share_read": share},
             unread,
             sources=tuple(each.passage.source for each in made),
             notes=tuple(notes),
@@ -130,16 +122,14 @@ class Summarise:
             return output
         title = Paragraph(worded("Summary of {}", "{} 摘要", path), "Title")
         blocks = [title, *(Paragraph(line, "List Bullet") for line in lines), Paragraph(extent, "Caption")]
-        return with_files(output, *save_report(self._resources, name, blocks))
+        return self._with_report(output, name, blocks)
 
     def _read(self, path: str) -> tuple[list[Passage], dict[str, str], list[str], list[str]]:
         """The passages, each file's location by its name, the notes, and what was not read."""
-        files, passages, notes, unread = (
-            self._resources.workspace.matching(path),
-            list[Passage](),
-            list[str](),
-            list[str](),
-        )
+        files = self._resources.workspace.matching(path)
+        passages: list[Passage] = []
+        notes: list[str] = []
+        unread: list[str] = []
         if tables := [file.name for file in files if is_data(file.name)]:
             unread.append(f"Tables are queried and not summarised: {listed_names(tables)}.")
         for file in (file for file in files if not is_data(file.name)):
@@ -163,14 +153,17 @@ class _Writer:
         self._request = _REQUESTS[in_chinese]
 
     def points_of(self, sections: Sequence[_Section], *, may_be_quicker: bool) -> list[_Point]:
+        """A long wait is told of once: by the first reply's time or, if there is very much, at the start."""
         points, is_told = [], not may_be_quicker
         for done, section in enumerate(self.asker.each(sections, "Reading sections")):
             usage, left = self.asker.usage, len(sections) - done
-            if not is_told and (
-                usage.model_calls or (not done and left * _SLOW_SECONDS_A_SECTION > 4 * _LONG_SECONDS)
-            ):
+            if not is_told and usage.model_calls:
                 is_told = True
-                _tell_if_long(left, usage.engine_seconds if usage.model_calls else None)
+                if (seconds := left * usage.engine_seconds) >= _LONG_SECONDS:
+                    _offer_a_quick_one(worded(*_WILL_BE_LONG, duration_of(seconds)))
+            elif not is_told and left * _SLOW_SECONDS_A_SECTION > 4 * _LONG_SECONDS:
+                is_told = True
+                _offer_a_quick_one(worded(*_MAY_BE_LONG, left))
             points.append(self._point(show_passages(section).partition("\n")[2], section))
         return points
 
@@ -211,24 +204,8 @@ class _Writer:
         return _Point(said, section)
 
 
-def _tell_if_long(sections: int, seconds_each: float | None) -> None:
-    if seconds_each is not None and sections * seconds_each < _LONG_SECONDS:
-        return
-    offer = worded(
-        "You can stop it and ask for a quick summary, which reads only the start of each section.",
-        "可以先停止，再要一份快速摘要，它只读各节的开头。",
-    )
-    if seconds_each is None:
-        length = worded(
-            "Reading all {:,} sections may take long.", "全文共 {:,} 节，读完可能要很久。", sections
-        )
-    else:
-        length = worded(
-            "Reading it all will take about {}.",
-            "读完全文大约需要 {}。",
-            duration_of(sections * seconds_each),
-        )
-    report(Notice(f"{length} {offer}", passing=True))
+def _offer_a_quick_one(reason: str) -> None:
+    report(Notice(f"{reason} {worded(*_OFFER)}", passing=True))
 
 
 def _without_repeats(passages: Iterator[Passage]) -> Iterator[Passage]:
@@ -254,9 +231,7 @@ def _place(passage: Passage) -> tuple[str, ...]:
 
 
 def _parts_under_headings(passages: Sequence[Passage]) -> list[_Section]:
-    return [
-        part for _, section in groupby(passages, _place) for part in _split(list(section), _SECTION_TOKENS)
-    ]
+    return [part for _, section in groupby(passages, _place) for part in _split(list(section))]
 
 
 def _starts_of_sections(passages: Sequence[Passage]) -> list[Passage]:
@@ -277,10 +252,10 @@ def _sections(passages: Sequence[Passage], wanted: int) -> list[_Section]:
     return [[passage for at in group for passage in sections[at]] for group in groups]
 
 
-def _split(section: _Section, most: int) -> list[_Section]:
+def _split(section: _Section) -> list[_Section]:
     """Into parts of about the same size."""
     size = _size(section)
-    share, before = size / math.ceil(max(1, size) / most) or 1, 0
+    share, before = size / math.ceil(max(1, size) / _SECTION_TOKENS) or 1, 0
     parts: dict[int, _Section] = {}
     for passage in section:
         parts.setdefault(int(before // share), []).append(passage)
