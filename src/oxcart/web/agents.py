@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Literal
 
@@ -12,19 +12,18 @@ from pydantic import BaseModel
 from oxcart.agent import Agent
 from oxcart.builtin import remembering
 from oxcart.core.cancellation import Cancellation, current_cancellation
-from oxcart.core.errors import Cancelled, ErrorCode, OxcartError
+from oxcart.core.errors import Cancelled, ErrorCode, InputError, ModelError, OxcartError
 from oxcart.core.events import Event, Notice, Progress, ToolFinished, ToolStarted
-from oxcart.core.generators import returned_by, with_reports
-from oxcart.core.messages import ToolCall, ToolResult
+from oxcart.core.generators import returned_by
 from oxcart.core.prompting import GUIDANCE
 from oxcart.loop.styles import style_named
 from oxcart.models.engines.mock.model import MOCK
 from oxcart.models.store import ModelStore
 from oxcart.runtime.config_file import read_config
 from oxcart.runtime.toolkit import Toolkit
-from oxcart.settings import ModelProfile, Settings
+from oxcart.settings import Settings
 from oxcart.tools.toolbox import ToolStats
-from oxcart.web.config import Preferences, ServerConfig
+from oxcart.web.config import Preferences, SavedPreferences, ServerConfig
 
 _NOT_RUN = (ErrorCode.DENIED, ErrorCode.REPEATED_CALL, ErrorCode.INTERRUPTED)
 _log = logging.getLogger("oxcart")
@@ -45,33 +44,12 @@ class ServerTools:
 
     def can_switch_off(self, name: str) -> bool:
         """Memory's tools follow the memory settings."""
-        return not (name in remembering.NAMES and self._is_built_in(name))
+        return not (name in remembering.NAMES and self.tools[name].is_built_in)
 
     def without(self, names: list[str]) -> list[object]:
         """As an agent takes them. It makes built-in tools itself, to share their index with its evidence."""
-        kept = (name for name in self.tools if name not in names and self.can_switch_off(name))
-        return [name if self._is_built_in(name) else self.tools[name] for name in kept]
-
-    @contextmanager
-    def trying(self, name: str) -> Iterator[Callable[[object], None]]:
-        """Gives what is to be shown the call's events, and keeps its progress meanwhile."""
-
-        def show(event: object) -> None:
-            if isinstance(event, Progress):
-                self.progress[name] = event
-
-        self.progress[name] = Progress("Running")
-        try:
-            yield show
-        finally:
-            self.progress.pop(name, None)
-
-    def call(self, call: ToolCall) -> ToolResult:
-        self.count(ToolStarted(call))
-        with self.trying(call.name) as show:
-            result = returned_by(with_reports(lambda: self.toolkit.toolbox.execute(call)), show)
-        self.count(ToolFinished(result))
-        return result
+        kept = (tool for name, tool in self.tools.items() if name not in names and self.can_switch_off(name))
+        return [tool.name if tool.is_built_in else tool for tool in kept]
 
     def count(self, event: Event) -> None:
         """A call counts from its start, since one that is stopped has no result and may still take effect."""
@@ -82,12 +60,6 @@ class ServerTools:
                 case ToolFinished(result) if stats := self.stats.get(result.call.name):
                     if not (result.error and result.error.code in _NOT_RUN):
                         self.stats[result.call.name] = replace(stats.including(result), calls=stats.calls)
-
-    def close(self) -> None:
-        self.toolkit.close()
-
-    def _is_built_in(self, name: str) -> bool:
-        return self.tools[name].is_built_in
 
 
 class ModelStatus(BaseModel):
@@ -125,12 +97,9 @@ class LoadedAgent:
     def load(self) -> None:
         self.loading.make_current()
         try:
-            with suppress(Cancelled), closing(self.agent.load()) as steps:
-                while True:
-                    self.loading.check()
-                    self._note(next(steps))
-        except StopIteration as end:
-            self.mark_ready(end.value.name)
+            with suppress(Cancelled):
+                self.loading.check()
+                self.mark_ready(returned_by(self.agent.load(), self._note).name)
         except Exception as error:  # each run will try again
             _log.warning("%s", error, exc_info=not isinstance(error, OxcartError))
             self.status = ModelStatus(state="failed", name=self.status.name, error=str(error))
@@ -147,37 +116,34 @@ class LoadedAgent:
         elif isinstance(event, Notice):
             _log.warning("%s", event.text)
             self.status.notices.append(event.text)
+        self.loading.check()
 
 
 class CurrentAgent:
-    def __init__(self, config: ServerConfig, tools: ServerTools, first: Preferences) -> None:
+    """The agent for the page's settings."""
+
+    def __init__(self, config: ServerConfig, tools: ServerTools) -> None:
         self._config = config
         self._tools = tools
+        self._saved = SavedPreferences(config.state, config.settings.base_url)
+        self._changing = threading.Lock()  # apart from `_lock`, so that no run waits on a slow check
         self._lock = threading.Lock()
-        self.current = self.made_for(first)
+        try:
+            self.current = self._made_for(config.with_flags(self._saved.read()))
+        except (InputError, ModelError) as error:
+            # This fails too if the fault is in a flag.
+            self.current = self._made_for(config.with_flags(Preferences()))
+            _log.warning("The page's saved settings are not used: %s", error)
         self._loader = threading.Thread(target=self.current.load, daemon=True)
         self._loader.start()
 
-    def made_for(self, preferences: Preferences) -> LoadedAgent:
-        """Nothing is loaded yet, but bad settings are refused."""
-        settings = replace(
-            self._config.settings_for(preferences),
-            tools=None
-            if style_named(preferences.style).tools
-            else self._tools.without(preferences.tools_off),
-            memory=self._tools.toolkit.memory,
-            slots=self._config.runs_at_once,
-            lend_engine=True,
-        )
-        _refuse_if_unknown(read_config().chosen(settings))
-        return LoadedAgent(settings, preferences)
-
-    def replace_with(self, new: LoadedAgent) -> None:
-        """Runs that have begun keep the old one."""
-        with self._lock:
-            old, old_loader = self.current, self._loader
+    def change(self, preferences: Preferences) -> None:
+        """Runs that have begun keep the old agent."""
+        with self._changing:
+            old, old_loader, new = self.current, self._loader, self._made_for(preferences)
+            self._saved.write(preferences)
             # The same engine is handed over while loaded. Another must first make room in memory.
-            keeps_engine = _engine_of(old.preferences) == _engine_of(new.preferences)
+            keeps_engine = _engine_of(old.preferences) == _engine_of(preferences)
 
             def hand_over() -> None:
                 if not keeps_engine:
@@ -189,8 +155,9 @@ class CurrentAgent:
 
             if keeps_engine:
                 new.loading = old.loading  # so that a later change of model cancels both
-            self.current, self._loader = new, threading.Thread(target=hand_over, daemon=True)
-            self._loader.start()
+            with self._lock:
+                self.current, self._loader = new, threading.Thread(target=hand_over, daemon=True)
+                self._loader.start()
 
     @contextmanager
     def held(self) -> Iterator[LoadedAgent]:
@@ -211,15 +178,24 @@ class CurrentAgent:
         self._loader.join(timeout=2)  # converting a model cannot be interrupted
         self.current.release()
 
+    def _made_for(self, preferences: Preferences) -> LoadedAgent:
+        """Nothing is loaded yet, but bad settings are refused."""
+        has_own_tools = style_named(preferences.style).tools
+        settings = replace(
+            self._config.settings_for(preferences),
+            tools=None if has_own_tools else self._tools.without(preferences.tools_off),
+            memory=self._tools.toolkit.memory,
+            slots=self._config.runs_at_once,
+            lend_engine=True,
+        )
+        chosen = read_config().chosen(settings)
+        is_local = not (chosen.model == MOCK or chosen.base_url or chosen.needs_transformers)
+        if is_local and isinstance(chosen.model, str):
+            with suppress(OSError, RuntimeError):  # loading will tell of a path that cannot be one
+                ModelStore().find(chosen.model)
+        return LoadedAgent(settings, preferences)
+
 
 def _engine_of(preferences: Preferences) -> tuple[str | None, str | None]:
     """A profile of the user's own may name a model too."""
     return preferences.model, None if preferences.profile in GUIDANCE else preferences.profile
-
-
-def _refuse_if_unknown(chosen: ModelProfile) -> None:
-    with suppress(OSError, RuntimeError):  # loading will tell of a path that cannot be one
-        if isinstance(chosen.model, str) and not (
-            chosen.model == MOCK or chosen.base_url or chosen.needs_transformers
-        ):
-            ModelStore().find(chosen.model)

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from oxcart.core.errors import StorageError
 from oxcart.core.system.storage import home_folder, private_folder, refuse_if_newer, replacing, storing
@@ -19,9 +19,7 @@ from oxcart.settings import RUNS_PER_SERVER, SaveAs, Settings
 VERSION = 1
 
 
-class Preferences(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
-
+class Preferences(BaseModel, extra="forbid", frozen=True, use_attribute_docstrings=True):
     model: str | None = Field(default=None, min_length=1, max_length=500, pattern=r"^[^\x00-\x1f]*$")
     """As `--model` takes it, or "mock". Left out: the default."""
     profile: str | None = None
@@ -81,14 +79,13 @@ class ServerConfig:
             uploads=self.uploads,
         )
 
+    def with_flags(self, saved: Preferences) -> Preferences:
+        return saved.model_copy(update=self.preferences)
+
     @cached_property
     def server(self) -> str | None:
         """That of the model with which it starts."""
-        return (
-            read_config()
-            .chosen(self.settings_for(Preferences().model_copy(update=self.preferences)))
-            .base_url
-        )
+        return read_config().chosen(self.settings_for(self.with_flags(Preferences()))).base_url
 
     @property
     def runs_at_once(self) -> int:

@@ -16,6 +16,15 @@ from oxcart.core.text import shorten, well_formed
 _RETRY_SECONDS = 5
 _OF_TOOLS = {ErrorCode.NOT_FOUND: 404, ErrorCode.TOO_LARGE: 413, ErrorCode.WRITE_FAILED: 507}
 _WANTED = {"string": "a text", "int": "a whole number", "float": "a number", "list": "a list"}
+_FAULTS = {
+    "missing": "is empty. Fill it in.",
+    "too_short": "is too short. The least is {min_length}.",
+    "too_long": "has too many items. The most is {max_length}.",
+    "string_too_long": "is too long. The most is {max_length} characters.",
+    "greater_than_equal": "is too small. The least is {ge}.",
+    "less_than_equal": "is too large. The most is {le}.",
+    "extra_forbidden": "is not known here. Leave it out.",
+}
 
 
 class Problem(BaseModel):
@@ -78,26 +87,15 @@ def _field_at(place: Sequence[int | str]) -> str:
 
 def in_words(error: Mapping[str, Any], place: Sequence[int | str]) -> str:
     """One of pydantic's errors, for a person."""
-    name, kind, limits = _field_at(place) or "The body", error["type"], error.get("ctx", {})
+    name, kind = _field_at(place) or "The body", error["type"]
     if place and isinstance(place[-1], int):
         name = f"Item {place[-1] + 1} of {name}"
-    if kind == "missing" or (kind.endswith("too_short") and not error["input"]):
-        return f"{name} is empty. Fill it in."
     if kind.endswith("too_short"):
-        return f"{name} is too short. The least is {limits['min_length']}."
-    if kind == "too_long":
-        return f"{name} has too many items. The most is {limits['max_length']}."
-    if kind == "string_too_long":
-        return f"{name} is too long. The most is {limits['max_length']} characters."
-    if kind == "greater_than_equal":
-        return f"{name} is too small. The least is {limits['ge']}."
-    if kind == "less_than_equal":
-        return f"{name} is too large. The most is {limits['le']}."
-    if kind == "extra_forbidden":
-        return f"{name} is not known here. Leave it out."
-    if kind.endswith(("_type", "_parsing", "_from_float")) and (
-        wanted := _WANTED.get(kind.partition("_")[0])
-    ):
+        kind = "too_short" if error["input"] else "missing"
+    if kind in _FAULTS:
+        return f"{name} {_FAULTS[kind].format_map(error.get('ctx', {}))}"
+    wanted = _WANTED.get(kind.partition("_")[0])
+    if wanted and kind.endswith(("_type", "_parsing", "_from_float")):
         return f"{name} must be {wanted}."
     return f"{name} cannot have that value. Give another."
 

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import threading
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -12,7 +12,6 @@ from typing import Any
 from oxcart.core.cancellation import Cancellation
 from oxcart.core.events import Event, Progress, Status, TextDelta
 from oxcart.core.journal import codec
-from oxcart.core.journal.store import Runs
 from oxcart.loop.outcome import EXPLANATIONS
 
 Json = dict[str, Any]
@@ -24,10 +23,6 @@ def as_json(line: bytes) -> Json:
     """A journal's line. A browser would choke on a bare NaN."""
     fields: Json = json.loads(line, parse_constant=str)
     return fields
-
-
-def journalled(runs: Runs, run_id: str) -> list[Json]:
-    return [as_json(line) for line in runs.transcript(run_id).lines]
 
 
 def cause_in(error: str | None) -> str | None:
@@ -55,7 +50,7 @@ class Feed:
         self._resumed_at = len(earlier) or None
         self._draft = ""
         self.progress: Progress | None = Progress("Waiting its turn")
-        self._followers: set[Callable[[], object]] = set()
+        self._followers: dict[asyncio.Event, asyncio.AbstractEventLoop] = {}
         self._lock = threading.Lock()
 
     def add(self, event: Event) -> None:
@@ -78,14 +73,9 @@ class Feed:
 
     async def follow(self) -> AsyncGenerator[Json | None, None]:
         """From the start to `end`, with a `None` for each moment in which nothing happens."""
-        changed, loop = asyncio.Event(), asyncio.get_running_loop()
-
-        def wake() -> None:
-            with suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(changed.set)
-
+        changed = asyncio.Event()
         told, drafted, shown = 0, 0, None
-        self._followers.add(wake)
+        self._followers[changed] = asyncio.get_running_loop()
         try:
             while True:
                 changed.clear()
@@ -108,8 +98,9 @@ class Feed:
                 except TimeoutError:
                     yield None
         finally:
-            self._followers.discard(wake)
+            del self._followers[changed]
 
     def _wake(self) -> None:
-        for wake in list(self._followers):
-            wake()
+        for changed, loop in self._followers.copy().items():
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(changed.set)

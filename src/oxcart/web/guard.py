@@ -39,15 +39,13 @@ _SIGN_IN = """<!doctype html><meta charset="utf-8"><meta name="color-scheme" con
 
 
 class Guard:
+    """It sees only HTTP, since the server has neither WebSockets nor a lifespan."""
+
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app = app
         self._token = token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self._app(scope, receive, send)
-            return
-
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)

@@ -11,6 +11,7 @@ from oxcart.core.errors import OxcartError, StorageError
 from oxcart.core.events import Progress, RunStarted, Status, ToolFinished
 from oxcart.core.journal.archive import Archive, Overview
 from oxcart.core.journal.conversations import Conversation, conversation_names
+from oxcart.core.journal.transcript import Transcript
 from oxcart.core.text import shorten
 from oxcart.runtime.deleting import delete_runs
 from oxcart.web.batches import Batches
@@ -100,8 +101,14 @@ class History:
                 run = Run(run.run_id, "interrupted")
         yield end_event(run.status, run.error)
 
-    def prompts(self, run_id: str) -> list[str]:
-        return self._runs.transcript(self._readable(run_id)).prompts
+    def transcript(self, run_id: str) -> Transcript:
+        try:
+            return self._runs.transcript(self._stored(run_id))
+        except StorageError:
+            raise Refusal(409, f"The journal of run {run_id!r} is damaged, or from a newer Oxcart.") from None
+
+    def calls_of(self, run_id: str) -> list[ToolFinished]:
+        return [each for each in self.transcript(run_id).records if isinstance(each, ToolFinished)]
 
     def stop(self, run_id: str) -> None:
         if run_id in self._turns.feeds():
@@ -121,7 +128,7 @@ class History:
             self._turns.forget(run_id)
 
     def resumable(self, run_id: str) -> RunStarted:
-        started = self._runs.start_of(self._readable(run_id))
+        started = self.transcript(run_id).started
         if started.workspace != self._workspace:
             raise Refusal(409, f"This run is of another folder. Use `oxcart resume {run_id}`.")
         if self._batches.batch_of(started):
@@ -189,9 +196,6 @@ class History:
         self.delete(run_ids := self.run_ids_of(name))
         Conversation(self._home, name).remove(run_ids)  # it may have only a title
 
-    def calls_of(self, run_id: str) -> list[ToolFinished]:
-        return [each for each in self._runs.read(self._readable(run_id)) if isinstance(each, ToolFinished)]
-
     def turns_of(self, name: str) -> list[Run]:
         return sorted(map(self.run, self.run_ids_of(name)), key=lambda run: run.started_at)
 
@@ -207,11 +211,6 @@ class History:
     def _stored(self, run_id: str) -> str:
         if not self._runs.exists(run_id):
             raise Refusal(404, f"There is no run {run_id!r}.")
-        return run_id
-
-    def _readable(self, run_id: str) -> str:
-        if self._in_brief(self._stored(run_id), {}).status == "unreadable":
-            raise Refusal(409, f"The journal of run {run_id!r} is damaged, or from a newer Oxcart.")
         return run_id
 
     def _from_journal(self, run_id: str) -> tuple[Run, Sequence[bytes]]:

@@ -1,8 +1,9 @@
 """The queue of runs. A run belongs to the server and not to a connection, so a reload loses nothing."""
 
+import json
 import logging
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Unpack
@@ -10,12 +11,14 @@ from typing import Unpack
 from oxcart.core.errors import Cancelled, InputError, OxcartError, StorageError
 from oxcart.core.events import CallJudged, Event, Progress, RunFinished, RunStarted, Status
 from oxcart.core.journal.store import Runs, checked_name, new_run_id
+from oxcart.core.system.storage import home_folder, private_folder, refuse_if_newer, replacing, storing
 from oxcart.settings import RunOptions
 from oxcart.web.agents import CurrentAgent, LoadedAgent, ServerTools
-from oxcart.web.asked import AskedQuestions
+from oxcart.web.config import ServerConfig
 from oxcart.web.errors import Refusal
-from oxcart.web.feed import Feed, journalled
+from oxcart.web.feed import Feed, as_json
 
+VERSION = 1
 MOST_WAITING = 64
 FAILED = "failed"
 """The status of a run that raised an error, such as that its model cannot be had."""
@@ -27,24 +30,22 @@ _Work = Callable[[LoadedAgent], Generator[Event, None, None]]
 
 
 class Turns:
-    def __init__(
-        self, agents: CurrentAgent, tools: ServerTools, runs: Runs, asked: AskedQuestions, at_once: int
-    ) -> None:
+    def __init__(self, config: ServerConfig, agents: CurrentAgent, tools: ServerTools) -> None:
         self._agents = agents
         self._tools = tools
-        self._memory = tools.toolkit.memory
-        self._asked = asked
-        self._runs = runs
-        self._at_once = at_once
-        self._workers = ThreadPoolExecutor(at_once, "oxcart-turn")
+        self._runs = Runs(home_folder())
+        self._asked = config.state / "asked"
+        """Holds the questions that were accepted and have no journal yet, so that a restart loses none."""
+        self._at_once = config.runs_at_once
+        self._workers = ThreadPoolExecutor(self._at_once, "oxcart-turn")
         self._active: dict[str, tuple[Feed, Future[None]]] = {}
         self._unrecorded: dict[str, Feed] = {}
         """Those whose end no journal tells, since they never began or raised an error."""
         self._is_closed = False
         self._lock = threading.RLock()
-        for feed in sorted(asked.all(), key=lambda feed: feed.asked_at):
-            if runs.exists(feed.run_id):
-                asked.drop(feed.run_id)
+        for feed in sorted(self._stored_questions(), key=lambda feed: feed.asked_at):
+            if self._runs.exists(feed.run_id):
+                self.forget(feed.run_id)
             else:
                 self._unrecorded[feed.run_id] = feed
 
@@ -57,9 +58,9 @@ class Turns:
         options["run_id"] = run_id = new_run_id()
 
         def work(loaded: LoadedAgent) -> Generator[Event, None, None]:
-            wanted = loaded.preferences
-            if self._memory and (wanted.load_ids or wanted.load_global):
-                options["memories"] = self._memory.recall(ids=wanted.load_ids, all_global=wanted.load_global)
+            wanted, memory = loaded.preferences, self._tools.toolkit.memory
+            if memory and (wanted.load_ids or wanted.load_global):
+                options["memories"] = memory.recall(ids=wanted.load_ids, all_global=wanted.load_global)
             events = loaded.agent.stream(prompt, **options)
             while True:
                 with closing(events):
@@ -89,7 +90,7 @@ class Turns:
             return loaded.agent.stream_resume(run_id, approve=verdict)
 
         check(self._agents.current)
-        earlier = journalled(self._runs, run_id)
+        earlier = list(map(as_json, self._runs.transcript(run_id).lines))
         return self._queued(Feed(run_id, started.prompt, started.conversation, earlier), work)
 
     def stop(self, run_id: str) -> None:
@@ -107,9 +108,9 @@ class Turns:
             return self._unrecorded | {run_id: feed for run_id, (feed, _) in self._active.items()}
 
     def forget(self, run_id: str) -> None:
-        with self._lock:
+        with self._lock, suppress(OSError):
             self._unrecorded.pop(run_id, None)
-            self._asked.drop(run_id)
+            (self._asked / f"{run_id}.json").unlink()
 
     def close(self) -> None:
         with self._lock:
@@ -128,8 +129,7 @@ class Turns:
             if len(self._active) >= self._at_once + MOST_WAITING:
                 raise Refusal(429, f"{MOST_WAITING} questions are waiting already. Try again shortly.")
             self.forget(feed.run_id)
-            if _is_unbegun(feed):
-                self._asked.keep(feed)
+            self._store_if_unbegun(feed)
             self._active[feed.run_id] = feed, self._workers.submit(self._run, feed, work)
         return feed
 
@@ -140,7 +140,11 @@ class Turns:
             feed.add(Progress("Waiting for the model"))
             with self._agents.held() as loaded, closing(work(loaded)) as events:
                 for event in events:
-                    self._tell(event, feed, loaded)
+                    if isinstance(event, RunStarted):
+                        loaded.mark_ready(event.model)
+                        self.forget(feed.run_id)  # its journal has the question
+                    self._tools.count(event)
+                    feed.add(event)
                     # A stop just after the first two would not be journalled, and so would look like a crash.
                     if not isinstance(event, RunStarted | CallJudged | RunFinished):
                         feed.cancellation.check()
@@ -162,28 +166,41 @@ class Turns:
                 return last.result.status, last.result.error
         return Status.CANCELLED, None
 
-    def _tell(self, event: Event, feed: Feed, loaded: LoadedAgent) -> None:
-        if isinstance(event, RunStarted):
-            loaded.mark_ready(event.model)
-            self._asked.drop(feed.run_id)
-        self._tools.count(event)
-        feed.add(event)
-
     def _end(self, feed: Feed, status: str, error: str | None) -> None:
         with self._lock:
             del self._active[feed.run_id]
             feed.end(status, error)
-            if _is_unbegun(feed):
+            if status == FAILED or not feed.records:
                 self._unrecorded[feed.run_id] = feed
-                with suppress(StorageError):  # it stays stored as interrupted
-                    self._asked.keep(feed)
-            elif status == FAILED or not feed.records:
-                self._unrecorded[feed.run_id] = feed
+            with suppress(StorageError):  # it stays stored as interrupted
+                self._store_if_unbegun(feed)
             passing = [key for key, each in self._unrecorded.items() if each.records or not each.conversation]
             for run_id in passing[:-_MOST_UNRECORDED]:
                 self.forget(run_id)
 
+    def _store_if_unbegun(self, feed: Feed) -> None:
+        """An OpenAI client's question is in no conversation, and the client keeps it."""
+        if feed.conversation is None or feed.records:
+            return
+        stored = {
+            "format": "oxcart-question",
+            "version": VERSION,
+            "prompt": feed.prompt,
+            "conversation": feed.conversation,
+            "asked_at": feed.asked_at,
+            "status": feed.status if feed.is_over else "interrupted",
+            "error": feed.error,
+        }
+        path = private_folder(self._asked) / f"{feed.run_id}.json"
+        with storing(self._asked), replacing(path, private=True) as temporary:
+            temporary.write_text(json.dumps(stored))
 
-def _is_unbegun(feed: Feed) -> bool:
-    """An OpenAI client's question is in no conversation, and the client keeps it."""
-    return feed.conversation is not None and not feed.records
+    def _stored_questions(self) -> Iterator[Feed]:
+        for path in self._asked.glob("*.json"):
+            with suppress(OSError, ValueError, LookupError, TypeError, StorageError):
+                stored = json.loads(path.read_bytes())
+                refuse_if_newer(path, stored["version"], VERSION)
+                feed = Feed(path.stem, stored["prompt"], stored["conversation"])
+                feed.asked_at = stored["asked_at"]
+                feed.end(stored["status"], stored["error"])
+                yield feed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from oxcart.web.downloads import GIVES_A_FILE, attachment
 from oxcart.web.exporting import as_markdown
@@ -22,17 +22,13 @@ _STREAM: dict[str, Any] = {
 }
 
 
-class Ask(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
-
+class Ask(BaseModel, extra="forbid", use_attribute_docstrings=True):
     prompt: str = Field(min_length=1)
     conversation: str | None = None
     """Left out: a new one."""
 
 
-class Verdict(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
-
+class Verdict(BaseModel, extra="forbid", strict=True, use_attribute_docstrings=True):
     approve: bool | None = None
     """For a call that waits. Left out, the run just goes on."""
     reason: str = ""
@@ -63,12 +59,7 @@ def ask(body: Ask, server: TheServer) -> Queued:
     return Queued(feed.run_id, feed.conversation)
 
 
-@router.get(
-    "/runs/{run_id}/events",
-    response_class=EventStream,
-    status_code=200,
-    responses={200: _STREAM},
-)
+@router.get("/runs/{run_id}/events", response_class=EventStream, status_code=200, responses={200: _STREAM})
 def follow(run_id: str, server: TheServer) -> EventStream:
     """The run's events from its start, and on as they happen, up to `end`."""
     if feed := server.turns.feeds().get(run_id):
@@ -153,7 +144,7 @@ def read_run(run_id: str, server: TheServer) -> Run:
 @router.get("/runs/{run_id}/prompts")
 def read_prompts(run_id: str, server: TheServer) -> list[str]:
     """What the model was sent, for each `model_replied`. It is empty where only one reply was possible."""
-    return server.history.prompts(run_id)
+    return server.history.transcript(run_id).prompts
 
 
 @router.delete("/runs/{run_id}", status_code=204)

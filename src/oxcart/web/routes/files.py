@@ -76,9 +76,8 @@ def delete_upload(name: str, server: TheServer) -> None:
     if name not in files:
         raise Refusal(404, f"No file was uploaded as {shorten(name)!r}.")
     batches = server.batches.all()
-    if any(not feed.is_over for feed in server.turns.feeds().values()) or any(
-        each.is_live for each in batches
-    ):
+    is_answering = any(not feed.is_over for feed in server.turns.feeds().values())
+    if is_answering or any(each.is_live for each in batches):
         raise Refusal(409, "A run is still going on, and may be reading it. Wait for that, or stop it.")
     forget_file(home_folder(), server.config.root, files[name])
     for batch in batches:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from oxcart.core.text import shorten
 from oxcart.memory.conversations import gist_of
@@ -26,16 +26,12 @@ async def _memory_of(server: TheServer) -> Memory:
 TheMemory = Annotated[Memory, Depends(_memory_of)]
 
 
-class NewMemory(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class NewMemory(BaseModel, extra="forbid"):
     text: str
     is_global: bool = False
 
 
-class Edit(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
-
+class Edit(BaseModel, extra="forbid", use_attribute_docstrings=True):
     text: str
     updated_at: str | None = None
     """As it was read. If the memory has changed since, the edit is refused."""
@@ -68,23 +64,14 @@ def list_memories(
     memory: TheMemory, server: TheServer, query: str = "", limit: Annotated[int, Query(ge=1, le=10_000)] = 100
 ) -> EntryList:
     """The best matches first or, without a query, the latest."""
+    root = server.config.root
     if query.strip():
-        found = [
-            (hit.record, hit.passage) for hit in memory.search(query, limit, workspace=server.config.root)
-        ]
+        found = [(hit.record, hit.passage) for hit in memory.search(query, limit, workspace=root)]
     else:
-        records = sorted(
-            memory.all(workspace=server.config.root), key=lambda each: each.updated_at, reverse=True
-        )
+        records = sorted(memory.all(workspace=root), key=lambda each: each.updated_at, reverse=True)
         found = [(record, record.text[:1000]) for record in records]
     entries = [
-        MemoryEntry(
-            record.id,
-            record.headline,
-            _snippet(text),
-            not record.workspace,
-            record.updated_at,
-        )
+        MemoryEntry(record.id, record.headline, _snippet(text), not record.workspace, record.updated_at)
         for record, text in found[:limit]
     ]
     return EntryList(entries, len(found))

@@ -68,7 +68,7 @@ async def read_preferences(server: TheServer) -> Preferences:
 @router.put("/settings")
 def change_preferences(preferences: Preferences, server: TheServer) -> Preferences:
     """They hold from the next run on, and are kept for this workspace."""
-    server.change(preferences)
+    server.agents.change(preferences)
     return preferences
 
 

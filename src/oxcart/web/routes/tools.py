@@ -1,6 +1,7 @@
 """The tools, to read about and to try."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,8 @@ from pydantic import ValidationError
 from oxcart.builtin.jobs.extract import ExtractFields
 from oxcart.builtin.jobs.summarise import Summarise
 from oxcart.core.errors import ErrorCode, ToolError
-from oxcart.core.events import Progress, RunFinished
+from oxcart.core.events import Event, Progress, RunFinished, ToolFinished, ToolStarted
+from oxcart.core.generators import returned_by, with_reports
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.text import shorten
 from oxcart.tools.results import failed
@@ -78,14 +80,29 @@ def _fault_in(arguments: dict[str, Any], tool: Tool[..., Any]) -> str | None:
 
 def _result_of(call: ToolCall, server: ServerState) -> ToolResult:
     name, tools = call.name, server.tools
-    if name not in (ExtractFields.name, Summarise.name) or not tools.tools[name].is_built_in:
-        return tools.call(call)
-    with server.agents.held() as loaded, tools.trying(name) as show:  # these ask the chosen model
-        asked = f"{name} {json.dumps(call.args, ensure_ascii=False)}"
-        for event in loaded.agent.stream(asked, tools=[name], call=call, history=()):
-            tools.count(event)
+
+    def show(event: Event) -> None:
+        tools.count(event)
+        if isinstance(event, Progress):
+            tools.progress[name] = event
+
+    show(Progress("Running"))
+    try:
+        if name in (ExtractFields.name, Summarise.name) and tools.tools[name].is_built_in:
+            return _result_of_a_run(call, server, show)  # these ask the chosen model
+        show(ToolStarted(call))
+        result = returned_by(with_reports(lambda: tools.toolkit.toolbox.execute(call)), show)
+        show(ToolFinished(result))
+        return result
+    finally:
+        tools.progress.pop(name, None)
+
+
+def _result_of_a_run(call: ToolCall, server: ServerState, show: Callable[[Event], None]) -> ToolResult:
+    asked = f"{call.name} {json.dumps(call.args, ensure_ascii=False)}"
+    with server.agents.held() as loaded:
+        for event in loaded.agent.stream(asked, tools=[call.name], call=call, history=()):
             show(event)
     assert isinstance(event, RunFinished)
-    if not (results := [each for each in event.result.messages if isinstance(each, ToolResult)]):
-        return failed(call, ToolError(str(event.result.error)))
-    return results[0]
+    results = [each for each in event.result.messages if isinstance(each, ToolResult)]
+    return results[0] if results else failed(call, ToolError(str(event.result.error)))
