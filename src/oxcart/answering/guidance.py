@@ -13,6 +13,7 @@ from oxcart.core.messages import Evidence, Message, Reply, ToolCall, Usage
 from oxcart.core.model import Preamble, Request
 from oxcart.core.prompting import PromptSettings
 from oxcart.loop.compacting import BudgetedModel
+from oxcart.loop.guards import may_correct
 from oxcart.tools.toolbox import Toolbox
 
 
@@ -32,12 +33,12 @@ class Native:
     def intervention(self, state: RunState) -> Event | None:
         """Ask the model, once, to check its unverified figures, unless they are general knowledge."""
         reply, situation = state.reply, state.situation
-        if not (reply and self._may_correct(state) and self.prompting.uses("figure_check")):
+        if not (reply and may_correct(state, self.prompting) and self.prompting.uses("figure_check")):
             return None
         is_answer = not (reply.calls or reply.cut_off or reply.problem) and state.awaiting != "plan"
-        doubted = (
-            unverified(reply.text, state.messages) if is_answer and "check" not in state.requests else []
-        )
+        if not is_answer or "check" in state.requests:
+            return None
+        doubted = unverified(reply.text, state.messages)
         has_start = numbers_in(situation.question) or situation.sources or situation.results
         if not (doubted and has_start and list(self.toolbox)):
             return None
@@ -53,9 +54,6 @@ class Native:
 
     def checked(self, result: RunResult, state: RunState) -> RunResult:
         return checked(result, state) if self.prompting.uses("figure_check") else result
-
-    def _may_correct(self, state: RunState) -> bool:
-        return not state.last_chance and state.awaiting != "format" and self.prompting.uses("guards")
 
 
 @dataclass(frozen=True)

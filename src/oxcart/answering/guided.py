@@ -27,9 +27,8 @@ from oxcart.core.messages import Message, Reply, ToolResult, Usage
 from oxcart.core.model import Preamble, Request
 from oxcart.core.text import is_question, mentions, shorten
 from oxcart.files.tables.kinds import NO_SUCH_CELL
-from oxcart.loop import guards
 from oxcart.loop.compacting import BudgetedModel
-from oxcart.loop.guards import RETRIES
+from oxcart.loop.guards import RETRIES, is_repeat, may_correct
 
 _TRY_AGAIN = "Write a different one."
 _INSTEAD = {
@@ -48,18 +47,17 @@ class Guided(Native):
         return with_examples(self.preamble, self.toolbox, messages) if self.has_examples else self.preamble
 
     def intervention(self, state: RunState) -> Event | None:
-        if state.shortlist is None and (unlisted := own_tools.unlisted_among(self.toolbox, self.preamble)):
+        unlisted = [tool for tool in own_tools.unguided(self.toolbox) if tool.name in self.preamble.unlisted]
+        if unlisted and not state.has_shortlist:
             return ToolsShortlisted(own_tools.shortlist(unlisted, state.started.prompt))
-        reason = (
-            self._reason_to_drop(state.reply, state) if state.reply and self._may_correct(state) else None
-        )
-        if reason:
-            return AttemptDropped(reason)
-        is_due = state.reply and state.reply_results and not state.pending_calls and _may_retry(state)
-        if not (is_due and self._may_correct(state)):
+        if not (state.reply and may_correct(state, self.prompting)):
             return None
-        tool = self._tool_for_retry(state)
-        return HintGiven(_TRY_AGAIN if tool == state.results[-1].call.name else _INSTEAD[tool])
+        if reason := self._reason_to_drop(state.reply, state):
+            return AttemptDropped(reason)
+        if state.reply_results and not state.pending_calls and _may_retry(state):
+            tool = self._tool_for_retry(state)
+            return HintGiven(_TRY_AGAIN if tool == state.results[-1].call.name else _INSTEAD[tool])
+        return None
 
     def reply(self, state: RunState, model: BudgetedModel) -> Generator[Event, None, ModelReplied]:
         if answer := self._answer_by_code(state):
@@ -88,7 +86,7 @@ class Guided(Native):
         """A small model would repeat a complaint as its answer, so such a reply leaves its view instead."""
         if len(state.drops) >= RETRIES:
             return None
-        if not (state.reply_results or state.running) and guards.is_repeat(state, self.toolbox):
+        if not (state.reply_results or state.running) and is_repeat(state, self.toolbox):
             return "repeated_call"
         if reply.problem:
             return "unreadable_reply"
@@ -97,11 +95,9 @@ class Guided(Native):
         # A year is known, and not worked out.
         doubted = [each for each in unverified(reply.text, state.messages) if not _is_a_year(each)]
         can_do_better = reply.generated and not any(each.call.name in COMPUTING for each in state.results)
-        return (
-            "unverified_figure"
-            if doubted and can_do_better and self._harmless(self._offers(state, reserves=True))
-            else None
-        )
+        if doubted and can_do_better and self._harmless(self._offers(state, reserves=True)):
+            return "unverified_figure"
+        return None
 
     def _request(self, state: RunState) -> Request:
         # If a reply stands, `state.drops` came before it and have no bearing on this request.
@@ -123,9 +119,8 @@ class Guided(Native):
         else:
             wanted = {name: offer for name, offer in offers.items() if offer.needed}
         # A tool that may have an effect is never forced, not even as one choice of several.
-        return replace(
-            request, offers=wanted or offers, may_answer=not wanted or self._harmless(wanted) != wanted
-        )
+        may_answer = not wanted or self._harmless(wanted) != wanted
+        return replace(request, offers=wanted or offers, may_answer=may_answer)
 
     def _tool_for_retry(self, state: RunState) -> str:
         """What the calculator cannot read is mostly on a table's columns, or is Python already."""
@@ -161,29 +156,23 @@ class Guided(Native):
             return None
         if last.error and last.call.name in COMPUTING:
             return say(messages.FAILED, question, shorten(last.error.message, 200))
-        is_still_to_write = (
-            state.situation.evidence.missing and state.situation.evidence.named and not last.files
-        )
+        evidence = state.situation.evidence
+        is_still_to_write = evidence.missing and evidence.named and not last.files
         return None if is_still_to_write else as_answer(last, question)
 
 
 def _may_retry(state: RunState) -> bool:
     """A repeat of a failed call counts as a try."""
-    failures = _failures(state)
-    tries = state.usage.model_calls - (len(state.results) - len(failures))
-    return bool(failures) and failures[-1] is state.results[-1] and tries <= RETRIES
+    if not (state.results and _has_failed(state.results[-1])):
+        return False
+    tries = state.usage.model_calls - sum(not _has_failed(each) for each in state.results)
+    return tries <= RETRIES
 
 
-def _failures(state: RunState) -> list[ToolResult]:
-    """The queries, formulas and programs that failed, or found nothing where that may be a slip."""
-
-    def has_failed(result: ToolResult) -> bool:
-        is_a_misspelling = result.gist == ("0",) and any(
-            note.startswith(NO_SUCH_CELL) for note in result.notes
-        )
-        return bool(result.error or is_empty(result) or is_a_misspelling)
-
-    return [each for each in state.results if each.call.name in COMPUTING and has_failed(each)]
+def _has_failed(result: ToolResult) -> bool:
+    """Whether a query, a formula or a program failed, or found nothing where that may be a slip."""
+    is_a_misspelling = result.gist == ("0",) and any(note.startswith(NO_SUCH_CELL) for note in result.notes)
+    return result.call.name in COMPUTING and bool(result.error or is_empty(result) or is_a_misspelling)
 
 
 def _is_a_year(figure: str) -> bool:

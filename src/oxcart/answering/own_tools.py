@@ -6,13 +6,11 @@ from typing import Any
 
 from oxcart.core.guidance import Example
 from oxcart.core.messages import Reply, ToolCall
-from oxcart.core.model import Preamble
 from oxcart.core.specs import ToolSpec
 from oxcart.files.passages import Passage
 from oxcart.search.ranking import close_to_best, rank
 from oxcart.tools.toolbox import Toolbox
 
-_MOST_LISTED = 8
 _SHORTLIST = 4
 
 
@@ -145,25 +143,14 @@ def unguided(toolbox: Toolbox) -> list[ToolSpec]:
     return [tool.spec for tool in toolbox if not (tool.guide or tool.is_built_in)]
 
 
-def too_many_to_list(toolbox: Toolbox) -> list[str]:
-    names = [tool.name for tool in unguided(toolbox)]
-    return names if len(names) > _MOST_LISTED else []
-
-
-def unlisted_among(toolbox: Toolbox, preamble: Preamble) -> list[ToolSpec]:
-    return [tool for tool in unguided(toolbox) if tool.name in preamble.unlisted]
-
-
 def shortlist(tools: list[ToolSpec], question: str) -> tuple[ToolSpec, ...]:
     """Those to describe beside the question, the best last. The others stay on offer by their names."""
-    about = {
-        tool.name: " ".join([tool.name, tool.name, tool.description, *tool.properties]) for tool in tools
+    by_text = {
+        Passage(tool.name, " ".join([tool.name, tool.name, tool.description, *tool.properties])): tool
+        for tool in tools
     }
-    hits = close_to_best(
-        rank((Passage(name, text) for name, text in about.items()), question)[:_SHORTLIST], 0.5
-    )
-    by_name = {tool.name: tool for tool in tools}
-    return tuple(by_name[hit.passage.path] for hit in reversed(hits))
+    hits = close_to_best(rank(by_text, question)[:_SHORTLIST], 0.5)
+    return tuple(by_text[hit.passage] for hit in reversed(hits))
 
 
 def without_repeats(reply: Reply, toolbox: Toolbox) -> Reply:

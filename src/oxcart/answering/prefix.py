@@ -14,17 +14,20 @@ from oxcart.core.prompting import PromptSettings
 from oxcart.loop.styles import Style
 from oxcart.tools.toolbox import Toolbox
 
+_MOST_LISTED = 8
+
 
 def preamble_for(
     prompting: PromptSettings, style: Style, toolbox: Toolbox, *instructions: str | None
 ) -> Preamble:
     """Without the examples for the built-in tools."""
-    is_free = prompting.guided and not style.tools
-    unlisted = own_tools.too_many_to_list(toolbox) if is_free and prompting.uses("shortlist") else []
+    unguided = own_tools.unguided(toolbox) if prompting.guided and not style.tools else []
+    are_too_many = len(unguided) > _MOST_LISTED and prompting.uses("shortlist")
+    unlisted = [tool.name for tool in unguided] if are_too_many else []
     others = f"More tools: {', '.join(unlisted)}." if unlisted else None
     # Listed, a helper would distract a guided model. It is offered when it is due.
     unlisted += [tool.name for tool in toolbox.helpers if prompting.guided]
-    borrowed = own_tools.EXAMPLES if is_free and own_tools.unguided(toolbox) else ()
+    borrowed = own_tools.EXAMPLES if unguided else ()
     given = [example for tool in toolbox if tool.guide for example in tool.guide.examples]
     return Preamble(
         "\n".join(filter(None, [*instructions, others])),

@@ -148,10 +148,8 @@ def _findings(
 ) -> tuple[Finding, ...]:
     """What matters for this task; then, for later ones, what was noted before and the latest outcomes."""
     lasting = [*noted, *outcomes_in(messages)]
-    found = [
-        *lasting,
-        *(line for each in messages if not is_short_result(each) for line in findings_in(each)),
-    ]
+    quotes = [line for each in messages if not is_short_result(each) for line in findings_in(each)]
+    found = [*lasting, *quotes]
     for_task = salient([each.text for each in found], task)
     for_later = reversed(range(len(lasting)))
     share = room // _FINDING_TOKENS + 1

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from oxcart.context.past import Past
 from oxcart.context.rounds import unpaired_call
-from oxcart.context.state import RunState
+from oxcart.context.state import Past, RunState
 from oxcart.core.errors import InputError
 from oxcart.core.events import EvidenceGathered, HintGiven, ModelReplied, RunStarted, ToolFinished
 from oxcart.core.messages import Evidence, Hint, Message, Question, Reply, ToolResult, Usage

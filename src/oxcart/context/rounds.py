@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from oxcart.context.excerpts import how_to_read, short_part, without_remarks
 from oxcart.context.services import count_tokens
-from oxcart.core.messages import Hint, Message, Question, Reply, ToolResult
+from oxcart.core.messages import Message, Question, Reply, ToolResult
 from oxcart.core.text import clip_to_tokens
 
 _SHORTEST_RESULT = 20
@@ -19,10 +19,6 @@ def task_in(messages: Sequence[Message]) -> Question | None:
 def round_starts(messages: Sequence[Message]) -> list[int]:
     """Where each round starts: a question, or a reply with its results and hints. None is ever split."""
     return [at for at, message in enumerate(messages) if isinstance(message, Question | Reply)]
-
-
-def is_notes(message: Message) -> bool:
-    return isinstance(message, Hint) and message.kind == "notes"
 
 
 def split(messages: Sequence[Message], recent_tokens: int) -> tuple[Sequence[Message], Sequence[Message]]:
@@ -43,7 +39,7 @@ def fitted(messages: Sequence[Message], budget_tokens: int) -> Sequence[Message]
     starts = round_starts(messages)
     if not starts or count_tokens(messages) <= budget_tokens:
         return messages
-    notes = list(filter(is_notes, messages[: starts[0]]))
+    notes = [each for each in messages[: starts[0]] if each.kind == "notes"]
 
     def kept_from(start: int) -> list[Message]:
         return [*notes, *from_round(messages, start)]

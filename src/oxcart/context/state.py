@@ -1,35 +1,43 @@
 """Where a run stands, as a fold over its events. Nothing else holds a run's state."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from oxcart.context.past import Past, calls_that_read, without_outdated
-from oxcart.core.events import (
-    AttemptDropped,
-    CallJudged,
-    ContextCompacted,
-    DropReason,
-    EvidenceGathered,
-    HintGiven,
-    KeptRange,
-    ModelReplied,
-    Notice,
-    PlanMade,
-    QuestionTranslated,
-    Record,
-    RunFinished,
-    RunResult,
-    RunStarted,
-    Status,
-    TaskRestated,
-    ToolFinished,
-    ToolsShortlisted,
-    ToolStarted,
-    Wanted,
-)
+from oxcart.context.notes import as_messages
+from oxcart.core import events
+from oxcart.core.events import DropReason, KeptRange, Record, RunResult, RunStarted, Status, Wanted
 from oxcart.core.guidance import Situation
-from oxcart.core.messages import Evidence, Hint, Message, Question, Reply, ToolCall, ToolResult, Usage
+from oxcart.core.messages import (
+    Evidence,
+    Finding,
+    Hint,
+    Message,
+    Question,
+    Reply,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
 from oxcart.core.text import estimate_tokens
+
+INTERRUPTED = "This call was interrupted; whether it took effect is unknown."
+_ASIDE_TOKENS = 4
+"""A turn as short as "Thanks!" is not what a later follow-up refers to."""
+
+
+@dataclass(frozen=True)
+class Past:
+    """What the earlier turns of a conversation leave to the next."""
+
+    messages: tuple[Message, ...] = ()
+    view: tuple[Message, ...] = ()
+    """What the model could see of them at the end."""
+    versions: Mapping[str, str] = field(default_factory=dict)
+    """By path, the version of each file when it was last read."""
+    started: RunStarted | None = None
+    """How the latest turn started."""
+    situation: Situation | None = None
+    """What was known in the latest turn that was more than a "Thanks!"."""
 
 
 @dataclass
@@ -48,8 +56,10 @@ class View:
         parts: list[KeptRange | Message] = []
         for message in messages:
             at = places.get(id(message))
-            if at is None:
-                parts.append(_as_shown(message))
+            if at is None and isinstance(message, ToolResult):
+                parts.append(replace(message, output=None, sources=(), whole_text=""))  # only what is shown
+            elif at is None:
+                parts.append(message)
             elif parts and isinstance(parts[-1], KeptRange) and parts[-1].stop == at:
                 parts[-1] = KeptRange(parts[-1].start, at + 1)
             else:
@@ -64,17 +74,6 @@ class View:
         return View((), [message for stretch in stretches for message in stretch])
 
 
-def _as_shown(message: Message) -> Message:
-    if isinstance(message, ToolResult):
-        return replace(message, output=None, sources=(), whole_text="")
-    return message
-
-
-INTERRUPTED = "This call was interrupted; whether it took effect is unknown."
-_ASIDE_TOKENS = 4
-"""A turn as short as "Thanks!" is not what a later follow-up refers to."""
-
-
 @dataclass
 class RunState:
     started: RunStarted
@@ -87,17 +86,14 @@ class RunState:
     earlier: Situation | None = None
     """The turn before."""
     evidence: Evidence | None = None
-    shortlist: tuple[str, ...] | None = None
-    """The tools that were picked for this question, if there are too many to list."""
+    has_shortlist: bool = False
+    """Whether tools were picked for this question, as they are if there are too many to list."""
     turn: list[Message] = field(default_factory=list)
     """This run's messages but for dropped attempts, whatever was compacted."""
     results: list[ToolResult] = field(default_factory=list)
     """The results in `turn`."""
     call_ids: set[str] = field(default_factory=set)
-    results_made: int = 0
-    """This and `call_ids` cover the whole conversation, so that handles and ids stay unique."""
-    large_results: int = 0
-    """How many of this run's results were shown only in part."""
+    """Of the whole conversation, so that ids stay unique."""
     lowered_budget: int | None = None
     """Set once a server has refused a prompt as too long."""
     reply: Reply | None = None
@@ -105,7 +101,7 @@ class RunState:
     reply_results: list[ToolResult] = field(default_factory=list)
     running: set[str] = field(default_factory=set)
     """The ids of calls that started and have no result."""
-    verdicts: dict[str, CallJudged] = field(default_factory=dict)
+    verdicts: dict[str, events.CallJudged] = field(default_factory=dict)
     drops: list[DropReason] = field(default_factory=list)
     """Why replies were dropped since the last one that was kept."""
     unreadable_in_a_row: int = 0
@@ -127,13 +123,16 @@ class RunState:
 
     @classmethod
     def after(cls, past: Past, started: RunStarted) -> "RunState":
-        past = past.followed_by(started.history)
-        state = cls(started, past.messages, View(past.view), dict(past.versions), past.situation)
-        results = [each for each in past.messages if isinstance(each, ToolResult)]
-        state.call_ids = {each.call.id for each in results}
-        # A deleted turn leaves a gap in the handles.
-        state.results_made = max([len(results), *(int(each.handle[1:] or 0) for each in results)])
-        return state
+        history = past.messages + started.history
+        asked = [Situation(each.text) for each in started.history if isinstance(each, Question)]
+        return cls(
+            started,
+            history,
+            View(past.view + started.history),
+            dict(past.versions),
+            earlier=asked[-1] if asked else past.situation,
+            call_ids={each.call.id for each in history if isinstance(each, ToolResult)},
+        )
 
     @classmethod
     def replay(cls, records: Iterable[Record], past: Past | None = None) -> "RunState":
@@ -145,36 +144,39 @@ class RunState:
         return state
 
     def apply(self, record: Record) -> None:
-        self.result = record.result if isinstance(record, RunFinished) else None
+        self.result = record.result if isinstance(record, events.RunFinished) else None
         match record:
-            case EvidenceGathered(evidence, versions):
+            case events.EvidenceGathered(evidence, versions):
                 self.evidence = evidence
                 self.versions |= versions
                 if evidence.changed:
                     self._forget(evidence.changed)
                 self._add(evidence.beside(self.started.prompt))
-            case QuestionTranslated(_, usage):
+            case events.QuestionTranslated(_, usage):
                 self.usage += usage
-            case ToolsShortlisted(tools):
-                self.shortlist = tuple(tool.name for tool in tools)
+            case events.ToolsShortlisted(tools):
+                self.has_shortlist = True
                 asked = self.turn[0]
                 assert isinstance(asked, Question)
                 self.turn = [replace(asked, tools=tools)]
                 self.view.own = [self.turn[0] if each == asked else each for each in self.view.own]
-            case ModelReplied(reply, usage, prompt):
+            case events.ModelReplied(reply, usage, prompt):
                 self._add_reply(reply)
                 self.usage += usage
                 if prompt:
                     self.last_prompt = prompt.after(self.last_prompt)
-            case ToolStarted(call):
+            case events.ToolStarted(call):
                 self.running.add(call.id)
-            case ToolFinished(result, versions):
-                self._add_result(result)
+            case events.ToolFinished(result, versions):
+                self.running.discard(result.call.id)
+                self.reply_results.append(result)
+                self.results.append(result)
+                self._add(result)
                 self.usage += result.usage
                 self.versions |= versions
-            case AttemptDropped(reason):
+            case events.AttemptDropped(reason):
                 self._drop_attempt(reason)
-            case HintGiven(text, asks_for, last_chance):
+            case events.HintGiven(text, asks_for, last_chance):
                 self.doubted = self.reply if asks_for == "check" else None
                 self._add(Hint(text, asks=asks_for is not None))
                 self.reply, self.reply_results, self.drops = None, [], []
@@ -182,19 +184,19 @@ class RunState:
                 self.awaiting = asks_for
                 if asks_for:
                     self.requests.append(asks_for)
-            case TaskRestated(text):
+            case events.TaskRestated(text):
                 self.view.own.append(Hint(text, asks=True, kind="reminder"))
-            case ContextCompacted(parts):
+            case events.ContextCompacted(parts):
                 self.view = self.view.made_of(parts)
                 self.usage += record.usage
                 self.lowered_budget = record.lowered_budget or self.lowered_budget
-            case RunFinished():
+            case events.RunFinished():
                 self.lowered_budget = None  # it may be resumed with a larger window
-            case PlanMade(steps):
+            case events.PlanMade(steps):
                 self.plan, self.reply = steps, None
-            case CallJudged(call):
+            case events.CallJudged(call):
                 self.verdicts[call.id] = record
-            case Notice(text, passing=False):
+            case events.Notice(text, passing=False):
                 self.notices.append(text)
 
     def _add_reply(self, reply: Reply) -> None:
@@ -207,31 +209,22 @@ class RunState:
             self.rounds += 1
         self.unreadable_in_a_row = self.unreadable_in_a_row + 1 if reply.problem else 0
 
-    def _add_result(self, result: ToolResult) -> None:
-        self.running.discard(result.call.id)
-        self.reply_results.append(result)
-        self.results.append(result)
-        self._add(result)
-        self.results_made += 1
-        if result.whole_text:
-            self.large_results += 1
-
     def _drop_attempt(self, reason: DropReason) -> None:
         """Take back the latest reply and its results."""
         assert self.reply is not None
         attempt = 1 + len(self.reply_results)
         del self.turn[-attempt:], self.view.own[-attempt:]
         del self.results[len(self.results) - len(self.reply_results) :]
-        self.results_made -= len(self.reply_results)
         if self.reply.calls:
             self.rounds -= 1
         self.reply, self.reply_results = None, []
         self.drops.append(reason)
 
     def _forget(self, changed: tuple[str, ...]) -> None:
-        calls = calls_that_read(changed, self.history)
-        self.history = tuple(without_outdated(self.history, changed, calls))
-        self.view.inherited = tuple(without_outdated(self.view.inherited, changed, calls))
+        results = (each for each in self.history if isinstance(each, ToolResult))
+        calls = {each.call.id for each in results if any(source.path in changed for source in each.sources)}
+        self.history = tuple(_without_outdated(self.history, changed, calls))
+        self.view.inherited = tuple(_without_outdated(self.view.inherited, changed, calls))
 
     def _add(self, message: Message) -> None:
         self.turn.append(message)
@@ -249,6 +242,11 @@ class RunState:
     def situation(self) -> Situation:
         return Situation(self.started.prompt, self.evidence or Evidence(), tuple(self.results))
 
+    def next_handle(self) -> str:
+        """For a new result. It is unique in the conversation, in which a deleted turn leaves a gap."""
+        earlier = [int(each.handle[1:] or 0) for each in self.history if isinstance(each, ToolResult)]
+        return f"r{max([len(earlier), *earlier]) + len(self.results) + 1}"
+
     def as_past(self) -> Past:
         """What the next turn starts from. A call that has no result gets one that says so."""
         unfinished = [
@@ -259,3 +257,26 @@ class RunState:
         now = self.situation
         is_aside = estimate_tokens(now.question) <= _ASIDE_TOKENS and not (now.results or now.evidence.text)
         return Past(messages, view, self.versions, self.started, self.earlier if is_aside else now)
+
+
+def _without_outdated(
+    messages: Iterable[Message], paths: Collection[str], call_ids: Collection[str]
+) -> Iterator[Message]:
+    """What came from a file that has since changed is not shown, quoted or read again, and backs nothing."""
+    for message in messages:
+        if isinstance(message, Question) and any(f"[{path}]" in message.evidence for path in paths):
+            yield replace(message, evidence="")
+        elif isinstance(message, ToolResult) and message.call.id in call_ids:
+            yield ToolResult(message.call, "(Out of date: its file has changed.)", handle=message.handle)
+        elif isinstance(message, Hint) and message.kind == "notes":
+            found = (each for each in message.notes.found if _still_holds(each, paths, call_ids))
+            yield from as_messages(replace(message.notes, summary="", found=tuple(found)))
+        elif message.kind != "reminder":
+            yield message
+
+
+def _still_holds(finding: Finding, paths: Collection[str], call_ids: Collection[str]) -> bool:
+    """The model's answers and summaries do not say what they rest on, so they go with any change."""
+    if finding.call_id:
+        return finding.call_id not in call_ids
+    return bool(finding.origin) and finding.origin not in paths

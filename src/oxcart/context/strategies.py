@@ -9,7 +9,7 @@ from typing import Protocol, runtime_checkable
 
 from oxcart.context.excerpts import how_to_read
 from oxcart.context.notes import notes_on, reminder
-from oxcart.context.rounds import fitted, from_round, is_notes, round_starts, split, task_in
+from oxcart.context.rounds import fitted, from_round, round_starts, split, task_in
 from oxcart.context.services import count_tokens, summarise
 from oxcart.core.errors import InputError
 from oxcart.core.messages import Message, Question, ToolResult
@@ -89,9 +89,9 @@ def _compacted(messages: Sequence[Message], budget: int, *, masks_first: bool) -
     room = max(1, budget - task_size)
     as_read, latest = split(messages, int(room * _LATEST_ROUNDS))
     old, recent = ([each for each in part if each.kind != "reminder"] for part in (as_read, latest))
-    if all(is_notes(each) or each is task for each in old):
+    if all(each.kind == "notes" or each is task for each in old):
         return fitted(messages, budget)
-    masked = [each if each is task else _masked(each) for each in old if not is_notes(each)]
+    masked = [each if each is task else _masked(each) for each in old if each.kind != "notes"]
     view = _with_reminder([*notes_on(old, task, int(room * _NOTES), folded=False), *masked, *recent])
     share = (count_tokens(view) - task_size) / room
     if masks_first and share <= _MASKS_WILL_DO:

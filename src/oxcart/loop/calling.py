@@ -1,12 +1,11 @@
 """The calls that a reply asks for: refused, held for approval, or run, side by side where tools allow it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator
 from itertools import islice, takewhile
 
 from oxcart.context.state import INTERRUPTED, RunState
 from oxcart.core.errors import ErrorCode, ToolError
-from oxcart.core.events import CallJudged, Event, ToolFinished, ToolStarted
+from oxcart.core.events import CallJudged, Event, ToolStarted
 from oxcart.core.messages import ToolCall, ToolResult
 from oxcart.core.prompting import PromptSettings
 from oxcart.core.scope import Scope
@@ -33,12 +32,8 @@ def judged(call: ToolCall, verdict: bool | str) -> CallJudged:
 
 
 def run_next(
-    state: RunState,
-    prompting: PromptSettings,
-    toolbox: Toolbox,
-    scope: Scope,
-    finished: Callable[[ToolResult], ToolFinished],
-) -> Iterator[Event]:
+    state: RunState, prompting: PromptSettings, toolbox: Toolbox, scope: Scope
+) -> Generator[Event | ToolResult, None, None]:
     """Refuse the first pending call, or run it and those after it that may run beside it."""
 
     def may_join(call: ToolCall) -> bool:
@@ -47,12 +42,11 @@ def run_next(
 
     first = state.pending_calls[0]
     if refusal := _refusal(first, state, prompting, toolbox):
-        yield finished(failed(first, refusal))
+        yield failed(first, refusal)
         return
     calls = list(islice(takewhile(may_join, state.pending_calls), _MOST_AT_ONCE)) or [first]
     yield from map(ToolStarted, calls)
-    with closing(toolbox.execute_all(calls, scope)) as results:
-        yield from (finished(each) if isinstance(each, ToolResult) else each for each in results)
+    yield from toolbox.execute_all(calls, scope)
 
 
 def _is_unjudged(call: ToolCall, state: RunState, toolbox: Toolbox) -> bool:

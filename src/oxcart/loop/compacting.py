@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from oxcart.context.excerpts import ends_of, excerpted
 from oxcart.context.notes import RESTATED_TASK_TOKENS, reminder
@@ -71,8 +71,9 @@ class BudgetedModel:
         """The result as it enters the context."""
         if not shows_excerpts(self.strategy):
             return with_notes(result)
-        result = replace(result, handle=f"r{state.results_made + 1}" if can_reread else "")
-        return excerpted(result, state.started.prompt, self.result_tokens(state), state.large_results)
+        result = replace(result, handle=state.next_handle() if can_reread else "")
+        large_before = sum(bool(each.whole_text) for each in state.results)
+        return excerpted(result, state.started.prompt, self.result_tokens(state), large_before)
 
     def result_tokens(self, state: RunState) -> int:
         return min(self.prompting.result_tokens, max(_SMALLEST_RESULT, self._budget(state) // 6))
@@ -101,16 +102,34 @@ class BudgetedModel:
         return distance > self.prompting.result_tokens
 
     def _compaction(self, state: RunState, budget: int, *, is_lowered: bool = False) -> Iterator[Event]:
-        before = state.view.messages
-        summariser = Summariser(self.ask_for_summary, self.preamble, state, budget)
-        with Services(self._count, summariser).in_use():
+        before, usage, failure = state.view.messages, Usage(), ""
+
+        def summarise(messages: Sequence[Message]) -> str:
+            nonlocal usage, failure
+            try:
+                replied = self._ask_to_summarise(messages, state.started.prompt, budget)
+            except OxcartError as error:
+                failure = str(error)
+                return ""
+            usage += replied.usage
+            summary = _backed_part(replied.reply, messages)
+            failure = "" if summary else "The model gave none that could be used."
+            return summary
+
+        with Services(self._count, summarise).in_use():
             after = self._checked(self.strategy.optimize(list(before), budget))
-        if summariser.failure:
-            yield Notice(f"No summary could be made: {summariser.failure}", passing=True)
-        if after != before or summariser.usage.model_calls:
+        if failure:
+            yield Notice(f"No summary could be made: {failure}", passing=True)
+        if after != before or usage.model_calls:
             sizes = self._count(before), self._count(after)
-            parts = state.view.parts_of(after)
-            yield ContextCompacted(parts, *sizes, summariser.usage, budget if is_lowered else None)
+            yield ContextCompacted(state.view.parts_of(after), *sizes, usage, budget if is_lowered else None)
+
+    def _ask_to_summarise(self, messages: Sequence[Message], task: str, budget: int) -> ModelReplied:
+        """The request goes after the messages, so that an engine that has them cached reads little."""
+        asking = Hint(_REQUEST.format(ends_of(task, RESTATED_TASK_TOKENS)), asks=True)
+        shown = tuple(fitted([*messages, asking], budget))
+        longest = max(32, min(_MOST_TOKENS, budget // 15))
+        return self.ask_for_summary(Request(self.preamble, shown, form=_FORM, most_tokens=longest))
 
     def _checked(self, returned: object) -> tuple[Message, ...]:
         name = type(self.strategy).__name__
@@ -122,31 +141,6 @@ class BudgetedModel:
                 f"{name}.optimize parted a call of {tool} from its result. Keep both, or neither."
             )
         return messages
-
-
-@dataclass
-class Summariser:
-    ask: Callable[[Request], ModelReplied]
-    preamble: Preamble
-    state: RunState
-    budget_tokens: int
-    usage: Usage = field(default_factory=Usage)
-    failure: str | None = None
-
-    def __call__(self, messages: Sequence[Message]) -> str:
-        """The request goes after the messages, so that an engine that has them cached reads little."""
-        asking = Hint(_REQUEST.format(ends_of(self.state.started.prompt, RESTATED_TASK_TOKENS)), asks=True)
-        shown = tuple(fitted([*messages, asking], self.budget_tokens))
-        longest = max(32, min(_MOST_TOKENS, self.budget_tokens // 15))
-        try:
-            replied = self.ask(Request(self.preamble, shown, form=_FORM, most_tokens=longest))
-        except OxcartError as error:
-            self.failure = str(error)
-            return ""
-        self.usage += replied.usage
-        summary = _backed_part(replied.reply, messages)
-        self.failure = None if summary else "The model gave none that could be used."
-        return summary
 
 
 def _backed_part(reply: Reply, messages: Sequence[Message]) -> str:

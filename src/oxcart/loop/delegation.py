@@ -22,7 +22,11 @@ def prompt_tool(
 
     `model` is a role, a named profile or a model. Left out, or a role that nobody fills: the agent's own.
     """
-    fields = list(dict.fromkeys(field for _, field, _, _ in _parts(template) if field is not None))
+    try:
+        parts = list(Formatter().parse(template))
+    except ValueError as error:
+        raise InputError(f"The template cannot be read: {error}. Write {{{{ for a brace.") from None
+    fields = list(dict.fromkeys(field for _, field, _, _ in parts if field is not None))
     if not options.get("name") or not fields or not all(re.fullmatch(r"[^\W\d]\w*", each) for each in fields):
         raise InputError(
             "A prompt tool needs name=, and a template with {named} fields. Write {{ for a brace."
@@ -42,13 +46,6 @@ def prompt_tool(
         "timeout": None,
     }
     return Tool(ask, **defaults | options)
-
-
-def _parts(template: str) -> list[tuple[str, str | None, str | None, str | None]]:
-    try:
-        return list(Formatter().parse(template))
-    except ValueError as error:
-        raise InputError(f"The template cannot be read: {error}. Write {{{{ for a brace.") from None
 
 
 def agent_tool(run: Callable[[str], RunResult], options: Options) -> Tool[[str], ToolOutput]:

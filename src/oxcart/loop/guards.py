@@ -1,6 +1,6 @@
 """What is done about a reply that cannot be read, or that goes in circles."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import count
 
 from oxcart.context.state import RunState
@@ -38,61 +38,56 @@ def vetted(replied: ModelReplied, state: RunState, *, parallel: bool) -> ModelRe
     return replace(replied, reply=replace(reply, calls=tuple(calls)))
 
 
+def may_correct(state: RunState, prompting: PromptSettings) -> bool:
+    return prompting.uses("guards") and not state.last_chance and state.awaiting != "format"
+
+
 def correction(state: RunState, prompting: PromptSettings) -> HintGiven | None:
     """What the model is told about a reply that cannot be read, or that goes in circles."""
     reply = state.reply
-    if reply is None or state.last_chance or state.awaiting == "format" or not prompting.uses("guards"):
+    if reply is None or not may_correct(state, prompting):
         return None
     if reply.problem:
         if state.unreadable_in_a_row <= RETRIES:
             return HintGiven(reply.problem)
         return HintGiven(LAST_CHANCE, last_chance=Status.UNREADABLE_REPLY)
-    if reply.calls and not state.pending_calls and times_caught(state) > 1:
+    if reply.calls and not state.pending_calls and sum(each.was_caught for each in _rounds(state)) > 1:
         return HintGiven(LAST_CHANCE, last_chance=Status.REPEATED_CALLS)
     return None
-
-
-@dataclass
-class _Round:
-    reply: Reply
-    results: list[ToolResult] = field(default_factory=list)
-
-    def has_calls_of(self, other: "_Round") -> bool:
-        mine, theirs = ([(call.name, call.args) for call in each.reply.calls] for each in (self, other))
-        return len(mine) == len(theirs) and all(call in theirs for call in mine)
-
-    def has_results_of(self, other: "_Round") -> bool:
-        caught = self.was_caught or other.was_caught
-        return caught or {each.text for each in self.results} == {each.text for each in other.results}
-
-    def failed_with(self, code: ErrorCode) -> bool:
-        return any(result.error and result.error.code == code for result in self.results)
-
-    @property
-    def was_caught(self) -> bool:
-        """Whether a call was refused as a repeat."""
-        return self.failed_with(ErrorCode.REPEATED_CALL)
 
 
 def is_repeat(state: RunState, toolbox: Toolbox) -> bool:
     """Whether the latest calls complete a cycle for the second time, with nothing new learnt in it."""
     if not state.pending_calls or any(toolbox.policy(call).repeatable for call in state.pending_calls):
         return False
-    latest, *earlier = _rounds(state)
-    if earlier and earlier[0].failed_with(ErrorCode.INTERRUPTED):
+    rounds = _rounds(state)
+    if len(rounds) > 1 and ErrorCode.INTERRUPTED in rounds[1].errors:
         return False
-    for length in range(1, min(_LONGEST_CYCLE, (len(earlier) + 1) // 2) + 1):
-        pairs = list(zip(earlier[:length], earlier[length:], strict=False))
-        same_calls = latest.has_calls_of(earlier[length - 1]) and all(
-            a.has_calls_of(b) for a, b in pairs[: length - 1]
-        )
-        if same_calls and all(a.has_results_of(b) for a, b in pairs if a.has_calls_of(b)):
+    for length in range(1, len(rounds) // 2 + 1):
+        # Each round with the one a cycle before it. The first is the latest, which has no results yet.
+        pairs = list(zip(rounds, rounds[length:], strict=False))
+        same_calls = all(a.has_calls_of(b) for a, b in pairs[:length])
+        if same_calls and all(a.has_results_of(b) for a, b in pairs[1 : length + 1] if a.has_calls_of(b)):
             return True
     return False
 
 
-def times_caught(state: RunState) -> int:
-    return sum(each.was_caught for each in _rounds(state))
+@dataclass(frozen=True)
+class _Round:
+    calls: list[tuple[str, dict[str, object]]]
+    texts: set[str]
+    errors: set[ErrorCode]
+
+    def has_calls_of(self, other: "_Round") -> bool:
+        return len(self.calls) == len(other.calls) and all(call in other.calls for call in self.calls)
+
+    def has_results_of(self, other: "_Round") -> bool:
+        return self.was_caught or other.was_caught or self.texts == other.texts
+
+    @property
+    def was_caught(self) -> bool:
+        """Whether a call was refused as a repeat."""
+        return ErrorCode.REPEATED_CALL in self.errors
 
 
 def _rounds(state: RunState) -> list[_Round]:
@@ -103,7 +98,9 @@ def _rounds(state: RunState) -> list[_Round]:
         if isinstance(message, ToolResult):
             results.append(message)
         elif isinstance(message, Reply) and message.calls:
-            rounds.append(_Round(message, results))
+            calls = [(call.name, call.args) for call in message.calls]
+            errors = {each.error.code for each in results if each.error}
+            rounds.append(_Round(calls, {each.text for each in results}, errors))
             results = []
             if len(rounds) == 2 * _LONGEST_CYCLE:
                 break

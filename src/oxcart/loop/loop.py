@@ -6,11 +6,11 @@ that event and applies it to the state before the next pass, so a replayed journ
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from typing import Protocol
 
-from oxcart.context.past import Past
-from oxcart.context.state import RunState
+from oxcart.context.state import Past, RunState
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import Cancelled, EngineError, StorageError
 from oxcart.core.events import (
@@ -19,24 +19,44 @@ from oxcart.core.events import (
     ModelReplied,
     Progress,
     RunFinished,
+    RunResult,
     Status,
     TextDelta,
     ToolFinished,
 )
 from oxcart.core.generators import with_reports
 from oxcart.core.journal.store import Journal, Runs
-from oxcart.core.messages import Evidence, ToolResult
-from oxcart.core.model import JobModel, Request
+from oxcart.core.messages import Evidence, Message, ToolResult
+from oxcart.core.model import JobModel, Preamble, Request
 from oxcart.core.prompting import PromptSettings
 from oxcart.core.scope import Scope
 from oxcart.loop import calling, guards, planning
 from oxcart.loop.changes import VersionOf, notes_on_changes, versions_in, with_changes
 from oxcart.loop.compacting import BudgetedModel
-from oxcart.loop.guidance import Guidance
 from oxcart.loop.outcome import after_a_stop, after_failure, outcome
 from oxcart.loop.output import OutputType
 from oxcart.loop.styles import Style
 from oxcart.tools.toolbox import Toolbox
+
+
+class Guidance(Protocol):
+    """All that the loop knows of how a model is helped."""
+
+    def preamble_for(self, messages: Sequence[Message]) -> Preamble:
+        """The start of the prompt. It stays the same throughout a run."""
+
+    @property
+    def gather_evidence(self) -> Callable[[RunState, int], Evidence] | None:
+        """Given the tokens that the evidence may take."""
+
+    def intervention(self, state: RunState) -> Event | None:
+        """An event that must come before the run goes on, such as the dropping of a reply."""
+
+    def reply(self, state: RunState, model: BudgetedModel) -> Generator[Event, None, ModelReplied]:
+        """The next reply: the model's, or an answer that code gives in its place."""
+
+    def checked(self, result: RunResult, state: RunState) -> RunResult:
+        """With what the answer rests on, and the doubts about it."""
 
 
 @dataclass(frozen=True)
@@ -97,17 +117,17 @@ class Loop:
         yield with_changes(evidence, state.versions, self.version_of, began)
 
     def _call(self, state: RunState) -> Iterator[Event]:
-        began = time.time_ns()
-
-        def finished(result: ToolResult) -> ToolFinished:
-            admitted = self.model.admitted(result, state, can_reread=bool(self.toolbox.helpers))
-            return ToolFinished(admitted, versions_in(result.sources, self.version_of, began))
-
-        room = self.model.result_tokens(state)
+        began, room = time.time_ns(), self.model.result_tokens(state)
         scope = Scope(
             state.situation, state.messages, self.ask_aside, self.job_model, room, state.started.output_dir
         )
-        yield from calling.run_next(state, self.prompting, self.toolbox, scope, finished)
+        with closing(calling.run_next(state, self.prompting, self.toolbox, scope)) as happenings:
+            for each in happenings:
+                if isinstance(each, ToolResult):
+                    admitted = self.model.admitted(each, state, can_reread=bool(self.toolbox.helpers))
+                    yield ToolFinished(admitted, versions_in(each.sources, self.version_of, began))
+                else:
+                    yield each
 
     def _intervention(self, state: RunState) -> Event | None:
         """An event that must come before the run goes on: a guard's, the plan's or the output type's."""

@@ -111,17 +111,14 @@ def _cited(state: RunState, answer: str) -> list[Source]:
     said = "\n".join([answer, *(str(result.call.args) for result in situation.results)])
     figures = Backing(situation.question).lacks(said)
     own_words = content_terms(said) - content_terms(situation.question)
-    used = [
-        each for result in situation.results for each in result.sources if each in files and not each.excerpt
-    ]
+    from_tools = (each for result in situation.results for each in result.sources)
+    used = [each for each in from_tools if each in files and not each.excerpt]
     with_figures = [each for each in files if any(map(Backing(each.excerpt).holds, figures))]
     shared = {each: len(own_words & content_terms(each.excerpt)) for each in files}
     with_words = [each for each in files if shared[each] > max(shared.values()) / 2]
     only_shown = situation.evidence.tables if situation.has_run("table_query") else ()
-    cited = [
-        *used,
-        *(each for each in with_figures or with_words * (not used) if each.path not in only_shown),
-    ]
+    quoted = with_figures or ([] if used else with_words)
+    cited = [*used, *(each for each in quoted if each.path not in only_shown)]
     memories = [each for each in seen if each.memory_id is not None]
     drawn_on = [each for each in memories if own_words & content_terms(each.excerpt)]
     # A saved turn may be only the same question, asked before.

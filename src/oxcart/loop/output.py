@@ -58,8 +58,9 @@ class OutputType:
 
     def next_event(self, state: RunState) -> HintGiven | None:
         reply = state.reply
-        is_answer = reply is not None and (state.awaiting == "format" or not (reply.calls or reply.problem))
-        if not (reply and is_answer) or state.requests.count("format") >= _MOST_REQUESTS:
+        if reply is None or state.requests.count("format") >= _MOST_REQUESTS:
+            return None
+        if (reply.calls or reply.problem) and state.awaiting != "format":
             return None
         problem = self.problem_with(reply.text)
         if problem is None:
