@@ -1,24 +1,23 @@
-"""Why an answer may be wrong. Each check is on the result, and changes nothing of it."""
+"""What an answer rests on, and why it may be wrong. No check changes the answer."""
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from decimal import Decimal
 from difflib import get_close_matches
 from pathlib import Path
 
 from oxcart.answering import messages
-from oxcart.answering.basis import basis_of, text_of
 from oxcart.answering.messages import Text, say
 from oxcart.answering.results import COMPUTING, QUERYING, is_empty, is_of_a_job, tied_rows
 from oxcart.builtin.calculator import without_step_names
 from oxcart.context.state import RunState
 from oxcart.core.errors import ErrorCode
-from oxcart.core.events import RunResult
-from oxcart.core.figures import Backing, numbers_in, trusted_text, unverified
-from oxcart.core.messages import Question, Reply, ToolResult
-from oxcart.core.text import shorten
+from oxcart.core.events import Basis, RunResult
+from oxcart.core.figures import Backing, figures_in, numbers_in, trusted_text, unverified
+from oxcart.core.messages import Question, Reply, Source, ToolResult
+from oxcart.core.text import is_chinese, shorten
 from oxcart.files.file import fold
 from oxcart.files.mentions import file_names_in, without_names
 from oxcart.files.readers import is_data
@@ -28,6 +27,10 @@ from oxcart.search.terms import content_terms, is_found_in
 Doubts = Iterator[tuple[Text, *tuple[object, ...]]]
 """Each is a message with its values."""
 
+_SEARCHING = ("local_file_search", "recall")
+_EMPTY_WORDS = frozenset(["yes", "不", "不是", "是的"])
+_ENOUGH = 0.34
+"""Of an answer's new words, the share that a text must have to be what it rests on."""
 _DATA = (".json", ".jsonl", ".yaml", ".yml")
 _TEXT_IN_SQL = re.compile(r"'((?:[^']|'')*)'")
 _NAMED_FIGURE = re.compile(r'(?i)\w\(([^()]+)\) AS "?(\w+)')
@@ -54,13 +57,11 @@ _SURPRISE_IN_A_QUERY, _SURPRISE_IN_WORDS = 0.58, 0.77
 def checked(result: RunResult, state: RunState) -> RunResult:
     if not result.answer:
         return result
-    basis = basis_of(result, state)
+    basis = _basis_of(result, state)
     result = replace(result, basis=basis)
     doubts, jobs = list(_of_any_answer(result, state)), list(filter(is_of_a_job, state.results))
     if basis == "computation":
-        doubts += _of_a_computation(
-            [each for each in state.results if each.call.name in COMPUTING][-1], state
-        )
+        doubts += _of_a_computation(state)
     elif basis == "quotation" and not jobs:
         doubts += _of_a_quotation(result, state)
     elif basis == "tool" and not (result.files or jobs):
@@ -78,6 +79,42 @@ def checked(result: RunResult, state: RunState) -> RunResult:
         sources = [each for job in jobs for each in job.sources if not each.by_model][:_MOST_SOURCES]
         notes = [note for note in notes if note not in evidence.notes]
     return replace(result, doubts=list(said), sources=sources, notes=notes)
+
+
+def _basis_of(result: RunResult, state: RunState) -> Basis:
+    """Going by the calls that were made, and by where the answer's words are found."""
+    worked = [each for each in state.results if not each.error]
+    if messages.is_not_found(result.answer):
+        return "not found"
+    if any(each.call.name in COMPUTING for each in state.results):
+        return "computation"
+    if any(each.files or not (each.sources or each.call.name in _SEARCHING) for each in worked):
+        return "tool"
+    files = _text_of(each for each in result.sources if not each.memory_id)
+    texts: dict[Basis, str] = {
+        "memory": _text_of(each for each in result.sources if each.memory_id),
+        "quotation": files and "\n".join([files, *map(trusted_text, worked)]),
+        "conversation": "\n".join(map(trusted_text, state.history)),
+    }
+    words = content_terms(result.answer) - content_terms(state.started.prompt) - _EMPTY_WORDS
+    shares = {basis: _share_backed(words, text, result.answer) for basis, text in texts.items() if text}
+    best = max(shares, key=shares.__getitem__, default=None)
+    return best if best and shares[best] >= _ENOUGH else "general knowledge"
+
+
+def _text_of(sources: Iterable[Source]) -> str:
+    return "\n".join(f"{each.path}\n{each.excerpt}" for each in sources)
+
+
+def _share_backed(words: set[str], text: str, answer: str) -> float:
+    """A figure that is there counts for all. Words cannot be compared across languages."""
+    figures = [each for each in figures_in(answer) if content_terms(each) <= words]
+    if not words or (figures and not Backing(text).lacks(" ".join(figures))):
+        return 1.0
+    known = content_terms(text)
+    share = sum(is_found_in(word, known) for word in words) / len(words)
+    is_translated = is_chinese(answer) != is_chinese(text) and not figures and len(words) > 3
+    return max(share, _ENOUGH) if is_translated else share
 
 
 def _was_written(name: str, result: RunResult) -> bool:
@@ -123,27 +160,22 @@ def _was_unsure(state: RunState) -> bool:
     # A title and a file's name are free choices, which says nothing of the query.
     if written is None or written.likelihood is None or any(map(is_of_a_job, state.results)):
         return False
-    most = (
-        _SURPRISE_IN_A_QUERY
-        if any(call.name == "table_query" for call in replies[-1].calls)
-        else _SURPRISE_IN_WORDS
-    )
+    is_a_query = any(call.name == "table_query" for call in replies[-1].calls)
+    most = _SURPRISE_IN_A_QUERY if is_a_query else _SURPRISE_IN_WORDS
     return written.likelihood < math.exp(-most * math.sqrt(len(written.tokens)))
 
 
 def _of_guessed_values(state: RunState) -> Doubts:
     """Given no tool that fits, a small model calls one on the same subject, and makes its arguments up."""
     for at, reply in enumerate(state.turn):
-        likelihood = reply.generated.likelihood if isinstance(reply, Reply) and reply.generated else None
-        if isinstance(reply, Reply) and likelihood is not None and likelihood < _SURE_OF_A_CALL:
+        if not (isinstance(reply, Reply) and reply.generated and reply.generated.likelihood is not None):
+            continue
+        if reply.generated.likelihood < _SURE_OF_A_CALL:
             known = "\n".join(map(trusted_text, (*state.history, *state.turn[:at])))
             for call in reply.calls:
-                if new := [
-                    f"{name}={shorten(repr(value))}"
-                    for name, value in call.args.items()
-                    if _is_new(value, known)
-                ]:
-                    yield messages.GUESSED, call.name, ", ".join(new[:4])
+                new = [name for name, value in call.args.items() if _is_new(value, known)]
+                if guessed := [f"{name}={shorten(repr(call.args[name]))}" for name in new[:4]]:
+                    yield messages.GUESSED, call.name, ", ".join(guessed)
 
 
 def _is_new(value: object, known: str) -> bool:
@@ -161,13 +193,14 @@ def _of_a_quotation(result: RunResult, state: RunState) -> Doubts:
     if names := [name for name in _NAME.findall(result.answer) if not content_terms(name) <= known]:
         yield messages.NO_SUCH_NAME, ", ".join(dict.fromkeys(names))
     weights = {} if state.history else state.situation.evidence.weights
-    cited = content_terms(text_of(each for each in result.sources if not each.memory_id))
+    cited = content_terms(_text_of(each for each in result.sources if not each.memory_id))
     found = sum(weight for term, weight in weights.items() if is_found_in(term, cited))
     if found < _ON_THE_SUBJECT * sum(weights.values()):
         yield (messages.OFF_THE_SUBJECT,)
 
 
-def _of_a_computation(result: ToolResult, state: RunState) -> Doubts:
+def _of_a_computation(state: RunState) -> Doubts:
+    result = [each for each in state.results if each.call.name in COMPUTING][-1]
     if result.error:
         return
     if is_empty(result):

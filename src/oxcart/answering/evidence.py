@@ -5,6 +5,7 @@ Named files are shown. Otherwise a search picks the tables and passages that sha
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import islice
@@ -64,8 +65,7 @@ class _Shown:
     unread: tuple[str, ...] = ()
     weights: dict[str, float] = field(default_factory=dict)
     passages: list[Passage] = field(default_factory=list)
-    found: list[str] = field(default_factory=list)
-    listed: Sequence[str] = ()
+    found: Findings = field(default_factory=lambda: Findings([]))
     singled_out: list[str] = field(default_factory=list)
     """Tables that a passage or the turn before names. They are not joined with their like."""
 
@@ -104,8 +104,7 @@ class EvidenceFinder:
             files = self._search(subject, earlier, budget, shown, in_view)
             files = files or self._files_called(() if shown.sources else changed[:_MOST_FILES])
             if any(_is_like_one_of(name, shown.passages) for name in named.missing):
-                shown = _Shown(found=shown.found, listed=shown.listed)
-                shown.blocks.append(_listed(shown.listed))
+                shown = _Shown(blocks=[_listed(shown.found.names)], found=shown.found)
         drafts = [file for file in files if workspace.is_by_model(file.name)]
         self._show_files(
             [file for file in files if file not in drafts], subject, budget, shown, joins=is_searched
@@ -130,7 +129,7 @@ class EvidenceFinder:
             alone=tuple(shown.alone),
             unread=tuple(note for note in shown.unread if not (earlier and note in earlier.evidence.unread)),
             weights=shown.weights,
-            nearby=_nearby([*(each.path for each in shown.sources), *shown.found], shown.listed),
+            nearby=_nearby(shown.sources, shown.found),
         )
 
     def _is_table(self, name: str) -> bool:
@@ -146,26 +145,18 @@ class EvidenceFinder:
             except ToolError as error:
                 shown.add_notes([str(error)])
         try:
-            tables = [
-                table
-                for file in files
-                if file not in documents
-                for table in self._resources.tables.within(file)
-            ]
-            tables = (
-                with_like_ones_joined(
-                    self._resources, tables, " ".join([question, *shown.alone]), shown.singled_out
-                )
-                if joins
-                else tables
-            )
+            data = [file for file in files if file not in documents]
+            tables = [table for file in data for table in self._resources.tables.within(file)]
+            if joins:
+                wording = " ".join([question, *shown.alone])
+                tables = with_like_ones_joined(self._resources, tables, wording, shown.singled_out)
             within = worth_querying(self._resources, shown.passages) if self._can_query else []
             schemas = schemas_of(self._resources.catalog, [*tables, *within], question, budget)
         except ToolError as error:
             shown.add_notes([str(error)])
             return
         shown.columns.append(schemas.columns)
-        shown.blocks += [*schemas.notes, schemas.cells]
+        shown.blocks += [*schemas.notes, schemas.text]
         shown.sources += schemas.sources
         shown.names += schemas.names
         shown.values += schemas.values
@@ -203,10 +194,9 @@ class EvidenceFinder:
     ) -> list[File]:
         """Add the passages that a search finds, and return the tables to show."""
         own = set(query_terms(question))
-        found = self._survey(question)
+        shown.found = found = self._survey(question)
         shown.add_notes([note for note in found.notes if note not in in_view])
         shown.unread = found.unread
-        shown.found, shown.listed = [hit.passage.path for hit in found.hits], found.names
         weights = {term: rarity(len(found.holders.get(term, ())), len(found.names)) for term in own}
         shown.weights = {term: round(weight, 2) for term, weight in weights.items()}
 
@@ -231,9 +221,9 @@ class EvidenceFinder:
             if self._is_table(name)
         }
         hits = [hit for hit in found.hits if hit.matched & own or hit.likeness >= RELATED]
-        best = max([0.0, *tables.values(), *map(weight_of, hits)])
-        chosen = self._tables_to_show(tables, best, found)
         of_text = max([0.0, *map(weight_of, hits)])
+        best = max([of_text, *tables.values()])
+        chosen = self._tables_to_show(tables, best, found)
         hits = hits if of_text >= _RIVAL * best > 0 else []
         in_use = earlier.evidence.tables if earlier else ()
         if earlier and len(own) < _SHORT:
@@ -290,10 +280,8 @@ class EvidenceFinder:
     def _files_called(self, names: Sequence[str]) -> list[File]:
         files = []
         for name in names:
-            try:
+            with suppress(ToolError):  # it may have gone since the turn before
                 files.append(self._resources.workspace.resolve(name))
-            except ToolError:
-                continue  # it has gone since the turn before
         return files
 
 
@@ -315,20 +303,18 @@ def _ranked_by_both(hits: Sequence[Hit], wider: Sequence[Hit], own: set[str]) ->
 
 
 def _is_like_one_of(name: str, passages: Sequence[Passage]) -> bool:
-    own, stems = (
-        PurePosixPath(name.lower()).stem,
-        {PurePosixPath(each.path.lower()).stem for each in passages},
-    )
-    is_a_document = not is_data(name)
-    return is_a_document and (
-        any(each in own for each in stems) or bool(get_close_matches(own, stems, 1, 0.7))
-    )
+    if is_data(name):
+        return False
+    own = PurePosixPath(name.lower()).stem
+    stems = {PurePosixPath(each.path.lower()).stem for each in passages}
+    return any(each in own for each in stems) or bool(get_close_matches(own, stems, 1, 0.7))
 
 
-def _nearby(found: Sequence[str], every: Sequence[str]) -> tuple[str, ...]:
-    folders = {name.rpartition("/")[0] for name in found[:_MOST_FILES]}
+def _nearby(sources: Sequence[Source], found: Findings) -> tuple[str, ...]:
+    paths = [*(each.path for each in sources), *(hit.passage.path for hit in found.hits)]
+    folders, every = {name.rpartition("/")[0] for name in paths[:_MOST_FILES]}, found.names
     beside = (name for name in every if name.rpartition("/")[0] in folders or len(every) <= _MOST_NEARBY)
-    return tuple(dict.fromkeys([*found, *islice(beside, _MOST_NEARBY)]))[:_MOST_NEARBY]
+    return tuple(dict.fromkeys([*paths, *islice(beside, _MOST_NEARBY)]))[:_MOST_NEARBY]
 
 
 def _says_it_in_other_words(hit: Hit, question: str) -> bool:

@@ -22,11 +22,12 @@ def from_document(
 ) -> tuple[list[Passage], Literal["whole", "start", "excerpts"]]:
     """Those to show, in their order, and how much of it they are."""
     start = list(islice(document.passages(), budget))
-    if fitting(([each] for each in start), budget, in_order=True) == start:
+    opening = fitting(([each] for each in start), budget, in_order=True)
+    if opening == start:
         return start, "whole"
     hits = close_to_best(search(), CLOSE_TO_BEST)[:budget]
     if not hits:
-        return fitting(([each] for each in start), budget, in_order=True), "start"
+        return opening, "start"
     places = {passage: at for at, passage in enumerate(document.passages())}
     chosen = fitting(_with_their_tables(hits, list(places), budget), budget)
     return sorted(chosen, key=lambda each: places.get(each, 0)), "excerpts"
@@ -42,11 +43,8 @@ def _with_their_tables(
     tables = {row: table for table in groups for row in table}
     for hit in hits:
         if table := tables.get(hit.passage):
-            yield (
-                table
-                if estimate_tokens(show_passages(table)) < budget
-                else list(dict.fromkeys([table[0], hit.passage]))
-            )
+            fits = estimate_tokens(show_passages(table)) < budget
+            yield table if fits else list(dict.fromkeys([table[0], hit.passage]))
         yield [hit.passage]
 
 
@@ -54,12 +52,12 @@ def from_search(found: Findings, hits: Sequence[Hit], budget: int) -> list[Passa
     """The best hits, and what stands beside the very best. Its file comes last, nearest the question."""
     worth = {hit.passage: hit.score for hit in hits}
     best = max(worth, key=worth.__getitem__)
-    for neighbour in filter(None, found.around.get(best, ())):
+    before, after = found.around.get(best, (None, None))
+    for neighbour in filter(None, (before, after)):
         worth[neighbour] = min(0.99 * worth[best], worth.get(neighbour, 0) / 2 + _BESIDE * worth[best])
     close = (each for each in worth if worth[each] >= CLOSE_TO_BEST * worth[best])
     chosen = fitting(([each] for each in sorted(close, key=lambda each: -worth[each])), budget)
     files = list(dict.fromkeys(each.path for each in chosen))
-    before, after = found.around.get(best, (None, None))
     order = {before: -1, best: 0, after: 1}
     return sorted(
         chosen,
@@ -72,12 +70,8 @@ def fitting(groups: Iterable[list[Passage]], budget: int, *, in_order: bool = Fa
     chosen: list[Passage] = []
     for group in groups:
         new = [each for each in group if each not in chosen]
-        if (
-            estimate_tokens(
-                show_passages(sorted([*chosen, *new], key=lambda each: (each.path, each.heading)))
-            )
-            <= budget
-        ):
+        together = sorted([*chosen, *new], key=lambda each: (each.path, each.heading))
+        if estimate_tokens(show_passages(together)) <= budget:
             chosen += new
         elif not chosen and len(group) == 1:
             return [replace(group[0], text=clip_to_tokens(group[0].text, max(budget, 200)))]

@@ -76,9 +76,8 @@ def _call(*required: _Argument, optional: Sequence[_Argument] = ()) -> Offer:
 
 def offer_of(tool: str, situation: Situation) -> Offer | None:
     evidence = situation.evidence
-    paths = list(
-        dict.fromkeys([*evidence.named, *(each.path for each in situation.sources if not each.memory_id)])
-    )
+    read = [each.path for each in situation.sources if not each.memory_id]
+    paths = list(dict.fromkeys([*evidence.named, *read]))
     tables = [each for each in paths if is_data(each)]
     is_unread = bool(evidence.named) and not (evidence.looked or situation.results)
     nearby = list(dict.fromkeys([*paths, *evidence.nearby]))
@@ -89,39 +88,23 @@ def offer_of(tool: str, situation: Situation) -> Offer | None:
             return None  # the tables in view are for a file that is to be written, and not the missing one's
         case "summarise" | "compare" | "extract_fields" if not evidence.looked:
             return Offer()
+        case "summarise" | "extract_fields" if not documents:
+            return None
         case "summarise":
-            return (
-                _call(
-                    ("path", _among([*documents, *folders])),
-                    optional=[
-                        ("points", Grammar("[1-9] [0-9]?")),
-                        ("quick", literal("true")),
-                        _file(".docx", ".md"),
-                    ],
-                )
-                if documents
-                else None
-            )
+            extras = [("points", Grammar("[1-9] [0-9]?")), ("quick", literal("true")), _file(".docx", ".md")]
+            return _call(("path", _among([*documents, *folders])), optional=extras)
+        case "compare" if len(nearby) < 2:
+            return None
         case "compare":
             names = _among(nearby)
-            return (
-                _call(("old", names), ("new", names), optional=[_file(".xlsx", ".csv", ".docx", ".md")])
-                if nearby[1:]
-                else None
-            )
+            return _call(("old", names), ("new", names), optional=[_file(".xlsx", ".csv", ".docx", ".md")])
         case "extract_fields":
             patterns = [re.sub(r"[^/]*(?=\.\w+$)", "*", each, count=1) for each in documents]
-            files = (
-                _among([*folders, *patterns, *documents])
-                if "*" not in situation.question
-                else _WORDS_IN_QUOTES
-            )
+            files = _among([*folders, *patterns, *documents])
+            if "*" in situation.question:
+                files = _WORDS_IN_QUOTES
             fields = "[" + separated(_WORDS_IN_QUOTES, ", ", 20) + "]"
-            return (
-                _call(("files", files), ("fields", fields), _file(".xlsx", ".csv", ".md", ".json"))
-                if documents
-                else None
-            )
+            return _call(("files", files), ("fields", fields), _file(".xlsx", ".csv", ".md", ".json"))
         case "save_table" | "draw_chart" | "write_report" if evidence.looked and not evidence.tables:
             return None
         case "save_table":
@@ -154,12 +137,12 @@ def offer_of(tool: str, situation: Situation) -> Offer | None:
             return None  # a file's data is carried by read_and_convert, and not retyped
         case "format_converter":
             return Offer(arguments={"text": {"type": "string"}, "target_format": {"enum": list(SUFFIXES)}})
+        case "remember" | "forget" if situation.has_run(tool):
+            return None
         case "remember":
-            is_fit = len(situation.question) <= _LONGEST_FACT and not situation.has_run(tool)
-            return Offer(arguments={"text": {"enum": [situation.question]}}) if is_fit else None
+            is_short = len(situation.question) <= _LONGEST_FACT
+            return Offer(arguments={"text": {"enum": [situation.question]}}) if is_short else None
         case "forget":
             shown = [each for source in memories_in(situation) for each in sentences_in(source.excerpt)]
-            return (
-                Offer(arguments={"text": {"enum": shown}}) if shown and not situation.has_run(tool) else None
-            )
+            return Offer(arguments={"text": {"enum": shown}}) if shown else None
     return Offer()

@@ -33,11 +33,7 @@ def as_answer(result: ToolResult, question: str) -> str | None:
     if result.call.name == "table_query":
         answer = _of_a_query(result.output, question)
         if other := result.output.get("otherwise"):
-            table = {
-                "columns": result.output["columns"],
-                "rows": other["rows"],
-                "num_rows": len(other["rows"]),
-            }
+            table = other | {"columns": result.output["columns"], "num_rows": len(other["rows"])}
             condition = say(messages.OTHERWISE, question, other["cell"], other["column"], other["means"])
             answer += f"\n\n{condition}\n\n{_of_a_query(table, question)}"
         return answer

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from oxcart.builtin.presenting import show_shape, show_value, sources_of
 from oxcart.builtin.resources import Resources
 from oxcart.core.errors import ToolError
-from oxcart.core.messages import Source
+from oxcart.core.messages import Evidence
 from oxcart.core.text import estimate_tokens, mentions
 from oxcart.files.mentions import without_names
 from oxcart.files.passages import Passage
@@ -29,21 +28,10 @@ _FEW_COLUMNS = 8
 """Among more, a small model needs help to find the one that is meant."""
 
 
-@dataclass
-class Schemas:
-    columns: str = ""
-    """The same for every question on these tables."""
-    cells: str = ""
-    """With the keys between the tables that the question likely needs."""
-    sources: list[Source] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
-    values: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-
-def schemas_of(catalog: Catalog, tables: list[Table], question: str, budget: int) -> Schemas:
+def schemas_of(catalog: Catalog, tables: list[Table], question: str, budget: int) -> Evidence:
+    """Its `columns` are the same for every question on these tables. Its `text` is for this one."""
     if not tables:
-        return Schemas()
+        return Evidence()
     notes = []
     if len(tables) > MOST_TABLES:  # of many sheets, those that the question names
         tables.sort(key=lambda table: not mentions(question, table.sheet or table.name))
@@ -59,17 +47,17 @@ def schemas_of(catalog: Catalog, tables: list[Table], question: str, budget: int
     joins = catalog.joins(apart) if len(apart) > 1 else []
     likely = set((likely_tables(shapes, joins, question) if apart == chosen else ()) or chosen)
     rows = _rows_of(shapes[0]) if len(shapes) == 1 else []
-    return Schemas(
-        "\n".join(lines),
-        "\n".join([*_keys(shapes, joins, likely), *_cells_in(shapes, likely, question), *rows]),
-        [
+    return Evidence(
+        columns="\n".join(lines),
+        text="\n".join([*_keys(shapes, joins, likely), *_cells_in(shapes, likely, question), *rows]),
+        sources=tuple(
             each
             for shape, line in zip(shapes, lines, strict=True)
             for each in sources_of(shape.table, "\n".join([line, *rows]))
-        ],
-        [name for shape in shapes for name in (shape.sql, *(each.sql for each in shape.columns))],
-        [value for shape in shapes for column in shape.columns for value in column.mentioned],
-        notes,
+        ),
+        names=tuple(name for shape in shapes for name in (shape.sql, *(each.sql for each in shape.columns))),
+        values=tuple(value for shape in shapes for column in shape.columns for value in column.mentioned),
+        notes=tuple(notes),
     )
 
 
@@ -138,11 +126,8 @@ def named_columns(shape: Shape, question: str) -> list[Column]:
     words = {column: content_terms(column.name) for column in shape.columns}
     uses = Counter(word for each in words.values() for word in each)
     whole = [each for each in words if mentions(question, each.name) or set() < words[each] <= asked]
-    return [
-        *dict.fromkeys(
-            [*whole, *(each for each in words if any(uses[word] == 1 for word in words[each] & asked))]
-        )
-    ]
+    by_a_word = [each for each in words if any(uses[word] == 1 for word in words[each] & asked)]
+    return list(dict.fromkeys([*whole, *by_a_word]))
 
 
 def _worth_of_words(shape: Shape, asked: set[str], keys: set[str]) -> dict[str, float]:
@@ -151,9 +136,9 @@ def _worth_of_words(shape: Shape, asked: set[str], keys: set[str]) -> dict[str, 
     cells = [cell for column in shape.columns for cell in column.mentioned]
     within = dict.fromkeys(content_terms(" ".join([*names, *cells])) & asked, 1.0)
     name = content_terms(shape.table.name)
-    return (
-        within | dict.fromkeys(name, _BY_NAME) if name <= asked else dict.fromkeys(name & asked, 0.5) | within
-    )
+    if name <= asked:
+        return within | dict.fromkeys(name, _BY_NAME)
+    return dict.fromkeys(name & asked, 0.5) | within
 
 
 def _gain(words: dict[str, float], chosen: Sequence[dict[str, float]]) -> float:
@@ -207,11 +192,8 @@ def worth_querying(resources: Resources, passages: Sequence[Passage]) -> list[Ta
             file = resources.workspace.resolve(path)
             if format_of(file).tables:
                 tables = resources.tables.within(file)[:_MOST_WITHIN]
-                found += [
-                    shape.table
-                    for shape in resources.catalog.shapes(tuple(tables), "")
-                    if shape.num_rows >= _LONG_TABLE
-                ]
+                shapes = resources.catalog.shapes(tuple(tables), "")
+                found += [shape.table for shape in shapes if shape.num_rows >= _LONG_TABLE]
             elif "|" in text:
                 for table in resources.tables.within(file):
                     seen = sum(all(cell in text for cell in row) for row in table.cells)
