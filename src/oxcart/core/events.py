@@ -280,7 +280,7 @@ Record = (
     | Notice
     | RunFinished
 )
-"""The events that are journalled."""
+"""The events that are journalled, each under its class's name."""
 
 Live = TextDelta | Progress | Notice
 """What slow work reports while it goes on."""

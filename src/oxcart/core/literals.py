@@ -7,6 +7,7 @@ line breaks in strings. Repair libraries also finish a value that was cut off, w
 import json
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 _DEEPEST = 60
@@ -63,7 +64,9 @@ class Scanner:
             raise Malformed("it is nested too deeply")
         for opener, closer in _BRACKETS.items():
             if self.take(opener):
-                return self._object(closer, depth) if opener in "{｛" else self._array(closer, depth)
+                if opener in "{｛":
+                    return dict(self._items(self._member, closer, depth + 1))
+                return self._items(self.value, closer, depth + 1)
         for quote, pattern in _STRINGS.items():
             if self.sees(quote):
                 if string := self._match(pattern):
@@ -88,32 +91,22 @@ class Scanner:
                 raise self._expected("a comma")
         return positional, named
 
-    def _object(self, closer: str, depth: int) -> dict[str, Any]:
-        members = {}
-        while not self.take(closer):
-            bare = self._match(_BARE_KEY)
-            key = bare[0] if bare else self.value(depth + 1)
-            if not isinstance(key, str | int) or not self.take(":", "："):
-                raise self._expected("a key and a colon")
-            members[str(key)] = self.value(depth + 1)
-            if self._ends(closer):
-                break
-        return members
+    def _member(self, depth: int) -> tuple[str, Any]:
+        bare = self._match(_BARE_KEY)
+        key = bare[0] if bare else self.value(depth)
+        if not isinstance(key, str | int) or not self.take(":", "："):
+            raise self._expected("a key and a colon")
+        return str(key), self.value(depth)
 
-    def _array(self, closer: str, depth: int) -> list[Any]:
+    def _items(self, read: Callable[[int], Any], closer: str, depth: int) -> list[Any]:
         items = []
         while not self.take(closer):
-            items.append(self.value(depth + 1))
-            if self._ends(closer):
-                break
+            items.append(read(depth))
+            if not (self.take(",", "，") or self.sees(closer)):
+                if self._closed_by and self.sees(self._closed_by):
+                    break
+                raise self._expected(f"a comma or {closer}")
         return items
-
-    def _ends(self, closer: str) -> bool:
-        if self.take(",", "，"):
-            return False
-        if self.take(closer) or (self._closed_by and self.sees(self._closed_by)):
-            return True
-        raise self._expected(f"a comma or {closer}")
 
     def _match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         found = pattern.match(self.text, self.position)

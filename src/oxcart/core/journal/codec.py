@@ -1,35 +1,19 @@
-"""Events as lines of JSON. Stored journals depend on the names here and on the events' field names."""
+"""Events as lines of JSON. Stored journals depend on the names of the events' classes and fields."""
 
 import json
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import TypeAdapter
+from pydantic.alias_generators import to_snake
 
-from oxcart.core import events
-from oxcart.core.events import Record
+from oxcart.core.events import Record, RunFinished
 
 VERSION = 1
 HEADER = json.dumps({"format": "oxcart-journal", "version": VERSION}).encode() + b"\n"
 
-TYPES: dict[str, type[Record]] = {
-    "run_started": events.RunStarted,
-    "evidence_gathered": events.EvidenceGathered,
-    "question_translated": events.QuestionTranslated,
-    "tools_shortlisted": events.ToolsShortlisted,
-    "model_replied": events.ModelReplied,
-    "tool_started": events.ToolStarted,
-    "tool_finished": events.ToolFinished,
-    "attempt_dropped": events.AttemptDropped,
-    "hint_given": events.HintGiven,
-    "task_restated": events.TaskRestated,
-    "context_compacted": events.ContextCompacted,
-    "plan_made": events.PlanMade,
-    "call_judged": events.CallJudged,
-    "notice": events.Notice,
-    "run_finished": events.RunFinished,
-}
+TYPES: dict[str, type[Record]] = {to_snake(kind.__name__): kind for kind in get_args(Record)}
 _NAMES = {kind: name for name, kind in TYPES.items()}
 
 
@@ -38,7 +22,7 @@ def encode(record: Record, at: str = "", *, resumed: bool = False) -> bytes:
     name = _NAMES[type(record)]
     stamp: dict[str, Any] = {"type": name, "at": at or datetime.now(UTC).isoformat(timespec="milliseconds")}
     stamp |= {"resumed": True} if resumed else {}
-    left_out = {"result": {"messages"}} if isinstance(record, events.RunFinished) else None
+    left_out = {"result": {"messages"}} if isinstance(record, RunFinished) else None
     line = json.dumps(stamp | _adapter(name).dump_python(record, exclude=left_out), ensure_ascii=False)
     return line.encode(errors="replace") + b"\n"
 

@@ -28,9 +28,8 @@ class Conversation:
         try:
             stored = json.loads(self._path.read_bytes())
             refuse_if_newer(self._path, stored["version"], VERSION)
-            return tuple(checked_name(each, "run id") for each in stored["runs"]), str(
-                stored.get("title", "")
-            )
+            runs = tuple(checked_name(each, "run id") for each in stored["runs"])
+            return runs, str(stored.get("title", ""))
         except FileNotFoundError:
             return (), ""
         except (ValueError, LookupError, TypeError, InputError) as error:
@@ -42,11 +41,11 @@ class Conversation:
 
     def folders(self) -> dict[str, str | None]:
         """By run. A damaged journal names none, so that its fault shows wherever the conversation goes on."""
-        runs, found = Runs(self._home), dict.fromkeys(self.turns(), "")
+        runs, found = Runs(self._home), dict.fromkeys(self.turns())
         for run_id in found:
             with suppress(StorageError, InputError):
-                found[run_id] = runs.start_of(run_id).workspace or ""
-        return {run_id: folder or None for run_id, folder in found.items()}
+                found[run_id] = runs.start_of(run_id).workspace
+        return found
 
     def turns_in(self, folder: str | None) -> list[str]:
         """One name in two folders is two conversations. Without a folder, it is seen if there is only one."""
