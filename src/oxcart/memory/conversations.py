@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple, TypeVar
 
 from oxcart.core.errors import OxcartError
 from oxcart.core.figures import Backing
 from oxcart.core.text import estimate_tokens, is_question, sentences_in, whole_words
 
-Summarise = Callable[[str], str]
+T = TypeVar("T", str, "Line")
+Ask = Callable[[str], str]
 """From a prompt to a model's reply."""
 
 ASKED, SAID, FOUND, ANSWERED, SUMMARY = "Asked: ", "Said: ", "Found: ", "Answered: ", "Summary: "
 # The last two are in stored conversations.
-_LABEL = re.compile(
-    "|".join((ASKED, SAID, FOUND, ANSWERED, SUMMARY, "Answered, without a source: ", "Not kept: "))
-)
+_LABELS = (ASKED, SAID, FOUND, ANSWERED, SUMMARY, "Answered, without a source: ", "Not kept: ")
 EARLIER = "Earlier"
 _HEADING = re.compile(rf"## (\d{{4}}-\d\d-\d\d(?:T[\d:.+-]+)?|{EARLIER})")
 _PROMPT = (
@@ -41,51 +41,61 @@ class Turn:
     """The model took the message for a request, and computed or wrote something for it."""
 
 
-@dataclass(frozen=True)
-class Section:
+class Line(NamedTuple):
+    label: str
+    """A line without one was written by hand."""
+    text: str
+
+    @property
+    def is_told(self) -> bool:
+        return self.label in ("", SAID)
+
+    def __str__(self) -> str:
+        return self.label + self.text
+
+
+class Section(NamedTuple):
     heading: str
     """When the turn was, if that is known."""
-    lines: tuple[str, ...]
+    lines: list[Line]
 
     @property
     def told(self) -> list[str]:
-        """The user's own words, but for questions. A line without a label was written by hand."""
-        return [text for label, text in map(parts_of, self.lines) if is_told(label)]
+        """The user's own words, but for questions."""
+        return [line.text for line in self.lines if line.is_told]
 
     @property
     def exchange(self) -> list[str]:
         """The rest, with its labels. It backs nothing."""
-        return [line for line in self.lines if not is_told(parts_of(line)[0])]
+        return [str(line) for line in self.lines if not line.is_told]
 
 
-def is_told(label: str) -> bool:
-    return label in ("", SAID)
-
-
-def parts_of(line: str) -> tuple[str, str]:
-    """Its label, if it has one, and the rest."""
-    label = _LABEL.match(line)
-    return (label[0], line[label.end() :]) if label else ("", line)
+def line_of(written: str) -> Line:
+    label = next(filter(written.startswith, _LABELS), "")
+    return Line(label, written.removeprefix(label))
 
 
 def sections_in(text: str) -> list[Section]:
-    found: list[tuple[str, list[str]]] = [("", [])]
-    for line in text.split("\n"):
-        if heading := _HEADING.fullmatch(line):
-            found.append((heading[1], []))
-        elif line.strip():
-            found[-1][1].append(line)
-    return [Section(heading, tuple(lines)) for heading, lines in found if lines]
+    sections = [Section("", [])]
+    for written in text.split("\n"):
+        if heading := _HEADING.fullmatch(written):
+            sections.append(Section(heading[1], []))
+        elif written.strip():
+            sections[-1].lines.append(line_of(written))
+    return [each for each in sections if each.lines]
 
 
 def text_of(sections: Iterable[Section]) -> str:
-    headed = (
-        [f"## {each.heading}"] * bool(each.heading) + list(each.lines) for each in sections if each.lines
+    return "\n\n".join(
+        (f"## {heading}\n" if heading else "") + _joined(lines) for heading, lines in sections if lines
     )
-    return "\n\n".join(map("\n".join, headed))
 
 
-def with_turns(text: str, turns: Sequence[Turn], summarise: Summarise | None) -> str:
+def _joined(lines: Iterable[Line]) -> str:
+    return "\n".join(map(str, lines))
+
+
+def with_turns(text: str, turns: Sequence[Turn], summarise: Ask | None) -> str:
     text = "\n\n".join(filter(None, [text.rstrip(), text_of(map(section_of, turns))]))
     sections = sections_in(text)
     is_long = estimate_tokens("\n".join(line for each in sections for line in each.exchange)) > _LONG_TOKENS
@@ -97,8 +107,7 @@ def gist_of(text: str) -> str:
     sections = sections_in(text)
     if not any(each.heading for each in sections):
         return text
-    lines = (parts_of(line) for each in sections for line in each.lines)
-    return " ".join(rest for label, rest in lines if label != FOUND)
+    return " ".join(line.text for each in sections for line in each.lines if line.label != FOUND)
 
 
 def section_of(turn: Turn) -> Section:
@@ -110,7 +119,7 @@ def section_of(turn: Turn) -> Section:
         (ANSWERED, turn.answer),
     ]
     moment = datetime.now().astimezone().isoformat(timespec="milliseconds")
-    return Section(moment, tuple(label + on_one_line(text) for label, text in lines if text.strip()))
+    return Section(moment, [Line(label, on_one_line(text)) for label, text in lines if text.strip()])
 
 
 def on_one_line(text: str) -> str:
@@ -119,25 +128,23 @@ def on_one_line(text: str) -> str:
     return f"{line} …" if len(start) < len(text) else line
 
 
-def _compressed(sections: Sequence[Section], summarise: Summarise | None) -> list[Section]:
+def _compressed(sections: Sequence[Section], summarise: Ask | None) -> list[Section]:
     """The latest turns stay whole. Of the rest, all that the user told stays, with its date."""
-    whole = max(1, len(_last_that_fit(["\n".join(each.lines) for each in sections], _LATEST_TOKENS)))
+    whole = max(1, len(_last_that_fit([_joined(each.lines) for each in sections], _LATEST_TOKENS)))
     old = sections[:-whole]
     # Nobody sees the summary, so its writer is shown no excerpt, whose orders it might obey.
-    summary = _summary_of(
-        [line for each in old for line in each.lines if not line.startswith(FOUND)], summarise
-    )
-    exchanges = [line for each in old for line in each.exchange if not line.startswith(FOUND)]
-    rest = [SUMMARY + summary] if summary else _last_that_fit(exchanges, _LATEST_TOKENS)
-    told = [
-        replace(each, lines=tuple(line for line in each.lines if is_told(parts_of(line)[0]))) for each in old
-    ]
-    return [*told, Section(EARLIER, tuple(rest)), *sections[-whole:]]
+    lines = [line for each in old for line in each.lines if line.label != FOUND]
+    if summary := _summary_of(lines, summarise):
+        earlier = [Line(SUMMARY, summary)]
+    else:
+        earlier = _last_that_fit([line for line in lines if not line.is_told], _LATEST_TOKENS)
+    told = [Section(each.heading, [line for line in each.lines if line.is_told]) for each in old]
+    return [*told, Section(EARLIER, earlier), *sections[-whole:]]
 
 
-def _summary_of(lines: Sequence[str], summarise: Summarise | None) -> str:
+def _summary_of(lines: list[Line], summarise: Ask | None) -> str:
     """Without a sentence whose figure the lines lack. Empty if there is no model, or it failed."""
-    shown = "\n".join(_last_that_fit(lines, _LONG_TOKENS))
+    shown = _joined(_last_that_fit(lines, _LONG_TOKENS))
     try:
         summary = summarise(_PROMPT.format(shown)) if summarise and shown else ""
     except OxcartError:
@@ -145,11 +152,9 @@ def _summary_of(lines: Sequence[str], summarise: Summarise | None) -> str:
     return on_one_line(" ".join(each for each in sentences_in(summary) if not Backing(shown).lacks(each)))
 
 
-def _last_that_fit(texts: Sequence[str], room: int) -> list[str]:
-    kept: list[str] = []
-    for text in reversed(texts):
-        room -= estimate_tokens(text)
+def _last_that_fit(texts: list[T], room: int) -> list[T]:
+    for start in reversed(range(len(texts))):
+        room -= estimate_tokens(str(texts[start]))
         if room < 0:
-            break
-        kept.append(text)
-    return kept[::-1]
+            return texts[start + 1 :]
+    return texts

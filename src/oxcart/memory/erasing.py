@@ -2,24 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from functools import partial
 
 from oxcart.core.figures import figures_in
 from oxcart.core.text import sentences_in
-from oxcart.memory.conversations import (
-    ASKED,
-    EARLIER,
-    SAID,
-    SUMMARY,
-    Section,
-    Turn,
-    is_told,
-    on_one_line,
-    parts_of,
-    section_of,
-    sections_in,
-    text_of,
-)
+from oxcart.memory import conversations
+from oxcart.memory.conversations import ASKED, EARLIER, SAID, SUMMARY, Line, Section, Turn
 from oxcart.search.terms import content_terms
 
 Eraser = Callable[[str], str]
@@ -42,11 +30,9 @@ class _ErasedText:
         if len(shared) < 2:
             return bool(shared) and self.words == other.words
         is_most = len(shared) >= _MOSTLY * len(self.words)
-        return shared == self.words or (is_most and shared == other.words) or self._shares_its_codes(other)
-
-    def _shares_its_codes(self, other: "_ErasedText") -> bool:
-        """As "my locker code is 4821" does with "the locker number is 4821", but not "order 4821 is late"."""
-        return bool(self.codes) and self.codes <= other.codes and len(self.words - other.words) <= 1
+        # As "my locker code is 4821" does with "the locker number is 4821", but not "order 4821 is late".
+        shares_codes = bool(self.codes) and self.codes <= other.codes and len(self.words - other.words) <= 1
+        return shared == self.words or (is_most and shared == other.words) or shares_codes
 
 
 def without_words(*sentences: str) -> Eraser:
@@ -63,47 +49,37 @@ def without_facts(texts: Iterable[str]) -> Eraser:
         wording = _ErasedText(text)
         return any(fact.is_repeated_in(wording) for fact in facts)
 
-    def cleared(section: Section) -> Section:
-        parts = [parts_of(line) for line in section.lines]
-        told = [
-            line
-            for line, (label, text) in zip(section.lines, parts, strict=True)
-            if is_told(label) and not repeats(text)
-        ]
+    def lines_left(section: Section) -> list[Line]:
+        told = [line for line in section.lines if line.is_told and not repeats(line.text)]
         # A question and its answer may repeat a fact only together. An answer may echo what was told.
-        is_in_exchange = repeats(" ".join(text for label, text in parts if not is_told(label)))
-        return (
-            replace(section, lines=tuple(told))
-            if is_in_exchange or len(told) < len(section.told)
-            else section
-        )
+        is_in_exchange = repeats(" ".join(line.text for line in section.lines if not line.is_told))
+        return told if is_in_exchange or len(told) < len(section.told) else section.lines
 
-    return lambda text: _changed(text, cleared)
+    return partial(_leaving, lines_left)
 
 
 def without_turns(turns: Sequence[Turn], *, only_answers: bool = False) -> Eraser:
     """A summary goes too, since nothing tells which turns it rests on."""
-    said = {parts_of(line)[1] for turn in turns for line in section_of(Turn(turn.asked)).lines}
-    answers = {on_one_line(turn.answer) for turn in turns}
+    said = {line.text for turn in turns for line in conversations.section_of(Turn(turn.asked)).lines}
+    answers = {conversations.on_one_line(turn.answer) for turn in turns}
 
-    def cleared(section: Section) -> Section:
-        parts = [parts_of(line) for line in section.lines]
-        own = [text for label, text in parts if label in (ASKED, SAID)]
+    def lines_left(section: Section) -> list[Line]:
+        own = [text for label, text in section.lines if label in (ASKED, SAID)]
         is_theirs = bool(own) and said.issuperset(own)
         if own and not is_theirs and section.heading != EARLIER:
-            return section
+            return section.lines
 
         def stays(label: str, text: str) -> bool:
             if label in (ASKED, SAID):
                 return only_answers or text not in said
             return not (label and (is_theirs or label == SUMMARY or text in answers))
 
-        return replace(section, lines=tuple(label + text for label, text in parts if stays(label, text)))
+        return [line for line in section.lines if stays(*line)]
 
-    return lambda text: _changed(text, cleared)
+    return partial(_leaving, lines_left)
 
 
-def _changed(text: str, cleared: Callable[[Section], Section]) -> str:
-    sections = sections_in(text)
-    left = list(map(cleared, sections))
-    return text if left == sections else text_of(left)
+def _leaving(lines_left: Callable[[Section], list[Line]], text: str) -> str:
+    sections = conversations.sections_in(text)
+    left = [Section(each.heading, lines_left(each)) for each in sections]
+    return text if left == sections else conversations.text_of(left)

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from oxcart.core.errors import StorageError, ToolError
 from oxcart.core.system.storage import private_folder, replacing, storing
-from oxcart.core.text import size_of, well_formed
+from oxcart.core.text import size_of
 from oxcart.files.encoding import decode
 from oxcart.memory.records import MOST_BYTES, MemoryType, Record, as_markdown, from_markdown, seconds_of
 
@@ -56,11 +56,11 @@ class MemoryFolder:
         modified = datetime.fromtimestamp((self.root / path).stat().st_mtime, UTC).isoformat()
         return Record(f"mem_{kind}_{stem}", "", kind, path, created_at=modified, updated_at=modified)
 
-    def read(self, path: str, known: Mapping[str, str] | None = None) -> Record:
+    def read(self, path: str, known: Mapping[str, Any]) -> Record:
         """Raises `StorageError` with the reason alone. `known`: fields that the file itself may lack."""
         try:
             by_place = self.by_its_place(path)
-            record = from_markdown(text_of(self.root / path), replace(by_place, **(known or {})))  # type: ignore[arg-type]
+            record = from_markdown(text_of(self.root / path), replace(by_place, **known))
         except OSError as error:
             raise StorageError(error.strerror or "it cannot be read") from error
         if not seconds_of(record.created_at) or not seconds_of(record.updated_at):
@@ -113,10 +113,9 @@ class MemoryFolder:
     def delete_leftovers(self) -> None:
         """What killed writers left, which may be a copy of any memory."""
         with storing(self.root, SETTING):
-            places = (self.root / place for place in (*self.places.values(), "history"))
-            for leftover in chain(
-                self.root.glob(".*.partial"), *(each.rglob(".*.partial") for each in places)
-            ):
+            inner = (self.root / place for place in (*self.places.values(), "history"))
+            found = (file for place in inner for file in place.rglob(".*.partial"))
+            for leftover in (*self.root.glob(".*.partial"), *found):
                 leftover.unlink(missing_ok=True)
 
     def has_history(self, memory_id: str) -> bool:
@@ -134,11 +133,9 @@ def text_of(file: Path) -> str:
     if file.stat().st_size > MOST_BYTES + 100_000:  # room for the front matter
         raise StorageError(f"it is over {size_of(MOST_BYTES)}")
     data = file.read_bytes()
-    if (
-        data.startswith(b"---\noxcart_memory")
-        and well_formed(text := data.decode(errors="surrogateescape")) == text
-    ):
-        return text  # exactly as it was given
+    if data.startswith(b"---\noxcart_memory"):
+        with suppress(UnicodeDecodeError):
+            return data.decode()  # exactly as it was given
     try:
         return decode(data, file.name).text
     except ToolError:

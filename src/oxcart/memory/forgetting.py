@@ -1,10 +1,11 @@
 """Removing text from a memory's folder for good: from its files, their histories and the indexes."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import cache
 
 from oxcart.core.text import shorten
-from oxcart.memory.conversations import ASKED, SAID, parts_of, sections_in
+from oxcart.memory.conversations import ASKED, SAID, sections_in
 from oxcart.memory.erasing import Eraser, without_facts, without_words
 from oxcart.memory.records import Record
 from oxcart.memory.store import Store
@@ -27,10 +28,8 @@ class Forgetter:
             for memory_id in memory_ids:
                 folder.delete(memory_id, paths.get(memory_id))
             self._store.flush()
-            repeating = self._erase_repeats(
-                [(each.workspace, _told_in(each)) for each in (*records, *versions)]
-            )
-            self._store.scrub([*memory_ids, *repeating])
+            told = [(each.workspace, _told_in(each)) for each in (*records, *versions)]
+            self._store.scrub([*memory_ids, *self._erase_repeats(told)])
 
     def forget_words(self, record: Record, words: str) -> None:
         """Some sentences of a memory, and the saved turns that repeat them."""
@@ -50,19 +49,15 @@ class Forgetter:
 
     def _erase_repeats(self, told: Sequence[tuple[str, str]]) -> list[str]:
         """`told`: each text with its workspace. A global one may be repeated in any."""
-        erasers: dict[str, Eraser] = {}
 
-        def eraser_for(record: Record) -> Eraser | None:
-            if not record.conversation_id:
-                return None
-            if (owner := record.workspace) not in erasers:
-                erasers[owner] = without_facts(text for its, text in told if its in ("", owner) or not owner)
-            return erasers[owner]
+        @cache
+        def eraser_in(owner: str) -> Eraser:
+            return without_facts(text for its, text in told if its in ("", owner) or not owner)
 
-        return self._erase_each(eraser_for)
+        return self._erase_each(lambda each: eraser_in(each.workspace) if each.conversation_id else None)
 
     def _erase_each(self, eraser_for: Callable[[Record], Eraser | None]) -> list[str]:
-        records = self._store.using(lambda timeline: timeline.index.records())
+        records = self._store.records()
         return [each.id for each in records if (eraser := eraser_for(each)) and self._erase(each, eraser)]
 
     def _erase(self, listed: Record, eraser: Eraser) -> bool:
@@ -95,11 +90,10 @@ def with_text(record: Record, text: str) -> Record:
     """A title that was taken from the text goes with those words. A conversation's is its first message."""
     if text == record.text:
         return record
-    words = record.title.rstrip("…")
-    title = "" if words in record.text and words not in text else record.title
-    title = _first_message(text.split("\n")) if record.conversation_id else title
+    if record.conversation_id:
+        lines = (line for section in sections_in(text) for line in section.lines)
+        title = next((shorten(line.text) for line in lines if line.label in (ASKED, SAID)), "")
+    else:
+        words = record.title.rstrip("…")
+        title = "" if words in record.text and words not in text else record.title
     return replace(record, text=text, title=title, summary="")
-
-
-def _first_message(lines: Iterable[str]) -> str:
-    return next((shorten(text) for label, text in map(parts_of, lines) if label in (ASKED, SAID)), "")

@@ -32,42 +32,34 @@ def entries_in(source: Path) -> list[ImportedEntry]:
         is_a_memory = bool(listed) or (source / ".index").is_dir()
         passed_over = ("history/",) if is_a_memory else ()
         names = [name for name in names if not ("/." in f"/{name}" or name.startswith(passed_over))]
-        entries = [
-            _document(source / name, name, listed.get(name, {})) for name in names if _is_document(name)
-        ]
+        documents = (name for name in names if name.lower().endswith(_DOCUMENTS))
+        entries = [_document(source / name, name, listed.get(name, {})) for name in documents]
     elif not source.is_file():
         raise InputError(f"There is no file or folder {source}. Check the path.")
     elif source.suffix.lower() == ".jsonl":
         entries = list(_lines(source))
-    elif _is_document(source.name):
+    elif source.name.lower().endswith(_DOCUMENTS):
         entries = [_document(source, source.name, {})]
     else:
         raise InputError(f"{source} cannot be imported. Give .md, .txt or .jsonl files, or a folder.")
-    return [_checked(each) for each in entries if each.text.strip()]
-
-
-def _checked(entry: ImportedEntry) -> ImportedEntry:
-    return entry._replace(
-        text=checked_text(entry.text), id=None if entry.id is None else checked_id(entry.id)
-    )
-
-
-def _is_document(name: str) -> bool:
-    return name.lower().endswith(_DOCUMENTS)
+    entries = [each for each in entries if each.text.strip()]
+    for entry in entries:
+        checked_text(entry.text)
+        if entry.id is not None:
+            checked_id(entry.id)
+    return entries
 
 
 def _document(file: Path, name: str, listed: dict[str, str]) -> ImportedEntry:
     """Importing it again updates it, and a file of the same name from elsewhere does not."""
     by_path = f"{well_formed(name)}-{hashlib.sha256(bytes(file.resolve())).hexdigest()[:6]}"
+    blank = Record(listed.get("id", by_path), "", title=listed.get("title", ""))
     try:
-        record = from_markdown(
-            text_of(file), Record(listed.get("id", by_path), "", title=listed.get("title", ""))
-        )
+        record = from_markdown(text_of(file), blank)
     except StorageError as error:
         raise InputError(f"{file} cannot be imported: {error}. Nothing was stored.") from None
-    return ImportedEntry(
-        record.text, record.id, record.title, record.workspace if record.has_front_matter or listed else None
-    )
+    workspace = record.workspace if record.has_front_matter or listed else None
+    return ImportedEntry(record.text, record.id, record.title, workspace)
 
 
 def _lines(file: Path) -> Iterator[ImportedEntry]:

@@ -35,18 +35,19 @@ def write_listing(file: Path, root: Path, records: Sequence[Record], note: Calla
     """What another program put there stays: keys of its own, and entries for files that are not read."""
     before = _entries_in(file)
     if before is None and file.exists() and any(not each.has_front_matter for each in records):
-        note(
-            f"{file} could not be read. It was kept as {file.replace(backup_of(file)).name}, and made afresh."
-        )
+        backup = file.replace(backup_of(file))
+        note(f"{file} could not be read. It was kept as {backup.name}, and made afresh.")
     before = before or {}
     read = {record.path for record in records}
-    unread = {
-        name: each for name, each in before.items() if _path_in(each) not in read and _is_there(each, root)
-    }
-    for entry in unread.values():
-        note(f"{root / _path_in(entry)} is in {file.name}, but was not read as a memory.")
-    entries = {record.id: _without_mark(before.get(record.id, {})) | _marked(record) for record in records}
-    write_whole(file, json.dumps(unread | entries, ensure_ascii=False, indent=2) + "\n")
+    entries = {}
+    for memory_id, entry in before.items():
+        if (path := _path_in(entry)) not in read and os.path.lexists(root / path):
+            note(f"{root / path} is in {file.name}, but was not read as a memory.")
+            entries[memory_id] = entry
+    for record in records:
+        kept = {name: value for name, value in before.get(record.id, {}).items() if name != _DERIVED}
+        entries[record.id] = kept | _marked(record)
+    write_whole(file, json.dumps(entries, ensure_ascii=False, indent=2) + "\n")
 
 
 def backup_of(file: Path) -> Path:
@@ -71,16 +72,8 @@ def _marked(record: Record) -> dict[str, Any]:
     return entry_of(record) | ({_DERIVED: [*derived, "updated_at"]} if is_plain else {})
 
 
-def _without_mark(entry: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in entry.items() if name != _DERIVED}
-
-
 def _path_in(entry: dict[str, Any]) -> str:
     return str(entry.get("path")).replace("\\", "/").removeprefix("./")
-
-
-def _is_there(entry: dict[str, Any], root: Path) -> bool:
-    return os.path.lexists(root / _path_in(entry))
 
 
 def _entries_in(file: Path) -> dict[str, dict[str, Any]] | None:

@@ -1,30 +1,27 @@
 """`Memory`: the public face of a memory's folder."""
 
 import hashlib
-import logging
 import os
 import secrets
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Self, get_args
+from typing import Self
 
 from oxcart.core.errors import InputError
 from oxcart.core.system.storage import home_folder
 from oxcart.core.text import shorten, well_formed
-from oxcart.memory.conversations import Summarise, Turn, with_turns
+from oxcart.memory.conversations import Ask, Turn, with_turns
 from oxcart.memory.folder import MemoryFolder
 from oxcart.memory.forgetting import Forgetter, with_text
-from oxcart.memory.ranking import Mode
+from oxcart.memory.ranking import Mode, Timeline
 from oxcart.memory.recalling import MemoryHit, Recalled, Recollection, by_priority, is_relevant, within_budget
 from oxcart.memory.records import MemoryType, Record, checked_id, checked_text, now, seconds_of
 from oxcart.memory.searching import Searcher
 from oxcart.memory.store import Store
-from oxcart.memory.timeline import Timeline
-from oxcart.memory.updating import Ask, Relation, is_the_same, merged
+from oxcart.memory.updating import Relation, is_the_same, merged
 from oxcart.models.embedding_models import chosen_model
 
 StrPath = str | os.PathLike[str]
@@ -32,7 +29,6 @@ StrPath = str | os.PathLike[str]
 _COMPARED = 50
 _SECONDS_FOR_VECTORS = 3.0
 """An answer waits for a recall. What has no vector by then is found by keyword."""
-_log = logging.getLogger("oxcart")
 
 
 @dataclass(frozen=True)
@@ -71,14 +67,13 @@ class Memory:
         if self.folder.is_file():
             raise InputError(f"{self.folder} is a file. Give memory a folder.")
         self.embedding_model = os.fspath(embedding_model or chosen_model())
-        self.notes: list[str] = []
-        """What was skipped, rebuilt or done without. Each is also logged as a warning."""
-        note = partial(_note, self.notes)
         files = MemoryFolder(
             self.folder, {"global": _inside(global_dir), "conversation": _inside(conversation_dir)}
         )
-        self._store = Store(files, self.folder / _inside(index_path), rescan_seconds, note)
-        self._searcher = Searcher(self.embedding_model, note)
+        self._store = Store(files, self.folder / _inside(index_path), rescan_seconds)
+        self._searcher = Searcher(self.embedding_model, self._store.note)
+        self.notes = self._store.notes
+        """What was skipped, rebuilt or done without. Each is also logged as a warning."""
         self.forgetter = Forgetter(self._store)
         self.ask_model: Ask | None = None
         """For `update`. An agent with this memory sets it while its model is loaded."""
@@ -112,7 +107,7 @@ class Memory:
 
     def all(self, *, type: MemoryType | None = None, workspace: StrPath | None = None) -> list[Record]:
         """The oldest first."""
-        records, owner = self._store.using(lambda timeline: timeline.index.records()), _owner(workspace)
+        records, owner = self._store.records(), _owner(workspace)
         seen = (each for each in records if owner is None or each.workspace in ("", owner))
         return [each for each in seen if type in (None, each.type)]
 
@@ -125,7 +120,7 @@ class Memory:
 
         def best_of_each(timeline: Timeline) -> list[MemoryHit]:
             best: dict[str, MemoryHit] = {}
-            for hit in self._searcher.search(timeline, well_formed(query), _checked(mode), _owner(workspace)):
+            for hit in self._searcher.search(timeline, query, mode, _owner(workspace)):
                 if len(best) == top_k:
                     break
                 best.setdefault(hit.id, hit)
@@ -152,20 +147,14 @@ class Memory:
         """
         named = {memory_id: self.get(memory_id) for memory_id in ([ids] if isinstance(ids, str) else ids)}
         selected = [_whole(record) for record in named.values() if record]
-        everywhere = (
-            [_whole(each) for each in self.all(type="global") if each.id not in named] if all_global else []
-        )
+        global_ones = self.all(type="global") if all_global else []
+        everywhere = [_whole(each) for each in global_ones if each.id not in named]
         everywhere.sort(key=lambda each: -each.moment)
         loaded = {each.record.id for each in (*selected, *everywhere)}
 
         def relevant(timeline: Timeline) -> list[MemoryHit]:
             hits = self._searcher.search(
-                timeline,
-                well_formed(query),
-                _checked(mode),
-                _owner(workspace),
-                only_told=not answers,
-                seconds=_SECONDS_FOR_VECTORS,
+                timeline, query, mode, _owner(workspace), only_told=not answers, seconds=_SECONDS_FOR_VECTORS
             )
             wanted = (hit for hit in hits if hit.id not in loaded and keep(hit))
             return [hit for hit in islice(wanted, _COMPARED + top_k) if is_relevant(hit, query)]
@@ -197,16 +186,14 @@ class Memory:
         """Work a statement into one memory. Only a model can tell that it contradicts a sentence there."""
         while True:
             before = self[id]
-            kind, whole, replaced = merged(
-                before.text, checked_text(text), self.ask_model
-            )  # slow, so unlocked
+            # Slow, so outside the lock.
+            kind, whole, replaced = merged(before.text, checked_text(text), self.ask_model)
             if kind == "duplicate":
                 return Change(kind, before)
             with self._store.writing():
                 if self.get(id) == before:
-                    return Change(
-                        kind, self._saved(replace(before, text=checked_text(whole)), before), replaced
-                    )
+                    saved = self._saved(replace(before, text=checked_text(whole)), before)
+                    return Change(kind, saved, replaced)
 
     def history(self, id: str) -> list[Record]:
         """Its earlier versions, the oldest first."""
@@ -226,12 +213,8 @@ class Memory:
         """
         memory_ids = list(dict.fromkeys(map(well_formed, (id, *more))))
         with self._store.writing():
-            # One that was deleted by hand leaves its history.
-            records = [
-                self[each]
-                for each in memory_ids
-                if self.get(each) or not self._store.folder.has_history(each)
-            ]
+            has_history = self._store.folder.has_history  # which one that was deleted by hand leaves
+            records = [self[each] for each in memory_ids if self.get(each) or not has_history(each)]
             self.forgetter.forget(memory_ids, records)
 
     def save_conversation(
@@ -241,7 +224,7 @@ class Memory:
         *,
         type: MemoryType = "conversation",
         workspace: StrPath | None = None,
-        summarise: Summarise | None = None,
+        summarise: Ask | None = None,
         afresh: bool = False,
     ) -> Record:
         """Add turns to it. Once it is long, `summarise` or else extraction shortens the old answers.
@@ -306,18 +289,6 @@ class Memory:
 
 def _whole(record: Record) -> Recollection:
     return Recollection(record, record.text, seconds_of(record.updated_at))
-
-
-def _checked(mode: Mode) -> Mode:
-    if mode not in get_args(Mode):
-        raise InputError(f"There is no search mode {mode!r}. Choose among {', '.join(get_args(Mode))}.")
-    return mode
-
-
-def _note(notes: list[str], text: str) -> None:
-    if text not in notes:
-        notes.append(text)
-        _log.warning("%s", text)
 
 
 def _owner(workspace: StrPath | None) -> str | None:

@@ -1,16 +1,16 @@
 """How well each passage fits a query: by its words, by its meaning, and by the passages around it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oxcart.core.text import mentions, sentences_in
-from oxcart.memory.timeline import Timeline
-from oxcart.search.corpus import Scores, WordScores
+from oxcart.memory.index import Details, Index
+from oxcart.search.corpus import Corpus, Scores, WordScores
 from oxcart.search.embeddings import Embedder
 from oxcart.search.ranking import RELATED
 from oxcart.search.terms import content_terms, index_terms
@@ -31,20 +31,69 @@ _IN_THE_OPENING = 0.15
 _READ_CLOSELY = 10
 _OPENING_BYTES = 60
 _LEAST_USES_OF_A_LABEL = 5
+_SAME_SITTING_SECONDS = 600
+_ROW = np.dtype([("number", "i8"), *zip(Details._fields, ("i4", "i4", "?", "?", "?", "f8"), strict=True)])
 
 
-@dataclass(frozen=True)
-class Ranked:
-    scores: Scores
-    is_hit: NDArray[np.bool_]
-    likeness: Scores
-    """NaN where there is none."""
+class Timeline(Corpus):
+    """A memory's passages, with when and by whom each was said, and what was said around it."""
+
+    index: Index
+
+    def __init__(self, index: Index) -> None:
+        super().__init__(index)
+        self.rows = np.zeros(0, _ROW)
+        """Each place's details."""
+        self.codes: dict[str, int] = {}
+        """Of labels and workspaces, as `rows` holds them."""
+        self.labels: Counter[str] = Counter()
+        self.ranks = np.zeros(0, np.int64)
+        """Each place's, in the order in which the memories were made."""
+        self.neighbours = np.zeros((2, 0), np.int64)
+        """The places before and after each, where short passages came one soon after another; or itself."""
+
+    def refresh(self) -> bool:
+        if not super().refresh():
+            return False
+        known = self.rows[np.isin(self.rows["number"], self.numbers)]
+        new = self.numbers[len(known) :].tolist()
+        # One that another process has removed meanwhile is blank, and never shown.
+        details = dict(self.index.details_of(new[0], new[-1])) if new else {}
+        added = [Details(*details.get(number, ())) for number in new]
+        self.labels.update(each.label for each in added if each.label)
+        coded = [
+            (number, self._code(each.label), self._code(each.workspace), *each[2:])
+            for number, each in zip(new, added, strict=True)
+        ]
+        self.rows = np.concatenate([known, np.array(coded, _ROW)])
+        self._link()
+        return True
+
+    def in_view(self, workspace: str | None, *, only_told: bool) -> np.ndarray:
+        is_seen: np.ndarray = self.rows["told"] | (not only_told)
+        if workspace is not None:
+            is_seen &= np.isin(self.rows["workspace"], [self.codes.get(each, -1) for each in ("", workspace)])
+        return is_seen
+
+    def _link(self) -> None:
+        order = np.argsort(self.rows["created"], kind="stable")
+        rows = self.rows[order]
+        follows = (np.diff(rows["created"]) < _SAME_SITTING_SECONDS) & (np.diff(rows["workspace"]) == 0)
+        follows &= rows["short"][1:] & rows["short"][:-1]
+        earlier, later = order[:-1][follows], order[1:][follows]
+        self.ranks = np.argsort(order)
+        self.neighbours = np.tile(np.arange(len(rows)), (2, 1))
+        self.neighbours[0, later], self.neighbours[1, earlier] = earlier, later
+
+    def _code(self, name: str) -> int:
+        return self.codes.setdefault(name, len(self.codes))
 
 
-def ranked(timeline: Timeline, query: str, mode: Mode, embedder: Embedder | None) -> Ranked:
+def ranked(timeline: Timeline, query: str, mode: Mode, embedder: Embedder | None) -> tuple[Scores, Scores]:
+    """Each passage's score, NaN if it is no hit; and its likeness, NaN if it has no vector."""
     if mode == "vector" and embedder:
         likeness = timeline.by_meaning(query, embedder)
-        return Ranked(likeness, ~np.isnan(likeness), likeness)
+        return likeness, likeness
     subject, is_named = _without_labels(timeline, query)
     words = list(timeline.by_words(subject))
     own, nearby = _by_words(timeline, words)
@@ -61,7 +110,7 @@ def ranked(timeline: Timeline, query: str, mode: Mode, embedder: Embedder | None
     # They only change places, so that their scores stay comparable with the others'.
     scores[best[np.argsort(-closer, kind="stable")]] = scores[best]
     is_hit = (own > 0) | (likeness >= RELATED) | ((is_named | (nearby > 0)) & ~np.isnan(likeness))
-    return Ranked(scores, is_hit, likeness)
+    return np.where(is_hit, scores, np.nan), likeness
 
 
 def _without_labels(timeline: Timeline, query: str) -> tuple[str, NDArray[np.bool_]]:
@@ -83,9 +132,8 @@ def _for_placing(text: str, words: Sequence[WordScores]) -> float:
         return sum(each.weight for each in words if each.word in held)
 
     opening = text.encode()[:_OPENING_BYTES].decode(errors="ignore")
-    return _IN_ONE_SENTENCE * max(
-        map(weight_in, sentences_in(text)), default=0
-    ) + _IN_THE_OPENING * weight_in(opening)
+    in_one_sentence = max(map(weight_in, sentences_in(text)), default=0)
+    return _IN_ONE_SENTENCE * in_one_sentence + _IN_THE_OPENING * weight_in(opening)
 
 
 def _by_words(timeline: Timeline, words: Sequence[WordScores]) -> tuple[Scores, Scores]:

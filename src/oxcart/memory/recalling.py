@@ -26,8 +26,6 @@ class MemoryHit:
     """To the query, in meaning: 0 if they are unrelated, 1 if they are the same."""
     moment: float = 0.0
     """When it was said or last changed, in seconds."""
-    is_told: bool = True
-    """False for the questions and answers of a saved conversation."""
 
     @property
     def id(self) -> str:

@@ -21,7 +21,7 @@ _LONGEST_ID = 500
 _MARK = "oxcart_memory"
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
 _IS_OWN = re.compile(rf"---[ \t]*\n(?:.+\n){{0,20}}?{_MARK}:")
-_FIELDS = ("id", "title", "workspace", "conversation_id", "created_at", "updated_at")
+_FIELDS = ("id", "title", "workspace", "conversation_id", "created_at", "updated_at", "summary")
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # which takes every value for text
 
 
@@ -67,10 +67,9 @@ def day_of(moment: str) -> str:
 
 
 def as_markdown(record: Record) -> str:
-    fields = {name: value for name in (*_FIELDS, "summary") if (value := getattr(record, name))}
-    lines = [
-        f"{name}: {_in_yaml(value)}" for name, value in {_MARK: VERSION, **fields, **record.extra}.items()
-    ]
+    fields = {name: value for name in _FIELDS if (value := getattr(record, name))}
+    front = {_MARK: VERSION, **fields, **record.extra}
+    lines = [f"{name}: {_in_yaml(value)}" for name, value in front.items()]
     return "\n".join(["---", *lines, "---", record.text, ""])
 
 
@@ -89,13 +88,11 @@ def from_markdown(markdown: str, by_its_place: Record) -> Record:
         given: Any = yaml.load(front[1], _LOADER) if front else None
         if int(given[_MARK]) > VERSION:
             raise StorageError("it was written by a newer Oxcart")
-        fields: dict[str, Any] = {
-            name: given[name].strip("\n") for name in (*_FIELDS, "summary") if given.get(name)
-        }
+        fields: dict[str, Any] = {name: given[name].strip("\n") for name in _FIELDS if given.get(name)}
     except (yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError):
         raise StorageError("its front matter is damaged") from None
     assert front is not None
-    extra = {name: given[name] for name in given if name not in (_MARK, *_FIELDS, "summary")}
+    extra = {name: given[name] for name in given if name not in (_MARK, *_FIELDS)}
     untitled = replace(by_its_place, title="", summary="", extra=extra)
     return replace(untitled, **fields, text=markdown[front.end() :].removesuffix("\n"))
 
@@ -112,10 +109,8 @@ def checked_text(text: str) -> str:
 
 
 def checked_id(memory_id: str) -> str:
-    if (
-        not (isinstance(memory_id, str) and memory_id.strip() and memory_id.isprintable())
-        or len(memory_id) > _LONGEST_ID
-    ):
+    is_one_line = isinstance(memory_id, str) and memory_id.strip() and memory_id.isprintable()
+    if not is_one_line or len(memory_id) > _LONGEST_ID:
         raise InputError(
             f"{shorten(repr(memory_id))} cannot be an id. Give one line of up to {_LONGEST_ID} characters."
         )

@@ -5,16 +5,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from typing import get_args
 
 import numpy as np
 
-from oxcart.core.errors import OxcartError
+from oxcart.core.errors import InputError, OxcartError
 from oxcart.core.events import Progress
 from oxcart.core.generators import report, reported
-from oxcart.memory.ranking import Mode, Ranked, ranked
+from oxcart.core.text import well_formed
+from oxcart.memory.ranking import Mode, Timeline, ranked
 from oxcart.memory.recalling import MemoryHit
 from oxcart.memory.records import seconds_of
-from oxcart.memory.timeline import Timeline
 from oxcart.models.embedding_models import ensure
 from oxcart.search.embeddings import Embedder, embedder_named
 
@@ -65,42 +66,27 @@ class Searcher:
         seconds: float = math.inf,
     ) -> Iterator[MemoryHit]:
         """Each passage that matches, the best first. `seconds` are for making vectors."""
+        if mode not in get_args(Mode):
+            raise InputError(f"There is no search mode {mode!r}. Choose among {', '.join(get_args(Mode))}.")
         timeline.refresh()
-        if not (_in_view(timeline, workspace, only_told=only_told).any() and query.strip()):
-            return iter(())
+        if not (timeline.in_view(workspace, only_told=only_told).any() and query.strip()):
+            return
         embedder = None if mode == "keyword" else self.embed(timeline, seconds)
         if mode == "vector" and not embedder:
             self._note("That search went by keyword, since there is no embedding model.")
-        ranking = ranked(timeline, query[:_LONGEST_QUERY], mode, embedder)
-        places = np.flatnonzero(ranking.is_hit & _in_view(timeline, workspace, only_told=only_told))
+        scores, likenesses = ranked(timeline, well_formed(query[:_LONGEST_QUERY]), mode, embedder)
+        places = np.flatnonzero(~np.isnan(scores) & timeline.in_view(workspace, only_told=only_told))
+        record_at = cache(timeline.index.record_at)
         # Of two that fit alike, the newer comes first.
-        return _hits(
-            timeline, ranking, places[np.lexsort((-timeline.ranks[places], -ranking.scores[places]))]
-        )
+        for place in places[np.lexsort((-timeline.ranks[places], -scores[places]))]:
+            row = timeline.rows[place]
+            stored = timeline.index.passage(int(row["number"]))
+            if stored and (record := record_at(stored.path)):
+                # Turns that were saved with only their day are told apart by their order.
+                turn = float(row["created"]) + int(timeline.ranks[place]) / len(timeline.rows) * 1e-5
+                moment = turn if record.conversation_id else seconds_of(record.updated_at)
+                likeness = None if np.isnan(likenesses[place]) else float(likenesses[place])
+                yield MemoryHit(record, float(scores[place]), stored.entry.text, likeness, moment)
 
     def close(self) -> None:
         self._embedder = None
-
-
-def _in_view(timeline: Timeline, workspace: str | None, *, only_told: bool) -> np.ndarray:
-    is_seen: np.ndarray = timeline.rows["told"] | (not only_told)
-    if workspace is not None:
-        is_seen &= np.isin(
-            timeline.rows["workspace"], [timeline.codes.get(each, -1) for each in ("", workspace)]
-        )
-    return is_seen
-
-
-def _hits(timeline: Timeline, ranking: Ranked, places: np.ndarray) -> Iterator[MemoryHit]:
-    record_at = cache(timeline.index.record_at)
-    for place in places:
-        row = timeline.rows[place]
-        stored = timeline.index.passage(int(row["number"]))
-        if stored and (record := record_at(stored.path)):
-            # Turns that were saved with only their day are told apart by their order.
-            turn = float(row["created"]) + int(timeline.ranks[place]) / len(timeline.rows) * 1e-5
-            moment = turn if record.conversation_id else seconds_of(record.updated_at)
-            likeness = None if math.isnan(known := float(ranking.likeness[place])) else known
-            yield MemoryHit(
-                record, float(ranking.scores[place]), stored.entry.text, likeness, moment, bool(row["told"])
-            )

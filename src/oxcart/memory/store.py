@@ -1,12 +1,12 @@
 """A folder and its index, kept in step across processes, hand edits, crashes and damage."""
 
+import logging
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,29 +19,34 @@ from oxcart.core.text import well_formed
 from oxcart.memory.folder import SETTING, MemoryFolder
 from oxcart.memory.index import FILE_NAME, Index
 from oxcart.memory.listing import backup_of, fields_by_path, write_listing
+from oxcart.memory.ranking import Timeline
 from oxcart.memory.records import Record
-from oxcart.memory.timeline import Timeline
 
 T = TypeVar("T")
 
 _SCANS_APART = 50
 """The least pause after a scan, as a multiple of its duration: a large folder is scanned less often."""
 _INDEXED_AT_ONCE = 500
+_LASTING = ("id", "title", "conversation_id", "created_at")
+"""What an edit leaves as it was, in a file that has no front matter to say it."""
 
 
 class Store:
-    def __init__(
-        self, folder: MemoryFolder, listing: Path, rescan_seconds: float, note: Callable[[str], None]
-    ) -> None:
+    def __init__(self, folder: MemoryFolder, listing: Path, rescan_seconds: float) -> None:
         self.folder = folder
+        self.notes: list[str] = []
         self._listing = listing
         self._rescan_seconds = rescan_seconds
-        self._note = note
         self._index_file = folder.root / ".index" / FILE_NAME
         self._threads = threading.RLock()
         self._processes = FileLock(folder.root / ".lock", mode=PRIVATE, thread_local=False)
         self._timeline: Timeline | None = None
         self._next_scan = 0.0
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            logging.getLogger("oxcart").warning("%s", text)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -60,7 +65,7 @@ class Store:
                     return work(self._in_memory(error))
             except sqlite3.DatabaseError:
                 pass
-            self._note(f"The search index in {self.folder.root} was damaged, and has been rebuilt.")
+            self.note(f"The search index in {self.folder.root} was damaged, and has been rebuilt.")
             try:
                 self.discard_index()
                 return work(self._current())
@@ -69,7 +74,20 @@ class Store:
 
     def get(self, memory_id: str) -> Record | None:
         """From its file, as that is now."""
-        return self.using(lambda timeline: self._fresh(timeline.index, memory_id))
+
+        def fresh(timeline: Timeline) -> Record | None:
+            index = timeline.index
+            if known := index.record(memory_id):
+                with index.transaction():
+                    if index.version_of(known.path) != self.folder.version_of(known.path):
+                        self._read(index, known.path, {})
+            return index.record(memory_id)
+
+        return self.using(fresh)
+
+    def records(self) -> list[Record]:
+        """The oldest first."""
+        return self.using(lambda timeline: timeline.index.records())
 
     def put(self, record: Record) -> Record:
         """Within `writing`. The file comes first: after a crash, the next scan finds it."""
@@ -101,7 +119,7 @@ class Store:
             self._scan(index)
             if index.state("listed") != self._listing_version(index):
                 with self.writing():
-                    write_listing(self._listing, self.folder.root, index.records(), self._note)
+                    write_listing(self._listing, self.folder.root, index.records(), self.note)
                     index.set_state("listed", self._listing_version(index))
 
         self.using(write)
@@ -141,20 +159,13 @@ class Store:
         return self._timeline
 
     def _in_memory(self, cause: Exception) -> Timeline:
-        self._note(f"The search index cannot be saved, so it is made afresh each time: {cause}")
+        self.note(f"The search index cannot be saved, so it is made afresh each time: {cause}")
         self._close_index()
         self._timeline = Timeline(Index(":memory:"))
         return self._current()
 
     def _listing_version(self, index: Index) -> str:
         return f"{index.state('changes')} {self.folder.version_of(str(self._listing))}"
-
-    def _fresh(self, index: Index, memory_id: str) -> Record | None:
-        if known := index.record(memory_id):
-            with index.transaction():
-                if index.version_of(known.path) != self.folder.version_of(known.path):
-                    self._read(index, known.path, dict)
-        return index.record(memory_id)
 
     def _scan(self, index: Index) -> None:
         started = time.monotonic()
@@ -163,12 +174,9 @@ class Store:
             found = self.folder.versions()
         pause = max(self._rescan_seconds, (time.monotonic() - started) * _SCANS_APART)
         changed = [path for path, version in found.items() if known.get(well_formed(path)) != version]
-        # Of a file and its copy, the shorter name keeps the id.
-        paths = [
-            *(known.keys() - map(well_formed, found)),
-            *sorted(changed, key=lambda path: (len(path), path)),
-        ]
-        listed = cache(partial(fields_by_path, self._listing))
+        changed.sort(key=lambda path: (len(path), path))  # of a file and its copy, the shorter keeps the id
+        paths = [*(known.keys() - map(well_formed, found)), *changed]
+        listed = fields_by_path(self._listing) if changed else {}
         for start in range(0, len(paths), _INDEXED_AT_ONCE):
             current_cancellation().check()
             with index.transaction():
@@ -177,10 +185,10 @@ class Store:
         if not known.keys().isdisjoint(paths):  # edited or deleted by hand
             index.scrub()
         for path, problem in index.problems().items():
-            self._note(f"{self.folder.root / path} is skipped: {problem}.")
+            self.note(f"{self.folder.root / path} is skipped: {problem}.")
         self._next_scan = time.monotonic() + (pause if self._rescan_seconds else 0)
 
-    def _read(self, index: Index, path: str, listed: Callable[[], Mapping[str, dict[str, str]]]) -> None:
+    def _read(self, index: Index, path: str, listed: Mapping[str, Mapping[str, str]]) -> None:
         version = self.folder.version_of(path)
         if not version:
             index.drop(path)
@@ -189,7 +197,7 @@ class Store:
             if path != well_formed(path):
                 raise StorageError("its name is not UTF-8")
             before = index.record_at(path)
-            known = _lasting_fields(before) if before else listed().get(path)
+            known = {name: getattr(before, name) for name in _LASTING} if before else listed.get(path, {})
             record = self.folder.read(path, known)
             if before and before.text != record.text and before.updated_at == record.updated_at:  # by hand
                 record = replace(record, updated_at=self.folder.by_its_place(path).updated_at)
@@ -203,8 +211,3 @@ class Store:
             if holder is None or holder.path == record.path:
                 return replace(record, id=memory_id)
         raise StorageError(f"another file has its id, {record.id}")
-
-
-def _lasting_fields(record: Record) -> dict[str, str]:
-    """What an edit leaves as it was, in a file that has no front matter to say it."""
-    return {name: getattr(record, name) for name in ("id", "title", "conversation_id", "created_at")}

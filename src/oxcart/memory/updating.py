@@ -1,16 +1,14 @@
 """Whether a statement repeats a sentence of a note, corrects it, or adds to the note. A model decides."""
 
 import re
-from collections.abc import Callable
 from typing import Literal
 
 from oxcart.core.errors import OxcartError
 from oxcart.core.text import sentences_in
+from oxcart.memory.conversations import Ask
 from oxcart.search.terms import content_terms
 
 Relation = Literal["duplicate", "addition", "contradiction"]
-Ask = Callable[[str], str]
-"""From a prompt to a model's reply."""
 
 _MOST_COMPARED = 3
 _BULLET = re.compile(r"\A[-*+] ")
@@ -47,18 +45,16 @@ def is_the_same(one: str, other: str) -> bool:
 
 def merged(note: str, statement: str, ask: Ask | None) -> tuple[Relation, str, str]:
     """What the statement is, the note with it worked in, and the sentences that gave way."""
-    kinds: set[Relation] = set()
+    overall: Relation = "duplicate"
     replaced = []
     for new in _sentences_of(statement) or [statement]:
         kind, old = _compared(_sentences_of(note), new, ask)
-        kinds.add(kind)
         if kind == "contradiction":
             note = note.replace(old, new)
             replaced.append(old)
         elif kind == "addition":
-            note = f"{note.rstrip()}\n{new}"
-    overall: Relation = "contradiction" if replaced else "addition" if "addition" in kinds else "duplicate"
-    return overall, note, " ".join(replaced)
+            overall, note = kind, f"{note.rstrip()}\n{new}"
+    return "contradiction" if replaced else overall, note, " ".join(replaced)
 
 
 def _sentences_of(text: str) -> list[str]:

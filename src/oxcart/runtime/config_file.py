@@ -47,8 +47,8 @@ class ConfigFile:
         common = self.common
         if _says_where(own):
             common = replace(common, model=None, base_url=None, api_key_env=None)
-        elif given.base_url:
-            common = common if given.base_url == common.base_url else replace(common, api_key_env=None)
+        elif given.base_url and given.base_url != common.base_url:
+            common = replace(common, api_key_env=None)
         return common.overridden_by(own).overridden_by(given)
 
     def of(self, model: ModelLike) -> ModelProfile:
@@ -66,11 +66,9 @@ class ConfigFile:
             return self.profiles[name]
         if name not in GUIDANCE:
             others = (
-                f", or one of {', '.join(self.profiles)}"
-                if self.profiles
-                else f", or define it in {SETTINGS_FILE}"
+                f"one of {', '.join(self.profiles)}" if self.profiles else f"define it in {SETTINGS_FILE}"
             )
-            raise InputError(f"Unknown profile {name!r}. Use {' or '.join(GUIDANCE)}{others}.")
+            raise InputError(f"Unknown profile {name!r}. Use {' or '.join(GUIDANCE)}, or {others}.")
         return ModelProfile(guidance="guided" if name == "guided" else "native")
 
 

@@ -4,61 +4,62 @@ import re
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from oxcart.answering.results import is_of_a_job
 from oxcart.builtin.jobs.cache import JobCache
+from oxcart.builtin.recalling import parted
+from oxcart.core import events
 from oxcart.core.errors import OxcartError, StorageError
-from oxcart.core.events import Record, RunFinished, RunStarted, ToolFinished
+from oxcart.core.events import Prompt, Record, RunFinished, RunResult, RunStarted, Status, ToolFinished
 from oxcart.core.figures import figures_in
 from oxcart.core.journal.archive import Archive
 from oxcart.core.journal.store import Runs
 from oxcart.core.journal.typed import TypedLines
-from oxcart.core.messages import Source
+from oxcart.core.messages import Evidence, Reply, Source, ToolResult, Usage
 from oxcart.files.file import File
 from oxcart.memory import records as memories
-from oxcart.memory.conversations import Turn, parts_of, section_of
+from oxcart.memory.conversations import Turn, line_of, section_of
 from oxcart.memory.erasing import Eraser, without_turns, without_words
 from oxcart.memory.memory import Memory
 from oxcart.models.engines.prefix_cache import drop_text_from_files
-from oxcart.runtime.redacting import only_its_question, sources_in, without_copies
+from oxcart.runtime.saving import words_in
 from oxcart.search.indexing import remove_from_index
 from oxcart.search.terms import content_terms
 
+_GONE = "(Not kept: it held something that has been deleted.)"
+_COPYING_TOOLS = ("recall", "read_result")
 _TASKS_RUN = re.compile(r"(.*)-[0-9a-f]{8}-\d+")
 """A task's runs are named after it, and so is what it saves."""
 
 
-@dataclass(frozen=True)
 class _Run:
-    started: RunStarted
-    turn: Turn
-    sources: tuple[Source, ...]
-    remembered: tuple[tuple[str, str], ...]
-    """The id and the text of each fact that it stored."""
-    has_jobs: bool
+    """What deleting needs of a journal."""
 
-    @property
-    def id(self) -> str:
-        return self.started.run_id
-
-    @property
-    def has_no_source(self) -> bool:
-        return all(each.memory_id for each in self.sources)
+    def __init__(self, records: Sequence[Record]) -> None:
+        started, last = records[0], records[-1]
+        assert isinstance(started, RunStarted)
+        self.started, self.id = started, started.run_id
+        task = _TASKS_RUN.fullmatch(self.id)
+        self.saved_as = task[1] if task else started.conversation or self.id
+        self.turn = Turn(started.prompt, last.result.answer if isinstance(last, RunFinished) else "")
+        self.sources = [source for record in records for source in _sources_in(record)]
+        self.has_no_source = all(each.memory_id for each in self.sources)
+        results = [each.result for each in records if isinstance(each, ToolFinished)]
+        self.has_jobs = any(map(is_of_a_job, results))
+        self.remembered = [
+            (each.output["id"], str(each.call.args["text"]).strip())
+            for each in results
+            if each.call.name == "remember" and not each.error and isinstance(each.output, dict)
+            if each.output.get("change") in ("addition", "contradiction")
+        ]
+        """The id and the text of each fact that it stored."""
 
     @property
     def new_words(self) -> set[str]:
         """Those of its answer that its question lacks."""
-        asked, answer = (
-            content_terms(text).union(figures_in(text)) for text in (self.turn.asked, self.turn.answer)
-        )
-        return answer - asked
-
-    @property
-    def saved_as(self) -> str:
-        task = _TASKS_RUN.fullmatch(self.started.run_id)
-        return task[1] if task else self.started.conversation or self.started.run_id
+        return words_in(self.turn.answer) - words_in(self.turn.asked)
 
 
 def delete_runs(home: Path, run_ids: Sequence[str], *, keep_facts: bool = False) -> None:
@@ -112,42 +113,24 @@ def _clear(home: Path, copying: Sequence[_Run], emptied: Sequence[_Run], answer:
     archive.check_idle(run.id for run in (*copying, *emptied))
     drop_text_from_files(home)
     for run in copying:
-        archive.runs.rewrite(run.id, without_copies)
+        archive.runs.rewrite(run.id, _without_copies)
     _erase_from_memory(emptied, only_answers=True, with_facts=False)
     for run in emptied:
-        archive.runs.rewrite(run.id, lambda records: only_its_question(records, answer))
+        archive.runs.rewrite(run.id, lambda records: _only_its_question(records, answer))
 
 
 def _readable(runs: Runs) -> Iterator[_Run]:
     for run_id in runs.ids():
         with suppress(OxcartError):  # damaged, or deleted meanwhile
-            yield _run_of(runs.read(run_id))
-
-
-def _run_of(records: Sequence[Record]) -> _Run:
-    started, last = records[0], records[-1]
-    assert isinstance(started, RunStarted)
-    results = (each.result for each in records if isinstance(each, ToolFinished) and not each.result.error)
-    stored = (each for each in results if each.call.name == "remember" and isinstance(each.output, dict))
-    return _Run(
-        started,
-        Turn(started.prompt, last.result.answer if isinstance(last, RunFinished) else ""),
-        tuple(source for record in records for source in sources_in(record)),
-        tuple(
-            (each.output["id"], str(each.call.args["text"]).strip())
-            for each in stored
-            if each.output.get("change") in ("addition", "contradiction")
-        ),
-        any(isinstance(each, ToolFinished) and is_of_a_job(each.result) for each in records),
-    )
+            yield _Run(runs.read(run_id))
 
 
 def _copying(runs: Sequence[_Run], origins: Sequence[_Run], facts: Collection[str]) -> list[_Run]:
     """The others that saw these runs' turns or facts: from memory, or earlier in their conversation."""
-    lines = {parts_of(line)[1] for run in origins for line in section_of(run.turn).lines}
+    lines = {line.text for run in origins for line in section_of(run.turn).lines}
 
     def is_theirs(source: Source) -> bool:
-        shown = (parts_of(line)[1] for line in source.excerpt.split("\n"))
+        shown = (line_of(line).text for line in source.excerpt.split("\n"))
         return source.memory_id is not None and (source.memory_id in facts or not lines.isdisjoint(shown))
 
     own = {run.id for run in origins}
@@ -177,3 +160,55 @@ def _erase_from_memory(runs: Sequence[_Run], *, only_answers: bool, with_facts: 
         with Memory(folder, embedding_model="none") as memory:
             if memory.folder.is_dir():
                 memory.forgetter.erase(eraser_for)
+
+
+def _without_copies(records: Sequence[Record]) -> list[Record | None]:
+    """Without what came from other turns or from memory. The run's own question, steps and answer stay."""
+    has_recalled = any(source.memory_id for record in records for source in _sources_in(record))
+
+    def cleared(record: Record) -> Record | None:
+        match record:
+            case RunStarted(memories=Evidence() as memories):
+                return replace(record, memories=_without_memories(memories))
+            case events.EvidenceGathered(evidence):
+                return replace(record, evidence=_without_memories(evidence))
+            case events.ModelReplied(prompt=Prompt()):
+                return replace(record, prompt=Prompt(0, _GONE))
+            case ToolFinished(result) if result.call.name in _COPYING_TOOLS:
+                return ToolFinished(ToolResult(result.call, _GONE, handle=result.handle))
+            case events.ContextCompacted():
+                return None  # the next turn compacts what is left
+            case RunFinished(result):
+                sources = [replace(each, excerpt="") if each.memory_id else each for each in result.sources]
+                working = [each for each in result.working if each.tool not in _COPYING_TOOLS]
+                notes = [] if has_recalled else result.notes
+                return RunFinished(replace(result, sources=sources, notes=notes, working=working))
+        return record
+
+    return list(map(cleared, records))
+
+
+def _only_its_question(records: Sequence[Record], answer: str) -> list[Record | None]:
+    """The run then reads as one that got this answer."""
+    started = records[0]
+    assert isinstance(started, RunStarted)
+    result = RunResult(Status.SUCCESS, answer, started.run_id, [], [], Usage(), [], [])
+    start = replace(started, memories=None, history=())
+    replied = events.ModelReplied(Reply(answer), Usage())
+    return [start, events.EvidenceGathered(Evidence()), replied, RunFinished(result)]
+
+
+def _sources_in(record: Record) -> tuple[Source, ...]:
+    match record:
+        case events.EvidenceGathered(evidence) | RunStarted(memories=Evidence() as evidence):
+            return (*evidence.sources, *evidence.recalled)
+        case ToolFinished(result):
+            return result.sources
+    return ()
+
+
+def _without_memories(evidence: Evidence) -> Evidence:
+    notes = () if evidence.recalled else evidence.notes
+    return replace(
+        evidence, text=parted(evidence.text)[1], recalled=(), unbacked=(), whole_question="", notes=notes
+    )

@@ -88,10 +88,6 @@ def _kind_of(name: str, schema: dict[str, Any], whole: dict[str, Any]) -> str:
     first = whole["$defs"][first["$ref"].rpartition("/")[2]] if "$ref" in first else first
     if first.get("type") not in ("string", "number", "integer"):
         raise InputError(f"The field {name} cannot be extracted. Give it a text, number or date type.")
-    return (
-        "date"
-        if first.get("format") in ("date", "date-time")
-        else "text"
-        if first["type"] == "string"
-        else "number"
-    )
+    if first.get("format") in ("date", "date-time"):
+        return "date"
+    return "text" if first["type"] == "string" else "number"

@@ -18,7 +18,7 @@ from oxcart.models.dialects.base import Dialect
 from oxcart.models.dialects.families import QWEN35, Family, dialect_named, family_speaking, recognise
 from oxcart.models.dialects.guided import GuidedDialect
 from oxcart.models.dialects.tagged import Hermes
-from oxcart.models.dialects.templates import CHATML, ChatTemplate, Renderer, derived_template
+from oxcart.models.dialects.templates import CHATML, Renderer, derived_template
 from oxcart.models.engines import prefix_cache
 from oxcart.models.engines.chat import ChatModel
 from oxcart.models.engines.embedded import EmbeddedEngine
@@ -81,7 +81,8 @@ class Opener:
         prompting = self._prompting(None)
         dialect = self._dialect(prompting)
         family = (dialect and family_speaking(dialect)) or QWEN35
-        return self._prompted(engine, prompting, family, CHATML if prompting.guided else family.template)
+        frame = self.settings.chat_template or (CHATML if prompting.guided else family.template)
+        return Opened(PromptedModel(engine, dialect or family.dialect, frame, prompting), prompting)
 
     def _on_server(self, url: str, name: str | None) -> Generator[Live, None, Opened]:
         server = yield from examine(url, self.settings.api_key_env, self.settings.timeout or _SILENCE_SECONDS)
@@ -98,9 +99,8 @@ class Opener:
         opened = None
         if window and properties.get("chat_template"):
             identity = repr([properties.get("model_path"), properties["chat_template"]])
-            engine = LlamaEngine(
-                name, server.client, hashlib.sha256(identity.encode()).hexdigest()[:16], window
-            )
+            fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:16]
+            engine = LlamaEngine(name, server.client, fingerprint, window)
             family = recognise(Path(properties.get("model_path") or "").name, properties["chat_template"])
             with suppress(EngineError):  # a proxy may pass on only the chat route
                 engine.tokenize("", special=False)
@@ -138,23 +138,20 @@ class Opener:
         server = ModelServer(engine.client, ["/v1"], "llama-server")
         if family is None or family.varies:
             server.properties = engine.client.get("/props", _SILENCE_SECONDS)
-        opened = self._on_llama(engine, server, family)
-        return replace(opened, is_embedded=True)
+        return replace(self._on_llama(engine, server, family), is_embedded=True)
 
     def _on_llama(self, engine: LlamaEngine, server: ModelServer, family: Family | None) -> Opened:
         family = None if family is None or family.varies else family
         prompting = self._prompting(family)
         if family or self._dialect(prompting):
-            return self._prompted(engine, prompting, family, self._frame(family, engine.render))
+            return self._prompted(engine, engine.render, family)
         if not server.template_takes_tools:
             with suppress(ModelError, EngineError):  # the chat route can follow any template
-                return self._prompted(engine, prompting, None, self._frame(None, engine.render))
+                return self._prompted(engine, engine.render, None)
         # llama.cpp knows many more ways to call tools, and has its own grammars for them.
         embedded = engine if isinstance(engine, EmbeddedEngine) else None
-        return Opened(
-            ChatModel(engine.name, server, None, prompting, engine.context_size, engine.close, embedded),
-            prompting,
-        )
+        model = ChatModel(engine.name, server, None, prompting, engine.context_size, engine.close, embedded)
+        return Opened(model, prompting)
 
     def _on_chat(self, name: str, server: ModelServer, window: int | None) -> Opened:
         prompting = self._prompting(None)
@@ -182,24 +179,16 @@ class Opener:
                 f"{name} has no chat template, so it is not a chat model. Choose an instruct model."
             )
         engine = TransformersEngine(name, weights, settings.context_size or _CONTEXT_SIZE)
-        family = recognise(weights.architecture, source)
-        return self._prompted(engine, self._prompting(family), family, self._frame(family, engine.render))
+        return self._prompted(engine, engine.render, recognise(weights.architecture, source))
 
-    def _frame(self, family: Family | None, render: Renderer) -> ChatTemplate:
-        if given := self.settings.chat_template or (family and family.template):
-            return given
+    def _prompted(self, engine: Engine, render: Renderer, family: Family | None) -> Opened:
+        prompting = self._prompting(family)
+        dialect = self._dialect(prompting) or (family.dialect if family else Hermes())
         try:
-            return derived_template(render)
+            frame = self.settings.chat_template or (family.template if family else derived_template(render))
         except ValueError:
             raise ModelError("The model's chat template cannot be followed. Give a chat_template.") from None
-
-    def _prompted(
-        self, engine: Engine, prompting: PromptSettings, family: Family | None, frame: ChatTemplate
-    ) -> Opened:
-        dialect = self._dialect(prompting) or (family.dialect if family else Hermes())
-        return Opened(
-            PromptedModel(engine, dialect, self.settings.chat_template or frame, prompting), prompting
-        )
+        return Opened(PromptedModel(engine, dialect, frame, prompting), prompting)
 
     def _dialect(self, prompting: PromptSettings) -> Dialect | None:
         """`None` leaves it to the model."""

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Generator, Hashable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 
 from oxcart.core.errors import EngineError
 from oxcart.core.events import Live, ModelReplied, Notice
@@ -99,20 +100,18 @@ class ModelPool:
 
     def reply_aside(self, own: ModelLike | None, model: str | None, request: Request) -> ModelReplied:
         """A reply outside the conversation, from `model` or else the run's `own`. It is not streamed."""
+        return returned_by(self._reply(own if self.is_unfilled_role(model) else model, request))
 
-        def steps() -> Generator[Live, None, ModelReplied]:
-            opened = yield from self.opened(own if self.is_unfilled_role(model) else model)
-            return (yield from opened.model.reply(request))
-
-        return returned_by(steps())
+    def for_memory(self, prompt: str) -> str:
+        return self.ask_aside(None, prompt, None).reply.text
 
     def for_jobs(self) -> JobModel:
-        def reply(request: Request) -> Generator[Live, None, ModelReplied]:
-            with self.in_use():
-                opened = yield from self.opened()
-                return (yield from opened.model.reply(request))
+        return JobModel(reported(self.opened()).model.name, partial(self._reply, None))
 
-        return JobModel(reported(self.opened()).model.name, reply)
+    def _reply(self, model: ModelLike | None, request: Request) -> Generator[Live, None, ModelReplied]:
+        with self.in_use():
+            opened = yield from self.opened(model)
+            return (yield from opened.model.reply(request))
 
     def discard(self, *models: Model) -> None:
         for key, opened in list(self._open.items()):

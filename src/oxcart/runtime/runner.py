@@ -44,7 +44,7 @@ from oxcart.loop.output import OutputType
 from oxcart.loop.system_prompts import SystemPrompt, checked, text_of
 from oxcart.runtime.pool import ModelPool
 from oxcart.runtime.saving import Saver
-from oxcart.runtime.stored_settings import stored
+from oxcart.runtime.stored_settings import stored, stored_tools
 from oxcart.runtime.toolkit import Toolkit
 from oxcart.runtime.tracing import traced
 from oxcart.settings import AN_OBJECT, ModelLike, RunOptions, Settings, refuse_unknown
@@ -89,7 +89,7 @@ class Runner:
     def close(self) -> None:
         if self._saver:
             self._saver.close()
-        if (memory := self.toolkit.memory) and memory.ask_model == self._ask_for_memory:
+        if (memory := self.toolkit.memory) and memory.ask_model == self._models.for_memory:
             memory.ask_model = None
         self._models.close()
         self.toolkit.close()
@@ -117,19 +117,16 @@ class Runner:
     def _start(
         self, prompt: str, run_id: str, history: Sequence[Message], options: RunOptions
     ) -> Generator[Event, None, None]:
-        name, output_dir, memories = (
-            options.get("conversation"),
-            options.get("output_dir"),
-            options.get("memories"),
-        )
+        name, tools, memories = options.get("conversation"), options.get("tools"), options.get("memories")
         conversation = None if name is None else Conversation(self._home, name)
         folder = str(self.toolkit.workspace.root) if self.toolkit.workspace else None
         earlier_runs = tuple(conversation.turns_in(folder)) if conversation else ()
         past = past_of(self.runs, earlier_runs)
-        system = SystemPrompt.of(past.started).changed(
-            options.get("system_prompt"), options.get("instructions")
-        )
-        tools = options.get("tools")
+        system = SystemPrompt.of(past.started)
+        system = system.changed(options.get("system_prompt"), options.get("instructions"))
+        output_dir = options.get("output_dir")
+        own_tools = {} if tools is None else {"tools": stored_tools(tools)}
+        is_recalled = memories and (memories.memories or memories.left_out)
         with self.runs.writing(run_id) as journal, self.toolkit.with_tools(tools) as toolkit:
             self._refuse_if_taken(run_id)
             loop = yield from self._loop(options, system, toolkit)
@@ -143,16 +140,13 @@ class Runner:
                 workspace=folder,
                 conversation=name,
                 earlier_runs=earlier_runs,
-                options=self._stored
-                | ({} if tools is None else {"tools": stored(Settings(tools=tools))["tools"]}),
+                options=self._stored | own_tools,
                 chosen_model=_name_of(options.get("model")),
                 system_prompt=system.base,
                 added_instructions=system.additions,
                 output_dir=None if output_dir is None else str(OutputFolder(output_dir).root),
                 max_steps=options.get("max_steps"),
-                memories=as_evidence(memories)
-                if memories and (memories.memories or memories.left_out)
-                else None,
+                memories=as_evidence(memories) if memories and is_recalled else None,
                 history=tuple(history),
                 call=options.get("call"),
                 has_output_type=options.get("output_type") not in (None, str),
@@ -242,13 +236,13 @@ class Runner:
     ) -> Generator[Live, None, Loop]:
         settings, models, style, model = self._settings, self._models, toolkit.style, options.get("model")
         output_type = _output_type_of(own) if (own := options.get("output_type")) else self._output_type
-        if options.get("call"):
+        if call := options.get("call"):
             style, output_type = replace(style, plans=False), None
         opened = planner = yield from models.opened(model, has_own_tools=toolkit.has_own_tools)
         if style.plans and not models.is_unfilled_role("plan"):
             planner = yield from models.opened("plan")
         if toolkit.memory:
-            toolkit.memory.ask_model = self._ask_for_memory
+            toolkit.memory.ask_model = self._models.for_memory
         prompting = replace(opened.prompting, without=toolkit.aids_off)
         # A guided model is told of the type only once it has its answer.
         on_output = None if prompting.guided or not output_type else output_type.instructions
@@ -259,7 +253,7 @@ class Runner:
         )
         evidence = toolkit.evidence_for if toolkit.looks_first else None
         guidance = Native(preamble, prompting, toolkit.toolbox, style.parallel, evidence)
-        if call := options.get("call"):
+        if call:
             guidance = Direct(preamble, prompting, toolkit.toolbox, style.parallel, None, call)
         elif prompting.guided:
             is_plain = base == prompting.instructions and not (any(added) or style.plans)
@@ -284,10 +278,6 @@ class Runner:
             max_steps=settings.max_steps,
             gives_last_chance=settings.last_chance,
         )
-
-    def _ask_for_memory(self, prompt: str) -> str:
-        with self._models.in_use():
-            return self._models.ask_aside(None, prompt, None).reply.text
 
     def _refuse_if_taken(self, run_id: str) -> None:
         if self.runs.exists(run_id):

@@ -54,15 +54,10 @@ class Saver:
                 summarise=lambda prompt: ask(prompt, "summary").reply.text,
             )
             if not self._runs.exists(started.run_id):  # it was deleted meanwhile
-                memory.forgetter.erase(
-                    lambda record: without_turns([turn]) if record.id == saved.id else None
-                )
+                memory.forgetter.erase(lambda each: without_turns([turn]) if each.id == saved.id else None)
         except Exception as error:  # nobody else would hear of it
-            _log.warning(
-                "The conversation was not saved to memory: %s",
-                error,
-                exc_info=not isinstance(error, OxcartError),
-            )
+            is_a_bug = not isinstance(error, OxcartError)
+            _log.warning("The conversation was not saved to memory: %s", error, exc_info=is_a_bug)
 
 
 def turn_of(state: RunState, result: RunResult) -> Turn | None:
@@ -74,8 +69,8 @@ def turn_of(state: RunState, result: RunResult) -> Turn | None:
         return None
     facts = _remembered(state.results)
     asked = [each for each in sentences_in(state.started.prompt) if not _is_among(each, facts)]
-    in_memory = _recalled_words(state.messages).union(*map(_words_in, _remembered(state.messages)))
-    is_kept = not (result.doubts or (_words_in(result.answer) - _words_in(" ".join(asked))) & in_memory)
+    in_memory = _recalled_words(state.messages).union(*map(words_in, _remembered(state.messages)))
+    is_kept = not (result.doubts or (words_in(result.answer) - words_in(" ".join(asked))) & in_memory)
     found = [str(source) for source in result.sources if source.memory_id is None]
     was_carried_out = bool(result.working or result.files)
     turn = Turn("\n".join(asked), result.answer * is_kept, found * is_kept, was_carried_out)
@@ -94,9 +89,7 @@ def _remembered(messages: Sequence[Message]) -> list[str]:
 def _is_among(sentence: str, facts: Sequence[str]) -> bool:
     """Whether one of the facts stands for it: it has all the sentence's figures, and half of its words."""
     words, figures = content_terms(sentence), set(figures_in(sentence))
-    return any(
-        figures <= _words_in(fact) and 2 * len(words & _words_in(fact)) >= len(words) for fact in facts
-    )
+    return any(figures <= words_in(fact) and 2 * len(words & words_in(fact)) >= len(words) for fact in facts)
 
 
 def _recalled_words(messages: Sequence[Message]) -> set[str]:
@@ -104,12 +97,12 @@ def _recalled_words(messages: Sequence[Message]) -> set[str]:
     recalled: set[str] = set()
     elsewhere: set[str] = set()
     for message in messages:
-        recalled |= _words_in(parted(full_text(message))[0])
-        given = _words_in(str(message.call.args)) if isinstance(message, ToolResult) else set()
+        recalled |= words_in(parted(full_text(message))[0])
+        given = words_in(str(message.call.args)) if isinstance(message, ToolResult) else set()
         if not given & (recalled - elsewhere):
-            elsewhere |= _words_in(parted(trusted_text(message))[1])
+            elsewhere |= words_in(parted(trusted_text(message))[1])
     return recalled - elsewhere
 
 
-def _words_in(text: str) -> set[str]:
+def words_in(text: str) -> set[str]:
     return content_terms(text) | set(figures_in(text))

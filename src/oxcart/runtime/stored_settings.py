@@ -1,7 +1,7 @@
 """Settings as the journal keeps them, so that another process can resume a run."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -34,14 +34,14 @@ def stored(settings: Settings) -> dict[str, Any]:
         "limits": settings.limits and asdict(settings.limits),
         "without": sorted(aids_off(settings.without)),
         "readers": settings.readers and list(settings.readers),
-        "tools": settings.tools
-        and [
-            tool if isinstance(tool, str) and not is_path(tool) else _absolute(tool)
-            for tool in settings.tools
-            if isinstance(tool, str | os.PathLike)
-        ],
+        "tools": settings.tools and stored_tools(settings.tools),
     }
     return kept | {key: value for key, value in others.items() if value is not None}
+
+
+def stored_tools(tools: Iterable[object]) -> list[str]:
+    named = (tool for tool in tools if isinstance(tool, str | os.PathLike))
+    return [tool if isinstance(tool, str) and not is_path(tool) else _absolute(tool) for tool in named]
 
 
 def restored(options: Mapping[str, Any]) -> Settings:

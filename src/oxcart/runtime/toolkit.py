@@ -94,13 +94,11 @@ class Toolkit:
             own = {tool.name for tool in made if not tool.is_built_in} & JOBS.keys()
             made = [tool for tool in made if not (tool.is_built_in and tool.name in own)]
         if self.recaller and not style.tools:
-            taken = {tool.name for tool in made}
-            # `forget` takes only what a run has shown.
-            names = [
-                name for name in remembering.NAMES if self._has_a_model or name != remembering.Forget.name
-            ]
-            names = names if settings.recall else [remembering.Remember.name]
-            made += [tool for name in names if name not in taken for tool in self._tools_of(name)]
+            names = remembering.NAMES if settings.recall else [remembering.Remember.name]
+            left_out = {tool.name for tool in made}
+            if not self._has_a_model:  # `forget` takes only what a run has shown
+                left_out.add(remembering.Forget.name)
+            made += [remembering.memory_tool(name, self.recaller) for name in names if name not in left_out]
         self._mcp = McpTools(filter(names_servers, wanted), [ReadResult.name, *(tool.name for tool in made)])
         made += self._mcp
         made = reworded(made, settings.wording or {}, must_have_all=tools is settings.tools)
@@ -123,11 +121,10 @@ class Toolkit:
         started, find = state.started, self._find_evidence
         in_view = "\n".join(each.evidence for each in state.view.messages if isinstance(each, Question))
         changed = changed_files(state.versions, self.version_of)
-        found = (
-            find(started.prompt, tokens, state.earlier, in_view, changed)
-            if find
-            else self._only_names(started.prompt)
-        )
+        if find:
+            found = find(started.prompt, tokens, state.earlier, in_view, changed)
+        else:
+            found = self._only_names(started.prompt)
         if self.recaller is None or not self._settings.recall:
             return found
         return self.recaller.added_to(found, started.prompt, tokens, started.conversation)
@@ -159,27 +156,25 @@ class Toolkit:
         self.toolbox.close()
         self._mcp.close()
 
-    def _tools_of(self, given: Any) -> Iterator[Tool[..., Any]]:
-        if isinstance(given, str) and given in remembering.NAMES:
-            yield remembering.memory_tool(given, self.recaller)
-        elif isinstance(given, Renamed):
-            yield Tool(builtin_tool(given.builtin, self.resources), name=given.name)
-        elif isinstance(given, str) and given not in (*NAMES, ALL_BUILT_IN) and not is_path(given):
-            if (found := installed_tools(given)) is None:
-                raise InputError(
-                    f"There is no built-in tool {given!r}, and no such package."
-                    f" Choose among {', '.join(NAMES)}."
-                )
-            yield from (tool for each in found for tool in self._tools_of(each))
-        elif isinstance(given, str) and not is_path(given):
+    def _tools_of(self, given: Any) -> list[Tool[..., Any]]:
+        if isinstance(given, Renamed):
+            return [Tool(builtin_tool(given.builtin, self.resources), name=given.name)]
+        if hasattr(given, "tool_stats"):  # an `Agent`, which this layer may not import
+            return [given.as_tool()]
+        if not isinstance(given, str | os.PathLike):
+            return [given if isinstance(given, Tool) else Tool(given)]
+        if not isinstance(given, str) or is_path(given):
+            return list(load_tools(given))
+        if given in remembering.NAMES:
+            return [remembering.memory_tool(given, self.recaller)]
+        if given in (*NAMES, ALL_BUILT_IN):
             names = builtin_names(self.resources) if given == ALL_BUILT_IN else [given]
-            yield from (builtin_tool(name, self.resources) for name in names)
-        elif isinstance(given, str | os.PathLike):
-            yield from load_tools(given)
-        elif hasattr(given, "tool_stats"):  # an `Agent`, which this layer may not import
-            yield given.as_tool()
-        else:
-            yield given if isinstance(given, Tool) else Tool(given)
+            return [builtin_tool(name, self.resources) for name in names]
+        if (found := installed_tools(given)) is None:
+            raise InputError(
+                f"There is no built-in tool {given!r}, and no such package. Choose among {', '.join(NAMES)}."
+            )
+        return [tool for each in found for tool in self._tools_of(each)]
 
     def _check_fit(self, tools: list[Tool[..., Any]]) -> None:
         places = self.style.tools

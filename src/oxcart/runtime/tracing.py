@@ -7,30 +7,20 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
-from oxcart.core.events import (
-    ContextCompacted,
-    Event,
-    ModelReplied,
-    Progress,
-    RunFinished,
-    RunStarted,
-    Status,
-    TextDelta,
-    ToolFinished,
-    ToolStarted,
-)
+from oxcart.core import events
+from oxcart.core.events import Event, Progress, RunStarted, Status, TextDelta
 from oxcart.core.messages import Reply, ToolCall, Usage
 from oxcart.settings import Settings
 
 if TYPE_CHECKING:
-    from opentelemetry.trace import Span
+    from opentelemetry.trace import Span, SpanKind
 
 Events = Generator[Event, None, None]
 
 
-def traced(events: Events, started: RunStarted, settings: Settings) -> Events:
+def traced(run: Events, started: RunStarted, settings: Settings) -> Events:
     """A program that has set a provider has imported the API, so no other pays for importing it."""
-    return _RunSpans(started, settings).follow(events) if "opentelemetry.trace" in sys.modules else events
+    return _RunSpans(started, settings).follow(run) if "opentelemetry.trace" in sys.modules else run
 
 
 class _RunSpans:
@@ -40,28 +30,24 @@ class _RunSpans:
         self._trace, self._tracer = trace, trace.get_tracer("oxcart")
         self._with_content = settings.trace_content
         self._model = {"provider.name": "oxcart", "request.model": started.model}
-        self._name = started.model
         self._last_prompt = ""
         self._calls: dict[str, Span] = {}
         about = {"agent.name": settings.name, "conversation.id": started.conversation}
         self._run = self._tracer.start_span(
             f"invoke_agent {settings.name}", attributes={"oxcart.run_id": started.run_id}
         )
-        self._set(
-            self._run,
-            {"operation.name": "invoke_agent", **self._model, **about},
-            {"input.messages": _asked(started.prompt)},
-        )
+        content = {"input.messages": _asked(started.prompt)}
+        self._set(self._run, {"operation.name": "invoke_agent", **self._model, **about}, content)
 
-    def follow(self, events: Events) -> Events:
+    def follow(self, run: Events) -> Events:
         began = time.time_ns()
         try:
-            with closing(events):
+            with closing(run):
                 while True:
                     # Only while the run works, so that its tools' spans nest and the caller's do not.
                     current = next(iter(self._calls.values())) if len(self._calls) == 1 else self._run
                     with self._trace.use_span(current, record_exception=False, set_status_on_exception=False):
-                        if (event := next(events, None)) is None:
+                        if (event := next(run, None)) is None:
                             return
                     self._note(event, began)
                     yield event
@@ -77,16 +63,16 @@ class _RunSpans:
 
     def _note(self, event: Event, began: int) -> None:
         match event:
-            case ModelReplied(reply, usage, prompt) if prompt or usage.model_calls:
+            case events.ModelReplied(reply, usage, prompt) if prompt or usage.model_calls:
                 self._last_prompt = prompt.after(self._last_prompt) if prompt else self._last_prompt
                 content = {"input.messages": _asked(self._last_prompt), "output.messages": _said(reply)}
                 ending = {"response.finish_reasons": [_finish_reason(reply)]}
                 self._chat(began, _tokens(usage) | ending, content).end()
-            case ContextCompacted(usage=usage) if usage.model_calls:
+            case events.ContextCompacted(usage=usage) if usage.model_calls:
                 self._chat(began, _tokens(usage), {}).end()
-            case ToolStarted(call):
+            case events.ToolStarted(call):
                 self._calls[call.id] = self._start_call(call)
-            case ToolFinished(result):
+            case events.ToolFinished(result):
                 call = result.call  # one that was denied never started
                 span = self._calls.pop(call.id) if call.id in self._calls else self._start_call(call)
                 spent = _tokens(result.usage) if result.usage.model_calls else {}
@@ -94,32 +80,31 @@ class _RunSpans:
                 if result.error:
                     self._fail(span, result.error.code)
                 span.end()
-            case RunFinished(outcome):
+            case events.RunFinished(outcome):
                 if outcome.status in (Status.ENGINE_ERROR, Status.CONTEXT_OVERFLOW):
                     self._fail(span := self._chat(began, {}, {}), outcome.status)
                     span.end()
-                self._set(
-                    self._run, _tokens(outcome.usage), {"output.messages": _said(Reply(outcome.answer))}
-                )
+                content = {"output.messages": _said(Reply(outcome.answer))}
+                self._set(self._run, _tokens(outcome.usage), content)
                 self._run.set_attribute("oxcart.status", outcome.status.value)
                 if outcome.status not in (Status.SUCCESS, Status.NEEDS_APPROVAL):
                     self._fail(self._run, outcome.status)
                 self._run.end()
 
-    def _start(self, operation: str, name: str, at: int | None = None) -> "Span":
-        kind = self._trace.SpanKind.CLIENT if operation == "chat" else self._trace.SpanKind.INTERNAL
-        parent, attributes = self._trace.set_span_in_context(self._run), {"gen_ai.operation.name": operation}
-        return self._tracer.start_span(f"{operation} {name}", parent, kind, attributes, start_time=at)
-
     def _chat(self, began: int, attributes: dict[str, Any], content: dict[str, Any]) -> "Span":
-        self._set(span := self._start("chat", self._name, began), self._model | attributes, content)
+        span = self._start("chat", self._model["request.model"], self._trace.SpanKind.CLIENT, began)
+        self._set(span, self._model | attributes, content)
         return span
 
     def _start_call(self, call: ToolCall) -> "Span":
-        span = self._start("execute_tool", call.name)
+        span = self._start("execute_tool", call.name, self._trace.SpanKind.INTERNAL)
         about = {"tool.name": call.name, "tool.call.id": call.id, "tool.type": "function"}
         self._set(span, about, {"tool.call.arguments": call.args})
         return span
+
+    def _start(self, operation: str, name: str, kind: "SpanKind", at: int | None = None) -> "Span":
+        parent, attributes = self._trace.set_span_in_context(self._run), {"gen_ai.operation.name": operation}
+        return self._tracer.start_span(f"{operation} {name}", parent, kind, attributes, start_time=at)
 
     def _set(self, span: "Span", attributes: dict[str, Any], content: dict[str, Any]) -> None:
         if self._with_content:
