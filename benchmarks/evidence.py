@@ -19,7 +19,7 @@ from unittest.mock import patch
 
 from public import checker_of
 
-from oxcart.context.replaying import state_after
+from oxcart.context.state import state_after
 from oxcart.core.messages import Question
 from oxcart.core.text import estimate_tokens
 from oxcart.runtime.toolkit import Toolkit

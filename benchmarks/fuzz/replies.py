@@ -13,8 +13,8 @@ with atheris.instrument_imports(
 ):
     from oxcart import Reply, ToolCall, read_reply, tool
     from oxcart.models.dialects.families import DIALECTS
-    from oxcart.models.dialects.searching import Docstore, SelfAsk
     from oxcart.models.dialects.templates import plain
+    from oxcart.models.dialects.textual import Docstore, SelfAsk
 
 PARAMETERS = {
     "calculator": {"expression": "str"},

@@ -21,7 +21,7 @@ with atheris.instrument_imports(include=["oxcart.files"]):
     from oxcart.core.errors import ToolError
     from oxcart.core.limits import Limits
     from oxcart.files.encoding import decode
-    from oxcart.files.tables.columns import interpret
+    from oxcart.files.tables.columns import Hints, interpret
     from oxcart.files.tables.grid import open_grid
     from oxcart.files.tables.kinds import Table
     from oxcart.files.tables.loading import load
@@ -78,7 +78,7 @@ def check_typing(grid):
     columns = zip_longest(*grid.rows, fillvalue="")
     for name, column in zip(grid.layout.columns, columns, strict=False):
         counts = Counter(filter(None, map(str.strip, column)))
-        reading = interpret(name, counts, grid.likely_mark)
+        reading = interpret(name, counts, Hints(grid.likely_mark))
         is_told = any("taken as empty" in note for note in reading.notes)
         is_whole = reading.kind == "text" or reading.values.keys() == counts.keys()
         expect(is_whole or is_told, "a value was lost in typing", counts, reading)

@@ -1,10 +1,8 @@
 """Right answers, fast, out of a small model on your own machine."""
 
-from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-# Imported on first use: the command's start and every child process pass through this file.
 if TYPE_CHECKING:
     from oxcart import events as events
     from oxcart.agent import Agent as Agent
@@ -33,8 +31,8 @@ if TYPE_CHECKING:
     from oxcart.core.messages import Source as Source
     from oxcart.core.messages import ToolCall as ToolCall
     from oxcart.core.messages import ToolResult as ToolResult
+    from oxcart.core.messages import ToolSpec as ToolSpec
     from oxcart.core.messages import Usage as Usage
-    from oxcart.core.specs import ToolSpec as ToolSpec
     from oxcart.files.readers import register_reader as register_reader
     from oxcart.loop.delegation import prompt_tool as prompt_tool
     from oxcart.loop.styles import Style as Style
@@ -51,25 +49,42 @@ if TYPE_CHECKING:
     from oxcart.tools.tool import Tool as Tool
     from oxcart.tools.tool import tool as tool
 
-
-@cache
-def _modules() -> dict[str, str]:
-    """The module of each name, read from the imports above."""
-    import ast
-    from pathlib import Path
-
-    source = ast.parse(Path(__file__).read_bytes())
-    imports = (each for each in ast.walk(source) if isinstance(each, ast.ImportFrom))
-    return {name.asname: str(each.module) for each in imports for name in each.names if name.asname}
+# Imported on first use: the command's start and every child process pass through this file.
+_MODULES = {
+    "loop.delegation": ["prompt_tool"],
+    "loop.styles": ["Style"],
+    "agent": ["Agent"],
+    "context.services": ["count_tokens", "summarise"],
+    "context.strategies": ["ContextStrategy", "KeepAll", "Lean", "SlidingWindow", "Summary", "TokenBudget"],
+    "core.errors": ["ErrorCode", "OxcartError", "PassingError", "ToolError"],
+    "core.events": ["RunResult", "Status"],
+    "core.guidance": ["Example", "Offer", "Situation"],
+    "core.limits": ["Limits"],
+    "core.messages": ["Hint", "Message", "Question", "Reply", "Source", "ToolCall", "ToolResult", "Usage"],
+    "core.specs": ["ToolSpec"],
+    "models.dialects.base": ["Dialect"],
+    "models.dialects.custom": ["CustomDialect"],
+    "models.dialects.reading.reader": ["read_reply"],
+    "models.dialects.templates": ["ChatTemplate"],
+    "files.readers": ["register_reader"],
+    "tools.mcp.client": ["McpServers"],
+    "memory.conversations": ["Turn"],
+    "memory.memory": ["Memory"],
+    "tools.loading": ["load_tools"],
+    "tools.results": ["ToolOutput"],
+    "tools.tool": ["Tool", "tool"],
+    "settings": ["ModelProfile"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:
     if name == "events":
         return import_module("oxcart.events")
-    if name not in _modules():
+    if name not in _HOMES:
         raise AttributeError(f"module 'oxcart' has no attribute {name!r}")
-    return getattr(import_module(_modules()[name]), name)
+    return getattr(import_module(f"oxcart.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted(_modules())
+    return sorted([*_HOMES, "events"])

@@ -3,7 +3,7 @@ from typing import Literal
 import pytest
 
 from oxcart import Agent, Example, Offer, ToolCall, events, tool
-from oxcart.testing import ScriptedEngine
+from oxcart.testing import ScriptedEngine, call
 from support.grammars import admits
 
 pytestmark = pytest.mark.usefixtures("one_worker")
@@ -32,6 +32,50 @@ def grammar(engine, index=0):
 def test_a_missing_file_is_reported_whatever_the_model_makes_up(folder, prompt, answer):
     result, _ = run(["Answer: A tidy sum."], prompt, workspace=folder)
     assert (result.status, result.answer, result.notes) == ("success", answer.format(folder.name), [])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "table_query(SELECT * FROM catch EXCEPT SELECT * FROM sold)",
+        'compare(old="catch.csv", new="sold.csv")',
+    ],
+)
+def test_a_call_that_reads_a_missing_file_is_not_tried_again_on_another(folder, reply):
+    result, engine = run([reply], "How does catch.csv differ from sold.csv?", workspace=folder)
+    assert admits(grammar(engine), reply)
+    assert (result.basis, result.answer.partition(". ")[0]) == ("not found", "sold.csv does not exist")
+
+
+def test_a_slip_in_a_query_is_tried_again_although_its_file_is_still_to_write(folder):
+    replies = [
+        f'save_table(output_filename="catch.json", sql="SELECT * FROM {name}")' for name in ("xy", "catch")
+    ]
+    result, _ = run(replies, "Save catch.csv as catch.json.", workspace=folder)
+    assert result.answer.endswith("Saved as catch.json.")
+
+
+def test_a_tables_copy_is_not_typed_and_a_chart_gets_the_name_that_was_given(folder):
+    _, engine = run(
+        ["Answer: No."], "Copy catch.csv to sold.csv, and chart it as fish.png.", workspace=folder
+    )
+    chart = 'draw_chart({}title="Fish", sql="SELECT fish, kilos FROM catch")'
+    assert admits(grammar(engine), chart.format('output_filename="fish.png", '))
+    assert not admits(grammar(engine), chart.format(""))
+    typed = 'file_writer(path="sold.csv", content="catch.csv")'
+    assert not admits(grammar(engine), typed)
+    assert admits(grammar(run(["Answer: No."], "Write sold.csv.", workspace=folder)[1]), typed)
+
+
+@pytest.mark.parametrize("name", ["table_query", "code_executor", "calculator", "save_table"])
+@pytest.mark.parametrize("profile", ["native", "guided"])
+def test_a_programmers_tool_may_have_a_built_in_ones_name(name, profile):
+    def own(text: str) -> str:
+        return "hello"
+
+    replies = [f"{name}(x)", "Answer: hello"] if profile == "guided" else [call(name, text="x"), "hello"]
+    with Agent(ScriptedEngine(replies), profile=profile, tools=[tool(own, name=name)]) as agent:
+        assert agent.run("Go.").answer == "hello"
 
 
 def test_an_exception_in_a_tool_is_shown_and_the_call_is_not_repeated():

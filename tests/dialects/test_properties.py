@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from oxcart import Reply, ToolCall, read_reply
 from oxcart.models.dialects.families import DIALECTS
-from oxcart.models.dialects.searching import Docstore, SelfAsk
 from oxcart.models.dialects.templates import plain
+from oxcart.models.dialects.textual import Docstore, SelfAsk
 from support.replies import SPECS
 
 PIECES = [

@@ -23,6 +23,13 @@ def test_every_row_is_saved_with_its_type():
     assert "The first 12 of 3,000 rows" in result.answer
 
 
+@pytest.mark.parametrize("name", [" ", "reports/"])
+def test_a_file_without_a_name_is_refused(bench, name):
+    bench.write("t.csv", "n\n1\n")
+    error = bench.error("write_report", title="N", sql="SELECT n FROM t", output_filename=name)
+    assert (error.message, bench.out.exists()) == ("The file needs a name, such as result.docx.", False)
+
+
 def test_an_empty_result_saves_nothing_and_a_guided_model_tries_again(folder):
     replies = [
         f'save_table(output_filename="k.csv", sql="SELECT kilos FROM catch WHERE fish = \'{fish}\'")'

@@ -166,6 +166,13 @@ def test_a_file_that_a_task_is_to_write_is_not_missing_but_its_source_may_be(fol
     assert statuses() == ["success", "file_not_found"]
 
 
+def test_answers_csv_has_a_runs_own_status_and_the_run_files_keep_theirs(folder):
+    with chat_server(calls("calculator", expression="0 + 1")) as (url, _):
+        done = listed(folder, "Add up.", flags=[*on(url), "--max-steps", 1])
+    assert (answers()[0]["status"], statuses()) == ("max_steps", ["max_turns_exceeded"])
+    assert "1 max_steps" in done.err
+
+
 def test_a_listed_task_gets_its_last_chance_as_a_question_does(folder):
     with chat_server(calls("calculator", expression="0 + 1"), said("It is 1.")) as (url, requests):
         listed(folder, "Add up.", flags=[*on(url), "--max-steps", 1])

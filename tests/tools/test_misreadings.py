@@ -5,6 +5,7 @@ import json
 
 import docx
 import pytest
+import xlsxwriter
 
 from support.documents import ods, saved, workbook
 
@@ -56,6 +57,18 @@ def test_a_workbooks_merged_cells_and_number_formats(bench):
     output = bench.output("table_query", sql="SELECT * FROM t")
     assert output["rows"] == [[1001, "00501", 20, 0.12], [1001, "12345", None, 0.5]]
     assert "12% is 0.12" in output["notes"][0]
+
+
+def test_a_number_left_under_a_merged_cell_counts_for_nothing(bench):
+    with xlsxwriter.Workbook(stream := io.BytesIO()) as book:
+        sheet, percent = book.add_worksheet(), book.add_format({"num_format": "0%"})
+        sheet.write_column(0, 0, ["shop", "A", "B"])
+        sheet.write(0, 1, "rate")
+        sheet.merge_range(1, 1, 2, 1, 0.1, percent)
+        sheet.write(2, 1, 0.1, percent)
+    bench.write("t.xlsx", stream.getvalue())
+    assert "A | 10%" in bench.output("file_reader", path="t.xlsx")["content"]
+    assert bench.rows("SELECT sum(rate) FROM t") == [[0.1]]
 
 
 def test_merged_cells_in_an_open_document_sheet(bench):

@@ -137,6 +137,12 @@ def test_pivot(bench):
     output = bench.output("table_query", sql="PIVOT sold ON 季 USING sum(n) GROUP BY shop ORDER BY shop")
     assert (output["columns"], output["rows"]) == (["shop", "it's", "一"], [["A", 2, 1], ["B", None, 4]])
     assert bench.error("table_query", sql="PIVOT sold ON 季; DROP TABLE sold").code == "invalid_sql"
+    assert "no column nope" in bench.error("table_query", sql="PIVOT sold ON nope").message
+
+
+def test_records_without_fields_are_an_empty_table(bench):
+    bench.write("t.json", "[{}, {}]")
+    assert bench.error("table_query", sql="SELECT * FROM t").message == "t.json is empty."
 
 
 def test_a_wide_table_keeps_its_rows_together(bench):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from oxcart.answering import messages
 from oxcart.answering.messages import Text, say
-from oxcart.answering.results import COMPUTING, QUERYING, is_empty, is_of_a_job, tied_rows
+from oxcart.answering.results import COMPUTING, QUERYING, is_empty, is_of_a_job, is_of_a_query, tied_rows
 from oxcart.builtin.calculator import without_step_names
 from oxcart.context.state import RunState
 from oxcart.core.errors import ErrorCode
@@ -207,7 +207,7 @@ def _of_a_computation(state: RunState) -> Doubts:
         yield (messages.EMPTY,)
     if any(each.error or is_empty(each) for each in state.results if each is not result):
         yield (messages.RETRIED,)
-    if result.call.name == "table_query" or (result.call.name in QUERYING and is_of_a_job(result)):
+    if is_of_a_query(result) or (result.call.name in QUERYING and is_of_a_job(result)):
         yield from _of_a_query(result, state)
     evidence = state.situation.evidence
     asked = without_names(state.started.prompt, (*evidence.named, *evidence.missing))

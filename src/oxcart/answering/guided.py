@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 from oxcart.answering import messages, own_tools
 from oxcart.answering.guidance import Native
@@ -152,6 +153,8 @@ class Guided(Native):
         if not (self.results_answer and state.results and self.prompting.uses("result_in_answer")):
             return None
         last, question = state.results[-1], state.started.prompt
+        if _wants_a_missing_file(state):
+            return say(messages.NOT_FOUND, question)
         if _may_retry(state) and not state.last_chance:
             return None
         if last.error and last.call.name in COMPUTING:
@@ -163,10 +166,17 @@ class Guided(Native):
 
 def _may_retry(state: RunState) -> bool:
     """A repeat of a failed call counts as a try."""
-    if not (state.results and _has_failed(state.results[-1])):
+    if not (state.results and _has_failed(state.results[-1])) or _wants_a_missing_file(state):
         return False
     tries = state.usage.model_calls - sum(not _has_failed(each) for each in state.results)
     return tries <= RETRIES
+
+
+def _wants_a_missing_file(state: RunState) -> bool:
+    """The last call tried to read it, so it is no file to write. Another try would stand in for it."""
+    error = state.results[-1].error
+    cause = error.message.partition(". ")[0].lower() if error and error.code == ErrorCode.NOT_FOUND else ""
+    return any(mentions(cause, PurePath(name).stem) for name in state.situation.evidence.missing)
 
 
 def _has_failed(result: ToolResult) -> bool:

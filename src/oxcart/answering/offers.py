@@ -93,10 +93,12 @@ def offer_of(tool: str, situation: Situation) -> Offer | None:
         case "summarise":
             extras = [("points", Grammar("[1-9] [0-9]?")), ("quick", literal("true")), _file(".docx", ".md")]
             return _call(("path", _among([*documents, *folders])), optional=extras)
-        case "compare" if len(nearby) < 2:
+        case "compare" if not nearby or len(nearby) + len(evidence.missing) < 2:
             return None
         case "compare":
-            names = _among(nearby)
+            names = _among(
+                [*nearby, *evidence.missing]
+            )  # or it would compare another file, or write this one
             return _call(("old", names), ("new", names), optional=[_file(".xlsx", ".csv", ".docx", ".md")])
         case "extract_fields":
             patterns = [re.sub(r"[^/]*(?=\.\w+$)", "*", each, count=1) for each in documents]
@@ -111,6 +113,10 @@ def offer_of(tool: str, situation: Situation) -> Offer | None:
             return _call(_file(".xlsx", ".csv", ".md", ".json"), _SQL)
         case "draw_chart":
             kind = ("kind", _among(["bar", "line", "scatter", "histogram"]))
+            if pictures := [name for name in evidence.missing if name.lower().endswith((".png", ".svg"))]:
+                return _call(
+                    ("output_filename", _among(pictures)), ("title", _WORDS_IN_QUOTES), _SQL, optional=[kind]
+                )
             return _call(("title", _WORDS_IN_QUOTES), _SQL, optional=[kind, _file(".png", ".svg")])
         case "write_report":
             return _call(("title", _WORDS_IN_QUOTES), _SQL, optional=[_file(".docx", ".md")])
@@ -135,6 +141,8 @@ def offer_of(tool: str, situation: Situation) -> Offer | None:
             return Offer(arguments={"path": {"enum": paths}, "query": {"type": "string"}})
         case "format_converter" if evidence.named and not situation.results:
             return None  # a file's data is carried by read_and_convert, and not retyped
+        case "file_writer" if tables and any(map(is_data, evidence.missing)) and not situation.results:
+            return None  # likewise
         case "format_converter":
             return Offer(arguments={"text": {"type": "string"}, "target_format": {"enum": list(SUFFIXES)}})
         case "remember" | "forget" if situation.has_run(tool):

@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from oxcart.core.guidance import Example
-from oxcart.core.messages import Reply, ToolCall
-from oxcart.core.specs import ToolSpec
+from oxcart.core.messages import Reply, ToolCall, ToolSpec
 from oxcart.files.passages import Passage
 from oxcart.search.ranking import close_to_best, rank
 from oxcart.tools.toolbox import Toolbox

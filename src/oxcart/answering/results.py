@@ -1,6 +1,6 @@
 """A result as the answer. Code carries it, so no digit is retyped."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ def as_answer(result: ToolResult, question: str) -> str | None:
         return str(result.output["text"])
     if result.call.name in _WRITING:
         return say(messages.SAVED, question, Path(result.files[0]).name)
-    if result.call.name == "table_query":
+    if is_of_a_query(result):
         answer = _of_a_query(result.output, question)
         if other := result.output.get("otherwise"):
             table = other | {"columns": result.output["columns"], "num_rows": len(other["rows"])}
@@ -46,16 +46,23 @@ def as_answer(result: ToolResult, question: str) -> str | None:
 
 
 def is_of_a_job(result: ToolResult) -> bool:
-    is_named_so = result.call.name in (*JOBS, ExtractRows.name)
-    return is_named_so and isinstance(result.output, dict) and result.output.keys() >= {"text", "doubts"}
+    return _is_of(result, [*JOBS, ExtractRows.name], {"text", "doubts"})
+
+
+def is_of_a_query(result: ToolResult) -> bool:
+    return _is_of(result, ["table_query"], {"columns", "rows", "num_rows"})
 
 
 def is_empty(result: ToolResult) -> bool:
-    if result.call.name == "table_query" and not result.error:
+    if is_of_a_query(result):
         return all(cell is None for row in result.output["rows"] for cell in row)
-    return result.call.name == "code_executor" and not (
-        result.error or result.output["stdout"] or result.files
-    )
+    return _is_of(result, ["code_executor"], {"stdout"}) and not (result.output["stdout"] or result.files)
+
+
+def _is_of(result: ToolResult, tools: Sequence[str], keys: set[str]) -> bool:
+    """A programmer's tool may have a built-in one's name, so its output must have the form too."""
+    has_the_form = isinstance(result.output, dict) and result.output.keys() >= keys
+    return result.call.name in tools and has_the_form and not result.error
 
 
 def tied_rows(output: Mapping[str, Any]) -> int:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from oxcart.cli.options import AsJson, listed, print_json, with_settings
+from oxcart.cli.terminal import Terminal, printable
 from oxcart.settings import Settings
 
 if TYPE_CHECKING:
@@ -43,7 +44,6 @@ def evaluate(
     from oxcart.batch.evaluation.results import ResultsFile
     from oxcart.batch.evaluation.running import scores_of, variants_from
     from oxcart.batch.evaluation.suite import load_suite
-    from oxcart.cli.terminal import Terminal
     from oxcart.core.errors import InputError
 
     loaded = load_suite(suite, listed(only) or (), first)
@@ -112,7 +112,6 @@ def _print_table(summaries: "list[ScoreSummary]") -> None:
     from rich.text import Text
 
     from oxcart.batch.evaluation.report import MEASURES
-    from oxcart.cli.terminal import printable
 
     table = Table(box=None)
     for name in ["", *(each.setup for each in summaries)]:

@@ -13,6 +13,7 @@ import typer
 
 from oxcart.cli import options, run_options
 from oxcart.cli.run import QUEUE, file_flags, for_workers, submitter
+from oxcart.cli.terminal import Terminal, print_safely
 from oxcart.core.errors import InputError, OxcartError
 from oxcart.core.events import Event, Notice, Progress
 from oxcart.settings import RUNS_PER_SERVER, Settings
@@ -20,7 +21,6 @@ from oxcart.settings import RUNS_PER_SERVER, Settings
 if TYPE_CHECKING:
     from oxcart.batch.answers import Answer
     from oxcart.builtin.jobs.fields import Row
-    from oxcart.cli.terminal import Terminal
 
 
 @options.with_settings(but=("base_url",))
@@ -45,7 +45,6 @@ def extract(
     from oxcart.builtin.jobs.asking import with_suffix_among
     from oxcart.builtin.jobs.extract import MOST_FIELDS, TABLE_SUFFIXES, ExtractRows
     from oxcart.builtin.jobs.fields import fields_named
-    from oxcart.cli.terminal import Terminal
     from oxcart.core.system.storage import make_folder, storing
     from oxcart.files.workspace import Workspace
 
@@ -89,7 +88,7 @@ def _folder_and_rest(pattern: str) -> tuple[Path, str]:
 
 
 class _RowProgress:
-    def __init__(self, total: int, terminal: "Terminal") -> None:
+    def __init__(self, total: int, terminal: Terminal) -> None:
         self.rows: dict[str, Row] = {}
         self._total, self._terminal = total, terminal
         self._asked, self._first_asked_at = 0, 0.0
@@ -112,7 +111,6 @@ class _RowProgress:
 
 def _finish(rows: "list[Row]", names: list[str], target: Path, *, as_json: bool) -> None:
     from oxcart.builtin.jobs.extract import cross_check, described, save_rows
-    from oxcart.cli.terminal import printable
     from oxcart.files.output import OutputFolder
     from oxcart.files.written import is_as_written, note_written
 
@@ -138,7 +136,7 @@ def _finish(rows: "list[Row]", names: list[str], target: Path, *, as_json: bool)
             }
         )
         return
-    print(printable(output.text))
+    print_safely(output.text)
     for title, lines in {"May be wrong": doubts, "Notes": output.notes, "Saved": files}.items():
         if lines:
-            print(printable("\n  ".join([f"\n{title}:", *lines])))
+            print_safely("\n  ".join([f"\n{title}:", *lines]))

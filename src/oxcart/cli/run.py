@@ -13,6 +13,7 @@ import typer
 from oxcart.cli import run_options as options
 from oxcart.cli.options import given_by, with_settings
 from oxcart.cli.run_options import flag, problems_told, tell, tell_warnings
+from oxcart.cli.terminal import Terminal
 from oxcart.core.errors import InputError, OxcartError
 from oxcart.core.events import Event, Notice, Progress
 from oxcart.core.limits import Limits
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from oxcart.batch.answers import Answer
     from oxcart.batch.runfiles.batch import FileBatch, Submit
     from oxcart.batch.runfiles.setup import FileFlags
-    from oxcart.cli.terminal import Terminal
 
 _NOT_ALL_SUCCEEDED = 3
 QUEUE = "oxcart"
@@ -50,7 +50,6 @@ def run(
     """Run a task or a batch from files, and write the results to a folder."""
     from oxcart.batch.runfiles.batch import open_batch
     from oxcart.batch.runfiles.folder import ResultsFolder
-    from oxcart.cli.terminal import Terminal
 
     submit = submitter(temporal, task_queue) if temporal else None
     flags = file_flags(context, settings, base_url, model_config)
@@ -81,7 +80,7 @@ def run(
 class _TaskProgress:
     """One task is shown step by step. Of a batch, only the failures, a bar and the totals."""
 
-    def __init__(self, batch: "FileBatch", terminal: "Terminal") -> None:
+    def __init__(self, batch: "FileBatch", terminal: Terminal) -> None:
         self._batch, self.terminal = batch, terminal
         self._statuses: Counter[str] = Counter()
         self.last_error = ""

@@ -1,6 +1,5 @@
 """What `oxcart run`, `part` and `worker` share. Each flag is spelt with _ and with -."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from oxcart.cli.terminal import print_safely
 from oxcart.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,9 +59,8 @@ def tell_warnings(problems: "Problems") -> None:
 
 
 def tell(line: str) -> None:
-    from oxcart.cli.terminal import printable
 
-    print(printable(line), file=sys.stderr, flush=True)
+    print_safely(line, err=True)
 
 
 def require_temporal() -> None:

@@ -4,8 +4,22 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from oxcart.context.notes import as_messages
+from oxcart.context.rounds import unpaired_call
 from oxcart.core import events
-from oxcart.core.events import DropReason, KeptRange, Record, RunResult, RunStarted, Status, Wanted
+from oxcart.core.errors import InputError
+from oxcart.core.events import (
+    DropReason,
+    EvidenceGathered,
+    HintGiven,
+    KeptRange,
+    ModelReplied,
+    Record,
+    RunResult,
+    RunStarted,
+    Status,
+    ToolFinished,
+    Wanted,
+)
 from oxcart.core.guidance import Situation
 from oxcart.core.messages import (
     Evidence,
@@ -280,3 +294,25 @@ def _still_holds(finding: Finding, paths: Collection[str], call_ids: Collection[
     if finding.call_id:
         return finding.call_id not in call_ids
     return bool(finding.origin) and finding.origin not in paths
+
+
+def state_after(messages: Sequence[Message]) -> RunState:
+    """The state of a run that has had these messages, and whose next step is a reply."""
+    questions = [(at, each) for at, each in enumerate(messages) if isinstance(each, Question)]
+    if not questions or isinstance(messages[-1], Reply):
+        raise InputError("The messages must hold a question, and end with that or with a tool's result.")
+    if tool := unpaired_call(messages):
+        raise InputError(f"The messages part a call of {tool} from its result. Give both, or neither.")
+    start, question = questions[-1]
+    earlier = tuple(messages[:start])
+    state = RunState.after(Past(earlier, earlier), RunStarted("", question.text, "", "", "", ()))
+    state.apply(EvidenceGathered(Evidence(question.evidence)))
+    for message in messages[start + 1 :]:
+        match message:
+            case Reply():
+                state.apply(ModelReplied(message, Usage()))
+            case ToolResult():
+                state.apply(ToolFinished(message))
+            case Hint(text):
+                state.apply(HintGiven(text))
+    return state

@@ -4,8 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal
 
-from oxcart.core.messages import Evidence, Message, Reply, Source, ToolCall, ToolResult, Usage
-from oxcart.core.specs import ToolSpec
+from oxcart.core.messages import Evidence, Message, Reply, Source, ToolCall, ToolResult, ToolSpec, Usage
 from oxcart.core.text import common_prefix_length
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from oxcart.core.grammar import Grammar
-from oxcart.core.messages import Evidence, Source, ToolCall, ToolResult
-from oxcart.core.specs import ToolSpec
+from oxcart.core.messages import Evidence, Source, ToolCall, ToolResult, ToolSpec
 
 
 @dataclass(frozen=True)

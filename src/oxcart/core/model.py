@@ -7,8 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 from oxcart.core.events import Live, ModelReplied
 from oxcart.core.grammar import Grammar
 from oxcart.core.guidance import Example, Offer
-from oxcart.core.messages import Message, Usage
-from oxcart.core.specs import ToolSpec
+from oxcart.core.messages import Message, ToolSpec, Usage
 
 READING_INSTRUCTIONS = "Reading the instructions (once)"
 

@@ -6,8 +6,7 @@ from oxcart.core.errors import InputError
 from oxcart.core.guidance import Example
 from oxcart.core.messages import ToolCall
 from oxcart.models.dialects.base import Dialect
-from oxcart.models.dialects.searching import Docstore, SelfAsk
-from oxcart.models.dialects.textual import React, StructuredChat
+from oxcart.models.dialects.textual import Docstore, React, SelfAsk, StructuredChat
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Generator, Hashable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -85,8 +85,9 @@ class ModelPool:
                 yield
         finally:
             self._users.pop()
-            while self._discarded and not self._users:
-                self._discarded.pop().close()
+            with suppress(IndexError):  # none is left; another thread may have taken the last
+                while not self._users:
+                    self._discarded.pop().close()
 
     def is_unfilled_role(self, model: ModelLike | None) -> bool:
         named = {*self._roles, *self._config.roles, *self._config.profiles}

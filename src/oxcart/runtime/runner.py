@@ -11,9 +11,8 @@ from oxcart.answering.guidance import Direct, Native
 from oxcart.answering.guided import Guided
 from oxcart.answering.prefix import preamble_for
 from oxcart.builtin.recalling import as_evidence
-from oxcart.context.replaying import state_after
 from oxcart.context.rounds import unpaired_call
-from oxcart.context.state import RunState
+from oxcart.context.state import RunState, state_after
 from oxcart.core.errors import ContextOverflow, EngineError, InputError
 from oxcart.core.events import (
     Event,

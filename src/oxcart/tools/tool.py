@@ -8,8 +8,7 @@ from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from oxcart.core.errors import InputError
 from oxcart.core.guidance import Guide
-from oxcart.core.messages import Message
-from oxcart.core.specs import ToolSpec
+from oxcart.core.messages import Message, ToolSpec
 from oxcart.tools.declared import DeclaredSchema, unpacked, unwrapped
 from oxcart.tools.schema import Signature
 

@@ -11,7 +11,13 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from oxcart.core.errors import StorageError
-from oxcart.core.system.storage import home_folder, private_folder, refuse_if_newer, replacing, storing
+from oxcart.core.system.storage import (
+    home_folder,
+    private_folder,
+    read_versioned,
+    replacing,
+    storing,
+)
 from oxcart.models.engines.mock.model import MOCK
 from oxcart.runtime.config_file import read_config
 from oxcart.settings import RUNS_PER_SERVER, SaveAs, Settings
@@ -45,8 +51,7 @@ class SavedPreferences:
 
     def read(self) -> Preferences:
         try:
-            stored = json.loads(self._path.read_bytes())
-            refuse_if_newer(self._path, stored["version"], VERSION)
+            stored = read_versioned(self._path, VERSION)
             saved = Preferences.model_validate(stored["settings"])
             # One server's name for a model means nothing to another.
             return saved if stored["server"] == self._server else saved.model_copy(update={"model": None})

@@ -16,7 +16,13 @@ from oxcart.builtin.jobs.extract import cross_check
 from oxcart.core.errors import OxcartError
 from oxcart.core.events import Progress
 from oxcart.core.journal.store import Runs
-from oxcart.core.system.storage import PRIVATE, private_folder, refuse_if_newer, replacing, storing
+from oxcart.core.system.storage import (
+    PRIVATE,
+    private_folder,
+    read_versioned,
+    replacing,
+    storing,
+)
 
 VERSION = 1
 _RECORD, _ROWS = "batch.json", "rows.jsonl"
@@ -121,8 +127,7 @@ def _line_of(row: Answer) -> str:
 def stored_in(folder: Path) -> Iterator[StoredBatch]:
     for record in folder.glob(f"*/{_RECORD}"):
         with suppress(OSError, ValueError, LookupError, TypeError, OxcartError):
-            stored = json.loads(record.read_bytes())
-            refuse_if_newer(record, stored["version"], VERSION)
+            stored = read_versioned(record, VERSION)
             batch = Batch.model_validate(stored["batch"])
             yield StoredBatch(record.parent, batch, Path(stored["results"]), stored["tasks"])
 

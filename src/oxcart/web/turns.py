@@ -11,7 +11,13 @@ from typing import Unpack
 from oxcart.core.errors import Cancelled, InputError, OxcartError, StorageError
 from oxcart.core.events import CallJudged, Event, Progress, RunFinished, RunStarted, Status
 from oxcart.core.journal.store import Runs, checked_name, new_run_id
-from oxcart.core.system.storage import home_folder, private_folder, refuse_if_newer, replacing, storing
+from oxcart.core.system.storage import (
+    home_folder,
+    private_folder,
+    read_versioned,
+    replacing,
+    storing,
+)
 from oxcart.settings import RunOptions
 from oxcart.web.agents import CurrentAgent, LoadedAgent, ServerTools
 from oxcart.web.config import ServerConfig
@@ -198,8 +204,7 @@ class Turns:
     def _stored_questions(self) -> Iterator[Feed]:
         for path in self._asked.glob("*.json"):
             with suppress(OSError, ValueError, LookupError, TypeError, StorageError):
-                stored = json.loads(path.read_bytes())
-                refuse_if_newer(path, stored["version"], VERSION)
+                stored = read_versioned(path, VERSION)
                 feed = Feed(path.stem, stored["prompt"], stored["conversation"])
                 feed.asked_at = stored["asked_at"]
                 feed.end(stored["status"], stored["error"])

@@ -19,7 +19,7 @@ from oxcart.core.system.storage import (
     home_folder,
     locked,
     make_folder,
-    refuse_if_newer,
+    read_versioned,
     replacing,
     storing,
 )
@@ -131,8 +131,7 @@ class State(BaseModel):
     @classmethod
     def found_in(cls, folder: Path, digest: str) -> "State | None":
         try:
-            stored = json.loads((folder / STATE).read_bytes())
-            refuse_if_newer(folder / STATE, stored["version"], VERSION)
+            stored = read_versioned((folder / STATE), VERSION)
             state = cls.model_validate(stored)
         except (OSError, ValueError, LookupError, TypeError):
             return None

@@ -14,8 +14,8 @@ from pydantic import Field
 from oxcart.batch.runfiles.checking import InputModel, Place, Problems
 from oxcart.builtin.registry import NAMES
 from oxcart.core.errors import InputError, OxcartError
+from oxcart.core.messages import ToolSpec
 from oxcart.core.scope import scope_if_any
-from oxcart.core.specs import ToolSpec
 from oxcart.core.system.storage import home_folder, private_folder
 from oxcart.core.text import shorten
 from oxcart.runtime.toolkit import Renamed, Toolkit

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 from oxcart.builtin.jobs.cache import JobCache
-from oxcart.builtin.resources import Resources
+from oxcart.builtin.resources import BuiltinTool, Resources
 from oxcart.core.cancellation import current_cancellation
 from oxcart.core.errors import ContextOverflow, EngineError, EngineFailedInJob, ErrorCode, ToolError
 from oxcart.core.events import Live, Notice, Progress
@@ -29,12 +29,7 @@ MOST_CHARACTERS = 3_000_000
 REPORT_SUFFIXES = (".docx", ".md")
 
 
-class JobTool:
-    name: str
-
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
-
+class JobTool(BuiltinTool):
     def _with_report(self, output: ToolOutput, name: str, blocks: Sequence[Block]) -> ToolOutput:
         """A report in Markdown has its pictures in files beside it."""
         name, save = with_suffix_among(name, REPORT_SUFFIXES), self._resources.save
@@ -141,6 +136,8 @@ def with_files(output: ToolOutput, *paths: Path) -> ToolOutput:
 
 def with_suffix_among(name: str, suffixes: Sequence[str]) -> str:
     """The first of them if the name has none. Another format's is refused, and not swapped in silence."""
+    if not name.rpartition("/")[2].strip():
+        raise ToolError(f"The file needs a name, such as result{suffixes[0]}.", ErrorCode.INVALID_ARGUMENTS)
     suffix = PurePosixPath(name.strip()).suffix.lower()
     if suffix in suffixes:
         return name.strip()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from oxcart.cli import options
+from oxcart.cli.terminal import Terminal, print_table, printable
 from oxcart.core.errors import OxcartError
 from oxcart.core.text import shorten, without_credentials
 from oxcart.settings import ModelProfile, Settings
@@ -48,7 +49,6 @@ def doctor(
 
     from oxcart.cli.doctor import machine, model
     from oxcart.cli.doctor.findings import findings_of
-    from oxcart.cli.terminal import Terminal
     from oxcart.files.output import DEFAULT_OUTPUT
     from oxcart.runtime.config_file import ConfigFile, read_config
 
@@ -94,7 +94,6 @@ def doctor(
 
 
 def _print_settings(settings: list[Origin]) -> None:
-    from oxcart.cli.terminal import print_table
 
     rows = [
         (each.name, shorten("-" if each.value is None else str(each.value), 60), each.origin)
@@ -105,7 +104,6 @@ def _print_settings(settings: list[Origin]) -> None:
 
 
 def _print_finding(check: str, finding: "Diagnosis") -> None:
-    from oxcart.cli.terminal import printable
 
     state = "FAULT" if finding.state == "fault" else finding.state
     print(f"{state:<8} {check:<14} {' '.join(printable(finding.text).split())}", flush=True)

@@ -7,7 +7,13 @@ from pathlib import Path
 
 from oxcart.core.errors import InputError, StorageError
 from oxcart.core.journal.store import Runs, checked_name
-from oxcart.core.system.storage import PRIVATE, private_folder, refuse_if_newer, replacing, storing
+from oxcart.core.system.storage import (
+    PRIVATE,
+    private_folder,
+    read_versioned,
+    replacing,
+    storing,
+)
 
 VERSION = 1
 
@@ -26,8 +32,7 @@ class Conversation:
 
     def _read(self) -> tuple[tuple[str, ...], str]:
         try:
-            stored = json.loads(self._path.read_bytes())
-            refuse_if_newer(self._path, stored["version"], VERSION)
+            stored = read_versioned(self._path, VERSION)
             runs = tuple(checked_name(each, "run id") for each in stored["runs"])
             return runs, str(stored.get("title", ""))
         except FileNotFoundError:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from oxcart.core.errors import StorageError
-from oxcart.core.system.storage import locked, refuse_if_newer, replacing, storing
+from oxcart.core.system.storage import locked, read_versioned, replacing, storing
 
 VERSION = 1
 
@@ -16,8 +16,7 @@ class TypedLines:
 
     def read(self) -> list[str]:
         try:
-            stored = json.loads(self.path.read_bytes())
-            refuse_if_newer(self.path, stored["version"], VERSION)
+            stored = read_versioned(self.path, VERSION)
             return [entry for entry in stored["entries"] if isinstance(entry, str)]
         except FileNotFoundError:
             return []

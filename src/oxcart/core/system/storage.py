@@ -1,12 +1,14 @@
 """Where Oxcart keeps its state, and writes that happen whole or not at all."""
 
 import errno
+import json
 import os
 import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -49,6 +51,13 @@ def storing(place: Path, setting: str = "OXCART_HOME") -> Iterator[None]:
 def refuse_if_newer(path: Path, version: int, known: int) -> None:
     if version > known:
         raise StorageError(f"{path} was written by a newer Oxcart. Upgrade to open it.")
+
+
+def read_versioned(path: Path, known: int) -> dict[str, Any]:
+    """A stored JSON object. One that is damaged raises ValueError, LookupError or TypeError."""
+    stored: dict[str, Any] = json.loads(path.read_bytes())
+    refuse_if_newer(path, stored["version"], known)
+    return stored
 
 
 def private_folder(path: Path, setting: str = "OXCART_HOME") -> Path:

@@ -13,7 +13,7 @@ from oxcart.core.system.storage import (
     home_folder,
     locked,
     private_folder,
-    refuse_if_newer,
+    read_versioned,
     replacing,
     storing,
 )
@@ -79,8 +79,7 @@ def _trusted() -> dict[str, str]:
     """A damaged list trusts nothing."""
     store = home_folder() / _STORE
     try:
-        stored = json.loads(store.read_bytes())
-        refuse_if_newer(store, stored["version"], VERSION)
+        stored = read_versioned(store, VERSION)
         return dict(stored["files"])
     except (OSError, ValueError, LookupError, TypeError):
         return {}

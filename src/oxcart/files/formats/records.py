@@ -8,6 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
 from oxcart.files.conversion.data import Rows, Tree, cell_text
 from oxcart.files.conversion.importing import read_structured
@@ -48,6 +49,8 @@ def grid(file: File, sheet: str | None, limits: Limits) -> Grid:
         lists = _lists_in(file, limits)
         records = next(iter(lists.values())) if sheet is None else lists[sheet]
         columns, rows, notes = records.columns, records.rows, list(records.notes)
+    if not columns:
+        raise ToolError(f"{file.name} is empty.", ErrorCode.UNREADABLE_FILE)
     layout = Layout(unique_names(columns, notes), 0)
     cells = (["" if isinstance(cell, bytes) else cell_text(cell) for cell in row] for row in rows)
     return Grid(layout, cells, None, None, tuple(notes), is_only_data=True)

@@ -71,11 +71,11 @@ def query(sql: str, names: Mapping[Name, Table], max_rows: int) -> QueryResult:
     real = list(dict.fromkeys(name for stored in tables for name in stored.kinds))
     given = with_real_names(sql, plain_names([*real, *(stored.table.name for stored in tables)]))
     if (marked := repairs.with_any_pivot_values(given)) != given:
-        with _viewing(views, given) as database:
-            try:
+        try:
+            with _viewing(views, given) as database:
                 given = repairs.with_pivot_values(marked, database)
-            except duckdb.Error as error:
-                raise _explained(error, given, views) from None
+        except duckdb.Error as error:
+            raise _explained(error, given, views) from None
     sql, columns, rows, num_rows = _run(given, views, real, max_rows)
     for stored in tables:
         _check_order(stored, sql)

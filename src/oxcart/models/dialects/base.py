@@ -9,9 +9,8 @@ from typing import Any
 
 from oxcart.core.grammar import Grammar, one_of
 from oxcart.core.guidance import Example
-from oxcart.core.messages import Hint, Message, Question, Reply, ToolCall, ToolResult
+from oxcart.core.messages import Hint, Message, Question, Reply, ToolCall, ToolResult, ToolSpec
 from oxcart.core.model import Constraint, Preamble, Request
-from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.reading.reader import read_reply
 from oxcart.models.dialects.templates import ChatTurn, Piece
 

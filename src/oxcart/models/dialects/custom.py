@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from oxcart.core.errors import InputError
-from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult
+from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult, ToolSpec
 from oxcart.core.model import Preamble
-from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.base import Dialect, after_thinking, call_as_json, to_json
 from oxcart.models.dialects.templates import ChatTurn, Piece
 

@@ -13,9 +13,8 @@ from typing import Any
 from oxcart.core.grammar import Grammar, one_of, optional, repeat
 from oxcart.core.guidance import Offer
 from oxcart.core.literals import Malformed, Scanner, read_literal
-from oxcart.core.messages import Hint, Question, Reply, ToolCall, ToolResult
+from oxcart.core.messages import Hint, Question, Reply, ToolCall, ToolResult, ToolSpec
 from oxcart.core.model import Constraint, Preamble, Request
-from oxcart.core.specs import ToolSpec
 from oxcart.core.text import is_chinese
 from oxcart.models.dialects.base import ANSWER_TEXT, Dialect, offered, to_json, whole_reply
 from oxcart.models.dialects.json_grammar import comma_list, json_value, listed_values

@@ -5,8 +5,8 @@ from typing import Any
 
 from oxcart.core.grammar import Grammar, literal, one_of, optional, separated
 from oxcart.core.guidance import Offer
+from oxcart.core.messages import ToolSpec
 from oxcart.core.model import Constraint, Request
-from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.base import offered, to_json
 
 _RULES = {

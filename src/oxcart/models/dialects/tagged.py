@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from oxcart.core.grammar import Grammar, one_of, repeat, separated, text_without
-from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult
+from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult, ToolSpec
 from oxcart.core.model import Constraint, Preamble, Request
-from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.base import Dialect, call_as_json, joined, offered, to_json
 from oxcart.models.dialects.json_grammar import call_list, json_call
 from oxcart.models.dialects.templates import Marker, Piece, markup

@@ -4,9 +4,8 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult
+from oxcart.core.messages import Hint, Reply, ToolCall, ToolResult, ToolSpec
 from oxcart.core.model import Constraint, Preamble, Request
-from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.base import Dialect, call_as_json, joined, to_json
 from oxcart.models.dialects.json_grammar import call_list
 from oxcart.models.dialects.templates import Marker, Piece, markup

@@ -5,9 +5,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from oxcart.core.literals import Malformed
-from oxcart.core.messages import Generated, Hint, Message, Reply, ToolCall, ToolResult, Usage, full_text
+from oxcart.core.messages import (
+    Generated,
+    Hint,
+    Message,
+    Reply,
+    ToolCall,
+    ToolResult,
+    ToolSpec,
+    Usage,
+    full_text,
+)
 from oxcart.core.model import Request
-from oxcart.core.specs import ToolSpec
 from oxcart.models.dialects.base import Dialect, to_json
 from oxcart.models.dialects.reading.segment import Tools
 from oxcart.models.dialects.templates import ChatTurn, Marker, Piece, defuse_markers

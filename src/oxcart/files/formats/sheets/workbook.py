@@ -90,6 +90,8 @@ class Cells:
                     self.rows[top][left] = self.rows[top][left].zfill(len(meaning))
         merged = sheet.merged_cell_ranges if self._looks.merged is None else self._looks.merged
         for (top, left), (bottom, _) in merged:
+            for covered in range(top + 1, min(bottom + 1, len(self.rows))):  # it may still hold a number
+                self._units.get(left, {}).pop(covered, None)
             for row in self.rows[top + 1 : bottom + 1] if self._has(top, left) else ():
                 row[left] = merged_down(self.rows[top][left], left if any(self.rows[top][:left]) else 0)
 

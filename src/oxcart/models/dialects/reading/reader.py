@@ -9,8 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from oxcart.core.literals import Malformed
-from oxcart.core.messages import Reply, ToolCall
-from oxcart.core.specs import ToolSpec
+from oxcart.core.messages import Reply, ToolCall, ToolSpec
 from oxcart.models.dialects.reading import actions, objects, tagged
 from oxcart.models.dialects.reading.segment import Segment, Tools
 

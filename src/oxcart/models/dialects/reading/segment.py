@@ -6,8 +6,7 @@ from typing import Any
 
 from oxcart.core.coercion import coerced, from_bare_text
 from oxcart.core.literals import Malformed, read_literal
-from oxcart.core.messages import ToolCall
-from oxcart.core.specs import ToolSpec
+from oxcart.core.messages import ToolCall, ToolSpec
 
 
 @dataclass(frozen=True)

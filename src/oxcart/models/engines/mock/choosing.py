@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from oxcart.core.coercion import coerced
-from oxcart.core.messages import ToolCall
-from oxcart.core.specs import ToolSpec
+from oxcart.core.messages import ToolCall, ToolSpec
 from oxcart.core.text import HAN, mentions
 from oxcart.models.engines.mock.intents import (
     BREAK,

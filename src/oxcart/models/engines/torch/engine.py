@@ -16,7 +16,7 @@ from oxcart.core.events import Live, Progress, TextDelta
 from oxcart.core.messages import Usage
 from oxcart.core.model import Completed, Completion, Sampling
 from oxcart.core.text import common_prefix_length, shorten
-from oxcart.models.engines.binding import Binding, Vocabulary
+from oxcart.models.engines.torch.binding import Binding, Vocabulary
 from oxcart.models.engines.torch.weights import Weights
 
 _BATCH = 128
