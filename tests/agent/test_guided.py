@@ -47,12 +47,15 @@ def test_a_call_that_reads_a_missing_file_is_not_tried_again_on_another(folder, 
     assert (result.basis, result.answer.partition(". ")[0]) == ("not found", "sold.csv does not exist")
 
 
-def test_a_slip_in_a_query_is_tried_again_although_its_file_is_still_to_write(folder):
+@pytest.mark.parametrize(
+    ("name", "slip"), [("catch.json", "catch.may"), ("big.csv", "big"), ("table.md", "xy")]
+)
+def test_a_slip_in_a_query_is_tried_again_although_its_file_is_still_to_write(folder, name, slip):
     replies = [
-        f'save_table(output_filename="catch.json", sql="SELECT * FROM {name}")' for name in ("xy", "catch")
+        f'save_table(output_filename="{name}", sql="SELECT * FROM {each}")' for each in (slip, "catch")
     ]
-    result, _ = run(replies, "Save catch.csv as catch.json.", workspace=folder)
-    assert result.answer.endswith("Saved as catch.json.")
+    result, _ = run(replies, f"Save catch.csv as {name}.", workspace=folder)
+    assert result.answer.endswith(f"Saved as {name}.")
 
 
 def test_a_tables_copy_is_not_typed_and_a_chart_gets_the_name_that_was_given(folder):

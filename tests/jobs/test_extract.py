@@ -244,6 +244,19 @@ def test_the_command_names_what_is_wrong_and_writes_nothing(bills, given, messag
     assert (done.code, message in done.err, list(Path().glob("t.*"))) == (1, True, [])
 
 
+def test_a_wrong_setting_is_not_said_to_pass_with_a_rerun(bills):
+    done = command("extract", "total", "--from", "in", "--to", "t.csv", "--model", "./no.gguf")
+    assert (done.code, "no.gguf" in done.err, "again" in done.err) == (1, True, False)
+
+
+def test_the_mock_sends_no_file_to_a_profiles_server(bills, monkeypatch):
+    with serving_clerk() as (url, requests):
+        config = put("own.toml", f'profile = "far"\n[profiles.far]\nbase_url = "{url}"\n')
+        monkeypatch.setenv("OXCART_CONFIG", str(config))
+        done = command("extract", "total", "--from", "in/bills/*.txt", "--to", "t.csv", "--model", "mock")
+    assert (done.code, requests) == (0, [])
+
+
 def test_a_model_with_its_own_dialect_calls_it_too(bills):
     replies = [call("extract_fields", files="bills", fields=["total"]), "They are in extracted.xlsx."]
     engine = ScriptedEngine(

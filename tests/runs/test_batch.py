@@ -166,6 +166,19 @@ def test_a_file_that_a_task_is_to_write_is_not_missing_but_its_source_may_be(fol
     assert statuses() == ["success", "file_not_found"]
 
 
+def test_searching_for_a_missing_files_name_does_not_find_it(folder):
+    with chat_server(calls("file_reader", path="notes/boat.md", query="dues.md"), said("Alike.")) as (url, _):
+        listed(folder, "Compare boat.md with dues.md.", flags=on(url))
+    assert statuses() == ["file_not_found"]
+
+
+def test_a_file_that_is_written_under_another_name_is_still_missing(folder):
+    wrong = calls("format_converter", text="a: 1", target_format="json", output_filename="fees.html")
+    with chat_server(wrong, said("Saved.")) as (url, _):
+        listed(folder, "Write fees.html.", flags=on(url))
+    assert statuses() == ["file_not_found"]
+
+
 def test_answers_csv_has_a_runs_own_status_and_the_run_files_keep_theirs(folder):
     with chat_server(calls("calculator", expression="0 + 1")) as (url, _):
         done = listed(folder, "Add up.", flags=[*on(url), "--max-steps", 1])

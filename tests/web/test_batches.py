@@ -119,6 +119,20 @@ def test_a_task_whose_file_was_not_found_is_done_again_once_it_is_there(folder):
         assert served.get("/runs")["total"] == 0
 
 
+def test_an_extraction_reads_a_file_that_had_gone_once_it_is_back(served, folder):
+    for name in "ab":
+        (folder / f"{name}.txt").write_text(f"Bill {name}7\nTotal 5")
+    served.engine.scripts = {"Columns: total": ["total: number"], "Bill a7": ["A bill…\ntotal: 5"]}
+    batch = served.post("/batches/extractions", pattern="?.txt", fields=["total"])
+    (folder / "b.txt").rename(folder / "away")
+    served.engine.go_on.set()
+    assert [each["status"] for each in served.ended(batch)["tasks"]] == ["success", "file_not_found"]
+    (folder / "away").rename(folder / "b.txt")
+    served.engine.scripts["Bill b7"] = ["A bill.\ntotal: 5"]
+    served.post(f"/batches/{batch['id']}/resume")
+    assert [each["extracted"]["cells"]["total"]["value"] for each in served.ended(batch)["tasks"]] == [5, 5]
+
+
 def test_a_resumed_batch_that_is_stopped_keeps_its_answers_in_the_output_folder(
     folder, tmp_path, monkeypatch
 ):

@@ -198,13 +198,6 @@ WITH_TEXT: tuple[Example, ...] = (
         new="rules/new.pdf",
     ),
     _call("", "Give me the gist of the new rules in 4 points.", "summarise", path="rules/new.pdf", points=4),
-    _call(
-        "gist.md does not exist.",
-        "Sum up the old rules into gist.md.",
-        "summarise",
-        path="rules/old.pdf",
-        output_filename="gist.md",
-    ),
     _call("", "快速总结一下 rules 文件夹，不用全读", "summarise", path="rules", quick=True),
     _call(
         "[forms/a17.pdf]\nEntry form. Li Wei, sailing Tern",
@@ -222,6 +215,13 @@ WITH_TEXT: tuple[Example, ...] = (
         path="rota.yaml",
         target_format="json",
         output_filename="rota.json",
+    ),
+    _call(
+        "[talk.txt]\nWe met at six.\ngist.md does not exist.",
+        "Put the main points of talk.txt in gist.md.",
+        "summarise",
+        path="talk.txt",
+        output_filename="gist.md",
     ),
     *(replace(each, evidence=_CLUB) for each in _PROGRAMS),
     Example("Why did the club move?", "A storm took the roof off."),

@@ -174,9 +174,14 @@ def _may_retry(state: RunState) -> bool:
 
 def _wants_a_missing_file(state: RunState) -> bool:
     """The last call tried to read it, so it is no file to write. Another try would stand in for it."""
-    error = state.results[-1].error
-    cause = error.message.partition(". ")[0].lower() if error and error.code == ErrorCode.NOT_FOUND else ""
-    return any(mentions(cause, PurePath(name).stem) for name in state.situation.evidence.missing)
+    last, evidence = state.results[-1], state.situation.evidence
+    if not (last.error and last.error.code == ErrorCode.NOT_FOUND):
+        return False
+    cause, given = last.error.message.partition(". ")[0], str(last.call.args)
+    found = {PurePath(name).stem for name in evidence.named}
+    missing = (PurePath(name) for name in evidence.missing if name != last.call.args.get("output_filename"))
+    names = (each.name if each.stem in found else each.stem for each in missing)
+    return any(mentions(cause, name) and mentions(given, name) for name in names)
 
 
 def _has_failed(result: ToolResult) -> bool:

@@ -96,9 +96,8 @@ def offer_of(tool: str, situation: Situation) -> Offer | None:
         case "compare" if not nearby or len(nearby) + len(evidence.missing) < 2:
             return None
         case "compare":
-            names = _among(
-                [*nearby, *evidence.missing]
-            )  # or it would compare another file, or write this one
+            # With the missing ones, or the model would compare another file, or write this one.
+            names = _among([*nearby, *evidence.missing])
             return _call(("old", names), ("new", names), optional=[_file(".xlsx", ".csv", ".docx", ".md")])
         case "extract_fields":
             patterns = [re.sub(r"[^/]*(?=\.\w+$)", "*", each, count=1) for each in documents]

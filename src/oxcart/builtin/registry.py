@@ -1,6 +1,5 @@
 """The built-in tools, by name."""
 
-from collections.abc import Callable
 from typing import Any
 
 from oxcart.builtin.calculator import Calculator
@@ -12,14 +11,14 @@ from oxcart.builtin.jobs.extract import ExtractFields, ExtractRows
 from oxcart.builtin.jobs.saving import DrawChart, SaveTable, WriteReport
 from oxcart.builtin.jobs.summarise import Summarise
 from oxcart.builtin.reader import FileReader
-from oxcart.builtin.resources import Resources
+from oxcart.builtin.resources import BuiltinTool, Resources
 from oxcart.builtin.search import LocalFileSearch, SearchAndAnalyze
 from oxcart.builtin.tables import TableAnalyzer, TableQuery
 from oxcart.core.errors import InputError
 from oxcart.tools.tool import Tool
 
 
-def _by_name(*tools: Any) -> dict[str, Callable[[Resources], Callable[..., Any]]]:
+def _by_name(*tools: type[BuiltinTool]) -> dict[str, type[BuiltinTool]]:
     return {each.name: each for each in tools}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from oxcart.core.errors import ErrorCode, ToolError
 from oxcart.core.limits import Limits
@@ -95,6 +95,7 @@ class BuiltinTool:
     """A subclass is called as the tool. Its docstring is what a model is told of it."""
 
     name: str
+    __call__: Callable[..., Any]
 
     def __init__(self, resources: Resources) -> None:
         self._resources = resources

@@ -99,7 +99,7 @@ class _RowProgress:
 
     def collect(self, answer: "Answer") -> None:
         """A model that fails would fail on every file. The estimate leaves out its loading."""
-        if answer.is_left or answer.extracted is None:
+        if answer.extracted is None:
             raise OxcartError(f"{answer.error} Run this again to go on.")
         self.rows[answer.question] = answer.extracted
         self._asked += bool(answer.prompt_tokens)

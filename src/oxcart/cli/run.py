@@ -86,7 +86,7 @@ class _TaskProgress:
         self.last_error = ""
 
     def show(self, event: Event) -> None:
-        is_start_up = isinstance(event, Progress) and not self._statuses
+        is_start_up = isinstance(event, Progress) and (event.label == "Submitting" or not self._statuses)
         is_news = isinstance(event, Notice) and not event.passing
         if self._batch.id is None or is_start_up or is_news:
             self.terminal.show(event)

@@ -59,7 +59,6 @@ def tell_warnings(problems: "Problems") -> None:
 
 
 def tell(line: str) -> None:
-
     print_safely(line, err=True)
 
 

@@ -213,7 +213,8 @@ class Memory:
         """
         memory_ids = list(dict.fromkeys(map(well_formed, (id, *more))))
         with self._store.writing():
-            has_history = self._store.folder.has_history  # which one that was deleted by hand leaves
+            # One that was deleted by hand leaves its history.
+            has_history = self._store.folder.has_history
             records = [self[each] for each in memory_ids if self.get(each) or not has_history(each)]
             self.forgetter.forget(memory_ids, records)
 

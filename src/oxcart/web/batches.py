@@ -109,9 +109,8 @@ class Batches:
             run_ids = {
                 each for row in stored.rows.values() for each in row.run_ids if self._runs.exists(each)
             }
-            for (
-                run_id
-            ) in self._runs.ids():  # a task that was cut short, or started afresh, does not name them
+            # A task that was cut short, or started afresh, does not name them all.
+            for run_id in self._runs.ids():
                 with suppress(OxcartError, OSError):
                     if self.batch_of(self._runs.start_of(run_id)) is stored.batch:
                         run_ids.add(run_id)

@@ -82,8 +82,6 @@ class FileBatch:
             try:
                 return task, self.runner.run(task, self.folder_of(task, outdir), resume=resume, show=show)
             except Exception as error:
-                if self.id is None:
-                    raise
                 return task, Outcome.after(error, task.conversation_id)
 
         for task in self.store.left() if resume else ():
@@ -92,6 +90,9 @@ class FileBatch:
         try:
             if submit:
                 submit(self, outdir, record, show)
+            elif self.id is None:  # on this thread, where Ctrl-C stops even a model that is loading
+                for task in self.store.left():
+                    record(task, self.runner.run(task, outdir, resume=resume, show=show))
             else:
                 slots = min(at_once or usual_concurrency(len(setup.models.servers)), self.store.size)
                 self.runner.settings.slots = slots

@@ -13,7 +13,7 @@ from oxcart.batch.runfiles.checking import Problems
 from oxcart.batch.runfiles.folder import ResultsFolder
 from oxcart.batch.runfiles.setup import FileFlags
 from oxcart.batch.runner import Show
-from oxcart.builtin.jobs.fields import Row
+from oxcart.core.events import Status
 from oxcart.files.file import File
 from oxcart.settings import Settings
 
@@ -29,15 +29,15 @@ def extract_on_workers(
     by_task = {unread(file.name).conversation_id: file for file in files}
 
     def collect_row(answer: Answer) -> None:
-        folder, file = results.path / answer.conversation_id, by_task[answer.conversation_id].name
-        row = Row(file=file, error=answer.error or "No result came.")
-        if answer.tools:
-            called = json.loads(json.loads((folder / "tool_messages.json").read_bytes())[0]["content"])
-            failure = called["error"]
-            row = Row(file=file, error=failure["message"]) if failure else Row(**called["output"]["rows"][0])
+        folder, answer.question = results.path / answer.conversation_id, by_task[answer.conversation_id].name
+        if answer.status in (Status.SUCCESS, FILE_NOT_FOUND):
+            try:
+                called = json.loads(json.loads((folder / "tool_messages.json").read_bytes())[0]["content"])
+            except (OSError, ValueError, LookupError):  # such as one that was too large to send
+                called = {"output": None, "error": {"message": "No result came.", "code": None}}
+            answer = with_row(answer, called["output"], called["error"])
         shutil.rmtree(folder, ignore_errors=True)
-        answer.question, answer.is_left = file, answer.is_left and answer.status != FILE_NOT_FOUND
-        collect(with_row(answer, row))
+        collect(answer)
 
     with tempfile.TemporaryDirectory(prefix="oxcart-") as scratch:
         results = ResultsFolder(Path(scratch))

@@ -94,7 +94,6 @@ def doctor(
 
 
 def _print_settings(settings: list[Origin]) -> None:
-
     rows = [
         (each.name, shorten("-" if each.value is None else str(each.value), 60), each.origin)
         for each in settings
@@ -104,7 +103,6 @@ def _print_settings(settings: list[Origin]) -> None:
 
 
 def _print_finding(check: str, finding: "Diagnosis") -> None:
-
     state = "FAULT" if finding.state == "fault" else finding.state
     print(f"{state:<8} {check:<14} {' '.join(printable(finding.text).split())}", flush=True)
 

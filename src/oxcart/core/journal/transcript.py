@@ -86,13 +86,16 @@ class Transcript:
         if not (result := self.result):
             return None
         results = [each for step in self._attempts() for each in step.results]
-        used = [*result.files, *(str(each.call.args) for each in results if not each.error)]
+        written = {PurePath(each).name for each in result.files}
+        # A tool may read it from elsewhere. But a search can be for any name.
+        used = [str(each.call.args | {"query": ""}) for each in results if not (each.error or each.files)]
         is_empty = not result.files and (
             result.basis == "not found" or not (result.sources or result.working)
         )
         gathered = (each.evidence for each in self.records if isinstance(each, events.EvidenceGathered))
         for name in (name for evidence in gathered for name in evidence.missing):
-            if is_empty or not any(PurePath(name).name in each for each in used):
+            bare = PurePath(name).name
+            if is_empty or not (bare in written or any(bare in each for each in used)):
                 return f"{name} was not found."
         errors = (each.error for each in results if each.error and each.error.code == ErrorCode.NOT_FOUND)
         return next((each.message for each in errors), None) if is_empty else None

@@ -19,7 +19,7 @@ def read(file: File, limits: Limits) -> Parsed:
         if not chapters:
             raise file.damaged("it lists no chapters")
         locked = package.xml("META-INF/encryption.xml").iter("{*}CipherReference")
-        if any(each.get("URI") in chapters for each in locked):
+        if not set(chapters).isdisjoint(each.get("URI") for each in locked):
             message = f"{file.name} is copy-protected. Use a copy that is not."
             raise ToolError(message, ErrorCode.ENCRYPTED_FILE)
         for chapter in chapters:

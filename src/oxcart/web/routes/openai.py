@@ -88,14 +88,14 @@ def _as_history(message: ChatText) -> Message:
     return Question(message.text() if message.role == "user" else f"A tool returned: {message.text()}")
 
 
-class Answer(BaseModel):
+class AssistantMessage(BaseModel):
     role: Literal["assistant"] = "assistant"
     content: str
 
 
 class CompletionChoice(BaseModel):
     index: int = 0
-    message: Answer
+    message: AssistantMessage
     finish_reason: Literal["stop", "length"]
 
 
@@ -184,7 +184,7 @@ def _completion_of(feed: Feed) -> ChatCompletion:
     read, written, cached = (result["usage"][f"{kind}_tokens"] for kind in ("prompt", "completion", "cached"))
     reason: Literal["stop", "length"] = "stop" if feed.status == Status.SUCCESS else "length"
     details = AnswerDetails.model_validate(result)
-    answer = Answer(content=details.answer + _footer(details, feed.prompt))
+    answer = AssistantMessage(content=details.answer + _footer(details, feed.prompt))
     return ChatCompletion(
         **_identity(feed),
         choices=[CompletionChoice(message=answer, finish_reason=reason)],

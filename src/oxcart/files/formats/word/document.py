@@ -79,6 +79,7 @@ class _Walk:
                 yield from self._lines(element, outline)
 
     def _paragraph(self, paragraph: Any, outline: Outline) -> Iterator[Line]:
+        """To be called once for each, and in order, since it counts list items and notes."""
         style = style_of(paragraph)
         runs = groupby(self._pieces(paragraph, style), lambda piece: piece[1])
         text = "".join(look("".join(text for text, _ in run)) for look, run in runs).strip()
