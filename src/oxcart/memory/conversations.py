@@ -10,7 +10,7 @@ from oxcart.core.errors import OxcartError
 from oxcart.core.figures import Backing
 from oxcart.core.text import estimate_tokens, is_question, sentences_in, whole_words
 
-T = TypeVar("T", str, "Line")
+T = TypeVar("T", str, "SavedLine")
 Ask = Callable[[str], str]
 """From a prompt to a model's reply."""
 
@@ -41,7 +41,7 @@ class Turn:
     """The model took the message for a request, and computed or wrote something for it."""
 
 
-class Line(NamedTuple):
+class SavedLine(NamedTuple):
     label: str
     """A line without one was written by hand."""
     text: str
@@ -57,7 +57,7 @@ class Line(NamedTuple):
 class Section(NamedTuple):
     heading: str
     """When the turn was, if that is known."""
-    lines: list[Line]
+    lines: list[SavedLine]
 
     @property
     def told(self) -> list[str]:
@@ -70,9 +70,9 @@ class Section(NamedTuple):
         return [str(line) for line in self.lines if not line.is_told]
 
 
-def line_of(written: str) -> Line:
+def line_of(written: str) -> SavedLine:
     label = next(filter(written.startswith, _LABELS), "")
-    return Line(label, written.removeprefix(label))
+    return SavedLine(label, written.removeprefix(label))
 
 
 def sections_in(text: str) -> list[Section]:
@@ -91,7 +91,7 @@ def text_of(sections: Iterable[Section]) -> str:
     )
 
 
-def _joined(lines: Iterable[Line]) -> str:
+def _joined(lines: Iterable[SavedLine]) -> str:
     return "\n".join(map(str, lines))
 
 
@@ -119,7 +119,7 @@ def section_of(turn: Turn) -> Section:
         (ANSWERED, turn.answer),
     ]
     moment = datetime.now().astimezone().isoformat(timespec="milliseconds")
-    return Section(moment, [Line(label, on_one_line(text)) for label, text in lines if text.strip()])
+    return Section(moment, [SavedLine(label, on_one_line(text)) for label, text in lines if text.strip()])
 
 
 def on_one_line(text: str) -> str:
@@ -135,14 +135,14 @@ def _compressed(sections: Sequence[Section], summarise: Ask | None) -> list[Sect
     # Nobody sees the summary, so its writer is shown no excerpt, whose orders it might obey.
     lines = [line for each in old for line in each.lines if line.label != FOUND]
     if summary := _summary_of(lines, summarise):
-        earlier = [Line(SUMMARY, summary)]
+        earlier = [SavedLine(SUMMARY, summary)]
     else:
         earlier = _last_that_fit([line for line in lines if not line.is_told], _LATEST_TOKENS)
     told = [Section(each.heading, [line for line in each.lines if line.is_told]) for each in old]
     return [*told, Section(EARLIER, earlier), *sections[-whole:]]
 
 
-def _summary_of(lines: list[Line], summarise: Ask | None) -> str:
+def _summary_of(lines: list[SavedLine], summarise: Ask | None) -> str:
     """Without a sentence whose figure the lines lack. Empty if there is no model, or it failed."""
     shown = _joined(_last_that_fit(lines, _LONG_TOKENS))
     try:

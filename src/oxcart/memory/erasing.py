@@ -7,7 +7,7 @@ from functools import partial
 from oxcart.core.figures import figures_in
 from oxcart.core.text import sentences_in
 from oxcart.memory import conversations
-from oxcart.memory.conversations import ASKED, EARLIER, SAID, SUMMARY, Line, Section, Turn
+from oxcart.memory.conversations import ASKED, EARLIER, SAID, SUMMARY, SavedLine, Section, Turn
 from oxcart.search.terms import content_terms
 
 Eraser = Callable[[str], str]
@@ -49,7 +49,7 @@ def without_facts(texts: Iterable[str]) -> Eraser:
         wording = _ErasedText(text)
         return any(fact.is_repeated_in(wording) for fact in facts)
 
-    def lines_left(section: Section) -> list[Line]:
+    def lines_left(section: Section) -> list[SavedLine]:
         told = [line for line in section.lines if line.is_told and not repeats(line.text)]
         # A question and its answer may repeat a fact only together. An answer may echo what was told.
         is_in_exchange = repeats(" ".join(line.text for line in section.lines if not line.is_told))
@@ -63,7 +63,7 @@ def without_turns(turns: Sequence[Turn], *, only_answers: bool = False) -> Erase
     said = {line.text for turn in turns for line in conversations.section_of(Turn(turn.asked)).lines}
     answers = {conversations.on_one_line(turn.answer) for turn in turns}
 
-    def lines_left(section: Section) -> list[Line]:
+    def lines_left(section: Section) -> list[SavedLine]:
         own = [text for label, text in section.lines if label in (ASKED, SAID)]
         is_theirs = bool(own) and said.issuperset(own)
         if own and not is_theirs and section.heading != EARLIER:
@@ -79,7 +79,7 @@ def without_turns(turns: Sequence[Turn], *, only_answers: bool = False) -> Erase
     return partial(_leaving, lines_left)
 
 
-def _leaving(lines_left: Callable[[Section], list[Line]], text: str) -> str:
+def _leaving(lines_left: Callable[[Section], list[SavedLine]], text: str) -> str:
     sections = conversations.sections_in(text)
     left = [Section(each.heading, lines_left(each)) for each in sections]
     return text if left == sections else conversations.text_of(left)
