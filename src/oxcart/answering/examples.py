@@ -37,6 +37,9 @@ _ACCOUNTS = "[accounts.md]\n| | 2021 | 2020 |\n| Fees | $4,200 | $3,500 |\n| Gra
 _LOCK = f"{HEADING}\n(saved 2024-05-02) My bike lock opens with 3306."
 _TUNER = "Remember that our piano tuner comes in June."
 _NEW_CODE = "No, I have changed the bike lock to 5150."
+_SHED = "请记住，工具棚的锁是 8842。"
+_SHED_SAVED = f"{HEADING}\n(saved 2024-06-11) {_SHED}"
+_NEW_SHED = "工具棚的锁换成 2075 了。"
 _BRIDGE = "[青石桥.md]\n青石桥建于清代，位于柳河上，因桥面铺青石而得名。"
 
 
@@ -239,6 +242,8 @@ WITH_TEXT: tuple[Example, ...] = (
         *("grants_2021 = 900", "grants_2020 = 1100", "change = grants_2021 - grants_2020"),
     ),
     Example("In which year were grants above 1,000?", "They were 900 in 2021 and 1,100 in 2020, so in 2020."),
+    Example(_SHED, "是 8842。", _LOCK, ToolCall("remember", {"text": _SHED}), "Done."),
+    Example(_NEW_SHED, "现在是 2075。", _SHED_SAVED, ToolCall("remember", {"text": _NEW_SHED}), "Done."),
     Example("青石桥为什么叫这个名字？", "因桥面铺青石而得名。", _BRIDGE),
     Example(
         "我停了4个小时，要交多少钱",
