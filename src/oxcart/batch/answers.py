@@ -18,7 +18,7 @@ class Answer(BaseModel):
     question: str
     """Or, in an extraction, the file's name."""
     status: str = UNFINISHED
-    """That of its last run, or one of the three above."""
+    """That of its last run, one of the three above, or `partial` if its memory was not saved."""
     answer: str = ""
     sources: list[str] = []
     doubts: list[str] = []

@@ -16,7 +16,7 @@ from oxcart.cli.run import QUEUE, file_flags, for_workers, submitter
 from oxcart.cli.terminal import Terminal, print_safely
 from oxcart.core.errors import InputError, OxcartError
 from oxcart.core.events import Event, Notice, Progress
-from oxcart.settings import RUNS_PER_SERVER, Settings
+from oxcart.settings import Settings
 
 if TYPE_CHECKING:
     from oxcart.batch.answers import Answer
@@ -42,6 +42,7 @@ def extract(
 ) -> None:
     """Put the same fields of many files in one table. A rerun reads only what is new or changed."""
     from oxcart.batch.extraction import extract_each
+    from oxcart.batch.runner import usual_concurrency
     from oxcart.builtin.jobs.asking import with_suffix_among
     from oxcart.builtin.jobs.extract import MOST_FIELDS, TABLE_SUFFIXES, ExtractRows
     from oxcart.builtin.jobs.fields import fields_named
@@ -74,7 +75,7 @@ def extract(
         else:
             # On the embedded engine, a second slot costs gigabytes and gains nothing on a CPU.
             servers, listed = flags.base_urls, [file.name for file in files]
-            at_once = concurrency or RUNS_PER_SERVER * len(servers) or 1
+            at_once = concurrency or (usual_concurrency(len(servers)) if servers else 1)
             extract_each(listed, names, settings, shown.collect, shown.show, at_once=at_once, servers=servers)
     _finish([shown.rows[file.name] for file in files], names, target, as_json=as_json)
 

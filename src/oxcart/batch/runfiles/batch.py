@@ -12,7 +12,6 @@ from oxcart.batch.answers import Answer
 from oxcart.batch.runfiles.batch_files import (
     BATCH_FILES,
     SUMMARY,
-    TaskStore,
     answer_in,
     keep_earlier,
     write_batch,
@@ -20,6 +19,7 @@ from oxcart.batch.runfiles.batch_files import (
 from oxcart.batch.runfiles.checking import Problems
 from oxcart.batch.runfiles.folder import STATE, Outcome, ResultsFolder, State
 from oxcart.batch.runfiles.setup import FileFlags
+from oxcart.batch.runfiles.store import TaskStore
 from oxcart.batch.runfiles.task import LoadedTask, read_task
 from oxcart.batch.runfiles.task_files import ANSWER
 from oxcart.batch.runfiles.task_list import task_list

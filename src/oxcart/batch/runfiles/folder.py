@@ -26,6 +26,10 @@ from oxcart.core.system.storage import (
 from oxcart.files.output import TASK_STATE
 
 FLAG = "--outdir"
+TO_REDO = (ERROR, "partial")
+"""The statuses of a task that `--resume` goes on with. One whose file was not found starts afresh."""
+VERSION = 1
+STATE = TASK_STATE
 
 
 class ResultsFolder:
@@ -85,12 +89,6 @@ def _indented(compact: str) -> str:
     return json.dumps(json.loads(compact), ensure_ascii=False, indent=2) + "\n"
 
 
-TO_REDO = (ERROR, "partial")
-"""The statuses of a task that `--resume` goes on with. One whose file was not found starts afresh."""
-VERSION = 1
-STATE = TASK_STATE
-
-
 class Outcome(BaseModel):
     conversation_id: str
     status: str
@@ -131,8 +129,7 @@ class State(BaseModel):
     @classmethod
     def found_in(cls, folder: Path, digest: str) -> "State | None":
         try:
-            stored = read_versioned((folder / STATE), VERSION)
-            state = cls.model_validate(stored)
+            state = cls.model_validate(read_versioned(folder / STATE, VERSION))
         except (OSError, ValueError, LookupError, TypeError):
             return None
         is_void = state.outcome and state.outcome.status == FILE_NOT_FOUND

@@ -24,6 +24,8 @@ from oxcart.tools.declared import DeclaredSchema
 from oxcart.tools.loading import module_named
 from oxcart.tools.tool import Tool
 
+_FOLDER_PARAMETERS = ("data_root", "output_dir")
+
 
 class Definition(InputModel):
     module: str | None = Field(default=None, pattern=r"^\w+(\.\w+)*$")
@@ -89,9 +91,6 @@ def read_tools_config(file: Path | None, data_root: Path, problems: Problems) ->
             if declared is not None and required not in declared:
                 problems.add(file, f"tools.{name}.required should name its parameters, but has {required!r}.")
     return ToolsConfig(**vars(given), file=str(file), data_root=root)
-
-
-_FOLDER_PARAMETERS = ("data_root", "output_dir")
 
 
 @dataclass(frozen=True)
