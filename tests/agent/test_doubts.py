@@ -49,6 +49,19 @@ def test_an_answer_that_is_not_in_the_passages_is_not_passed_off_as_theirs(folde
     assert (result.basis, result.sources, len(result.doubts)) == ("general knowledge", [], 1)
 
 
+@pytest.mark.parametrize("reply", ["I could not find that in the files.", "文件里没有找到答案。"])
+@pytest.mark.parametrize(
+    ("prompt", "answer"),
+    [
+        ("Who collects the mooring fee?", "I could not find that in the files."),
+        ("停泊费由谁来收？", "文件里没有找到答案。"),
+    ],
+)
+def test_that_nothing_was_found_is_said_in_the_questions_language(folder, prompt, reply, answer):
+    result = run(folder, prompt, f"Answer: {reply}")
+    assert (result.answer, result.basis) == (answer, "not found")
+
+
 def test_all_the_passages_of_one_long_line_back_an_answer(folder):
     filler = "The regatta went on through the afternoon, as the wind rose and fell again. " * 5
     (folder / "race.md").write_text(f"The regatta trophy went to Wren. {filler}")

@@ -81,6 +81,8 @@ class Guided(Native):
             return replace(bare, answer=" ".join(absent), basis="not found")
         if result.basis == "general knowledge" and evidence.sources and is_question(question):
             return replace(result, answer=say(messages.GENERAL, question, result.answer))
+        if self.results_answer and result.answer in messages.NOT_FOUND:  # copied from either example
+            return replace(result, answer=say(messages.NOT_FOUND, question))
         return result
 
     def _reason_to_drop(self, reply: Reply, state: RunState) -> DropReason | None:
