@@ -211,3 +211,18 @@ def test_the_formats_of_an_old_workbook(bench):
         sheet.write(1, column, value, xlwt.easyxf(num_format_str=form))
     bench.write("old.xls", saved(book))
     assert bench.output("file_reader", path="old.xls")["content"].endswith("00501 | 12.5% | $5")
+
+
+@pytest.mark.parametrize("name", ["stock.xlsx", "stock.xls"])
+@pytest.mark.parametrize("general", ["G/通用格式", "[DBNum2][$-804]G/通用格式", "G/標準", "Standard"])
+def test_the_format_general_by_a_local_name_makes_no_dates(bench, name, general):
+    rows = [[8, 45000], [0.25, 45001], [-3, 45002], [60, 45003], [1234567.891, 45004]]
+    old, new = xlwt.Workbook(), workbook(S=[["n", "day"], *rows])
+    sheet = old.add_sheet("S")
+    for top, row in enumerate([["n", "day"], *rows]):
+        for left, form in enumerate([general, "yyyy-mm-dd"]):
+            sheet.write(top, left, row[left], xlwt.easyxf(num_format_str=form))
+            new["S"].cell(top + 1, left + 1).number_format = form
+    bench.write(name, saved(new if name.endswith("x") else old))
+    assert bench.rows("SELECT n FROM stock") == [row[:1] for row in rows]
+    assert "0.25 | 2023-03-16" in bench.output("file_reader", path=name)["content"]

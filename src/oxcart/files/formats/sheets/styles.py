@@ -22,6 +22,9 @@ _FORMULA_VALUE = re.compile(
 )
 _HIDDEN_ROW = re.compile(rb'<%brow (?=[^<>]*?\bhidden="(?:1|true)")[^<>]*?\br="(\d+)"' % _PREFIX)
 _CELL_WITH_STYLE = rb'<(?:\w+:)?c (?=[^<>]*?\bs="(%b)")[^<>]*?\br="(%b)"[^<>]*(?<!/)>'
+_VALUE = re.compile(rb"<%bv>(-?[\d.]+(?:[Ee][-+]?\d+)?)<" % _PREFIX)
+_LOCAL_GENERAL = re.compile(r"(?:\[[^\]]*\])*(?:G/|Standa+rd|Estándar)")
+"""The format General by a local name, such as G/通用格式."""
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _REFERENCE = r"[A-Z]{1,3}[1-9]\d*"
 
@@ -33,6 +36,8 @@ Place = tuple[int, int]
 class SheetStyles:
     formats: dict[Place, str] = field(default_factory=dict)
     """Each is a `_meaning_of` a number format."""
+    numbers: dict[Place, str] = field(default_factory=dict)
+    """The values of cells that calamine may wrongly take for dates, going by their formats."""
     struck: set[Place] = field(default_factory=set)
     comments: dict[Place, str] = field(default_factory=dict)
     hidden_rows: set[int] = field(default_factory=set)
@@ -84,9 +89,11 @@ def _styles_of_xlsx(package: Package, sheet_name: str) -> SheetStyles:
     )
     if styles := _telling_styles(package.xml(package.linked(book, "styles", "xl/styles.xml"))):
         cell = _CELL_WITH_STYLE % (b"|".join(styles), _REFERENCE.encode())
-        for style, reference in re.findall(cell, xml):
-            place, (meaning, is_struck) = xl_cell_to_rowcol(reference.decode()), styles[style]
+        for found in re.finditer(cell, xml):
+            place, (meaning, is_struck, is_general) = xl_cell_to_rowcol(found[2].decode()), styles[found[1]]
             looks.formats[place] = meaning
+            if is_general and (value := _VALUE.search(xml, found.end(), xml.find(b"c>", found.end()))):
+                looks.numbers[place] = value[1].decode()
             if is_struck:
                 looks.struck.add(place)
     # A threaded comment has a stand-in among the old kind, which it then replaces.
@@ -99,16 +106,17 @@ def _styles_of_xlsx(package: Package, sheet_name: str) -> SheetStyles:
     return looks
 
 
-def _telling_styles(root: Any) -> dict[bytes, tuple[str, bool]]:
-    """By number, each with its format's meaning and whether it is struck out."""
+def _telling_styles(root: Any) -> dict[bytes, tuple[str, bool, bool]]:
+    """By number: its format's meaning, whether it is struck out, and whether it is a local General."""
     formats = _BUILT_IN_FORMATS | {
         each.get("numFmtId"): each.get("formatCode", "") for each in root.findall("{*}numFmts/{*}numFmt")
     }
     fonts = root.findall("{*}fonts/{*}font")
     struck = {str(at) for at, font in enumerate(fonts) if is_on(font.find("{*}strike"))}
     styles = (
-        (_meaning_of(formats.get(each.get("numFmtId"), "")), each.get("fontId") in struck)
+        (_meaning_of(form), each.get("fontId") in struck, bool(_LOCAL_GENERAL.match(form)))
         for each in root.findall("{*}cellXfs/{*}xf")
+        for form in [formats.get(each.get("numFmtId"), "")]
     )
     return {b"%d" % at: style for at, style in enumerate(styles) if any(style)}
 
@@ -164,8 +172,11 @@ def _styles_of_xls(data: bytes, sheet_name: str) -> SheetStyles:
         for column, cell in enumerate(sheet.row(row)):
             style = book.xf_list[cell.xf_index]
             looks.has_errors |= cell.ctype == xlrd.XL_CELL_ERROR
-            if meaning := _meaning_of(book.format_map[style.format_key].format_str or ""):
+            if meaning := _meaning_of(form := book.format_map[style.format_key].format_str or ""):
                 looks.formats[row, column] = meaning
+            # calamine misreads the formats of Excel 95.
+            if _LOCAL_GENERAL.match(form) or (book.biff_version < 80 and cell.ctype == xlrd.XL_CELL_NUMBER):
+                looks.numbers[row, column] = str(cell.value)
             if book.font_list[style.font_index].struck_out:
                 looks.struck.add((row, column))
     return looks
