@@ -186,3 +186,18 @@ def test_a_photo_is_read_by_ocr_and_marked_so(bench):
     assert output["results"][0]["snippet"].startswith("(OCR)")
     assert output["notes"] == ["slip.png is a picture. That text is from OCR, which may mistake a figure."]
     assert bench.rows("SELECT sum(Crates), sum(Returned) FROM 'slip.png'") == [[14, 25]]
+
+
+def test_glyphs_that_the_font_does_not_name_are_not_taken_for_letters(without_ocr):
+    def unnamed(content):
+        return content.replace(b"/UniGB-UCS2-H", b"/Identity-H").replace(b"(GB1)", b"(Identity)")
+
+    def mostly_latin(canvas):
+        canvas.drawString(50, 600, "仓库")
+        canvas.setFont("Helvetica", 10)
+        return [(50, 700, "The rent for the store is 6800 a month.")]
+
+    without_ocr.write("a.pdf", unnamed(drawn(mostly_latin, [(50, 700, "仓库月租" * 8)], font="STSong-Light")))
+    output = without_ocr.output("file_reader", path="a.pdf")
+    assert output["content"].endswith("6800 a month.\n\ufffd\ufffd")
+    assert "which were not read: 2" in output["notes"][0]

@@ -83,6 +83,8 @@ def words_on(text_page: Any) -> dict[int, list[Word]]:
             name = ctypes.create_string_buffer(256)
             raw.FPDFText_GetFontInfo(page, index, name, len(name), None)
             font = name.value.decode("latin-1")
+        elif char > "\xff" and raw.FPDFText_HasUnicodeMapError(page, index) == 1:
+            char = "\ufffd"  # only a glyph's number; a low one is mostly the right Latin letter
         right = max(right, (rect.right, rect.top, -rect.left, -rect.bottom, rect.right)[turns])
         text, origin = text + char, (x.value, y.value)
     if text:
