@@ -24,7 +24,7 @@ with atheris.instrument_imports(include=["oxcart.files"]):
     from oxcart.files.tables.columns import Hints, interpret
     from oxcart.files.tables.grid import open_grid
     from oxcart.files.tables.kinds import Table
-    from oxcart.files.tables.loading import load
+    from oxcart.files.tables.loading import OTHERWISE, load
     from oxcart.files.tables.staging import LARGE_BYTES
     from oxcart.files.workspace import File
 
@@ -89,7 +89,7 @@ def table_of(size):
 
 
 def load_rows(table):
-    database.execute("DROP TABLE IF EXISTS t; DROP TABLE IF EXISTS raw")
+    database.execute("; ".join(f"DROP TABLE IF EXISTS {name}" for name in ("t", f"t{OTHERWISE}", "raw")))
     loaded = load(database, table, "t", Limits())
     cursor = database.execute("FROM t")
     names = [column[0] for column in cursor.description]

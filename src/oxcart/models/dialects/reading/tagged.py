@@ -10,7 +10,7 @@ from oxcart.models.dialects.reading.segment import Segment, Tools
 
 _CALL = re.compile(r"\s*([\w.-]{1,64})\(")
 _NAME_LINE = re.compile(r"[ \t]*([\w.-]{1,64})[ \t\r]*\n\s*(?:(```\w*\s*)?(tool_call\()|(```\w*\s*)?(?=\{))")
-_CUT_FENCE = re.compile(r"\s*```\w*\s*\w*\Z")
+_CUT_FENCE = re.compile(r"\s*```\w*+\s*\w*\Z")
 _ARGUMENTS_START = re.compile(r"""\s*(?:\w+\s*=|["')]|\w*\Z)""")
 _CLOSE = "</tool_call>"
 _FENCE = re.compile(r"\s*```\w*")
