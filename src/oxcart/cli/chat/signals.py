@@ -1,6 +1,8 @@
 """Ctrl-C cancels a turn. SIGTERM and a closed terminal end the chat."""
 
+import os
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from types import FrameType
@@ -31,7 +33,17 @@ def ending_on_signals() -> Iterator[None]:
             yield
         finally:
             if received:
+                _drop_unwritable_output()
                 raise typer.Exit(128 + received[0])
+
+
+def _drop_unwritable_output() -> None:
+    """What is still buffered for a closed terminal would make Python exit with 120."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def ignoring_ctrl_c() -> AbstractContextManager[None]:
