@@ -69,12 +69,12 @@ class Cells:
         """`looks` is `None` where they cannot be read."""
         self._has_looks, self._looks = looks is not None, looks or SheetStyles()
         typed = sheet.to_python(skip_empty_area=False, nrows=most_rows)
-        for (top, left), number in self._looks.numbers.items():
-            is_there = top < len(typed) and left < len(typed[top])
-            if is_there and isinstance(typed[top][left], datetime.date | datetime.time):
-                typed[top][left] = float(number)
         self.rows = [[_as_text(cell) for cell in row] for row in typed]
         """From the sheet's first row, so that a row's position is its number."""
+        for (top, left), number in self._looks.numbers.items():
+            if self._has(top, left) and isinstance(typed[top][left], datetime.date | datetime.time):
+                typed[top][left] = float(number)
+                self.rows[top][left] = _as_text(typed[top][left])
         self.has_doubtful_text = any(_is_doubtful(cell) for row in typed for cell in row)
         """A number saved as text, such as 1.200, that reads two ways."""
         if self.has_doubtful_text:
